@@ -1,0 +1,95 @@
+"""The keys of a study's `[models.NAME]` tables."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Table(BaseModel):
+    """A table of the study file. The docstrings of its keys are the user's reference."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+
+class ModelSettings(Table):
+    OPERATING: ClassVar[set[str]] = set()
+    """Keys that cannot change a reply."""
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that can change a reply. Files count by content, which is added apart."""
+        return self.model_dump(mode="json", exclude=self.OPERATING, exclude_defaults=True)
+
+
+class SampledModel(ModelSettings):
+    temperature: float | None = Field(None, ge=0)
+    """Sampling temperature. Local models default to 1; hosted ones to the vendor's default."""
+    top_p: float | None = Field(None, gt=0, le=1)
+    """Nucleus sampling. Local models are untrimmed by default."""
+    max_tokens: int | None = Field(None, ge=1)
+    """The most tokens in a reply, reasoning included."""
+
+
+class GgufModel(SampledModel):
+    OPERATING: ClassVar[set[str]] = {"gguf", "mmproj", "threads", "gpu_layers", "context"}
+
+    gguf: str
+    """A model file, relative to the study, or `hf:OWNER/REPO/FILE.gguf`."""
+    mmproj: str | None = None
+    """A vision model's projector file, named in the same way."""
+    context: int | None = Field(None, ge=16)
+    """The longest prompt plus reply, in tokens. Default: what the model was trained on."""
+    threads: int | None = Field(None, ge=1)
+    """Default: all cores."""
+    gpu_layers: int | None = Field(None, ge=0)
+    """Layers to put on the GPU. Default: all, where the build has one."""
+
+
+class Price(Table):
+    input: float = Field(ge=0)
+    """Dollars per million input tokens."""
+    output: float = Field(ge=0)
+    """Dollars per million output tokens."""
+
+
+class HostedModel(SampledModel):
+    OPERATING: ClassVar[set[str]] = {
+        "key_env", "rpm", "tpm", "concurrency", "timeout", "price", "batch",
+    }  # fmt: skip
+
+    api: Literal["openai", "azure", "anthropic", "gemini"]
+    """The wire format. Use `openai` for compatible servers too."""
+    model: str
+    """The model's name at the service. On Azure, the deployment's."""
+    base_url: str | None = None
+    """The service's address, if it is not the vendor's own."""
+    key_env: str | None = None
+    """The environment variable that holds the key. The vendor's usual one is the default, and
+    goes only to the vendor's own host."""
+    rpm: float | None = Field(None, gt=0)
+    """Requests a minute. Default: learned from the service."""
+    tpm: float | None = Field(None, gt=0)
+    """Tokens a minute. Default: learned from the service."""
+    concurrency: int = Field(64, ge=1, le=4096)
+    """The most requests in flight."""
+    timeout: float = Field(600, gt=0)
+    """Seconds that one request may take in all."""
+    price: Price | None = None
+    """Default: the vendor's list price, where it is known."""
+    batch: bool = False
+    """Use the batch API of OpenAI or Anthropic: half the price, within a day."""
+    structured: bool = False
+    """Hold text answers to the options with a JSON schema."""
+    reasoning: str | None = None
+    """Reasoning effort, in the vendor's words, such as `none`, `low` or `high`."""
+    extra: dict[str, Any] = {}
+    """Further parameters, merged into each request's body."""
+
+
+class RecordedModel(ModelSettings):
+    OPERATING: ClassVar[set[str]] = {"recorded"}
+
+    recorded: str
+    """A table of replies: `unit`, `question`, and either `text`, or `option` and `probability`.
+    `arm` and `repeat` are optional."""

@@ -1,0 +1,1 @@
+"""The scheduler, rate gates, writer, socket server and its client."""

@@ -1,0 +1,23 @@
+"""The errors that Doxa shows to its users."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DoxaError(Exception):
+    """Something the user can act on. Its message is shown as it is, with no traceback."""
+
+
+class InputError(DoxaError):
+    """A bad study, data file, query or argument. The message names the file, place and cause."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence that names the valid word nearest to `word`, or else lists the first few."""
+    spellings = {name.casefold(): name for name in valid}
+    if near := get_close_matches(word.casefold(), spellings, n=1, cutoff=0.5):
+        return f'Did you mean "{spellings[near[0]]}"?'
+    names = list(spellings.values())
+    if not names:
+        return "There are none."
+    return f"Choose from: {', '.join(names[:12])}{', ...' if len(names) > 12 else '.'}"

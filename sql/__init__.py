@@ -1,0 +1,1 @@
+"""The database: migrations, views, and the thin Python that applies them."""

@@ -1,0 +1,1 @@
+"""Study files, survey data, prompts, reply parsing and baselines. Uses no network."""

@@ -1,0 +1,36 @@
+"""Ask for a written reply until it can be read."""
+
+from collections.abc import Callable, Sequence
+
+from doxa.adapters.types import Reply, Request
+from doxa.studies.trials import Answer, Ask, Dialogue, Traits
+
+CAP_RAISE = 4
+
+
+def ask_until_read(
+    request: Request,
+    read: Callable[[Reply], Sequence[Answer]],
+    reask: int,
+    traits: Traits,
+) -> Dialogue[tuple[Sequence[Answer], Reply]]:
+    """The answers and the last reply. A later try fills in only what the earlier ones left open."""
+    answers: Sequence[Answer] = ()
+    tries_left = 0 if traits.recorded else reask
+    attempt = raises = 0
+    while True:
+        attempt += 1
+        (reply,) = yield (Ask(request, "answer", attempt),)
+        fresh = read(reply)
+        answers = [
+            old if old.status == "ok" else new
+            for old, new in zip(answers or fresh, fresh, strict=True)
+        ]
+        statuses = {answer.status for answer in answers}
+        if "truncated" in statuses and raises < traits.cap_raises:
+            raises += 1
+            request = request._replace(cap_factor=CAP_RAISE**raises)
+        elif statuses != {"ok"} and tries_left:
+            tries_left -= 1
+        else:
+            return answers, reply

@@ -1,0 +1,30 @@
+"""Random choices that depend on nothing but their parts, so that every run repeats them."""
+
+import random
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def draw(*parts: object) -> int:
+    """A 64-bit number. Give the seed, a word for the purpose, and whatever else it may vary with."""
+    return int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest())
+
+
+def rng(*parts: object) -> random.Random:
+    return random.Random(draw(*parts))
+
+
+def shuffled(items: Iterable[T], *parts: object) -> list[T]:
+    """A permutation read off one draw, which is quicker than seeding a generator."""
+    rest = list(items)
+    if len(rest) > 15:  # 16! is too near 2**64 for every order to be equally likely
+        rng(*parts).shuffle(rest)
+        return rest
+    number, order = draw(*parts), []
+    while rest:
+        number, index = divmod(number, len(rest))
+        order.append(rest.pop(index))
+    return order

@@ -1,0 +1,144 @@
+"""The keys of a study file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag
+
+from doxa.adapters.settings import GgufModel, HostedModel, RecordedModel, Table
+from doxa.studies.variables import Variable
+
+MODEL_KINDS = {"gguf": GgufModel, "api": HostedModel, "recorded": RecordedModel}
+"""Each kind of model, by the key that marks it."""
+
+
+def _model_kind(table: Any) -> str | None:
+    keys = table if isinstance(table, dict) else getattr(table, "model_fields_set", ())
+    return next((kind for kind in MODEL_KINDS if kind in keys), None)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Model = Annotated[
+    Annotated[GgufModel, Tag("gguf")]
+    | Annotated[HostedModel, Tag("api")]
+    | Annotated[RecordedModel, Tag("recorded")],
+    Discriminator(_model_kind),
+]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Grid = Annotated[
+    tuple[Annotated[int, Field(ge=0, le=100)], ...], BeforeValidator(_listed), Field(min_length=1)
+]
+Setting = Literal["low2high", "high2low", "high2high"]
+
+
+class Data(Table):
+    path: str
+    """The survey file, relative to the study file."""
+    sheet: str | None = None
+    """The sheet of an Excel file that has several."""
+    encoding: str | None = None
+    """The text encoding, for a file in neither UTF-8 nor Windows-1252."""
+    id: Names = ()
+    """The column, or columns, that identify a respondent. Default: the row number."""
+    weight: str | None = None
+    """The column of survey weights."""
+    strata: str | None = None
+    """The column of sampling strata."""
+    cluster: str | None = None
+    """The column of sampling clusters, which nest in strata."""
+    where: str | None = None
+    """A SQL condition on the file's columns. Other rows are left out."""
+    complete: Names = ()
+    """Variables that a respondent must have. Other rows are left out."""
+    sample: int | None = Field(None, ge=1)
+    """Ask about this many units, drawn by the seed. A larger sample holds the smaller ones."""
+    labelled: str | None = None
+    """A SQL condition that marks a random subsample whose answers are known. The model then
+    answers for everyone, and its estimates are corrected by that subsample."""
+    image: str | None = None
+    """The column of image files, relative to the data file."""
+
+
+class Design(Table):
+    persona: Names = ()
+    """The variables that describe a unit to the model, in this order."""
+    ask: Names = ()
+    """The variables that the model is asked."""
+    groups: tuple[Names, ...] = ()
+    """Subgroups to report. An inner list crosses variables."""
+    answer: Literal["probabilities", "text", "distribution"] = "text"
+    """Read the options' probabilities, read a written reply, or have the model state shares.
+    Numbers are always text."""
+    style: Literal["interview", "first_person"] = "interview"
+    """A chat with lettered options, or a self-description for the model to continue."""
+    system: str | None = None
+    """A template for the system message."""
+    prompt: str | None = None
+    """A template that replaces the style's own."""
+    counterbalance: bool = True
+    """Vary the order of the options."""
+    repeats: int = Field(1, ge=1, le=1000)
+    """Draws per unit and question."""
+    reask: int = Field(0, ge=0, le=20)
+    """Further tries after an off-target reply."""
+    examples: Grid = (0,)
+    """How many other units to show with their true answers. Each count is run."""
+    match: Names = ()
+    """Variables on which examples equal the respondent."""
+    chain: Names = ()
+    """Steps to ask first, whose replies later prompts use."""
+    explain: str | None = None
+    """A step to ask after the answer, in the same conversation."""
+    settings: Annotated[tuple[Setting, ...], BeforeValidator(_listed)] = ()
+    """Arms to make from the variables' `mutability` and `topic`."""
+    shortcuts: Literal["keep", "drop", "compare"] = "keep"
+    """What to do with persona variables that give the answer away. `compare` adds an arm
+    without them."""
+    shortcut_threshold: float = Field(0.6, gt=0, le=1)
+    """The Cramér's V from which a variable is a shortcut."""
+    baselines: Names | None = None
+    """Default: all that fit the task."""
+    forest: Literal["cross_fit", "split"] = "cross_fit"
+    """Score the forest on everyone by five-fold cross-fitting, or on the test tenth of an
+    80/10/10 split."""
+    fallback: Literal["clip"] | None = None
+    """Give a reply that stays off-target the nearest option, apart from the model's answers."""
+    known: Grid = (0,)
+    """Ratings: how many of a cell's ratings to show. Each count is run."""
+    selection: Literal["random", "uniform", "stratified", "similar", "mmr"] = "random"
+    """Ratings: how example cells are chosen. `random` is in proportion to respondents."""
+    min_cell_size: int = Field(1, ge=1)
+    """Ratings: leave out cells with fewer respondents."""
+    constrain: bool = True
+    """Ratings: feed a local model the table's text, and have it write only the numbers."""
+
+
+STUDY_WIDE = ("groups", "settings", "shortcut_threshold", "baselines", "min_cell_size")
+"""The keys of `[design]` that no arm can override."""
+
+
+class Step(Table):
+    prompt: str
+    """A template. It may use the replies to earlier steps, by their names."""
+    max_tokens: int = Field(200, ge=1)
+    """Room for the visible reply."""
+
+
+class Study(Table):
+    name: str = Field(min_length=1, max_length=200)
+    """The study's name in every result."""
+    task: Literal["predict", "ratings", "images"] = "predict"
+    """What kind of study this is."""
+    seed: int = 1
+    """Seeds every random choice."""
+    budget: float | None = Field(None, ge=0)
+    """The most dollars that a run may spend."""
+    data: Data
+    variables: dict[str, Variable]
+    design: Design
+    arms: dict[str, Design] = {}
+    """In a loaded study each arm is a whole design, and there is at least one."""
+    steps: dict[str, Step] = {}
+    models: dict[str, Model] = {}

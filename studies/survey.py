@@ -1,0 +1,38 @@
+"""A study's human data, coded and checked."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from doxa.adapters.settings import Table
+from doxa.studies.variables import Measure
+
+UNIT, WEIGHT, STRATUM, CLUSTER = "_unit", "_weight", "_stratum", "_cluster"
+LABELLED, IMAGE = "_labelled", "_image"
+
+
+class Audit(Table):
+    """What was read, and what fell out."""
+
+    sha256: str
+    rows_read: int
+    dropped: dict[str, int]
+    """Rows left out, by a reason that completes "N rows ..."."""
+    missing: dict[str, dict[str, int]]
+    """For each variable, the kept rows on which it is missing, by what the file holds there."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: pl.DataFrame
+    """One row per respondent that `where` and `complete` keep, in file order.
+
+    UNIT is text, WEIGHT a float, STRATUM and CLUSTER are as in `store.units`, and LABELLED is
+    boolean (null if the study declares no subsample). IMAGE, an absolute path, is there if the
+    study has images. Each variable has a column of its name: its label as text for a class, a
+    float for a number, null where it is missing.
+    """
+    strata: pl.DataFrame
+    """`stratum` and its number of `clusters`, over the whole file."""
+    measures: dict[str, Measure]
+    audit: Audit

@@ -1,0 +1,154 @@
+"""What every task shares: its units, the grid of trials, and the order in which they are asked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from doxa.errors import InputError, suggest
+from doxa.studies.draws import draw
+from doxa.studies.spec import Design, Study
+from doxa.studies.survey import UNIT, Survey
+from doxa.studies.trials import Answer, Condition, Dialogue, Traits, Trial
+
+SIZE, ROW = "_size", "_row"
+CHUNK_UNITS = 16
+MAX_TRIALS = 20_000_000
+
+Shortcuts = Mapping[str, Sequence[str]]
+"""For each question, the variables that give its answer away."""
+
+
+class Task(ABC):
+    """Says how to make trials, what to ask next given the replies so far, and how to read them.
+
+    Raise `InputError` with the study key first ("design.ask: ..."); the caller adds the file.
+    """
+
+    BASELINES: ClassVar[tuple[str, ...]]
+
+    def __init__(self, study: Study, survey: Survey, shortcuts: Shortcuts) -> None:
+        self.study = study
+        self.survey = survey
+        self.measures = survey.measures
+        self.shortcuts = shortcuts
+
+    @abstractmethod
+    def make_units(self) -> pl.DataFrame:
+        """Every unit, asked or not, with the columns of `Survey.rows` and SIZE."""
+
+    @abstractmethod
+    def make_conditions(self) -> Iterator[Condition]:
+        """All that one unit may be asked."""
+
+    @abstractmethod
+    def conduct(self, trial: Trial, traits: Traits) -> Dialogue[Sequence[Answer]]:
+        """Ask the trial. Returns one answer for each of `questions(trial)`."""
+
+    @abstractmethod
+    def questions(self, trial: Trial) -> Sequence[str]:
+        """The questions that the trial answers."""
+
+    @abstractmethod
+    def baseline(self, name: str) -> pl.DataFrame:
+        """A baseline's answers: `trial`, `question`, and any further fields of `Answer`."""
+
+    def persona(self, design: Design, question: str) -> tuple[str, ...]:
+        """The variables that a prompt for this question shows."""
+        return design.persona
+
+    def applies(self, condition: Condition) -> pl.Expr:
+        """Which units are asked under this condition."""
+        return pl.lit(True)
+
+    def check(self) -> None:
+        """Refuse a design that this task cannot run."""
+        for name in self.study.design.baselines or ():
+            if name not in self.BASELINES:
+                raise InputError(
+                    f'design.baselines: there is no "{name}". {suggest(name, self.BASELINES)}'
+                )
+
+    def notes(self) -> dict[str, int]:
+        """Counts that `doxa plan` shows, by what they count."""
+        return {}
+
+    def baseline_names(self) -> tuple[str, ...]:
+        chosen = self.study.design.baselines
+        return self.BASELINES if chosen is None else chosen
+
+    @cached_property
+    def units(self) -> pl.DataFrame:
+        return self.make_units().with_row_index(ROW)
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return list(self.make_conditions())
+
+    @cached_property
+    def asked(self) -> pl.DataFrame:
+        """The units that are asked, sorted so that neighbours share the start of their persona."""
+        units = self.units.filter(pl.any_horizontal(self._once_per_question(self.applies)))
+        if (size := self.study.data.sample) is not None:
+            lots = [draw(self.study.seed, "sample", unit) for unit in units[UNIT]]
+            units = units[pl.Series(lots, dtype=pl.UInt64).arg_sort().head(size)]
+        shown = dict.fromkeys(name for arm in self.study.arms.values() for name in arm.persona)
+        return units.sort([*shown, ROW])
+
+    @cached_property
+    def trials(self) -> pl.DataFrame:
+        """`trial`, `chunk`, ROW and `condition` (an index), in the order of asking.
+
+        Chunks are shuffled, so that a partial result is a fair one.
+        """
+        width = len(self.conditions)
+        if len(self.asked) * width > MAX_TRIALS:
+            raise InputError(
+                f"design: {len(self.asked):,} units x {width:,} conditions is past the limit of "
+                f"{MAX_TRIALS:,} trials a model. Set data.sample, or split the study."
+            )
+        chunks = np.arange(len(self.asked)) // CHUNK_UNITS
+        places = np.random.default_rng(draw(self.study.seed, "chunks")).permutation(
+            -(-len(self.asked) // CHUNK_UNITS)
+        )
+        units = self.asked.with_columns(_chunk=places[chunks]).sort("_chunk", maintain_order=True)
+        masks = {
+            (c.arm, c.question): c for c in self.conditions
+        }
+        applies = {
+            key: units.with_columns(_applies=self.applies(c))["_applies"].to_numpy()
+            for key, c in masks.items()
+        }
+        unit, condition = np.column_stack(
+            [applies[c.arm, c.question] for c in self.conditions]
+        ).nonzero()
+        rows = units[ROW].to_numpy()[unit]
+        return pl.DataFrame(
+            {
+                "trial": rows.astype(np.int64) * width + condition,
+                "chunk": units["_chunk"].cast(pl.UInt32).to_numpy()[unit],
+                ROW: rows,
+                "condition": condition.astype(np.uint32),
+            }
+        )
+
+    def chunks(self, done: pl.Series | None = None) -> Iterator[list[Trial]]:
+        """The trials that are not `done`, a chunk of units at a time."""
+        left = self.trials
+        if done is not None:
+            left = left.filter(~pl.col("trial").is_in(done.implode()))
+        offset = 0
+        for length in left["chunk"].rle().struct.field("len"):
+            numbers, _, rows, conditions = left.slice(offset, length).get_columns()
+            offset += length
+            units = {unit[ROW]: unit for unit in self.units[rows.unique()].iter_rows(named=True)}
+            yield [
+                Trial(number, units[row], self.conditions[condition])
+                for number, row, condition in zip(numbers, rows, conditions, strict=True)
+            ]
+
+    def _once_per_question(self, make: Callable[[Condition], pl.Expr]) -> list[pl.Expr]:
+        return [make(c) for c in {(c.arm, c.question): c for c in self.conditions}.values()]

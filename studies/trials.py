@@ -1,0 +1,66 @@
+"""What a task and the daemon hand each other."""
+
+from collections.abc import Generator, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from doxa.adapters.types import Reply, Request
+from doxa.studies.spec import Design
+
+Status = Literal["ok", "off_target", "refused", "empty", "truncated", "failed"]
+
+
+class Traits(NamedTuple):
+    """What a task must know of the model that it asks."""
+
+    local: bool = False
+    recorded: bool = False
+    structured: bool = False
+    cap_raises: int = 0
+    """How often a truncated reply may be asked for again with a higher cap."""
+
+
+class Condition(NamedTuple):
+    arm: str
+    design: Design
+    question: str | None
+    """None where one reply answers many questions."""
+    known: int
+    examples: int
+    repeat: int
+
+
+class Trial(NamedTuple):
+    number: int
+    unit: dict[str, Any]
+    """A row of the task's units."""
+    condition: Condition
+
+
+class Ask(NamedTuple):
+    request: Request
+    step: str
+    attempt: int = 1
+    helper: str | None = None
+    """The back end that answers, if it is not the model under study."""
+
+
+class Answer(NamedTuple):
+    """The columns of `store.answers` from `question` on."""
+
+    question: str
+    status: Status
+    answer: str | None = None
+    value: float | None = None
+    probabilities: Sequence[float] | None = None
+    option_mass: float | None = None
+    order_effect: float | None = None
+    reversed: bool | None = None
+    fallback_answer: str | None = None
+    fallback_value: float | None = None
+    truth_variance: float | None = None
+
+
+T = TypeVar("T")
+Dialogue: TypeAlias = Generator[Sequence[Ask], Sequence[Reply], T]
+"""Yields what to ask next and is sent the replies. It depends on them alone, so replaying it on
+stored replies resumes it."""
