@@ -1,0 +1,91 @@
+"""A conversation as the text that the model was trained on, by its own chat template."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from doxa.adapters.types import Message, RequestError
+
+THINK = re.compile(r"(?P<open>[<\[])(?P<name>(?:\w+:)?think)(?P<shut>[>\]])(?P<gap>\s*)$", re.I)
+THINKING_SIGNS = re.compile(r"think[>\]]|thinking|reasoning|<\|channel", re.IGNORECASE)
+PROBE = "Doxa probe"
+QUESTION = Message("user", "Why?")
+
+
+class _Formatter(Jinja2ChatFormatter):
+    @staticmethod
+    def strftime_now(f: str) -> str:
+        """Some templates state the date. A fixed one keeps a prompt the same from day to day."""
+        return date(2025, 1, 1).strftime(f)
+
+
+class Chat:
+    def __init__(self, template: str, bos: str, eos: str) -> None:
+        self._formatter = _Formatter(template, eos_token=eos, bos_token=bos)
+        self.thinks = bool(THINKING_SIGNS.search(template))
+        self._in_parts = False
+        self._in_parts = PROBE not in self._probe(Message("user", PROBE))
+        self._has_system = PROBE in self._probe(Message("system", PROBE), QUESTION)
+
+    def prompt(self, messages: Sequence[Message]) -> str:
+        """Ends where the model starts to write, and to think if that is its way."""
+        return self._render(self._with_known_roles(messages))
+
+    def prompt_for_answer(self, messages: Sequence[Message]) -> str:
+        """Ends where the visible answer starts, with no thought before it."""
+        text = self._render(self._with_known_roles(messages), think=False)
+        if tag := THINK.search(text[-40:]):
+            gap = tag["gap"]
+            return f"{text}{gap}{tag['open']}/{tag['name']}{tag['shut']}{gap * 2}"
+        return text + self._answer_opening
+
+    def reply(self, written: str) -> str:
+        """A reply whose thoughts, however the model marks them, are in a <think> block."""
+        opening = self._answer_opening.strip()
+        if opening and opening in written and "</think>" not in written:
+            thoughts, _, answer = written.rpartition(opening)
+            return f"<think>{thoughts}</think>{answer}"
+        return self._thought_opening + written
+
+    @cached_property
+    def _thought_opening(self) -> str:
+        """The tag with which the prompt has opened a thought, if it has."""
+        tag = THINK.search(self._probe(QUESTION))
+        return tag[0] if tag else ""
+
+    @cached_property
+    def _answer_opening(self) -> str:
+        """What a finished reply has between the prompt and its text, such as a channel's name."""
+        prompt = self._probe(QUESTION, think=False)
+        finished = self._probe(QUESTION, Message("assistant", PROBE), think=False, ask=False)
+        opening, found, _ = finished.removeprefix(prompt).partition(PROBE)
+        return opening if self.thinks and found and finished.startswith(prompt) else ""
+
+    def _with_known_roles(self, messages: Sequence[Message]) -> Sequence[Message]:
+        if self._has_system or messages[0].role != "system" or len(messages) < 2:
+            return messages
+        system, first, *rest = messages
+        return [first._replace(content=f"{system.content}\n\n{first.content}"), *rest]
+
+    def _probe(self, *messages: Message, think: bool = True, ask: bool = True) -> str:
+        try:
+            return self._render(messages, think, ask)
+        except RequestError:
+            return ""
+
+    def _render(self, messages: Sequence[Message], think: bool = True, ask: bool = True) -> str:
+        turns: list[Any] = [
+            {"role": role, "content": [{"type": "text", "text": text}] if self._in_parts else text}
+            for role, text, _ in messages
+        ]
+        switches: dict[str, Any] = {} if think else {"enable_thinking": False, "thinking": False}
+        self._formatter.add_generation_prompt = ask
+        try:
+            return self._formatter(messages=turns, **switches).prompt
+        except Exception as error:  # A template is a program, and can fail in any way.
+            cause = " ".join(str(error).split())
+            raise RequestError(f"The model's chat template refused the prompt: {cause}") from None

@@ -1,0 +1,130 @@
+"""Answer batches of requests with one loaded model."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from doxa.adapters.gguf.branches import Job, Prompt, cells
+from doxa.adapters.gguf.context import Context
+from doxa.adapters.gguf.filling import Filling
+from doxa.adapters.gguf.model import Model
+from doxa.adapters.gguf.prompts import Prompter
+from doxa.adapters.gguf.sampler import Sampler
+from doxa.adapters.gguf.scoring import Scoring
+from doxa.adapters.gguf.tree import Tree
+from doxa.adapters.gguf.writing import Writing
+from doxa.adapters.settings import GgufModel, SampledModel
+from doxa.adapters.types import Reply, Request, RequestError
+
+THINKING_TOKENS = 2048
+CACHE_BYTES = 2**30
+FEWEST_CELLS, MOST_CELLS = 4096, 16384
+MOST_TREES = 4
+
+
+class Abandoned(Exception):
+    """Nobody waits for these replies any more."""
+
+
+class Engine:
+    """Each caller has a tree of its own. With quantised weights a result shifts with what was
+    cached, so one shared tree would make it depend on which caller came first.
+    """
+
+    def __init__(self, settings: GgufModel, abandoned: Callable[[], bool] = lambda: False) -> None:
+        self._model = Model(settings)
+        self._abandoned = abandoned
+        self._vision = None
+        if settings.mmproj:
+            from doxa.adapters.gguf.vision import Vision
+
+            self._vision = Vision(self._model, settings.mmproj, gpu=settings.gpu_layers != 0)
+        self._prompter = Prompter(self._model, self._vision)
+        self._trees: dict[int, Tree] = {}
+
+    def answer(
+        self, requests: Sequence[Request], sampling: SampledModel, caller: int = 0
+    ) -> list[Reply | RequestError]:
+        jobs: list[Job | RequestError] = []
+        for request in requests:
+            self._check_wanted()
+            try:
+                jobs.append(self._job(request, sampling))
+            except RequestError as error:
+                jobs.append(error)
+        branches = [branch for job in jobs if isinstance(job, Job) for branch in job.branches]
+        tree = self._take_tree(caller, max((b.most_cells() for b in branches), default=0))
+        try:
+            for _ in tree.evaluate(branches):
+                self._check_wanted()
+        except BaseException:
+            tree.context.close()
+            raise
+        self._trees[caller] = tree
+        if self._vision:
+            self._vision.trim()
+        return [self._outcome(job, r, sampling) for job, r in zip(jobs, requests, strict=True)]
+
+    def keep_only(self, callers: Collection[int]) -> None:
+        for caller in [caller for caller in self._trees if caller not in callers]:
+            self._trees.pop(caller).context.close()
+
+    def _check_wanted(self) -> None:
+        if self._abandoned():
+            raise Abandoned
+
+    def _take_tree(self, caller: int, needed: int) -> Tree:
+        """The cache starts at a size that suits the model, and grows only for a longer prompt."""
+        if tree := self._trees.pop(caller, None):
+            if tree.context.cells >= needed:
+                return tree
+            tree.context.close()
+        self.keep_only(list(self._trees)[1 - MOST_TREES :])
+        usual = min(max(CACHE_BYTES // self._model.cell_bytes(), FEWEST_CELLS), MOST_CELLS)
+        size = -(-max(usual, needed) // FEWEST_CELLS) * FEWEST_CELLS
+        return Tree(Context(self._model, size, images=self._vision is not None))
+
+    def _job(self, request: Request, sampling: SampledModel) -> Job:
+        prompt = self._prompter.prompt(request)
+        vocabulary = self._prompter.vocabulary
+        job: Job
+        if request.options:
+            job = Scoring(prompt, request.options, vocabulary)
+        elif request.blanks:
+            job = Filling(prompt, request.blanks, Sampler(sampling, request.seed), vocabulary)
+        else:
+            job = self._writing(prompt, request, sampling)
+        if (length := max(branch.most_cells() for branch in job.branches)) > self._model.longest:
+            raise self._too_long(f"The prompt takes {length:,} tokens")
+        return job
+
+    def _writing(self, prompt: Prompt, request: Request, sampling: SampledModel) -> Writing:
+        room = max(self._model.longest - cells(prompt.tokens), 1)
+        return Writing(
+            prompt,
+            min(self._cap(request, sampling), room),
+            request.stop,
+            Sampler(sampling, request.seed),
+            self._prompter.vocabulary,
+            str if request.completion else self._prompter.chat.reply,
+        )
+
+    def _cap(self, request: Request, sampling: SampledModel) -> int:
+        thinks = not request.completion and self._prompter.chat.thinks
+        default = request.answer_tokens + (THINKING_TOKENS if thinks else 0)
+        return (sampling.max_tokens or default) * request.cap_factor
+
+    def _outcome(
+        self, job: Job | RequestError, request: Request, sampling: SampledModel
+    ) -> Reply | RequestError:
+        if isinstance(job, RequestError):
+            return job
+        reply = job.reply()
+        # The context is no part of a request's key, so it must never shape a stored reply.
+        if reply.finish == "length" and reply.output_tokens < self._cap(request, sampling):
+            return self._too_long("The prompt and its reply take more tokens")
+        return reply._replace(served_model=self._model.name)
+
+    def _too_long(self, what: str) -> RequestError:
+        return RequestError(
+            f"{what}, and the context of {self._model.name} holds {self._model.longest:,}. "
+            "Shorten the prompt, or raise the model's `context`."
+        )
