@@ -58,7 +58,11 @@ class Data(Table):
     """A SQL condition that marks a random subsample whose answers are known. The model then
     answers for everyone, and its estimates are corrected by that subsample."""
     image: str | None = None
-    """The column of image files, relative to the data file."""
+    """The column of image files, relative to the data file. A folder, as `path`, is a table of
+    its images with the one column `file`."""
+    pattern: str | None = None
+    """A regular expression for the images' file names. Each named group becomes a column, and
+    an image whose name does not fit is left out."""
 
 
 class Design(Table):

@@ -8,7 +8,7 @@ from doxa.adapters.settings import Table
 from doxa.studies.variables import Measure
 
 UNIT, WEIGHT, STRATUM, CLUSTER = "_unit", "_weight", "_stratum", "_cluster"
-LABELLED, IMAGE = "_labelled", "_image"
+LABELLED, IMAGE, IMAGE_HASH = "_labelled", "_image", "_image_sha256"
 
 
 class Audit(Table):
@@ -19,7 +19,9 @@ class Audit(Table):
     dropped: dict[str, int]
     """Rows left out, by a reason that completes "N rows ..."."""
     missing: dict[str, dict[str, int]]
-    """For each variable, the kept rows on which it is missing, by what the file holds there."""
+    """For each variable, the rows within `where` on which it is missing, by what the file holds."""
+    bad_images: dict[str, str] = {}
+    """The images that were left out, by name, each with the cause."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,9 @@ class Survey:
     """One row per respondent that `where` and `complete` keep, in file order.
 
     UNIT is text, WEIGHT a float, STRATUM and CLUSTER are as in `store.units`, and LABELLED is
-    boolean (null if the study declares no subsample). IMAGE, an absolute path, is there if the
-    study has images. Each variable has a column of its name: its label as text for a class, a
+    boolean (null if the study declares no subsample). IMAGE, an absolute path, and IMAGE_HASH
+    are there if the study has images. The hash is null for an image that `sample` cannot reach,
+    and both are null if every model is recorded, since no file is needed then. Each variable has a column of its name: its label as text for a class, a
     float for a number, null where it is missing.
     """
     strata: pl.DataFrame

@@ -1,0 +1,73 @@
+"""Codes that look like non-answers, in a file that does not declare them."""
+
+import re
+from collections.abc import Mapping
+
+_PHRASE = (
+    r"iap|inap\w*|dk|na|n a|nr|rf|ref|dkna|dk na|(do not|dont|doesnt|does not) know|no answer"
+    r"|no response|non ?response|refus(ed|al)( to answer)?|declined( to (answer|state))?"
+    r"|(system )?missing( data| values?)?|not (applicable|asked|answered|ascertained|assigned"
+    r"|stated|reported|in universe|available in this \w+)|niu|does not apply|no data|unknown"
+    r"|(valid |legitimate )?skip(ped)?( on web)?|web blank|(cant|cannot) choose|uncodeable"
+    r"|(prefer|rather) not (to )?(say|answer|respond)|no post( election)? \w+|(interview )?breakoff"
+)
+_NON_ANSWER = re.compile(rf"(\d+ )?(vol )?({_PHRASE})( (or |and )?({_PHRASE}))*( vol\w*)?")
+_SENTINEL = re.compile(r"9*[6-9]|9+5|77+|88+|9+\.9+|99+\.9*[78]")
+_MOST_NEGATIVE_CODES = 12
+
+
+def is_non_answer(label: str) -> bool:
+    """Whether a label says "Refused", "-8. Don't know", "DK/NA" or the like."""
+    label = re.sub("['\u2019`]", "", label.casefold())
+    words = " ".join(re.findall(r"[^\W_]+", label))
+    # "Refused (volunteered)" and "Inapplicable, no partner" go on to explain themselves.
+    opening = " ".join(re.findall(r"[^\W_]+", re.split(r"(?<=[a-z]) ?[,;:(/]", label)[0]))
+    return bool(_NON_ANSWER.fullmatch(words) or _NON_ANSWER.fullmatch(opening))
+
+
+def odd_numbers(counts: Mapping[float, int]) -> set[float]:
+    """The numbers of a column that stand apart as missing codes do: 99 among ages, 998, -9."""
+    negative = negative_codes(sorted(counts))
+    return negative | _high_codes({n: counts[n] for n in sorted(counts) if n not in negative})
+
+
+def negative_codes(numbers: list[float]) -> set[float]:
+    """Of sorted numbers, the negative ones that are not part of a signed scale."""
+    negative = [number for number in numbers if number < 0]
+    if not negative or len(negative) == len(numbers):
+        return set()
+    if len(negative) > _MOST_NEGATIVE_CODES or not all(n.is_integer() for n in negative):
+        nines = {n for n in negative[:3] if n <= -77 and _is_sentinel(-n)}
+        lowest = min((n for n in numbers if n not in nines), default=0)
+        return {n for n in nines if n < 2 * lowest}
+    reach = 0
+    while {reach + 1, -reach - 1} <= set(numbers[: 2 * _MOST_NEGATIVE_CODES + 1]):
+        reach += 1
+    beyond = [n for n in numbers if n > reach and not _is_sentinel(n)]
+    centred = reach >= 2 and 0 in numbers and not beyond
+    return {n for n in negative if not centred or n < -reach}
+
+
+def _is_sentinel(number: float) -> bool:
+    return _SENTINEL.fullmatch(f"{number:.12g}") is not None
+
+
+def _high_codes(counts: Mapping[float, int]) -> set[float]:
+    numbers = list(counts)
+    top = len(numbers)
+    while top > 1 and _is_sentinel(numbers[top - 1]):
+        top -= 1
+    for place in range(top, len(numbers)):
+        number, below = numbers[place], numbers[max(place - 4, 0) : place]
+        # 77, 88 and 96 are often real, so they must stand further off than 9 or 99.
+        gap = 1 if number < 10 or number >= 98 else 10
+        heaped = number >= 98 and counts[number] > 3 * max(counts[n] for n in below)
+        if number - below[-1] > gap or heaped:
+            return set(numbers[place:])
+    return {number for number in (98.0, 99.0) if _is_spike(number, counts)}
+
+
+def _is_spike(number: float, counts: Mapping[float, int]) -> bool:
+    """99 is a code among ages too when a few real ones are higher."""
+    near = [counts.get(float(n), 0) for n in (95, 96, 97, 100, 101)]
+    return counts.get(number, 0) >= 5 * max(*near, 1)

@@ -1,0 +1,49 @@
+"""One spelling for each code, whichever program wrote it."""
+
+import re
+from collections.abc import Iterable
+from typing import TypeVar
+
+import polars as pl
+
+Cells = TypeVar("Cells", pl.Series, pl.Expr)
+
+_DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)$"
+# An id such as 12e3 is text. Programs write an exponent with a sign or after a point.
+_SCIENTIFIC = r"^[+-]?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,2}$"
+_NUMBER = re.compile(f"{_DECIMAL}|{_SCIENTIFIC}")
+_BLANK = re.compile(r"\.[a-z_]?|-+|\?|na|n/a|nan|null|<na>|#n/a|#null!|\\n", re.IGNORECASE)
+
+
+def canonical(cells: Cells) -> Cells:
+    """Cells as text: 1, 1.0, "01" and "1 " are all "1", and a cell of spaces is null.
+
+    Letter case is kept, and so is every digit of a long id.
+    """
+    if isinstance(cells, pl.Series):
+        return cells.to_frame("cells").select(canonical(pl.col("cells")).alias(cells.name))[:, 0]
+    text = cells.cast(pl.String).str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+    text = text.str.replace(r"^\u2212", "-")
+    expanded = text.cast(pl.Float64, strict=False).cast(pl.String)
+    text = pl.when(text.str.contains(_SCIENTIFIC)).then(expanded).otherwise(text)
+    trimmed = (
+        text.str.replace(r"^(?:\+|(-))?0*([0-9]*)(?:\.|\.0+|(\.[0-9]*[1-9])0*)?$", "${1}0${2}${3}")
+        .str.replace(r"^(-?)0([0-9])", "${1}${2}")
+        .replace("-0", "0")
+    )
+    return pl.when(text.str.contains(_DECIMAL)).then(trimmed).otherwise(text).replace("", None)
+
+
+def canonical_codes(codes: Iterable[object]) -> list[str]:
+    """The same for the few codes of a study or a codebook."""
+    spelled = canonical(pl.Series([str(code) for code in codes], dtype=pl.String))
+    return spelled.fill_null("").to_list()
+
+
+def as_number(code: str) -> float | None:
+    return float(code) if _NUMBER.match(code) else None
+
+
+def is_blank(code: str) -> bool:
+    """Whether this is what R, Stata, pandas or a spreadsheet writes for an empty cell."""
+    return _BLANK.fullmatch(code) is not None

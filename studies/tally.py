@@ -1,0 +1,88 @@
+"""A column's distinct codes, with the rows that hold them."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from doxa.errors import InputError
+from doxa.studies.readers import Column
+from doxa.studies.readers.codes import as_number, is_blank
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_BAND = re.compile(r"\d+ ?[-\u2013] ?\d+")
+_DAY_AND_MONTH = re.compile(rf"(?=.*\d)(\d\d?[-. ]+)?({'|'.join(_MONTHS)})\.?([- ]\d\d?)?", re.I)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{2,4}|\d\d?\. ?[^\W\d]{3}")
+
+
+class Tally:
+    def __init__(self, column: Column, cells: pl.Series, rows: pl.Series) -> None:
+        """`cells` are canonical, and `rows` are their numbers in the file."""
+        self.column, self.rows, self.cells = column, rows, cells
+        self._restore_bands()
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """Rows by code, the commonest first."""
+        counted = self.cells.drop_nulls().alias("code").value_counts()
+        return dict(counted.sort(["count", "code"], descending=[True, False]).iter_rows())
+
+    def is_missing(self, code: str) -> bool:
+        """Whether the file itself says so."""
+        if self.column.declares_missing(code):
+            return True
+        return is_blank(code) and code not in self.column.values
+
+    def describe(self, code: str) -> str:
+        if label := self.column.values.get(code):
+            return f'{code} "{label}"'
+        return code if as_number(code) is not None else f'"{code[:60]}"'
+
+    def cite(self, codes: Collection[str]) -> str:
+        """The codes and where they are, to follow "holds"."""
+        rows = self.rows.filter(self.cells.is_in(list(codes)))
+        return f"{some([self.describe(code) for code in in_order(codes)])} on {name_rows(rows)}"
+
+    def _restore_bands(self) -> None:
+        """Undo a spreadsheet's reading of the band 3-9 as the ninth of March."""
+        if not any(map(_BAND.fullmatch, self.counts)):
+            return
+        if dates := [code for code in self.counts if _DATE.fullmatch(code)]:
+            raise InputError(
+                f'column "{self.column.name}" holds {self.cite(dates)}. A spreadsheet has turned '
+                "bands such as 3-9 into dates. Use the original file, or type the bands back as "
+                "text."
+            )
+        bands = {}
+        for code in self.counts:
+            if found := _DAY_AND_MONTH.fullmatch(code):
+                ends = _MONTHS.index(found[2].lower()) + 1, int(re.findall(r"\d+", code)[0])
+                bands[code] = f"{min(ends)}-{max(ends)}"
+        if bands:
+            self.cells = self.cells.replace(bands)
+            del self.counts
+
+
+def in_order(codes: Iterable[str]) -> list[str]:
+    """Numbers by size, then text by the numbers in it and by alphabet: 3-9 before 10-19."""
+
+    def key(code: str) -> tuple[bool, float, list[str]]:
+        number = as_number(code)
+        parts = re.split(r"([0-9]+)", code.casefold())
+        return number is None, number or 0, [p.zfill(20) if p.isdigit() else p for p in parts]
+
+    return sorted(codes, key=key)
+
+
+def some(items: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def name_rows(rows: pl.Series) -> str:
+    """Rows count from 1, below the header."""
+    listed = ", ".join(map(str, rows.head(5)))
+    if len(rows) > 5:
+        return f"{len(rows):,} rows ({listed}, ...)"
+    return f"row{'s' * (len(rows) > 1)} {listed}"
