@@ -1,0 +1,30 @@
+-- One row per trial and question asked, beside what the person said.
+--
+-- trial: The trial's number, which is the same under every model.
+-- repeat: Which draw it is, from 1.
+-- status: `ok`, `off_target`, `refused`, `empty`, `truncated` or `failed` (no reply could be had).
+-- answer: The option chosen, or the most probable one.
+-- value: The number given.
+-- probabilities: A map from each option to its probability, or to the share that the model stated.
+-- option_mass: The probability that fell on the options, before it was scaled to 1.
+-- order_effect: The total variation distance between forward and reversed options.
+-- reversed: For a written reply, whether the first option was shown after the last.
+-- fallback_answer: The option that the fallback chose for an off-target reply.
+-- fallback_value: The number that the fallback chose for an off-target reply.
+-- truth: The true answer, as text.
+-- true_value: The true answer, if it is a number.
+-- weight: The unit's survey weight; 1 if the study has none.
+create view answers as
+select
+    a.run, r.study, a.model, a.trial, a.arm, a.known, a.examples, a.repeat, a.unit, a.question,
+    a.status, a.answer, a.value,
+    case when a.probabilities is not null then map(v.options, a.probabilities) end as probabilities,
+    a.option_mass, a.order_effect, a.reversed, a.fallback_answer, a.fallback_value,
+    coalesce(t.label, regexp_replace(cast(t.value as varchar), '\.0$', '')) as truth,
+    t.value as true_value,
+    u.weight
+from store.answers as a
+join store.runs as r on r.run = a.run
+join store.variables as v on v.run = a.run and v.variable = a.question
+join store.units as u on u.run = a.run and u.unit = a.unit
+left join store.truths as t on t.run = a.run and t.unit = a.unit and t.variable = a.question;

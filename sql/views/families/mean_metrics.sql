@@ -1,0 +1,14 @@
+-- One row per series, subgroup and metric that is the mean of a unit's score (see scores/).
+--
+-- Stored in: metrics
+create macro mean_metrics(run_number) as table
+with all_scores as not materialized (
+    select s.*, detailed from scores(run_number) as s join series(run_number) using (series)
+),
+
+figures as (from means('all_scores', run_number))
+
+select
+    model, arm, known, examples, question, group_by, group_value,
+    metric || suffix as metric, value, se, low, high, n
+from named('figures', run_number);

@@ -1,0 +1,6 @@
+-- One row per model, arm, grid point, question, subgroup and metric. In a ratings study, each item
+-- has overall rows, and the question `all` has rows for every subgroup.
+--
+-- value: The estimate. Null where it is undefined.
+create view metrics as
+select *, is_small(n) as small from settled('store.metrics');

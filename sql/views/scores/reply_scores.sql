@@ -1,0 +1,19 @@
+-- One row per series, unit and metric of the replies themselves, averaged over repeats.
+create macro reply_scores(run_number) as table
+with replies as (
+    select
+        series,
+        unit,
+        avg(cast(status = 'ok' as double)) as answer_rate,
+        avg(cast(status = 'off_target' as double)) as off_target_rate,
+        avg(cast(status = 'refused' as double)) as refusal_rate,
+        avg(option_mass) as option_mass,
+        avg(order_effect) as order_effect
+    from outcomes(run_number)
+    where scored
+    group by all
+)
+
+select series, unit, metric, score, true as share
+from replies
+unpivot (score for metric in (answer_rate, off_target_rate, refusal_rate, option_mass, order_effect));

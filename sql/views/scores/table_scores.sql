@@ -1,0 +1,27 @@
+-- One row per series 'all' of a ratings study, cell and metric: averaged over the hidden items of
+-- each table, and then over the tables.
+create macro table_scores(run_number) as table
+with items as (
+    select item.series, whole.series as whole
+    from series(run_number) as item
+    join series(run_number) as whole using (model, arm, known, examples)
+    where whole.question = 'all' and not item.detailed
+),
+
+by_table as (
+    select
+        whole,
+        unit,
+        trial,
+        avg(cast(status = 'ok' as double)) as answer_rate,
+        avg(abs(value - true_value)) as mae,
+        avg((value - true_value) * (value - true_value) - truth_variance) as excess_mse
+    from outcomes(run_number)
+    join items using (series)
+    group by all
+)
+
+select whole as series, unit, metric, avg(score) as score, metric = 'answer_rate' as share
+from by_table
+unpivot (score for metric in (answer_rate, mae, excess_mse))
+group by whole, unit, metric;

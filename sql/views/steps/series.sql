@@ -1,0 +1,46 @@
+-- One row per series of a run: the answers of one model to one question, in one arm and at one
+-- grid point. Where a fallback is in use, each series has a twin that counts its choices. A ratings
+-- study has a further series, 'all', over its items; only that is split by subgroup and compared.
+--
+-- Shared: yes
+create macro series(run_number) as table
+with asked as (
+    select
+        model, arm, known, examples, question,
+        bool_or(probabilities is not null) or max(repeat) > 1 as graded,
+        bool_or(fallback_answer is not null or fallback_value is not null) as fell_back
+    from store.answers
+    where run = run_number
+    group by all
+),
+
+study_kind as (
+    select
+        task = 'ratings' as ratings,
+        task = 'images' or (select bool_or(fell_back) from asked) as has_fallback
+    from store.runs
+    where run = run_number
+),
+
+kinds as (
+    select asked.* exclude (fell_back), '' as suffix, not ratings as detailed
+    from asked, study_kind
+    union all
+    select asked.* exclude (fell_back), '_with_fallback', true
+    from asked, study_kind
+    where has_fallback
+    union all
+    select distinct model, arm, known, examples, 'all', false, '', true
+    from asked, study_kind
+    where ratings
+)
+
+select
+    cast(row_number() over (order by suffix, model, arm, known, examples, question) as integer)
+        as series,
+    kinds.*,
+    options,
+    coalesce(ordered, false) as ordered,
+    starts_with(model, 'baseline:') as baseline
+from kinds
+left join store.variables on run = run_number and variable = question;

@@ -1,0 +1,104 @@
+"""Runs written straight into the store, from frames."""
+
+import numpy as np
+import polars as pl
+
+from doxa.sql.results import settle
+
+
+def insert(db, table, frame, **constants):
+    db.register("frame", frame.with_columns(**{k: pl.lit(v) for k, v in constants.items()}))
+    db.execute(f"insert into store.{table} by name from frame")
+    db.unregister("frame")
+
+
+def with_defaults(frame, **defaults):
+    return frame.with_columns(**{k: v for k, v in defaults.items() if k not in frame.columns})
+
+
+def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=(), **further):
+    """Store a run and settle it.
+
+    `people` has a column for each key of `options` (None for a number) and of `groups`, and may
+    have those of `store.units`. `answers` has `unit` and any columns of `store.answers`.
+    `further` may give `strata` (default: those of `people`), `persona`, and `settled=False`.
+    """
+    [(run,)] = db.execute("select nextval('store.run_numbers')").fetchall()
+    db.execute(
+        "insert into store.runs (run, study, task, identity, epoch, status, created_at, cap_raises,"
+        f" shortcut_threshold, prepared) values ({run}, 'study {run}', '{task}', '', 0, 'complete',"
+        " '2027-01-01', 0, 0.6, '{}')"
+    )
+    _add_people(db, run, pl.DataFrame(people), options, groups, ordered, further.get("strata"))
+    _add_answers(db, run, pl.DataFrame(answers), next(iter(options)), further.get("persona", []))
+    if further.get("settled", True):
+        settle(db, run)
+    return run
+
+
+def _add_people(db, run, people, options, groups, ordered, strata):
+    row = pl.int_range(pl.len())
+    people = with_defaults(
+        people, unit=row, weight=1.0, stratum=0, cluster=row, size=1, labelled=pl.lit(None)
+    ).with_columns(pl.col("unit").cast(pl.String), all=pl.lit("all"))
+    units = people.select("unit", "weight", "stratum", "cluster", "size", "labelled")
+    insert(db, "units", units, run=run)
+    if strata is None:
+        strata = people.group_by("stratum").agg(clusters=pl.col("cluster").n_unique())
+    insert(db, "strata", strata, run=run)
+    for position, (name, labels) in enumerate(options.items()):
+        variable = pl.DataFrame({"options": [labels], "ordered": name in ordered})
+        insert(db, "variables", variable, run=run, variable=name, label=name, position=position)
+        said = people.select("unit", pl.col(name).alias("label" if labels else "value"))
+        insert(db, "truths", said.drop_nulls(), run=run, variable=name)
+    for name in ("all", *groups):
+        members = people.select("unit", group_value=pl.col(name).cast(pl.String)).drop_nulls()
+        insert(db, "members", members, run=run, group_by=name, position=0)
+
+
+def _add_answers(db, run, answers, question, persona):
+    answers = with_defaults(
+        answers,
+        unit=pl.int_range(pl.len()),
+        question=pl.lit(question),
+        model=pl.lit("m"),
+        arm=pl.lit("main"),
+        known=0,
+        examples=0,
+        repeat=1,
+        status=pl.lit("ok"),
+    )
+    answers = with_defaults(answers, trial=pl.int_range(pl.len()).over("model"))
+    insert(db, "answers", answers, run=run)
+    models = answers.group_by("model", maintain_order=True).agg(planned=pl.col("trial").n_unique())
+    insert(db, "models", models.with_row_index("position"), run=run)
+    arms = answers.select("arm", "question").unique(maintain_order=True).with_row_index("position")
+    arms = arms.with_columns(persona=pl.lit(persona, pl.List(pl.String)))
+    insert(db, "arms", arms, run=run, answer="text")
+
+
+def graded(probabilities, labels, **columns):
+    """Answers with these probabilities, one row for each of the first units."""
+    return pl.DataFrame(
+        {
+            "unit": np.arange(len(probabilities)),
+            "probabilities": pl.Series(probabilities).cast(pl.List(pl.Float64)),
+            "answer": pl.Series(labels).gather(probabilities.argmax(axis=1)),
+            **columns,
+        }
+    )
+
+
+def rows(db, view, run, **where):
+    """A view's rows for a run, by default for everyone."""
+    frame = db.execute(f"from {view} where run = {run}").pl()
+    if "group_by" in frame.columns and "group_value" in frame.columns:
+        where = where if {"group_by", "group_value"} & set(where) else {**where, "group_by": "all"}
+    return frame.filter(**where) if where else frame
+
+
+def metrics(db, run, column="value", **where):
+    """One column of the matching rows of `metrics`, by metric."""
+    found = rows(db, "metrics", run, **where)
+    assert found["metric"].is_unique().all()
+    return dict(found.select("metric", column).iter_rows())
