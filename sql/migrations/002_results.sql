@@ -17,7 +17,8 @@ create table store.metrics (
     se double,
     low double,
     high double,
-    n integer
+    n integer,
+    weight double  -- the sum of the weights, for a mean
 );
 
 create table store.comparisons (
@@ -169,7 +170,8 @@ create table store.gaps (
     predicted_spread double,
     exaggeration double,
     structure double,
-    subgroups integer
+    subgroups integer,
+    n integer
 );
 
 create table store.diagnostics (

@@ -20,7 +20,7 @@ select
     a.status, a.answer, a.value,
     case when a.probabilities is not null then map(v.options, a.probabilities) end as probabilities,
     a.option_mass, a.order_effect, a.reversed, a.fallback_answer, a.fallback_value,
-    coalesce(t.label, regexp_replace(cast(t.value as varchar), '\.0$', '')) as truth,
+    coalesce(t.label, number_text(t.value)) as truth,
     t.value as true_value,
     u.weight
 from store.answers as a

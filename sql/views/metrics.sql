@@ -3,4 +3,4 @@
 --
 -- value: The estimate. Null where it is undefined.
 create view metrics as
-select *, is_small(n) as small from settled('store.metrics');
+select * exclude (weight), is_small(n) as small from settled('store.metrics');

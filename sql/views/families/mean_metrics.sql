@@ -10,5 +10,5 @@ figures as (from means('all_scores', run_number))
 
 select
     model, arm, known, examples, question, group_by, group_value,
-    metric || suffix as metric, value, se, low, high, n
+    metric || suffix as metric, value, se, low, high, n, weight
 from named('figures', run_number);

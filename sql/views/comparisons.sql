@@ -1,0 +1,13 @@
+-- One row per model, arm, grid point, question, subgroup, metric and thing that it is compared
+-- with, paired on the units that both answered. Means of a score are compared in every subgroup,
+-- and the other metrics for everyone. A ratings study has the one question `all`.
+--
+-- kind: What differs: `baseline`, `model`, `arm`, `examples` or `known`.
+-- other: The baseline, the earlier model or arm, or the smallest count on the grid.
+-- value: This row's metric, on the shared units.
+-- other_value: The other's metric, on the shared units.
+-- difference: `value` less `other_value`. The interval is for this.
+-- outcome: `better`, `worse` or `unclear`, by the interval. Null for `bias` and `sd_ratio`.
+create view comparisons as
+select *, is_small(n) as small, outcome(metric, low, high) as outcome
+from settled('store.comparisons');

@@ -1,0 +1,32 @@
+-- The rows of `confusion` for one run.
+--
+-- Stored in: confusion
+-- Tasks: predict, images
+create macro confusion_of(run_number) as table
+with counted as (
+    select series, unit, truth, answer, status, count(*) over (partition by series, unit) as repeats
+    from outcomes(run_number)
+    where truth is not null
+),
+
+tallies as (
+    select
+        series, subgroup, truth, answer, status,
+        count(*) as answers,
+        sum(weight / repeats) as total
+    from counted
+    join memberships(run_number) using (unit)
+    group by all
+)
+
+select
+    model, arm, known, examples, question, group_by, group_value,
+    suffix <> '' as with_fallback,
+    options[t.truth] as truth,
+    options[t.answer] as answer,
+    status, answers,
+    total / sum(total) over (partition by series, subgroup, t.truth) as share
+from tallies as t
+join series(run_number) using (series)
+join subgroups(run_number) using (subgroup)
+order by series, subgroup, t.truth, t.answer, status;

@@ -1,0 +1,94 @@
+-- The rows of `distances` for one run. A normal error is on average sqrt(2 / pi) standard errors
+-- from 0, and a small divergence is chi^2 / (8 ln 2): that gives what sampling alone would show.
+--
+-- Stored in: distances
+-- Tasks: predict, images
+create macro distances_of(run_number) as table
+with shares as (
+    select
+        d.*,
+        ordered,
+        len(options) as choices,
+        dense_rank() over (order by model, arm, known, examples, question, group_by, group_value)
+            as cell,
+        any_value(truth) filter (group_by = 'all')
+            over (partition by model, arm, known, examples, question, d.position) as overall
+    from store.distributions as d
+    join store.variables as v on v.run = d.run and v.variable = d.question
+    where d.run = run_number and d.position > 0
+),
+
+guesses as (
+    select
+        *,
+        case source when 'value' then predicted when 'uniform' then 1 / choices else overall end
+            as guess,
+        sum(guess - truth) over rising as gap_so_far,
+        sum(truth) over rising as truth_so_far
+    from shares, (values ('value'), ('uniform'), ('marginal')) as sources (source)
+    window rising as (partition by cell, source order by position)
+),
+
+measured as (
+    select
+        cell, source,
+        sum(abs(guess - truth)) / 2 as tvd,
+        abs(sum(jsd_term(guess, truth))) as jsd,
+        sum(abs(gap_so_far)) as wasserstein
+    from guesses
+    group by cell, source
+    union all
+    select
+        cell, 'sampling',
+        sum(truth_se) * sqrt(2 / pi()) / 2,
+        sum(truth_se ^ 2 / nullif(truth, 0)) / (8 * ln(2)),
+        sum(sqrt(abs(round(truth_so_far * (1 - truth_so_far), 12)) / effective_n)) * sqrt(2 / pi())
+    from guesses
+    where source = 'value'
+    group by cell
+),
+
+cells as (
+    select distinct
+        cell, model, arm, known, examples, question, group_by, group_value, n, ordered, choices
+    from shares
+),
+
+-- SimBench scales by how far the study's questions lie from uniform, each counting once.
+by_question as (
+    select group_by, group_value, question, avg(tvd) as tvd
+    from measured
+    join cells using (cell)
+    where source = 'uniform'
+    group by all
+),
+
+scales as (
+    select group_by, group_value, nullif(round(avg(tvd), 12), 0) as scale
+    from by_question
+    group by all
+),
+
+derived as (
+    select
+        cell, source, tvd, jsd, wasserstein,
+        1 - wasserstein / nullif(choices - 1, 0) as alignment,
+        100 * (1 - tvd / scale) as simbench
+    from measured
+    join cells using (cell)
+    join scales using (group_by, group_value)
+)
+
+select
+    model, arm, known, examples, question, group_by, group_value, metric,
+    any_value(figure) filter (source = 'value') as value,
+    any_value(figure) filter (source = 'uniform') as uniform,
+    any_value(figure) filter (source = 'marginal') as marginal,
+    any_value(figure) filter (source = 'sampling') as sampling,
+    n
+from derived
+unpivot include nulls (figure for metric in (tvd, jsd, wasserstein, alignment, simbench))
+join cells using (cell)
+where ordered or metric not in ('wasserstein', 'alignment')
+group by all
+order by all;

@@ -1,0 +1,33 @@
+-- One row per pair of series, subgroup and score: the mean difference over the units that both
+-- have. The arguments name tables with the columns of pairs() and, twice, of scores().
+create macro mean_differences(pair_list, own_scores, other_scores, run_number) as table
+with paired_scores as materialized (
+    select
+        pair as series, a.unit, a.metric,
+        a.score as own,
+        a.score - b.score as score,
+        false as share,
+        true as detailed
+    from query_table(pair_list) as p
+    join query_table(own_scores) as a on a.series = p.series
+    join query_table(other_scores) as b
+        on b.series = p.other_series and b.unit = a.unit and b.metric = a.metric
+    -- A baseline always answers.
+    where kind <> 'baseline' or a.metric not in ('answer_rate', 'off_target_rate', 'refusal_rate')
+),
+
+own_means as (
+    select series, subgroup, metric, sum(weight * own) / sum(weight) as own
+    from paired_scores
+    join memberships(run_number) using (unit)
+    group by series, subgroup, metric
+)
+
+select
+    series as pair, subgroup, metric,
+    own as value,
+    own - d.value as other_value,
+    d.value as difference,
+    se, low, high, n
+from means('paired_scores', run_number) as d
+join own_means using (series, subgroup, metric);

@@ -1,0 +1,15 @@
+-- What an interval for a difference says: 'better', 'worse' or 'unclear'. Null for a metric of
+-- which neither more nor less is better.
+create macro outcome(metric, low, high) as
+case
+    when not regexp_matches(
+        metric,
+        '^(accuracy|kappa|auc|r2|answer_rate|option_mass'
+        || '|brier|tvd|mae|mse|rmse|mape|excess_mse|off_target_rate|refusal_rate|order_effect)'
+    ) then null
+    -- Rounding errors must not part two series that give the same answers.
+    when not coalesce(low > 1e-9 or high < -1e-9, false) then 'unclear'
+    when (low > 0) = regexp_matches(metric, '^(accuracy|kappa|auc|r2|answer_rate|option_mass)')
+        then 'better'
+    else 'worse'
+end;

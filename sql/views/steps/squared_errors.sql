@@ -1,0 +1,32 @@
+-- One row per series and subgroup: the squared error that sampling noise does not explain.
+-- A respondent's answer is one draw from their subgroup, so there the error is that of the
+-- subgroup's shares or mean. A cell or an image has a truth of its own, and the error is the unit's.
+--
+-- size: What is compared between subgroups, on a scale where its error is about normal.
+-- variance: The sampling variance of `size`, or a bound on it.
+create macro squared_errors(run_number) as table
+with shares as (
+    select *, case when max(position) over (partition by question) = 2 then 0.5 else 1 end as factor
+    from store.distributions
+    where run = run_number and option is not null
+)
+
+select
+    model, arm, known, examples, question, group_by, group_value, n,
+    any_value(weight) as weight,
+    sum(factor * (difference ^ 2 - se ^ 2)) as excess_mse,
+    sqrt(sum(factor * difference ^ 2)) as size,
+    sum(factor * se ^ 2) as variance
+from shares
+where (select task from store.runs where run = run_number) = 'predict'
+group by all
+union all
+select
+    model, arm, known, examples, question, group_by, group_value, n, weight,
+    case when metric = 'accuracy' then 1 - value else value end as excess_mse,
+    excess_mse as size,
+    se ^ 2 as variance
+from store.metrics
+join store.runs using (run)
+where run = run_number
+    and (metric = 'excess_mse' or (task = 'images' and metric in ('accuracy', 'mse')));
