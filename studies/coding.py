@@ -10,7 +10,7 @@ import polars as pl
 
 from doxa.errors import InputError
 from doxa.studies import toml_text
-from doxa.studies.nonresponse import is_non_answer, negative_codes, odd_numbers
+from doxa.studies.nonresponse import is_explained, is_non_answer, odd_numbers
 from doxa.studies.readers.codes import as_number, canonical_codes
 from doxa.studies.tally import Tally, in_order, some
 from doxa.studies.variables import Variable
@@ -108,15 +108,14 @@ class Codebook:
         counts: Counter[float] = Counter()
         for code, number in numbers.items():
             counts[number] += self.tally.counts[code]
-        odd = odd_numbers(counts) if self.is_number else negative_codes(sorted(counts))
+        odd = odd_numbers(counts)
         unexplained = {
             code
             for code, number in numbers.items()
             if number in odd
             and self.answers[code] == code
             and self._in_a_band(number)
-            # A label such as "99 or older" says what the code is.
-            and not (number > 0 and code in self.labels)
+            and not is_explained(code, self.labels.get(code), in_class=not self.is_number)
         }
         return in_order(self.worded_suspects | unexplained)
 
@@ -137,12 +136,14 @@ class Codebook:
 
     def _refuse_suspects(self) -> None:
         if self.suspects:
+            listed = toml_text.codes([*canonical_codes(self.variable.missing), *self.suspects])
             keep = "give a range" if self.is_number else "list them under values"
             if self.is_number and self.worded_suspects:
                 keep = "recode them"
             raise InputError(
-                f"{self.subject} holds {self.tally.cite(self.suspects)}, which look like missing "
-                f"answers. Add missing = {toml_text.codes(self.suspects)}. If they are answers, {keep}."
+                f"{self.subject} holds what look like missing codes: "
+                f"{self.tally.cite(self.suspects)}. Add missing = {listed}. "
+                f"If they are answers, {keep}."
             )
 
     def _listed(self, values: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
@@ -200,19 +201,24 @@ class Codebook:
                 f"{self.subject} holds {self.tally.cite(stray)}, for which the file has no label. "
                 f"Add missing = {toml_text.codes(stray)}, list the values, or give a range."
             )
-        unused = [code for code in self.labels if self._is_unused_option(code)]
-        spellings: dict[str, str] = {}  # the commonest spelling stands for the others
-        label_of = {}
-        for new in (*self.answers.values(), *unused):
-            label = self.labels.get(new) or new
-            label_of[new] = spellings.setdefault(label.casefold(), label)
-        if not self.labels and len(spellings) > MAX_FOUND_OPTIONS:
+        values = self.found_values
+        options = tuple(dict.fromkeys(values.values()))
+        if not self.labels and len(options) > MAX_FOUND_OPTIONS:
             raise InputError(
-                f"{self.subject} holds {len(spellings):,} different texts, past the "
+                f"{self.subject} holds {len(options):,} different texts, past the "
                 f"{MAX_FOUND_OPTIONS} that make a class by themselves. List its values."
             )
-        options = tuple(dict.fromkeys(label_of[code] for code in in_order(label_of)))
-        return {code: label_of[new] for code, new in self.answers.items()}, options
+        return {code: values[new] for code, new in self.answers.items()}, options
+
+    @cached_property
+    def found_values(self) -> dict[str, str]:
+        """Labels by code, in order. The commonest spelling of a word stands for the others."""
+        spellings: dict[str, str] = {}
+        values = {}
+        for code in (*self.answers.values(), *filter(self._is_unused_option, self.labels)):
+            label = self.labels.get(code) or code
+            values[code] = spellings.setdefault(label.casefold(), label)
+        return {code: values[code] for code in in_order(values)}
 
     def _is_unused_option(self, code: str) -> bool:
         """An option that no one chose was still on the questionnaire."""

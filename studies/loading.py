@@ -196,7 +196,7 @@ class _Loader:
 
     def _add_variable(self, name: str, variable: Variable) -> None:
         tally = self._tally(variable.column or name, self._is_hidden(name))
-        coded = Codebook(variable, tally).apply()
+        coded = Codebook(variable, tally.with_bands_restored()).apply()
         if variable.bands:
             coded = into_bands(coded, variable.bands, tally.rows)
         column = pl.DataFrame({_NUMBER: tally.rows, name: coded.cells})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 _PHRASE = (
     r"iap|inap\w*|dk|na|n a|nr|rf|ref|dkna|dk na|(do not|dont|doesnt|does not) know|no answer"
@@ -9,6 +10,7 @@ _PHRASE = (
     r"|(system )?missing( data| values?)?|not (applicable|asked|answered|ascertained|assigned"
     r"|stated|reported|in universe|available in this \w+)|niu|does not apply|no data|unknown"
     r"|(valid |legitimate )?skip(ped)?( on web)?|web blank|(cant|cannot) choose|uncodeable"
+    r"|havent thought much about (this|it)|not imputable"
     r"|(prefer|rather) not (to )?(say|answer|respond)|no post( election)? \w+|(interview )?breakoff"
 )
 _NON_ANSWER = re.compile(rf"(\d+ )?(vol )?({_PHRASE})( (or |and )?({_PHRASE}))*( vol\w*)?")
@@ -25,13 +27,25 @@ def is_non_answer(label: str) -> bool:
     return bool(_NON_ANSWER.fullmatch(words) or _NON_ANSWER.fullmatch(opening))
 
 
+def is_explained(code: str, label: str | None, *, in_class: bool) -> bool:
+    """Whether an odd number's label shows it to be an answer: "99 or older", "97 Other".
+
+    A label in another language shows nothing, and a class's lone 8, 9 or 99 is then suspect.
+    """
+    if label is None or code.startswith("-"):
+        return False
+    if in_class:
+        return code[-1] not in "89" or bool(re.search(r"(?i)other|else|none|\d", label))
+    return code in label.replace(",", "") or bool(re.search(r"(?i)\b(more|older|over)\b", label))
+
+
 def odd_numbers(counts: Mapping[float, int]) -> set[float]:
     """The numbers of a column that stand apart as missing codes do: 99 among ages, 998, -9."""
-    negative = negative_codes(sorted(counts))
+    negative = _negative_codes(sorted(counts))
     return negative | _high_codes({n: counts[n] for n in sorted(counts) if n not in negative})
 
 
-def negative_codes(numbers: list[float]) -> set[float]:
+def _negative_codes(numbers: list[float]) -> set[float]:
     """Of sorted numbers, the negative ones that are not part of a signed scale."""
     negative = [number for number in numbers if number < 0]
     if not negative or len(negative) == len(numbers):
@@ -59,8 +73,11 @@ def _high_codes(counts: Mapping[float, int]) -> set[float]:
         top -= 1
     for place in range(top, len(numbers)):
         number, below = numbers[place], numbers[max(place - 4, 0) : place]
-        # 77, 88 and 96 are often real, so they must stand further off than 9 or 99.
-        gap = 1 if number < 10 or number >= 98 else 10
+        # 7, 77, 88 and 96 are often real, so they must stand further off than 9 or 99.
+        steps = (high - low for low, high in pairwise(numbers[:place]))
+        gap = 1 if number >= 98 or number in (8, 9) else max(5, 2 * max(steps, default=1))
+        if number == 7 and set(numbers[place:]) & {8, 9}:
+            gap = 1
         heaped = number >= 98 and counts[number] > 3 * max(counts[n] for n in below)
         if number - below[-1] > gap or heaped:
             return set(numbers[place:])

@@ -31,7 +31,7 @@ def weights(tally: Tally) -> pl.Series:
     numbers = {code: as_number(code) for code in tally.counts}
     if bad := [code for code, number in numbers.items() if number is None or number < 0]:
         raise InputError(
-            f'column "{tally.column.name}" holds {tally.cite(bad)}. A weight is a number, 0 or more.'
+            f'column "{tally.column.name}" holds {tally.cite(bad)}. Weights must be 0 or more.'
         )
     return tally.cells.cast(pl.Float64)
 

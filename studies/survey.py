@@ -20,7 +20,7 @@ class Audit(Table):
     """Rows left out, by a reason that completes "N rows ..."."""
     missing: dict[str, dict[str, int]]
     """For each variable, the rows within `where` on which it is missing, by what the file holds."""
-    bad_images: dict[str, str] = {}
+    bad_images: dict[str, str]
     """The images that were left out, by name, each with the cause."""
 
 
@@ -32,8 +32,8 @@ class Survey:
     UNIT is text, WEIGHT a float, STRATUM and CLUSTER are as in `store.units`, and LABELLED is
     boolean (null if the study declares no subsample). IMAGE, an absolute path, and IMAGE_HASH
     are there if the study has images. The hash is null for an image that `sample` cannot reach,
-    and both are null if every model is recorded, since no file is needed then. Each variable has a column of its name: its label as text for a class, a
-    float for a number, null where it is missing.
+    and both are null if every model is recorded, since no file is needed then. Each variable has a
+    column of its name: its label as text for a class, a float for a number, null where missing.
     """
     strata: pl.DataFrame
     """`stratum` and its number of `clusters`, over the whole file."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from doxa.errors import InputError
-from doxa.studies.readers import Column
+from doxa.studies.readers import Column, Source, canonical
 from doxa.studies.readers.codes import as_number, is_blank
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -20,7 +20,6 @@ class Tally:
     def __init__(self, column: Column, cells: pl.Series, rows: pl.Series) -> None:
         """`cells` are canonical, and `rows` are their numbers in the file."""
         self.column, self.rows, self.cells = column, rows, cells
-        self._restore_bands()
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -44,10 +43,10 @@ class Tally:
         rows = self.rows.filter(self.cells.is_in(list(codes)))
         return f"{some([self.describe(code) for code in in_order(codes)])} on {name_rows(rows)}"
 
-    def _restore_bands(self) -> None:
+    def with_bands_restored(self) -> "Tally":
         """Undo a spreadsheet's reading of the band 3-9 as the ninth of March."""
         if not any(map(_BAND.fullmatch, self.counts)):
-            return
+            return self
         if dates := [code for code in self.counts if _DATE.fullmatch(code)]:
             raise InputError(
                 f'column "{self.column.name}" holds {self.cite(dates)}. A spreadsheet has turned '
@@ -59,9 +58,14 @@ class Tally:
             if found := _DAY_AND_MONTH.fullmatch(code):
                 ends = _MONTHS.index(found[2].lower()) + 1, int(re.findall(r"\d+", code)[0])
                 bands[code] = f"{min(ends)}-{max(ends)}"
-        if bands:
-            self.cells = self.cells.replace(bands)
-            del self.counts
+        return Tally(self.column, self.cells.replace(bands), self.rows) if bands else self
+
+
+def tallies(source: Source, columns: Sequence[Column]) -> dict[str, Tally]:
+    """Over all of a file's rows, by column name."""
+    cells = source.read([column.name for column in columns])
+    rows = pl.int_range(1, cells.height + 1, eager=True)
+    return {c.name: Tally(c, canonical(cells[c.name]), rows) for c in columns}
 
 
 def in_order(codes: Iterable[str]) -> list[str]:

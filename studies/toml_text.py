@@ -25,3 +25,7 @@ def codes(listed: Iterable[str]) -> str:
     return (
         f"[{', '.join(c if _EXACT_NUMBER.fullmatch(c) else string(c) for c in in_order(listed))}]"
     )
+
+
+def comment(text: str) -> str:
+    return "# " + "".join(letter if letter.isprintable() else " " for letter in text)

@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files, with their labels and declared missing values."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from string import ascii_letters
@@ -19,6 +20,7 @@ FORMATS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_NUMBERED = re.compile(r"[(\[]?(-?[0-9]{1,9})(?:_|[.:)\]] | ?= ?)(.+)")
 EXTENDED_MISSING = frozenset(f".{letter}" for letter in f"{ascii_letters}_")
 """The missing values of Stata and SAS that carry a reason, such as .d for "don't know"."""
 
@@ -83,7 +85,10 @@ def _columns(meta: Any, labels: dict[str, Any], text: Callable[[str], str]) -> l
         Column(
             text(name),
             text(meta.column_names_to_labels.get(name) or "") or None,
-            {spelled[code]: text(label).strip() for code, label in raw.get(name, {}).items()},
+            {
+                spelled[code]: _without_code(text(label), spelled[code])
+                for code, label in raw.get(name, {}).items()
+            },
             EXTENDED_MISSING
             if numeric[name]
             else frozenset(canonical_codes(bound["lo"] for bound in bounds[name])),
@@ -91,6 +96,13 @@ def _columns(meta: Any, labels: dict[str, Any], text: Callable[[str], str]) -> l
         )
         for name in meta.column_names
     ]
+
+
+def _without_code(label: str, code: str) -> str:
+    """Archives repeat the code in its label: "1. Male", "(1) Male", "1_male"."""
+    label = " ".join(label.split())
+    numbered = _NUMBERED.fullmatch(label)
+    return numbered[2] if numbered and str(int(numbered[1])) == code else label
 
 
 def _spell(value: object, numeric: bool, text: Callable[[str], str]) -> str:
