@@ -1,8 +1,10 @@
 """The keys of a study's `[models.NAME]` tables."""
 
-from typing import Any, ClassVar, Literal
+import re
+from typing import Any, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 
 class Table(BaseModel):
@@ -51,6 +53,8 @@ class Price(Table):
     """Dollars per million input tokens."""
     output: float = Field(ge=0)
     """Dollars per million output tokens."""
+    cached_input: float | None = Field(None, ge=0)
+    """Dollars per million input tokens read from the vendor's cache. Default: as `input`."""
 
 
 class HostedModel(SampledModel):
@@ -76,7 +80,7 @@ class HostedModel(SampledModel):
     timeout: float = Field(600, gt=0)
     """Seconds that one request may take in all."""
     price: Price | None = None
-    """Default: the vendor's list price, where it is known."""
+    """The standard price, which batches halve. Default: the vendor's list price, if known."""
     batch: bool = False
     """Use the batch API of OpenAI or Anthropic: half the price, within a day."""
     structured: bool = False
@@ -85,6 +89,48 @@ class HostedModel(SampledModel):
     """Reasoning effort, in the vendor's words, such as `none`, `low` or `high`."""
     extra: dict[str, Any] = {}
     """Further parameters, merged into each request's body."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if "@" in parts.netloc or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
+            raise ValueError("leave keys and passwords out of the address, and use key_env")
+        web = parts.scheme in ("http", "https") and re.fullmatch(r"[!-~]+", url)
+        if not (web and parts.hostname and parts.port != 0):
+            raise ValueError('give a whole address, such as "http://127.0.0.1:8000/v1"')
+        return url
+
+    @field_validator("key_env")
+    @classmethod
+    def _check_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
+
+    @field_validator("extra")
+    @classmethod
+    def _check_extra(cls, extra: dict[str, Any]) -> dict[str, Any]:
+        # These would change what a request can cost, or what its reply means, unseen.
+        config = extra.get("generationConfig")
+        for name in [*extra, *(config if isinstance(config, dict) else ())]:
+            if re.fullmatch(r"max_?(completion|output)?_?tokens|n_predict", name, re.IGNORECASE):
+                raise ValueError(f"set max_tokens beside model, instead of {name} here")
+            if name in ("n", "n_cmpl", "best_of", "candidateCount"):
+                raise ValueError(f"use repeats in the design, instead of {name}")
+            if name in ("model", "messages", "prompt", "contents", "stream"):
+                raise ValueError(f"{name} is set by Doxa")
+        return extra
+
+    @model_validator(mode="after")
+    def _check_api(self) -> Self:
+        if self.api == "azure" and not self.base_url:
+            raise ValueError('Azure needs a base_url, such as "https://NAME.openai.azure.com"')
+        if self.batch and self.api not in ("openai", "anthropic"):
+            raise ValueError('batch = true works only with api = "openai" or "anthropic"')
+        return self
 
 
 class RecordedModel(ModelSettings):

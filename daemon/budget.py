@@ -1,0 +1,138 @@
+"""A run's hard cap on spending."""
+
+import asyncio
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+from doxa.adapters.types import SetupError
+from doxa.sql import spending
+
+if TYPE_CHECKING:
+    from doxa.daemon.writer import Writer
+
+
+class Budget:
+    """Lets a request out only if the cap holds when all that is in flight costs its worst.
+
+    A crash must not forget those requests, and a commit for each would be slow. So a ceiling is
+    stored a stride ahead of them, and after a crash all of it counts as spent.
+    """
+
+    def __init__(
+        self, writer: "Writer", run: int, dollars: float | None, ledger: spending.Ledger
+    ) -> None:
+        self._writer = writer
+        self._run = run
+        self._dollars = dollars
+        self._spent = self._spent_before = ledger.spent
+        self._doubt = max(ledger.doubt, ledger.ceiling - ledger.spent)
+        self._stored_doubt, self._ceiling = ledger.doubt, ledger.ceiling
+        self._in_flight = 0.0
+        self._holds = 0
+        self._in_batches = ledger.in_batches
+        self._watched_batches = 0
+        self._freed = asyncio.Event()
+        self._storing = asyncio.Lock()
+
+    @classmethod
+    async def load(cls, writer: "Writer", run: int, dollars: float | None) -> Self:
+        return cls(writer, run, dollars, await writer.read(partial(spending.ledger, run=run)))
+
+    @property
+    def dollars(self) -> float | None:
+        return self._dollars
+
+    @dollars.setter
+    def dollars(self, dollars: float | None) -> None:
+        self._dollars = dollars
+        self._freed.set()
+
+    def fits(self, worst: float | None) -> bool:
+        if self._dollars is None:
+            return True
+        if worst is None:
+            raise SetupError(
+                "The study has a budget, but this model's price is unknown. Set price."
+            )
+        return self._exposure() + self._in_batches + worst <= self._dollars
+
+    async def wait_for_room(self, worst: float | None) -> None:
+        """Raises `SetupError` when nothing that is under way could free enough."""
+        while not self.fits(worst):
+            if not (self._holds or self._watched_batches):
+                raise SetupError(self._used_up(worst or 0))
+            self._freed.clear()
+            await self._freed.wait()
+
+    async def hold(self, worst: float | None) -> float:
+        """Sets aside a request's worst case, and returns the amount to `settle` later."""
+        await self.wait_for_room(worst)
+        held = worst or 0.0
+        self._in_flight += held
+        self._holds += 1
+        try:
+            await self.secure()
+        except BaseException:
+            self.settle(held, 0)
+            raise
+        return held
+
+    def settle(self, held: float, cost: float | None) -> None:
+        """Ends a hold. A cost of None means that it may have been billed in full."""
+        self._holds -= 1
+        self._in_flight = self._in_flight - held if self._holds else 0.0
+        self.charge(held, cost)
+
+    def charge(self, worst: float, cost: float | None) -> None:
+        if cost is None:
+            self._doubt += worst
+        else:
+            self._spent += cost
+        self._freed.set()
+
+    def hold_batch(self, worst: float) -> None:
+        """Negative to release. A batch's own row keeps this amount across a restart."""
+        self._in_batches += worst
+        self._freed.set()
+
+    def watch_batches(self, change: int) -> None:
+        """Counts the batches that will be collected, whose unspent part is worth waiting for."""
+        self._watched_batches += change
+        self._freed.set()
+
+    async def secure(self) -> None:
+        """Returns once the stored ceiling covers all that has been let out."""
+        while self._dollars is not None and (need := self._exposure()) > self._ceiling:
+            # Long enough to make commits rare, and short enough that a crash forfeits little.
+            pace = self._in_flight + (self._spent - self._spent_before) / 20
+            stride = max(min(pace, self._dollars / 100), self._in_flight / 4)
+            await self._store(self._doubt, max(need, min(need + stride, self._dollars)))
+
+    async def close(self) -> None:
+        doubt = self._doubt + self._in_flight
+        if self._ceiling or doubt != self._stored_doubt or self._storing.locked():
+            await self._store(doubt, 0.0)
+
+    def _exposure(self) -> float:
+        return self._spent + self._doubt + self._in_flight
+
+    async def _store(self, doubt: float, ceiling: float) -> None:
+        async def store() -> None:
+            async with self._storing:
+                if 0 < ceiling <= self._ceiling:  # Another sender has just raised it.
+                    return
+                await self._writer.write(
+                    partial(spending.save_spending, run=self._run, doubt=doubt, ceiling=ceiling)
+                )
+                self._stored_doubt, self._ceiling = doubt, ceiling
+
+        # The commit goes ahead even if its sender is stopped, so what it stored must be noted.
+        await asyncio.shield(store())
+
+    def _used_up(self, worst: float) -> str:
+        unsure = self._doubt + self._in_batches
+        lost = f", up to ${unsure:.4g} on requests whose cost never came" if unsure > 1e-12 else ""
+        return (
+            f"The budget of ${self._dollars:g} is used up: ${self._spent:.4g} spent{lost}, and the "
+            f"next request could cost ${worst:.2g}. Raise budget and run the study again."
+        )

@@ -1,0 +1,85 @@
+"""The hosted accounts that a daemon is using."""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from doxa.adapters.http import Pool
+from doxa.adapters.service import Service
+from doxa.adapters.settings import HostedModel
+from doxa.adapters.wire import wire_for
+from doxa.daemon.batch_sender import BatchSender
+from doxa.daemon.budget import Budget
+from doxa.daemon.gate import Gate
+from doxa.daemon.hosted_sender import HostedSender
+from doxa.daemon.sending import Outcomes, Sender
+from doxa.sql import spending
+
+if TYPE_CHECKING:
+    from doxa.daemon.writer import Writer
+
+LINGER_SECONDS = 60
+"""An unused account is kept this long, so that a pause or a new run cannot dodge its limits."""
+
+
+@dataclass
+class Account:
+    gate: Gate
+    pool: Pool
+    senders: int = 0
+    expiry: asyncio.Task[None] | None = None
+
+    async def close(self) -> None:
+        self.gate.close()
+        await self.pool.close()
+
+
+class Accounts:
+    def __init__(self) -> None:
+        self._accounts: dict[str, Account] = {}
+
+    def sender(
+        self,
+        settings: HostedModel,
+        key: str | None,
+        outcomes: Outcomes,
+        budget: Budget,
+        writer: "Writer",
+        run: int,
+        model: str,
+    ) -> Sender:
+        wire = wire_for(settings)
+        name = hashlib.sha256(repr((wire.url(""), settings.model, key)).encode()).hexdigest()
+        if name not in self._accounts:
+            self._accounts[name] = Account(Gate(), Pool(wire.address))
+        account = self._accounts[name]
+        account.senders += 1
+        if account.expiry:
+            account.expiry.cancel()
+        release = partial(self._release, name, account)
+        has_replied = partial(writer.read, partial(spending.has_replied, run=run, model=model))
+        service = Service(wire_for(settings.model_copy(update={"batch": False})), key, account.pool)
+        live = HostedSender(service, account.gate, budget, outcomes, has_replied, release)
+        if not settings.batch:
+            return live
+        service = Service(wire, key, account.pool)
+        return BatchSender(service, budget, outcomes, writer, run, model, live)
+
+    async def close(self) -> None:
+        while self._accounts:
+            _, account = self._accounts.popitem()
+            if account.expiry:
+                account.expiry.cancel()
+            await account.close()
+
+    def _release(self, name: str, account: Account) -> None:
+        account.senders -= 1
+        if not account.senders and name in self._accounts:
+            account.expiry = asyncio.create_task(self._expire(name, account))
+
+    async def _expire(self, name: str, account: Account) -> None:
+        await asyncio.sleep(LINGER_SECONDS + account.gate.cooling_seconds())
+        del self._accounts[name]
+        await account.close()
