@@ -10,7 +10,9 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from doxa.adapters.types import Message, RequestError
 
-THINK = re.compile(r"(?P<open>[<\[])(?P<name>(?:\w+:)?think)(?P<shut>[>\]])(?P<gap>\s*)$", re.I)
+THOUGHT_START = r"<(?:\w+[:|])?think(?::\w+)?>|\[THINK]|<\|START_THINKING\|>|<\|channel>thought"
+THOUGHT_END = r"</(?:\w+[:|])?think(?::\w+)?>|\[/THINK]|<\|END_THINKING\|>|<channel\|>"
+OPEN_THOUGHT = re.compile(rf"({THOUGHT_START})(\s*)$")
 THINKING_SIGNS = re.compile(r"think[>\]]|thinking|reasoning|<\|channel", re.IGNORECASE)
 PROBE = "Doxa probe"
 QUESTION = Message("user", "Why?")
@@ -32,30 +34,32 @@ class Chat:
         self._has_system = PROBE in self._probe(Message("system", PROBE), QUESTION)
 
     def prompt(self, messages: Sequence[Message]) -> str:
-        """Ends where the model starts to write, and to think if that is its way."""
+        """Ends where the model starts to write, or to think."""
         return self._render(self._with_known_roles(messages))
 
     def prompt_for_answer(self, messages: Sequence[Message]) -> str:
         """Ends where the visible answer starts, with no thought before it."""
         text = self._render(self._with_known_roles(messages), think=False)
-        if tag := THINK.search(text[-40:]):
-            gap = tag["gap"]
-            return f"{text}{gap}{tag['open']}/{tag['name']}{tag['shut']}{gap * 2}"
+        if thought := OPEN_THOUGHT.search(text[-40:]):
+            start, gap = thought.groups()
+            end = start.replace("START", "END") if "START" in start else f"{start[0]}/{start[1:]}"
+            return f"{text}{gap}{end}{gap * 2}"
         return text + self._answer_opening
 
     def reply(self, written: str) -> str:
         """A reply whose thoughts, however the model marks them, are in a <think> block."""
+        if not self.thinks:
+            return written
+        text = re.sub(THOUGHT_END, "</think>", re.sub(THOUGHT_START, "<think>", written))
         opening = self._answer_opening.strip()
-        if opening and opening in written and "</think>" not in written:
-            thoughts, _, answer = written.rpartition(opening)
+        if opening and opening in text and "</think>" not in text:
+            thoughts, _, answer = text.rpartition(opening)
             return f"<think>{thoughts}</think>{answer}"
-        return self._thought_opening + written
+        return f"<think>{text}" if self._opens_thought else text
 
     @cached_property
-    def _thought_opening(self) -> str:
-        """The tag with which the prompt has opened a thought, if it has."""
-        tag = THINK.search(self._probe(QUESTION))
-        return tag[0] if tag else ""
+    def _opens_thought(self) -> bool:
+        return bool(OPEN_THOUGHT.search(self._probe(QUESTION)))
 
     @cached_property
     def _answer_opening(self) -> str:

@@ -84,4 +84,4 @@ class Context:
         self.decode([Row(0, position, [0], False) for position in range(2)])
         forgot = llama.llama_memory_seq_rm(self._memory, 0, 1, -1)
         llama.llama_memory_clear(self._memory, False)
-        return forgot
+        return bool(forgot)

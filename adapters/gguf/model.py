@@ -59,4 +59,4 @@ class Model:
         heads = max(llama.llama_model_n_head(self.handle), 1)
         shared_heads = max(llama.llama_model_n_head_kv(self.handle), 1)
         width = llama.llama_model_n_embd(self.handle) * shared_heads // heads
-        return 4 * width * llama.llama_model_n_layer(self.handle)
+        return int(4 * width * llama.llama_model_n_layer(self.handle))

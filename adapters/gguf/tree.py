@@ -13,6 +13,8 @@ from doxa.adapters.gguf.branches import Branch, Patch, Reader, cells
 from doxa.adapters.gguf.context import BATCH_TOKENS, Context, Row
 from doxa.adapters.gguf.vocabulary import shared_length
 
+USUAL_REPLY_TOKENS = 128
+
 
 @dataclass(slots=True, eq=False)
 class Node:
@@ -29,16 +31,17 @@ class Cursor:
     """A branch that has a sequence."""
 
     branch: Branch
+    payer: Branch
     sequence: int
     path: list[Node]
     """From the root to the last token fed."""
-    promised: int
-    """The cells set aside for the rest of it."""
-    payer: Branch
+    promised: int = 0
+    """The cells set aside for its next tokens."""
 
     @property
-    def hungry(self) -> bool:
-        return len(self.path) <= len(self.branch.tokens)
+    def hunger(self) -> int:
+        """How many of its tokens are not yet fed."""
+        return len(self.branch.tokens) - len(self.path) + 1
 
 
 class Tree:
@@ -50,38 +53,52 @@ class Tree:
         """The finished sequences, from the least recently used."""
         self._free_cells = context.cells
         self._batch: dict[Node, list[Reader]] = {}
+        self._waiting: deque[tuple[Branch, Branch]] = deque()
+        self._running: deque[Cursor] = deque()
+        self._unfed: Cursor | None = None
+        """The cursor that the last batch had no room to finish."""
 
     def evaluate(self, branches: Sequence[Branch]) -> Iterator[None]:
         """Yields after each batch. A tree whose evaluation was left unfinished is spoilt."""
-        waiting = deque(self._in_order(branches))
-        running: deque[Cursor] = deque()
-        unfed: Cursor | None = None
-        while waiting or running or unfed:
-            fed: list[Cursor] = []
-            admitting = True
-            while len(self._batch) < BATCH_TOKENS:
-                cursor, unfed = unfed, None
-                if not cursor and admitting and waiting:
-                    if cursor := self._admit(*waiting[0]):
-                        waiting.popleft()
-                    admitting = cursor is not None
-                if not cursor and not running:
-                    break
-                cursor = cursor or running.popleft()
-                self._feed(cursor)
-                if cursor.hungry:
-                    unfed = cursor
-                    break
-                fed.append(cursor)
-                # What follows a stem starts from its state, which is there only after this batch.
-                admitting = admitting and cursor.payer is cursor.branch
+        self._waiting.extend(self._in_order(branches))
+        while self._waiting or self._running or self._unfed:
+            fed = self._fill_batch()
             self._decode()
             for cursor in fed:
-                if cursor.hungry:
-                    running.append(cursor)
+                if cursor.hunger:
+                    self._running.append(cursor)
                 else:
                     self._retire(cursor)
             yield
+
+    def _fill_batch(self) -> list[Cursor]:
+        """Returns the cursors whose every token is in."""
+        fed = []
+        for cursor in self._candidates():
+            self._feed(cursor)
+            if cursor.hunger:
+                self._unfed = cursor
+                break
+            fed.append(cursor)
+            if len(self._batch) == BATCH_TOKENS:
+                break
+        return fed
+
+    def _candidates(self) -> Iterator[Cursor]:
+        """Prompts go first, so that as many replies as possible are then written side by side."""
+        cursor, self._unfed = self._unfed, None
+        while cursor or (self._waiting and (cursor := self._admit())):
+            yield cursor
+            if cursor.payer is not cursor.branch:
+                break  # What follows a stem starts from its state, after this batch.
+            cursor = None
+        while self._running:
+            cursor = self._running.popleft()
+            if self._promise(cursor, cursor.hunger):
+                yield cursor
+            else:
+                self._retire(cursor)
+                self._waiting.appendleft((cursor.branch, cursor.payer))
 
     def _in_order(self, branches: Sequence[Branch]) -> list[tuple[Branch, Branch]]:
         """Depth first, each with the branch that its tokens are counted for."""
@@ -97,21 +114,37 @@ class Tree:
         forks = [(Branch(list(tokens)), payer) for tokens, payer in stems.items()]
         return sorted(forks + pairs, key=lambda pair: pair[0].tokens)
 
-    def _admit(self, branch: Branch, payer: Branch) -> Cursor | None:
-        """Start the branch from the cache, unless running branches need the room."""
+    def _admit(self) -> Cursor | None:
+        """Start the next branch from the cache, unless running branches need the room."""
+        branch, payer = self._waiting[0]
         sequence = next(s for s in range(self.context.sequences) if s not in self._paths)
         path = self._start(sequence, branch.tokens[: min(branch.readers, default=None)])
-        needed = cells(branch.tokens[len(path) - 1 :]) + branch.room
-        # One sequence stays spare, so that the next branch can copy before anything is dropped.
-        while needed > self._free_cells or len(self._paths) == self.context.sequences:
+        cursor = Cursor(branch, payer, sequence, path)
+        # Most replies end far short of their cap. One that has outgrown the cache once gets all.
+        room = branch.room if branch.sampled else min(branch.room, USUAL_REPLY_TOKENS)
+        room = min(room, self.context.cells - cells(branch.tokens))
+        if self._promise(cursor, cells(branch.tokens[len(path) - 1 :]) + room):
+            self._waiting.popleft()
+            return cursor
+        self._retire(cursor)
+        if self._out_of_sequences():
+            self._drop(sequence)
+        return None
+
+    def _promise(self, cursor: Cursor, wanted: int) -> bool:
+        """See that so many cells are set aside, at the cost of finished sequences."""
+        more = max(wanted - cursor.promised, 0)
+        while more > self._free_cells or self._out_of_sequences():
             if not self._idle:
-                self._idle[sequence] = None
-                if len(self._paths) == self.context.sequences:
-                    self._drop(sequence)
-                return None
+                return False
             self._drop(next(iter(self._idle)))
-        self._free_cells -= needed
-        return Cursor(branch, sequence, path, needed, payer)
+        self._free_cells -= more
+        cursor.promised += more
+        return True
+
+    def _out_of_sequences(self) -> bool:
+        """One stays spare, so that the next branch can copy before anything is dropped."""
+        return len(self._paths) == self.context.sequences
 
     def _start(self, sequence: int, tokens: Sequence[int]) -> list[Node]:
         """Give the sequence the longest start of these tokens that the cache can."""

@@ -14,7 +14,6 @@ from doxa.adapters.gguf.branches import Patch
 from doxa.adapters.gguf.context import IMAGE_BATCH_TOKENS, Context
 from doxa.adapters.gguf.model import Model, failure, log
 from doxa.adapters.types import Image, RequestError, SetupError
-from doxa.errors import DoxaError
 
 CACHE_BYTES = 512 * 2**20
 
@@ -97,10 +96,7 @@ class Vision:
                 yield patch
 
     def _chunks(self, image: Image) -> Iterator[mtmd.mtmd_input_chunk_p]:
-        try:
-            picture = pictures.load(image)
-        except DoxaError as error:
-            raise RequestError(str(error)) from None
+        picture = pictures.load(image)
         pixels = np.ctypeslib.as_ctypes(np.array(picture).ravel())
         marker = mtmd.mtmd_default_marker()
         text = mtmd.mtmd_input_text(marker, len(marker), False, True)

@@ -43,7 +43,7 @@ class Vocabulary:
         return self.pieces[token].decode(errors="replace") if token >= 0 else ""
 
     def ends_reply(self, token: int) -> bool:
-        return llama.llama_vocab_is_eog(self._handle, token)
+        return bool(llama.llama_vocab_is_eog(self._handle, token))
 
     def literal(self, text: str) -> str:
         """The text, marked so that no part of it becomes a control token."""
@@ -68,7 +68,7 @@ class Vocabulary:
         return [self.bos, *tokens] if wanted else tokens
 
     def join(self, text: str, tokens: list[int], more: str) -> tuple[int, list[int]]:
-        """How many of the text's last tokens merge with `more`, and the tokens that replace them."""
+        """How many of the text's last tokens merge with `more`, and what takes their place."""
         # The text's tail is nearly always enough to tell, and many prompts end alike.
         tail = text[-TAIL_CHARACTERS:]
         before, after = self._tail_tokens(tail), self._tail_tokens(tail + more)

@@ -36,7 +36,7 @@ def main() -> None:
 
 def _listen(inbox: SimpleQueue[Order | None]) -> None:
     """The pipe closes however the parent ends, and then so does this process, even in mid-batch."""
-    with open(sys.stdin.fileno(), "rb", closefd=False) as pipe:  # noqa: PTH123
+    with open(sys.stdin.fileno(), "rb", closefd=False) as pipe:
         try:
             while True:
                 (length,) = LENGTH.unpack(pipe.read(LENGTH.size))
