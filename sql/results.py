@@ -1,5 +1,7 @@
 """Computing a run's metrics and storing them, so that the views read quickly."""
 
+from collections.abc import Iterator
+
 from duckdb import DuckDBPyConnection
 
 from doxa.sql.catalog import Definition, definitions
@@ -12,33 +14,30 @@ def settle(cursor: DuckDBPyConnection, run: int) -> None:
         found = cursor.execute(f"select task from store.runs where run = {run:d}").fetchone()
         if found is None:  # deleted in the meantime
             return
-        settled = cursor.execute(f"delete from store.settlements where run = {run}").fetchall()
-        steps = [d for d in definitions() if _is_due(d, found[0], first=settled == [(0,)])]
-        for table in {step.table for step in steps if step.table}:
-            cursor.execute(f"delete from store.{table} where run = {run}")
-        for step in steps:
-            cursor.execute(_store(step, run) if step.table else _share(step, run))
-        for step in steps:
-            if step.shared:
-                cursor.execute(
-                    f"drop macro table temp.{step.name}; drop table temp.{step.name}_rows"
-                )
+        earlier = cursor.execute(f"from store.settlements where run = {run}").fetchall()
+        macros = [
+            macro
+            for macro in definitions()
+            if macro.kind == "macro table"
+            and macro.applies_to(found[0])
+            and not (macro.once and earlier)
+        ]
+        for statement in _statements(macros, run):
+            cursor.execute(statement)
 
 
-def _is_due(definition: Definition, task: str, first: bool) -> bool:
-    stored = definition.table is not None and (first or not definition.once)
-    return (stored or definition.shared) and definition.applies_to(task)
-
-
-def _store(macro: Definition, run: int) -> str:
-    return (
-        f"insert into store.{macro.table} by name select {run} as run, * from {macro.name}({run})"
-    )
-
-
-def _share(macro: Definition, run: int) -> str:
-    """Hide the macro, on this cursor alone, behind a temporary one that returns its rows."""
-    return (
-        f"create temp table {macro.name}_rows as from {macro.name}({run});"
-        f"create temp macro {macro.name}(run_number) as table from temp.{macro.name}_rows"
-    )
+def _statements(macros: list[Definition], run: int) -> Iterator[str]:
+    for table in {macro.table for macro in macros if macro.table}:
+        yield f"delete from store.{table} where run = {run}"
+    for macro in macros:
+        name = macro.name
+        # A temporary macro hides the stored one from this cursor alone. It keeps the hints
+        # `materialized` and `not materialized`, which the file's format drops.
+        yield macro.sql.replace("create macro", "create temp macro", 1)
+        if macro.table:
+            yield f"insert into store.{macro.table} by name select {run} as run, * from {name}({run})"
+        if macro.shared:
+            yield f"create temp table {name}_rows as from {name}({run})"
+            yield f"create or replace temp macro {name}(run_number) as table from temp.{name}_rows"
+    for macro in macros:
+        yield f"drop macro table temp.{macro.name}; drop table if exists temp.{macro.name}_rows"

@@ -31,7 +31,9 @@ classes as materialized (
 ),
 
 numbered as (
-    select unit, row_number() over () - 1 as number from store.units where run = run_number
+    select unit, row_number() over (order by unit) - 1 as number
+    from store.units
+    where run = run_number
 ),
 
 -- Each class as a bit set of its units, so that one AND counts 64 units of a cross-table.

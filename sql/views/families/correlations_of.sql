@@ -45,7 +45,7 @@ products as not materialized (
         (y - y_mean) * (y - y_mean) as yy,
         (x - x_mean) * (y - y_mean) as xy
     from both_answers
-    join centres using (a, b)
+    left join lookup('centres') using (a, b)
 ),
 
 coefficients as materialized (
@@ -70,7 +70,7 @@ unit_influences as (
             - xy / sqrt(x_variance * y_variance) + truth * (xx / x_variance + yy / y_variance) / 2
         ) as influence
     from products
-    join coefficients using (a, b)
+    left join lookup('coefficients') using (a, b)
 )
 
 select

@@ -25,7 +25,7 @@ centres as materialized (
 centred as not materialized (
     select *, coalesce(f - model_estimate, 0) as shift, y - human_estimate as residual
     from people
-    join centres using (series, subgroup, option)
+    left join lookup('centres') using (series, subgroup, option)
 ),
 
 tuned as materialized (

@@ -46,7 +46,7 @@ unit_influences as (
             else (forward_mean - score) / forward_total
         end) as influence
     from draws
-    join contrasts using (series, subgroup, answer)
+    left join lookup('contrasts') using (series, subgroup, answer)
     where score is not null
     group by series, subgroup, unit, stratum, cluster
 ),

@@ -42,7 +42,7 @@ unit_influences as (
             - (1 - observed) * (drawn - false_alarms) / (1 - actual)
         )) as on_auc
     from class_cases
-    join class_rates using (series, subgroup, option)
+    left join lookup('class_rates') using (series, subgroup, option)
     group by series, subgroup, unit, stratum, cluster
 )
 

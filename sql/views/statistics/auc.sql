@@ -57,6 +57,6 @@ select
         else (1 - positives_below / positives - area) / negatives
     end) as influence
 from ranked_cases
-join placements using (series, subgroup, option, level)
-join areas using (series, subgroup, option)
+left join placements using (series, subgroup, option, level)
+left join lookup('areas') using (series, subgroup, option)
 group by series, subgroup, unit, stratum, cluster;

@@ -25,7 +25,7 @@ deviations as not materialized (
         (predicted - model_mean) * (predicted - model_mean) + spread as model_square,
         (observed - true_mean) * (observed - true_mean) as true_square
     from number_cases
-    join centres using (series, subgroup)
+    left join lookup('centres') using (series, subgroup)
 ),
 
 spreads as (
@@ -51,7 +51,7 @@ select
             / (2 * sqrt(model_variance * true_variance) + 1e-12)
     end as influence
 from deviations
-join spreads using (series, subgroup)
+left join lookup('spreads') using (series, subgroup)
 cross join (values ('rmse', 0.0, null), ('r2', null, 1.0), ('sd_ratio', 0.0, null))
     as metrics (metric, lowest, highest)
 where choices is null or metric = 'sd_ratio';

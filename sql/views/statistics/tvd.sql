@@ -30,5 +30,5 @@ select
     any_value(distance) as value,
     sum(weight * coefficient * (predicted - observed - gap)) as influence
 from share_cases
-join contrasts using (series, subgroup, option)
+left join lookup('contrasts') using (series, subgroup, option)
 group by series, subgroup, unit, stratum, cluster;

@@ -16,7 +16,7 @@ with weighted_scores as not materialized (
 
 score_means as materialized (
     select
-        cast(row_number() over () as integer) as estimate,
+        cast(row_number() over (order by series, subgroup, metric) as integer) as estimate,
         series, subgroup, metric,
         any_value(share) as share,
         sum(weight * score) / sum(weight) as value,
@@ -29,7 +29,7 @@ score_means as materialized (
 score_influences as (
     select estimate, stratum, cluster, weight * (score - value) / total as influence
     from weighted_scores
-    join score_means using (series, subgroup, metric)
+    left join lookup('score_means') using (series, subgroup, metric)
 ),
 
 score_errors as (
