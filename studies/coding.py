@@ -11,7 +11,7 @@ import polars as pl
 from doxa.errors import InputError
 from doxa.studies import toml_text
 from doxa.studies.nonresponse import is_explained, is_non_answer, odd_numbers
-from doxa.studies.readers.codes import as_number, canonical_codes
+from doxa.studies.readers.codes import as_number, canonical_codes, fold
 from doxa.studies.tally import Tally, in_order, some
 from doxa.studies.variables import Variable
 
@@ -108,7 +108,7 @@ class Codebook:
         counts: Counter[float] = Counter()
         for code, number in numbers.items():
             counts[number] += self.tally.counts[code]
-        odd = odd_numbers(counts)
+        odd = self._odd_numbers(counts)
         unexplained = {
             code
             for code, number in numbers.items()
@@ -119,18 +119,30 @@ class Codebook:
         }
         return in_order(self.worded_suspects | unexplained)
 
+    def _odd_numbers(self, counts: Mapping[float, int]) -> set[float]:
+        labelled = {
+            number
+            for code, label in self.labels.items()
+            if (number := as_number(code)) is not None and not is_non_answer(label)
+        }
+        if not self.is_number:  # an option that no one chose leaves no gap
+            return odd_numbers(dict.fromkeys(labelled, 1) | dict(counts))
+        # Labelled codes above a column's plain numbers, such as 990 "some" and 991 "x".
+        top = max(counts.keys() - labelled, default=0)
+        return odd_numbers(counts) | {n for n in labelled if n > max(top, 9) and str(n)[0] == "9"}
+
     def _in_a_band(self, number: float) -> bool:
         bands = self.variable.bands
         return not bands or any(low <= number <= high for low, high in bands.values())
 
     def _select(self, table: Mapping[str, str]) -> dict[str, str]:
         """A study's entries by the codes that they name, as codes or as the file's labels."""
-        folded = {key.casefold(): entry for key, entry in table.items()}
+        folded = {fold(key): entry for key, entry in table.items()}
         worded = {key: entry for key, entry in folded.items() if as_number(key) is None}
         found = {}
         for code in (*self.tally.counts, *self.labels) if table else ():
-            by_label = worded.get(self.labels.get(code, code).casefold())
-            if (entry := table.get(code, folded.get(code.casefold(), by_label))) is not None:
+            by_label = worded.get(fold(self.labels.get(code, code)))
+            if (entry := table.get(code, folded.get(fold(code), by_label))) is not None:
                 found[code] = entry
         return found
 
@@ -148,10 +160,10 @@ class Codebook:
 
     def _listed(self, values: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
         table = dict(zip(canonical_codes(values), values.values(), strict=True))
-        entries = {key.casefold(): label for key, label in table.items()} | self._select(table)
+        entries = {fold(key): label for key, label in table.items()} | self._select(table)
         meanings = self._look_up(entries)
         # An export with labels in place of codes holds the study's own words.
-        words = {v.casefold(): v for v in values.values() if as_number(v) is None}
+        words = {fold(v): v for v in values.values() if as_number(v) is None}
         meanings = meanings or self._look_up(words)
         if not meanings and self.tally.counts:
             raise InputError(
@@ -162,18 +174,16 @@ class Codebook:
         return meanings, tuple(dict.fromkeys(values.values()))
 
     def _look_up(self, entries: Mapping[str, str]) -> dict[str, str]:
-        found = {
-            c: entries.get(new, entries.get(new.casefold())) for c, new in self.recoded.items()
-        }
+        found = {c: entries.get(new, entries.get(fold(new))) for c, new in self.recoded.items()}
         return {code: label for code, label in found.items() if label is not None}
 
     def _refuse_misspelt(self, keys: Iterable[str], unlisted: list[str]) -> None:
         """A slip in one text code would quietly make a whole class missing."""
-        held = {text.casefold() for text in (*self.recoded.values(), *self.labels.values())}
-        words = {self.labels.get(code, code).casefold(): code for code in unlisted[:200]}
+        held = {fold(text) for text in (*self.recoded.values(), *self.labels.values())}
+        words = {fold(self.labels.get(code, code)): code for code in unlisted[:200]}
         for key in keys:
-            if as_number(key) is None and key.casefold() not in held:
-                for near in get_close_matches(key.casefold(), words, n=1, cutoff=0.85):
+            if as_number(key) is None and fold(key) not in held:
+                for near in get_close_matches(fold(key), words, n=1, cutoff=0.85):
                     raise InputError(
                         f'values lists "{key}", but {self.subject} holds '
                         f"{self.tally.cite([words[near]])}. Correct it, or list that under "
@@ -217,7 +227,7 @@ class Codebook:
         values = {}
         for code in (*self.answers.values(), *filter(self._is_unused_option, self.labels)):
             label = self.labels.get(code) or code
-            values[code] = spellings.setdefault(label.casefold(), label)
+            values[code] = spellings.setdefault(fold(label), label)
         return {code: values[code] for code in in_order(values)}
 
     def _is_unused_option(self, code: str) -> bool:

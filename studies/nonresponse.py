@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from itertools import pairwise
+from statistics import median
 
 _PHRASE = (
     r"iap|inap\w*|dk|na|n a|nr|rf|ref|dkna|dk na|(do not|dont|doesnt|does not) know|no answer"
@@ -42,7 +43,8 @@ def is_explained(code: str, label: str | None, *, in_class: bool) -> bool:
 def odd_numbers(counts: Mapping[float, int]) -> set[float]:
     """The numbers of a column that stand apart as missing codes do: 99 among ages, 998, -9."""
     negative = _negative_codes(sorted(counts))
-    return negative | _high_codes({n: counts[n] for n in sorted(counts) if n not in negative})
+    rest = {number: counts[number] for number in sorted(counts) if number not in negative}
+    return negative | _lone_zero(list(rest)) | _high_codes(rest)
 
 
 def _negative_codes(numbers: list[float]) -> set[float]:
@@ -72,16 +74,28 @@ def _high_codes(counts: Mapping[float, int]) -> set[float]:
     while top > 1 and _is_sentinel(numbers[top - 1]):
         top -= 1
     for place in range(top, len(numbers)):
-        number, below = numbers[place], numbers[max(place - 4, 0) : place]
-        # 7, 77, 88 and 96 are often real, so they must stand further off than 9 or 99.
-        steps = (high - low for low, high in pairwise(numbers[:place]))
-        gap = 1 if number >= 98 or number in (8, 9) else max(5, 2 * max(steps, default=1))
-        if number == 7 and set(numbers[place:]) & {8, 9}:
-            gap = 1
-        heaped = number >= 98 and counts[number] > 3 * max(counts[n] for n in below)
-        if number - below[-1] > gap or heaped:
+        if _stands_off(numbers[:place], numbers[place:]):
             return set(numbers[place:])
+    if numbers and numbers[-1] in (98, 99) and all(number.is_integer() for number in numbers):
+        # A scale that really ends here thins out, or goes on evenly.
+        usual = median(counts.get(float(n), 0) for n in range(92, 97))
+        if counts.get(98.0, 0) + counts.get(99.0, 0) > 4 * usual:
+            return {98.0, 99.0} & counts.keys()
     return {number for number in (98.0, 99.0) if _is_spike(number, counts)}
+
+
+def _stands_off(below: list[float], run: list[float]) -> bool:
+    """7, 77, 88 and 96 are often real, so they must stand further off than 9 or 99."""
+    gap = run[0] - below[-1]
+    if run[0] >= 98 or (7 <= run[0] < 10 and {8, 9} & set(run)):
+        return gap > 1
+    return gap > max(5, 2 * max((high - low for low, high in pairwise(below)), default=1))
+
+
+def _lone_zero(numbers: list[float]) -> set[float]:
+    """0 among ages that otherwise run from 17 up."""
+    dense = len(numbers) > 10 and numbers[1] >= 10 and numbers[10] - numbers[1] == 9
+    return {0.0} if dense and numbers[0] == 0 else set()
 
 
 def _is_spike(number: float, counts: Mapping[float, int]) -> bool:

@@ -24,6 +24,8 @@ def open_source(path: Path, sheet: str | None = None, encoding: str | None = Non
             return open_folder(path)
         if not path.is_file():
             raise InputError(f"There is no file {path}.{_nearest(path)}")
+        if not path.stat().st_size:
+            raise InputError(f"{path.name} is empty.")
         if suffix in FORMATS:
             return open_statistical(path, encoding)
         if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):

@@ -9,11 +9,14 @@ from typing import NamedTuple
 import polars as pl
 
 from doxa.errors import InputError
+from doxa.studies.nonresponse import is_non_answer
+from doxa.studies.readers.codes import as_number, is_blank
 from doxa.studies.readers.numerals import decimal_mark, plain_numbers
 from doxa.studies.readers.source import MAX_ROWS, Column, Source
 
 HEAD_ROWS = 100
 BATCH_ROWS = 20_000
+_UNIT = re.compile(r"-*|\([^\d]*\)|\[[^\d]*\]")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
@@ -33,7 +36,7 @@ def open_grid(path: Path, rows: Callable[[], Iterable[Row]], separator: str | No
         raise InputError(f"{path.name} is empty.")
     top = _header_position(head)
     header = head[top]
-    labels, extra = _qualtrics_rows(head[top + 1 : top + 3])
+    labels, extra = _subheaders(head[top + 1 :])
     start = top + 1 + extra
     places = {place: " ".join(name.split()) for place, name in enumerate(header) if name.strip()}
     columns = [Column(name, labels.get(place)) for place, name in places.items()]
@@ -60,12 +63,30 @@ def _header_position(head: Sequence[Sequence[str]]) -> int:
     return next(place for place, count in enumerate(counts) if count >= 0.75 * full)
 
 
-def _qualtrics_rows(below: Sequence[Sequence[str]]) -> tuple[dict[int, str], int]:
-    """The question texts that Qualtrics puts under the header, and how many rows it adds."""
-    imports = [place for place, cells in enumerate(below) if "ImportId" in "".join(cells)]
-    worded = bool(below) and any(cell.replace(" ", "").lower() == "responseid" for cell in below[0])
-    extra = imports[-1] + 1 if imports else int(worded)
-    return (dict(enumerate(below[0])) if worded or extra == 2 else {}), extra
+def _subheaders(below: Sequence[Sequence[str]]) -> tuple[dict[int, str], int]:
+    """The question texts under the header, if any, and how many rows there hold no respondent."""
+    if not below:
+        return {}, 0
+    # Qualtrics ends its header with a row of import ids.
+    imports = [place for place, cells in enumerate(below[:2]) if "ImportId" in "".join(cells)]
+    if imports == [0] or all(_UNIT.fullmatch(cell.strip()) for cell in below[0]):
+        return {}, 1
+    if imports or _is_wording(below[0], below[1:]):
+        return dict(enumerate(below[0])), 1 + len(imports)
+    return {}, 0
+
+
+def _is_wording(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row has a different text over each column of numbers, as no respondent has."""
+    if any(cell.replace(" ", "").lower() == "responseid" for cell in cells):
+        return True
+    over_numbers = [
+        cell.strip()
+        for cell, *column in zip(cells, *below, strict=False)
+        if any(column) and all(as_number(value.strip() or "0") is not None for value in column)
+    ]
+    texts = {c for c in over_numbers if c[:1].isalpha() and not (is_blank(c) or is_non_answer(c))}
+    return len(texts) == len(over_numbers) > 1 and len(below) >= 5
 
 
 def _without_notes(rows: Iterable[Row], header: Sequence[str]) -> Iterator[Row]:

@@ -20,7 +20,9 @@ _WRITTEN = {
 
 def decimal_mark(cells: Iterable[str], separator: str | None) -> str | None:
     """The mark that these cells show the file to use, or else the one its separator implies."""
-    if marks := _evident_marks(pl.Series([c for c in cells if re.search("[.,]", c)], dtype=str)):
+    if marks := _evident_marks(
+        pl.Series([c for c in cells if re.search("[.,]", c)], dtype=pl.String)
+    ):
         return marks[0] if len(marks) == 1 else None
     return "." if separator in (",", None) else None
 
