@@ -5,7 +5,7 @@ through it. A finished sequence stays, for later branches to start from, until i
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -43,6 +43,10 @@ class Cursor:
         """How many of its tokens are not yet fed."""
         return len(self.branch.tokens) - len(self.path) + 1
 
+    def next_tokens(self, count: int) -> list[int]:
+        start = len(self.path) - 1
+        return self.branch.tokens[start : start + count]
+
 
 class Tree:
     def __init__(self, context: Context) -> None:
@@ -53,6 +57,8 @@ class Tree:
         """The finished sequences, from the least recently used."""
         self._free_cells = context.cells
         self._batch: dict[Node, list[Reader]] = {}
+        self._followers: dict[int, Cursor] = {}
+        """Sequences that sit this batch out, and then copy another's result."""
         self._waiting: deque[tuple[Branch, Branch]] = deque()
         self._running: deque[Cursor] = deque()
         self._unfed: Cursor | None = None
@@ -62,7 +68,10 @@ class Tree:
         """Yields after each batch. A tree whose evaluation was left unfinished is spoilt."""
         self._waiting.extend(self._in_order(branches))
         while self._waiting or self._running or self._unfed:
-            fed = self._fill_batch()
+            # Prompts go first, so that as many replies as possible are written side by side.
+            fed = self._feed_prompts()
+            if not fed and not self._unfed:
+                fed = self._feed_replies()
             self._decode()
             for cursor in fed:
                 if cursor.hunger:
@@ -71,34 +80,42 @@ class Tree:
                     self._retire(cursor)
             yield
 
-    def _fill_batch(self) -> list[Cursor]:
-        """Returns the cursors whose every token is in."""
+    def _feed_prompts(self) -> list[Cursor]:
+        """Fill the batch with prompts. Returns the cursors whose every token is in."""
         fed = []
-        for cursor in self._candidates():
-            self._feed(cursor)
+        cursor, self._unfed = self._unfed, None
+        while cursor or (self._waiting and (cursor := self._admit())):
+            self._feed_prompt(cursor)
             if cursor.hunger:
                 self._unfed = cursor
                 break
             fed.append(cursor)
-            if len(self._batch) == BATCH_TOKENS:
+            # What follows a stem starts from its state, which is there only after this batch.
+            if len(self._batch) == BATCH_TOKENS or cursor.payer is not cursor.branch:
                 break
+            cursor = None
         return fed
 
-    def _candidates(self) -> Iterator[Cursor]:
-        """Prompts go first, so that as many replies as possible are then written side by side."""
-        cursor, self._unfed = self._unfed, None
-        while cursor or (self._waiting and (cursor := self._admit())):
-            yield cursor
-            if cursor.payer is not cursor.branch:
-                break  # What follows a stem starts from its state, after this batch.
-            cursor = None
-        while self._running:
+    def _feed_replies(self) -> list[Cursor]:
+        """Fill the batch with equally many tokens from each of the running cursors that have them.
+
+        Only then does llama.cpp let each attend to its own cells, and not scan everyone's.
+        """
+        hungers = sorted((min(c.hunger, BATCH_TOKENS) for c in self._running), reverse=True)
+        _, run = max((count * hunger, hunger) for count, hunger in enumerate(hungers, 1))
+        fed: list[Cursor] = []
+        leaders: dict[Hashable, Cursor] = {}
+        for _ in hungers:
             cursor = self._running.popleft()
-            if self._promise(cursor, cursor.hunger):
-                yield cursor
+            if cursor.hunger < run or len(self._batch) + run > BATCH_TOKENS:
+                self._running.append(cursor)
+            elif self._promise(cursor, run):
+                self._feed_run(cursor, run, leaders)
+                fed.append(cursor)
             else:
                 self._retire(cursor)
                 self._waiting.appendleft((cursor.branch, cursor.payer))
+        return fed
 
     def _in_order(self, branches: Sequence[Branch]) -> list[tuple[Branch, Branch]]:
         """Depth first, each with the branch that its tokens are counted for."""
@@ -174,24 +191,38 @@ class Tree:
             for sequence in [s for s in self._idle if self._paths[s][-1] in nodes]:
                 self._idle[sequence] = self._idle.pop(sequence)
 
-    def _feed(self, cursor: Cursor) -> None:
+    def _feed_prompt(self, cursor: Cursor) -> None:
         """Put the branch's next tokens in the batch, as far as they can go."""
-        branch, path = cursor.branch, cursor.path
-        for index in range(len(path) - 1, len(branch.tokens)):
-            token = branch.tokens[index]
-            node = path[-1].children.get(token)
-            if not (node and node in self._batch and self.context.divisible):
-                if not (node := self._grow(cursor, token)):
-                    return
-                if index not in branch.sampled:
-                    cursor.payer.evaluated += node.cells
-            else:
-                self._free_cells += node.cells
-            cursor.promised -= node.cells
-            node.holders.add(cursor.sequence)
-            path.append(node)
-            if reader := branch.readers.pop(index, None):
-                self._batch[node].append(reader)
+        for token in cursor.next_tokens(cursor.hunger):
+            node = cursor.path[-1].children.get(token)
+            if not (node in self._batch and self.context.divisible):
+                node = self._grow(cursor, token)
+            if node is None:
+                return
+            self._advance(cursor, node)
+
+    def _feed_run(self, cursor: Cursor, run: int, leaders: dict[Hashable, Cursor]) -> None:
+        """Replies that are still word for word the same are evaluated as one."""
+        tokens = cursor.next_tokens(run)
+        leader = leaders.setdefault((cursor.path[-1], *tokens), cursor)
+        if leader is not cursor:
+            self._followers[cursor.sequence] = leader
+        for index, token in enumerate(tokens):
+            node = self._grow(cursor, token) if leader is cursor else leader.path[index - run]
+            assert node is not None
+            self._advance(cursor, node)
+
+    def _advance(self, cursor: Cursor, node: Node) -> None:
+        index = len(cursor.path) - 1
+        if node.holders:
+            self._free_cells += node.cells
+        elif index not in cursor.branch.sampled:
+            cursor.payer.evaluated += node.cells
+        cursor.promised -= node.cells
+        node.holders.add(cursor.sequence)
+        cursor.path.append(node)
+        if reader := cursor.branch.readers.pop(index, None):
+            self._batch[node].append(reader)
 
     def _grow(self, cursor: Cursor, token: int) -> Node | None:
         """A new node, or none if it must wait for the next batch."""
@@ -211,13 +242,17 @@ class Tree:
 
     def _decode(self) -> None:
         batch, self._batch = list(self._batch.items()), {}
+        followers, self._followers = self._followers, {}
+        absent = set(followers)
         if not self.context.divisible:
             # llama.cpp runs recurrent sequences side by side only if their numbers ascend.
-            batch.sort(key=lambda entry: min(entry[0].holders))
+            batch.sort(key=lambda entry: min(entry[0].holders - absent))
         if batch:
             self.context.decode(
-                [Row(node.token, node.end - 1, node.holders, bool(r)) for node, r in batch]
+                [Row(n.token, n.end - 1, n.holders - absent, bool(readers)) for n, readers in batch]
             )
+        for sequence, leader in followers.items():
+            self.context.copy(leader.sequence, sequence, leader.path[-1].end)
         for row, (_, readers) in enumerate(batch):
             for reader in readers:
                 reader(self.context.logits(row))

@@ -95,6 +95,14 @@ def test_replies_that_outgrow_the_cache_go_on_where_they_were(path, load, reques
     assert sum(a.text == b.text for a, b in zip(roomy, tight, strict=True)) >= 5
 
 
+def test_replies_that_start_alike_part_without_a_trace(path, load):
+    blanks = (Blank("a,", 0, 1), Blank("b,", 0, 1), Blank("c,", 0, 1), Blank("d,", 0, 100))
+    requests = [completion("same", blanks=blanks, seed=seed) for seed in range(24)]
+    answer = load(path)
+    alone = [answer([request], caller=request.seed + 1)[0].text for request in requests]
+    assert sum(r.text == text for r, text in zip(answer(requests), alone, strict=True)) >= 22
+
+
 def test_each_prefix_is_evaluated_once(toy_path, load):
     texts, oracle = prompts(600, 5), Oracle(toy_path)
     tokens = [tuple(oracle.tokens(text)) for text in dict.fromkeys(texts)]
