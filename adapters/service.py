@@ -40,9 +40,11 @@ class Result(NamedTuple):
     cost: float | None = None
 
     @property
-    def bill_unknown(self) -> bool:
-        """Whether it may have been billed, at a cost that we were not told."""
-        return self.cost is None and isinstance(self.outcome, Reply | Lost | Oversized)
+    def billed(self) -> float | None:
+        """None if it may have been billed, at a cost that we were not told."""
+        if self.cost is None and not isinstance(self.outcome, Reply | Lost | Oversized):
+            return 0
+        return self.cost
 
 
 class Service:
@@ -101,14 +103,10 @@ class Service:
             return Result(Reply(finish="refusal", cost=0.0), cost=0.0)
         if self.wire.adapt(error, request):
             error = Unavailable("The model lists fewer first tokens than were asked for.")
-        return Result(self.cleaned(error))
+        return Result(cleaned(error))
 
-    def cleaned(self, error: CallError) -> CallError:
-        """The error as one short line, without the key, even as half hidden by the service."""
-        text = re.sub(r"[\w-]{0,40}\*{3,}[\w-]*", "[key]", str(error)[:2000])
-        text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-        error.args = (text if len(text) <= 500 else f"{text[:380]} ... {text[-115:]}",)
-        return error.with_traceback(None)
+    def worst(self, request: Request) -> float | None:
+        return self.tariff.worst(self.wire.size(request))
 
     async def call(self, method: str, path: str, **content: Any) -> Json:
         """Any other route of the API. `content` is as for `httpx.Request`."""
@@ -167,6 +165,14 @@ class Service:
                 text, finish = text[:end], "stop"
         tokens = usage.input, usage.output, usage.cache_read
         return Reply(text, probabilities, finish, served_model, *tokens, cost)
+
+
+def cleaned(error: CallError) -> CallError:
+    """The error as one short line, without a key that the service has half hidden."""
+    text = re.sub(r"[\w-]{0,40}\*{3,}[\w-]*", "[key]", str(error)[:2000])
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    error.args = (text if len(text) <= 500 else f"{text[:380]} ... {text[-115:]}",)
+    return error.with_traceback(None)
 
 
 def _json(response: Response) -> Json:

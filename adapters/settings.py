@@ -37,7 +37,8 @@ class GgufModel(SampledModel):
     OPERATING: ClassVar[set[str]] = {"gguf", "mmproj", "threads", "gpu_layers", "context"}
 
     gguf: str
-    """A model file, relative to the study, or `hf:OWNER/REPO/FILE.gguf`."""
+    """A model file, relative to the study, or `hf:OWNER/REPO/FILE.gguf`; or `demo`, for the
+    very small model that `doxa demo` uses."""
     mmproj: str | None = None
     """A vision model's projector file, named in the same way."""
     context: int | None = Field(None, ge=16)

@@ -1,14 +1,14 @@
 """A run's hard cap on spending."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from doxa.adapters.types import SetupError
+from doxa.daemon.writer import Writer
 from doxa.sql import spending
-
-if TYPE_CHECKING:
-    from doxa.daemon.writer import Writer
 
 
 class Budget:
@@ -19,7 +19,7 @@ class Budget:
     """
 
     def __init__(
-        self, writer: "Writer", run: int, dollars: float | None, ledger: spending.Ledger
+        self, writer: Writer, run: int, dollars: float | None, ledger: spending.Ledger
     ) -> None:
         self._writer = writer
         self._run = run
@@ -35,7 +35,7 @@ class Budget:
         self._storing = asyncio.Lock()
 
     @classmethod
-    async def load(cls, writer: "Writer", run: int, dollars: float | None) -> Self:
+    async def load(cls, writer: Writer, run: int, dollars: float | None) -> Self:
         return cls(writer, run, dollars, await writer.read(partial(spending.ledger, run=run)))
 
     @property
@@ -95,10 +95,15 @@ class Budget:
         self._in_batches += worst
         self._freed.set()
 
-    def watch_batches(self, change: int) -> None:
-        """Counts the batches that will be collected, whose unspent part is worth waiting for."""
-        self._watched_batches += change
-        self._freed.set()
+    @contextmanager
+    def expecting(self) -> Iterator[None]:
+        """While a batch is being seen to, the part that it leaves unspent is worth waiting for."""
+        self._watched_batches += 1
+        try:
+            yield
+        finally:
+            self._watched_batches -= 1
+            self._freed.set()
 
     async def secure(self) -> None:
         """Returns once the stored ceiling covers all that has been let out."""

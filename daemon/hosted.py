@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from doxa.adapters.http import Pool
 from doxa.adapters.service import Service
@@ -15,10 +14,8 @@ from doxa.daemon.budget import Budget
 from doxa.daemon.gate import Gate
 from doxa.daemon.hosted_sender import HostedSender
 from doxa.daemon.sending import Outcomes, Sender
+from doxa.daemon.writer import Writer
 from doxa.sql import spending
-
-if TYPE_CHECKING:
-    from doxa.daemon.writer import Writer
 
 LINGER_SECONDS = 60
 """An unused account is kept this long, so that a pause or a new run cannot dodge its limits."""
@@ -46,7 +43,7 @@ class Accounts:
         key: str | None,
         outcomes: Outcomes,
         budget: Budget,
-        writer: "Writer",
+        writer: Writer,
         run: int,
         model: str,
     ) -> Sender:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import orjson
 
 from doxa.adapters.failures import Lost, Rejected, Throttled, Unavailable
-from doxa.adapters.service import Result, Service
+from doxa.adapters.service import Result, Service, cleaned
 from doxa.adapters.types import (
     CallError,
     Message,
@@ -29,7 +29,7 @@ from doxa.daemon.sending import Call, Outcomes, Pace
 
 log = logging.getLogger(__name__)
 
-TOP_UP = 250
+SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 2000
 REJECTIONS_AT_FIRST = 3
 REJECTIONS_LATER = 20
 """So many unexplained refusals in a row are the set-up's fault, not the requests'."""
@@ -62,6 +62,7 @@ class HostedSender:
         self._fresh: deque[Call] = deque()
         self._again: deque[Job] = deque()
         self._rejected: list[Call] = []
+        self._rejection = ""
         self._flying: dict[asyncio.Task[None], Attempt] = {}
         self._unfinished = 0
         self._sound = Request((Message("user", "Reply with OK."),))
@@ -71,9 +72,9 @@ class HostedSender:
         self._dispatcher = asyncio.create_task(self._dispatch(has_replied))
 
     def room(self) -> int:
-        # Small top-ups, since the event loop sends nothing while the lane renders one.
-        waiting = self._unfinished - len(self._flying)
-        return TOP_UP if not self._ended and waiting < max(TOP_UP, 2 * len(self._flying)) else 0
+        # A top-up costs a look-up in the database, so the faster the service, the larger it is.
+        top_up = min(max(8 * len(self._flying), SMALLEST_TOP_UP), LARGEST_TOP_UP)
+        return top_up if not self._ended and self._unfinished - len(self._flying) < top_up else 0
 
     def submit(self, calls: Sequence[Call]) -> None:
         self._fresh.extend(calls)
@@ -173,7 +174,7 @@ class HostedSender:
     def _account(self, attempt: Attempt, result: Result) -> None:
         self._gate.leave()
         self._gate.announce(self._service.limits)
-        self._budget.settle(attempt.held, None if result.bill_unknown else result.cost or 0)
+        self._budget.settle(attempt.held, result.billed)
         if result.usage or isinstance(result.outcome, Reply):
             self._gate.accepted(*self._forecast.learn(attempt.quote, result))
 
@@ -211,7 +212,7 @@ class HostedSender:
             self._retry_or_give_up(job, error)
         elif isinstance(error, Rejected):
             self._rejected.append(job.call)
-            self._rejection = error
+            self._rejection = str(error)
         else:
             self._give_up(job.call)
 
@@ -261,6 +262,6 @@ class HostedSender:
 
 def halt_reason(error: Exception) -> str:
     if isinstance(error, CallError):
-        return str(error)
+        return str(cleaned(error))
     log.error("A sender failed", exc_info=error)
     return f"Doxa failed while sending ({type(error).__name__}). The daemon's log has the details."

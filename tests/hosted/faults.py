@@ -18,7 +18,11 @@ ERRORS = {
     "429": (429, "Slow down. Please try again in 20ms.", "slow_down"),
     "bad_key": (401, "Incorrect API key provided: {key}.", "invalid_api_key"),
     "no_model": (404, "The model does not exist.", "model_not_found"),
-    "no_credit": (429, "You exceeded your current quota.", "organization_spend_limit_exceeded"),
+    "no_credit": (
+        429,
+        "You exceeded your monthly spending cap.",
+        "organization_spend_limit_exceeded",
+    ),
     "daily": (429, "Limit reached on requests per day (RPD).", "rate_limit_exceeded", _DAILY),
     "bad_setting": (400, "Unsupported value: 'temperature'.", "unsupported_value"),
     "too_long": (400, "The maximum context length is 8 tokens.", "context_length_exceeded"),

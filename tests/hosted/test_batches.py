@@ -1,0 +1,155 @@
+import asyncio
+
+import pytest
+
+from doxa.adapters.anthropic_batches import AnthropicBatches
+from doxa.adapters.openai_batches import OpenAIBatches
+from doxa.daemon import batch, batch_sender, errands
+from tests.hosted import faults
+from tests.hosted.formats import Says
+from tests.hosted.harness import KEY, PRICE, Store, calls, lane, lettered, send, until
+
+either_api = pytest.mark.parametrize("api", ["openai", "anthropic"])
+
+
+@pytest.fixture(autouse=True)
+def brief_waits(monkeypatch):
+    monkeypatch.setattr(batch_sender, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(errands, "FIRST_DELAY", 0.005)
+    monkeypatch.setattr(batch, "LISTED_SECONDS", 0)
+
+
+def sizes(server):
+    return [len(job.lines) for job in server.batches.jobs.values()]
+
+
+def rows(store):
+    return store.db.execute("select batch_id from store.batches").fetchall()
+
+
+async def leave_open(server, sent, store, **settings):
+    server.batches.held = True
+    async with lane(server.url, store=store, batch=True, **settings) as run:
+        run.sender.submit(sent)
+        await until(lambda: any(name for (name,) in rows(store)))
+        assert "vendor's queue" in run.sender.pace().waiting
+    server.batches.held = False
+
+
+@either_api
+async def test_replies_find_their_calls_at_half_price(server, api):
+    server.answer, sent, store = lambda asked: asked.prompt, calls(12), Store()
+    done = await send(server.url, sent, api=api, store=store, batch=True, price=PRICE)
+    assert [done.replies[c.key].text for c in sent] == [c.request.messages[0].content for c in sent]
+    assert sum(reply.cost for reply in done.replies.values()) == pytest.approx(server.bill(1, 4))
+    assert (sizes(server), rows(store)) == ([12], [])
+
+
+@either_api
+@pytest.mark.parametrize(("limit", "value"), [("most_requests", 5), ("most_bytes", 1000)])
+async def test_batches_are_split_at_the_limits(server, api, limit, value, monkeypatch):
+    monkeypatch.setattr(OpenAIBatches if api == "openai" else AnthropicBatches, limit, value)
+    assert len((await send(server.url, calls(12), api=api, batch=True)).replies) == 12
+    assert sum(sizes(server)) == 12
+    assert max(sizes(server)) <= 6
+
+
+async def test_chat_and_plain_completions_go_in_separate_batches(server):
+    await send(server.url, calls(2) + calls(3, completion=True) + calls(4)[2:], batch=True)
+    assert sizes(server) == [4, 3]
+
+
+@either_api
+async def test_only_the_rest_of_an_expired_batch_goes_again(server, api):
+    server.batches.expire_after = 7
+    done = await send(server.url, calls(12), api=api, batch=True)
+    assert (len(done.replies), sizes(server), done.errors) == (12, [12, 5], [])
+
+
+@either_api
+@pytest.mark.parametrize("confirmed", [True, False])
+async def test_a_restart_submits_nothing_twice(server, api, confirmed):
+    store, sent = Store(), calls(12)
+    await leave_open(server, sent, store, api=api)
+    for count in (1, 2, 3):  # Other people's batches push ours off the first page of the list.
+        await send(server.url, calls(count), api=api, batch=True)
+    if not confirmed:
+        store.db.execute("update store.batches set batch_id = null")
+    async with lane(server.url, api=api, store=store, batch=True) as run:
+        await run.finish(sent[:5])
+        await run.finish(sent[5:])
+    assert (len(run.replies), sizes(server), rows(store)) == (12, [12, 1, 2, 3], [])
+
+
+@either_api
+async def test_a_batch_that_never_arrived_is_submitted_after_a_restart(server, api):
+    store = Store()
+    await leave_open(server, calls(4), store, api=api)
+    store.db.execute("update store.batches set batch_id = null")
+    server.batches.jobs.clear()
+    assert len((await send(server.url, calls(4), api=api, store=store, batch=True)).replies) == 4
+    assert (sizes(server), rows(store)) == ([4], [])
+
+
+@either_api
+async def test_a_lost_confirmation_submits_nothing_twice(server, api):
+    server.batches.lose_confirmations = 1
+    assert len((await send(server.url, calls(4), api=api, batch=True)).replies) == 4
+    assert sizes(server) == [4]
+
+
+async def test_an_edited_study_takes_over_the_open_batch(server):
+    store = Store()
+    await leave_open(server, calls(8), store)
+    assert len((await send(server.url, calls(11), store=store, run=2, batch=True)).replies) == 11
+    assert sizes(server) == [8, 3]
+
+
+@either_api
+async def test_errors_in_a_batch_are_sorted_by_kind(server, api):
+    server.fault, sent = faults.in_turn("500", "too_long", "rejected"), calls(6)
+    done = await send(server.url, sent, api=api, batch=True)
+    assert (len(done.replies), set(done.failed), sizes(server)) == (4, set(sent[1:3]), [6, 1])
+    assert KEY not in repr(done.errors)
+
+
+@either_api
+@pytest.mark.parametrize("fault", ["bad_setting", "rejected", "no_model"])
+async def test_a_bad_set_up_halts_and_fails_no_trial(server, api, fault):
+    server.fault, store = lambda asked: fault, Store()
+    done = await send(server.url, calls(6), api=api, store=store, batch=True)
+    assert faults.ERRORS[fault][1] in done.reason
+    assert (done.failed, rows(store)) == ([], [])
+
+
+@pytest.mark.parametrize(("most_top", "batches"), [(0, []), (20, [8])])
+async def test_log_probabilities_are_tried_before_a_batch_is_paid_for(server, most_top, batches):
+    server.most_top = most_top
+    done = await send(server.url, calls(9, options=lettered(2)), batch=True)
+    assert (sizes(server), bool(done.reason)) == (batches, not most_top)
+
+
+async def test_a_full_queue_gets_smaller_batches(server):
+    server.batches.most_queued = 5
+    assert len((await send(server.url, calls(16), batch=True)).replies) == 16
+    assert len(server.log) == 16
+
+
+async def test_the_budget_counts_open_batches_across_a_restart(server):
+    server.answer, store = lambda asked: Says(output_tokens=250), Store()
+    paid = {"dollars": 0.02, "price": PRICE, "max_tokens": 500}
+    await leave_open(server, calls(99), store, **paid)
+    done = await send(server.url, calls(99), store=store, batch=True, **paid)
+    assert "budget" in done.reason
+    assert 0.018 < server.bill(1, 4) <= 0.02
+
+
+@either_api
+async def test_waiting_writes_nothing_and_abandoning_cancels(server, api):
+    server.batches.held, store = True, Store()
+    async with lane(server.url, api=api, store=store, batch=True) as run:
+        run.sender.submit(calls(3))
+        await until(lambda: store.writes == 2)
+        await asyncio.sleep(0.1)
+        await run.sender.abandon()
+    assert (store.writes, server.batches.jobs["batch_0"].status) == (2, "cancelled")
