@@ -10,7 +10,7 @@ KEYS = ("unit", "question", "arm", "repeat")
 
 
 class RecordedAdapter:
-    """Takes a checked table: those of KEYS that it has, and `text` or `option` and `probability`."""
+    """Takes a checked table: some of KEYS, and `text` or `option` and `probability`."""
 
     def __init__(self, table: pl.DataFrame) -> None:
         self._keys = [key for key in KEYS if key in table.columns]

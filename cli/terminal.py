@@ -1,20 +1,25 @@
 """Printing. No string is ever read as markup or passed on as an escape sequence."""
 
+import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import typer
 
+from doxa.errors import InputError
 from doxa.text import literal
 
-PIPED_WIDTH = 160
+if TYPE_CHECKING:
+    from rich.console import Console
+
+PIPED_WIDTH = 200
 
 
 @cache
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
     made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = PIPED_WIDTH
@@ -23,7 +28,7 @@ def console(*, stderr: bool = False) -> Console:
 
 def say(message: object = "", style: str = "", *, stderr: bool = False) -> None:
     target = console(stderr=stderr)
-    target.print(Text(literal(message), style), soft_wrap=not target.is_terminal)
+    target.print(literal(message), style=style or None, soft_wrap=not target.is_terminal)
 
 
 def heading(title: str) -> None:
@@ -31,20 +36,38 @@ def heading(title: str) -> None:
     say(title, "bold")
 
 
-def make_table(
-    columns: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
-) -> Table:
-    """The columns named in `right` are aligned right. None shows as an empty cell."""
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name in columns:
-        justify = "right" if name in right else "left"
-        made.add_column(Text(literal(name)), justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for row in rows:
-        made.add_row(*(Text("" if cell is None else literal(cell)) for cell in row))
-    return made
+def bullets(lines: Iterable[str]) -> None:
+    from rich.table import Table
+
+    if not console().is_terminal:
+        for line in lines:
+            say(f"- {line}")
+        return
+    grid = Table.grid(padding=(0, 1))
+    for line in lines:
+        grid.add_row("-", literal(line))
+    console().print(grid)
 
 
 def table(
     columns: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
 ) -> None:
-    console().print(make_table(columns, rows, right))
+    """The columns named in `right` are aligned right. None shows as an empty cell."""
+    from rich import box
+    from rich.table import Table
+
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name in columns:
+        made.add_column(
+            literal(name), justify="right" if name in right else "left", overflow="fold"
+        )
+    for row in rows:
+        made.add_row(*("" if cell is None else literal(cell) for cell in row))
+    console().print(made)
+
+
+def confirm(warning: str) -> None:
+    """Ask at a terminal. A script must have said --yes."""
+    if not sys.stdin.isatty():
+        raise InputError(f"{warning} Add --yes to go ahead.")
+    typer.confirm(f"{literal(warning)} Go ahead?", abort=True)

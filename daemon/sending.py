@@ -22,7 +22,9 @@ class Outcomes(Protocol):
     def replied(self, call: Call, reply: Reply, sent_at: float) -> None:
         """Ends the call."""
 
-    def erred(self, call: Call, error: CallError, sent_at: float, cost: float | None = None) -> None:
+    def erred(
+        self, call: Call, error: CallError, sent_at: float, cost: float | None = None
+    ) -> None:
         """Records an attempt that got no reply. The call stays with the sender."""
 
     def gave_up(self, call: Call) -> None:
@@ -55,7 +57,7 @@ class Sender(Protocol):
         """How many more calls it wants now. Asked again after each outcome."""
 
     def submit(self, calls: Sequence[Call]) -> None:
-        """Takes calls, however many. Each ends in `replied` or `gave_up`, or is dropped by `stop`."""
+        """Each call ends in `replied` or `gave_up`, or is dropped by `stop`."""
 
     def pace(self) -> Pace: ...
 

@@ -13,6 +13,7 @@ def ask_until_read(
     read: Callable[[Reply], Sequence[Answer]],
     reask: int,
     traits: Traits,
+    step: str = "answer",
 ) -> Dialogue[tuple[Sequence[Answer], Reply]]:
     """The answers and the last reply. A later try fills in only what the earlier ones left open."""
     answers: Sequence[Answer] = ()
@@ -20,7 +21,7 @@ def ask_until_read(
     attempt = raises = 0
     while True:
         attempt += 1
-        (reply,) = yield (Ask(request, "answer", attempt),)
+        (reply,) = yield (Ask(request, step, attempt),)
         fresh = read(reply)
         answers = [
             old if old.status == "ok" else new

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def draw(*parts: object) -> int:
-    """A 64-bit number. Give the seed, a word for the purpose, and whatever else it may vary with."""
+    """A 64-bit number. Give the seed, a word for the purpose, and all that it may vary with."""
     return int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest())
 
 

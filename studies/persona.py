@@ -21,6 +21,4 @@ def sentence(measure: Measure, value: str | float) -> str:
 
 def describe(unit: Mapping[str, Any], measures: Iterable[Measure]) -> str:
     """The persona. A missing value leaves its sentence out."""
-    return " ".join(
-        [sentence(m, value) for m in measures if (value := unit[m.name]) is not None]
-    )
+    return " ".join([sentence(m, value) for m in measures if (value := unit[m.name]) is not None])

@@ -1,7 +1,7 @@
 """What every task shares: its units, the grid of trials, and the order in which they are asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -54,14 +54,14 @@ class Task(ABC):
 
     @abstractmethod
     def baseline(self, name: str) -> pl.DataFrame:
-        """A baseline's answers: `trial`, `question`, and any further fields of `Answer`."""
+        """A baseline's answers: `trial`, `question`, and the fields of `Answer` past `status`."""
 
     def persona(self, design: Design, question: str) -> tuple[str, ...]:
         """The variables that a prompt for this question shows."""
         return design.persona
 
     def applies(self, condition: Condition) -> pl.Expr:
-        """Which units are asked under this condition."""
+        """Which units are asked under this condition's arm and question."""
         return pl.lit(True)
 
     def check(self) -> None:
@@ -75,6 +75,15 @@ class Task(ABC):
     def notes(self) -> dict[str, int]:
         """Counts that `doxa plan` shows, by what they count."""
         return {}
+
+    @property
+    def strata(self) -> pl.DataFrame:
+        """The sampling design of the units, as in `Survey.strata`."""
+        return self.survey.strata
+
+    def groups(self) -> Sequence[Sequence[str]]:
+        """The variables, alone or crossed, whose subgroups are reported."""
+        return self.study.design.groups
 
     def baseline_names(self) -> tuple[str, ...]:
         chosen = self.study.design.baselines
@@ -91,7 +100,7 @@ class Task(ABC):
     @cached_property
     def asked(self) -> pl.DataFrame:
         """The units that are asked, sorted so that neighbours share the start of their persona."""
-        units = self.units.filter(pl.any_horizontal(self._once_per_question(self.applies)))
+        units = self.units.filter(pl.any_horizontal(self._audiences.values()))
         if (size := self.study.data.sample) is not None:
             lots = [draw(self.study.seed, "sample", unit) for unit in units[UNIT]]
             units = units[pl.Series(lots, dtype=pl.UInt64).arg_sort().head(size)]
@@ -115,12 +124,9 @@ class Task(ABC):
             -(-len(self.asked) // CHUNK_UNITS)
         )
         units = self.asked.with_columns(_chunk=places[chunks]).sort("_chunk", maintain_order=True)
-        masks = {
-            (c.arm, c.question): c for c in self.conditions
-        }
         applies = {
-            key: units.with_columns(_applies=self.applies(c))["_applies"].to_numpy()
-            for key, c in masks.items()
+            key: units.with_columns(_applies=audience)["_applies"].to_numpy()
+            for key, audience in self._audiences.items()
         }
         unit, condition = np.column_stack(
             [applies[c.arm, c.question] for c in self.conditions]
@@ -150,5 +156,7 @@ class Task(ABC):
                 for number, row, condition in zip(numbers, rows, conditions, strict=True)
             ]
 
-    def _once_per_question(self, make: Callable[[Condition], pl.Expr]) -> list[pl.Expr]:
-        return [make(c) for c in {(c.arm, c.question): c for c in self.conditions}.values()]
+    @cached_property
+    def _audiences(self) -> dict[tuple[str, str | None], pl.Expr]:
+        distinct = {(c.arm, c.question): c for c in self.conditions}
+        return {key: self.applies(condition) for key, condition in distinct.items()}

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.harness import Doxa
+
 settings.register_profile("doxa", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("doxa")
 
@@ -14,3 +16,11 @@ def reference():
     if not (folder := os.environ.get("DOXA_REFERENCE_DATA")):
         pytest.skip("set DOXA_REFERENCE_DATA to the folder of reference data")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def doxa(tmp_path, monkeypatch):
+    """The `doxa` command, with a home of its own, whose daemon is stopped afterwards."""
+    monkeypatch.setenv("DOXA_HOME", str(tmp_path / "home"))
+    with Doxa(tmp_path) as made:
+        yield made

@@ -16,7 +16,8 @@ create table store.runs (
     finished_at timestamp,
     cap_raises integer not null,  -- how often a retry has raised the output cap
     shortcut_threshold double not null,
-    prepared varchar not null  -- JSON: the study, its variables, file hashes and exclusions
+    prepared varchar not null,  -- JSON: the study, its variables, file hashes and exclusions
+    budget double  -- dollars
 );
 
 -- One row per run and input table, as Parquet: a run outlives its source files.

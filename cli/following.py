@@ -1,0 +1,91 @@
+"""Show a run's progress until it ends, and then its verdict."""
+
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import typer
+
+from doxa.cli import terminal
+from doxa.errors import DoxaError
+from doxa.text import literal
+
+if TYPE_CHECKING:
+    from doxa.daemon.client import Client
+    from doxa.daemon.status import RunStatus
+
+LOG_SECONDS = 10
+
+
+def follow(client: "Client", run: int, *, detach: bool) -> None:
+    from doxa.daemon.client import NoDaemon
+
+    if detach:
+        terminal.say(f"Run {run} has started. `doxa status` and `doxa tui` show how it is going.")
+        return
+    updates = (statuses[0] for statuses in client.watch(run))
+    try:
+        status = _draw(updates) if terminal.console(stderr=True).is_terminal else _log(updates)
+    except KeyboardInterrupt:
+        client.pause(run)
+        terminal.say(f"\nRun {run} is paused. `doxa resume {run}` goes on.", stderr=True)
+        raise typer.Exit(1) from None
+    except NoDaemon:
+        raise DoxaError(
+            f"The daemon stopped during run {run}. Its committed replies are safe, and "
+            f"`doxa resume {run}` goes on."
+        ) from None
+    show_verdict(client, status)
+    raise typer.Exit(0 if status.status == "complete" else 1)
+
+
+def show_verdict(client: "Client", status: "RunStatus") -> None:
+    from doxa.verdict import verdict
+
+    terminal.say(status.summary(), "bold")
+    found = verdict(client, status)
+    for table in found.tables:
+        terminal.heading(table.title)
+        terminal.table(table.columns, table.rows, right=table.columns[table.labels :])
+    if found.tables:
+        terminal.say(f"\n{found.legend}", "dim")
+    for title, lines in (("Take care", found.cautions), ("Verdict", found.findings)):
+        if lines:
+            terminal.heading(title)
+            terminal.bullets(lines)
+
+
+def _draw(updates: Iterable["RunStatus"]) -> "RunStatus":
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
+    from rich.table import Column
+
+    bars: dict[str, TaskID] = {}
+    with Progress(
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(20),
+        TextColumn("{task.fields[state]}", markup=False, table_column=Column(overflow="fold")),
+        console=terminal.console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+    ) as progress:
+        for status in updates:
+            for model in status.asked:
+                if model.model not in bars:
+                    name = literal(model.model)
+                    bars[model.model] = progress.add_task(name, total=model.planned, state="")
+                state = literal(model.summary())
+                progress.update(
+                    bars[model.model], completed=model.planned - model.left, state=state
+                )
+    return status
+
+
+def _log(updates: Iterable["RunStatus"]) -> "RunStatus":
+    shown = time.monotonic()
+    for status in updates:
+        if time.monotonic() - shown > LOG_SECONDS:
+            shown = time.monotonic()
+            for model in status.asked:
+                terminal.say(f"{model.model}: {model.summary()}", stderr=True)
+    return status

@@ -1,0 +1,53 @@
+"""The `doxa` command. Each command imports what it needs when it runs, so that help is quick."""
+
+import os
+import sys
+
+import typer
+
+from doxa import __version__
+from doxa.cli import demo, init, plan, run, service, sql, status, steering, variables
+from doxa.errors import DoxaError, InputError
+
+app = typer.Typer(
+    help="Does a language model answer like these people, and for whom does it fail?",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    variables.variables,
+    init.init,
+    plan.plan,
+    run.run,
+    status.status,
+    steering.pause,
+    steering.resume,
+    steering.cancel,
+    steering.retry,
+    steering.delete,
+    sql.sql,
+    service.daemon,
+    service.stop,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    if version:
+        typer.echo(f"doxa {__version__}")
+
+
+def main() -> None:
+    try:
+        app(prog_name="doxa")
+    except DoxaError as error:
+        from doxa.cli.terminal import say
+
+        say(error, "red", stderr=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except BrokenPipeError:
+        os._exit(1)

@@ -1,0 +1,152 @@
+"""`doxa plan`: what a study would do."""
+
+from typing import TYPE_CHECKING
+
+from doxa.cli import terminal
+from doxa.cli.arguments import StudyFile
+from doxa.text import count, dollars, duration
+
+if TYPE_CHECKING:
+    from doxa.daemon.bundle import Bundle
+
+MAX_LISTED = 20
+
+
+def plan(study: StudyFile) -> None:
+    """Check a study, and show its data, a prompt, and the calls, cost and time. Calls nothing."""
+    from doxa.daemon.preparation import prepare
+    from doxa.studies.study_file import load_study
+
+    bundle = prepare(load_study(study), study)
+    terminal.say(f"Study {bundle.prepared.study.name}: {bundle.prepared.study.task}", "bold")
+    for section in (_rows, _variables, _arms, _shortcuts, _prompt, _calls, _destinations):
+        section(bundle)
+
+
+def _rows(bundle: "Bundle") -> None:
+    audit, task = bundle.prepared.audit, bundle.task
+    terminal.heading(f"Data: {bundle.prepared.study.data.path}")
+    lines = [f"{count(audit.rows_read, 'row')} read."]
+    lines += [f"{count(rows, 'row')} left out: they {why}." for why, rows in audit.dropped.items()]
+    lines.append(f"{count(len(task.survey.rows), 'row')} kept.")
+    notes = [f"{number:,} {what}." for what, number in task.notes().items()]
+    lines += _first(notes)
+    lines.append(
+        f"{count(len(task.asked), 'unit')} asked, in {count(len(task.trials), 'trial')} a model."
+    )
+    terminal.bullets(lines)
+    if audit.bad_images:
+        terminal.heading("Images left out")
+        terminal.bullets(_first([f"{name}: {why}" for name, why in audit.bad_images.items()]))
+
+
+def _variables(bundle: "Bundle") -> None:
+    from doxa.studies.persona import spell
+
+    rows = []
+    for name, measure in bundle.prepared.measures.items():
+        missing = bundle.prepared.audit.missing.get(name, {})
+        limits = " from {} to {}".format(*map(spell, measure.range)) if measure.range else ""
+        values = "; ".join(_first(list(measure.options or ()), 8)) or f"a number{limits}"
+        codes = "; ".join(_first([f"{code} ({rows:,})" for code, rows in missing.items()], 8))
+        rows.append([name, values, f"{sum(missing.values()):,}", codes])
+    terminal.heading("Variables")
+    terminal.table(
+        ["variable", "values", "missing", "treated as missing (rows)"], rows, ["missing"]
+    )
+
+
+def _arms(bundle: "Bundle") -> None:
+    rows = []
+    for arm, design in bundle.prepared.study.arms.items():
+        personas = [bundle.task.persona(design, question) for question in design.ask]
+        shown = [name for name in design.persona if any(name in persona for persona in personas)]
+        rows.append([arm, ", ".join(shown), ", ".join(design.ask), design.answer])
+    terminal.heading("Arms")
+    terminal.table(["arm", "persona", "asks", "answer"], rows)
+
+
+def _shortcuts(bundle: "Bundle") -> None:
+    from doxa.daemon.preparation import find_shortcuts
+    from doxa.verdict.cautions import shortcut_warning
+    from doxa.verdict.parts import grouped
+
+    study = bundle.prepared.study
+    if study.task != "predict":
+        return
+    terminal.heading("Shortcuts")
+    found = grouped(find_shortcuts(bundle), "question")
+    lines = [shortcut_warning(question, rows) for (question,), rows in found.items()]
+    if found and all(design.shortcuts == "keep" for design in study.arms.values()):
+        lines.append('shortcuts = "compare", under [design], adds an arm without them.')
+    threshold = study.design.shortcut_threshold
+    terminal.bullets(lines or [f"No persona variable reaches a Cramér's V of {threshold:g}."])
+
+
+def _prompt(bundle: "Bundle") -> None:
+    from doxa.daemon.estimate import dry_run
+    from doxa.studies.survey import UNIT
+
+    study = bundle.prepared.study
+    asked = (name for name in study.models if not bundle.traits(name).recorded)
+    # The fullest prompt shows the most of the design.
+    trial = max(
+        next(bundle.task.chunks()),
+        key=lambda t: (len(t.condition.design.chain), t.condition.examples, t.condition.known),
+    )
+    for ask in dry_run(bundle, next(asked, None), trial):
+        if ask.step == "reversed":
+            terminal.say(
+                "It is asked again with the options reversed, and the two are averaged.", "dim"
+            )
+            continue
+        terminal.heading(
+            f"Prompt: arm {trial.condition.arm}, unit {trial.unit[UNIT]}, step {ask.step}"
+        )
+        for message in ask.request.messages:
+            role = "text to continue" if ask.request.completion else message.role
+            terminal.say(f"[{role}{', with the image' if message.image else ''}]", "dim")
+            terminal.say(message.content)
+
+
+def _calls(bundle: "Bundle") -> None:
+    from doxa.daemon.estimate import estimate
+
+    study, rows = bundle.prepared.study, []
+    terminal.heading("Calls")
+    if not study.models:
+        terminal.say("The study has no model yet. Add a [models.NAME] table before you run it.")
+        return
+    for found in (estimate(bundle, name) for name in study.models):
+        calls = f"{found.calls:,}" if found.exact else f"about {found.calls:,}"
+        cost = "unknown" if found.dollars is None else dollars(found.dollars)
+        tokens = f"{found.input_tokens:,}", f"{found.output_tokens:,}"
+        rows.append([found.model, calls, *tokens, cost, duration(found.seconds)])
+    columns = ["model", "calls", "tokens in", "tokens out", "cost", "time"]
+    terminal.table(columns, rows, columns[1:])
+    cap = "There is no budget" if study.budget is None else f"The budget is {dollars(study.budget)}"
+    terminal.say(
+        f"Tokens, cost and time are estimates, with no re-asks and no stored replies. {cap}.", "dim"
+    )
+
+
+def _destinations(bundle: "Bundle") -> None:
+    from doxa.adapters.keys import host, key_variable
+
+    study, lines = bundle.prepared.study, []
+    fields = dict.fromkeys(name for design in study.arms.values() for name in design.persona)
+    for design in study.arms.values():
+        if any(design.examples) or any(design.known):
+            fields |= dict.fromkeys(design.ask)
+    sent = ", ".join([*fields, *(["the images"] if study.data.image else [])]) or "no data"
+    for name, model in bundle.prepared.hosted().items():
+        key = f"the key in {variable}" if (variable := key_variable(model)) else "no key"
+        lines.append(f"{name} sends to {host(model)}, with {key}: {sent}.")
+    terminal.heading("What leaves this computer")
+    terminal.bullets(lines or ["Nothing."])
+
+
+def _first(items: list[str], most: int = MAX_LISTED) -> list[str]:
+    return (
+        items if len(items) <= most else [*items[: most - 1], f"and {len(items) - most + 1:,} more"]
+    )

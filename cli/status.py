@@ -1,0 +1,62 @@
+"""`doxa status`: how runs stand."""
+
+from typing import Annotated
+
+import typer
+
+from doxa.cli import terminal
+from doxa.text import dollars, duration
+
+LATEST = 20
+COLUMNS = ("run", "study", "status", "model", "done", "planned", "failed", "cost", "left")
+
+
+def status(
+    run: Annotated[
+        str | None, typer.Argument(help="A run's number, or a study's name, to see its verdict.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="An array with an object per run.")
+    ] = False,
+) -> None:
+    """Show how runs stand, or one run's verdict."""
+    import orjson
+
+    from doxa.cli.following import show_verdict
+    from doxa.daemon.client import Client
+
+    client = Client()
+    statuses = [client.status(run)] if run else client.statuses()
+    if as_json:
+        typer.echo(orjson.dumps(statuses, option=orjson.OPT_INDENT_2))
+    elif run:
+        show_verdict(client, statuses[0])
+    elif not statuses:
+        terminal.say("There are no runs yet. Try `doxa demo`.")
+    else:
+        shown = [s for s in statuses[:-LATEST] if s.status in ("running", "paused")]
+        shown += statuses[-LATEST:]
+        rows = [
+            [
+                *(
+                    s.run,
+                    s.study,
+                    s.status,
+                    m.model,
+                    f"{m.done:,}",
+                    f"{m.planned:,}",
+                    m.failed or None,
+                ),
+                dollars(m.cost) if m.cost else None,
+                duration(m.seconds_left) if m.seconds_left else None,
+            ]
+            for s in shown
+            for m in s.asked
+        ]
+        terminal.table(COLUMNS, rows, right=COLUMNS[4:])
+        for s in shown:
+            waits = [f"{m.model}: {m.hold_up()}" for m in s.asked if m.left and m.hold_up()]
+            if reason := s.reason or "; ".join(waits):
+                terminal.say(f"Run {s.run}: {reason}")
+        if hidden := len(statuses) - len(shown):
+            terminal.say(f'{hidden} older runs are in `doxa sql "from runs"`.', "dim")

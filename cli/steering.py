@@ -1,0 +1,63 @@
+"""The commands that steer a run."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doxa.cli import terminal
+from doxa.cli.arguments import Detach, Run, Yes
+from doxa.cli.following import follow
+from doxa.text import count
+
+if TYPE_CHECKING:
+    from doxa.daemon.client import Client
+
+
+def pause(run: Run = None) -> None:
+    """Pause a run. Requests in flight are still stored."""
+    client, number = _find(run)
+    client.pause(number)
+    terminal.say(f"Run {number} is paused. `doxa resume {number}` goes on.")
+
+
+def resume(run: Run = None, detach: Detach = False) -> None:
+    """Go on with a paused run, with the keys in this shell."""
+    client, number = _find(run)
+    client.resume(number)
+    follow(client, number, detach=detach)
+
+
+def cancel(run: Run = None) -> None:
+    """End a run, and keep what it has."""
+    client, number = _find(run)
+    client.cancel(number)
+    terminal.say(f"Run {number} is cancelled. Its replies are kept.")
+
+
+def retry(run: Run = None, detach: Detach = False) -> None:
+    """Ask failed trials again, and truncated ones with a higher cap."""
+    client, number = _find(run)
+    if trials := client.retry(number):
+        terminal.say(f"Asking {count(trials, 'trial')} again.", stderr=True)
+        follow(client, number, detach=detach)
+    else:
+        terminal.say(f"Run {number} has nothing to retry.")
+
+
+def delete(
+    run: Annotated[str, typer.Argument(help="A run's number, or a study's name for its latest.")],
+    yes: Yes = False,
+) -> None:
+    """Remove a run, with the data and replies that only it used."""
+    client, number = _find(run)
+    if not yes:
+        terminal.confirm(f"Run {number} and the replies that only it used will be lost for good.")
+    client.delete(number)
+    terminal.say(f"Run {number} is deleted.")
+
+
+def _find(run: str | None) -> tuple["Client", int]:
+    from doxa.daemon.client import Client
+
+    client = Client()
+    return client, client.status(run).run

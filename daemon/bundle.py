@@ -1,0 +1,109 @@
+"""All that a run needs. A client prepares it, and the daemon stores it with the run."""
+
+import hashlib
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import orjson
+import polars as pl
+
+from doxa.adapters.keys import key_variable
+from doxa.adapters.prices import price
+from doxa.adapters.settings import GgufModel, HostedModel, Table
+from doxa.errors import InputError
+from doxa.studies.spec import Study
+from doxa.studies.survey import IMAGE, Audit, Survey
+from doxa.studies.task import Task
+from doxa.studies.tasks import TASKS
+from doxa.studies.trials import Traits
+from doxa.studies.variables import Measure
+
+
+class Prepared(Table):
+    path: str
+    """The study file."""
+    study: Study
+    """With its arms made, and its model files as absolute paths."""
+    measures: dict[str, Measure]
+    audit: Audit
+    shortcuts: dict[str, tuple[str, ...]] = {}
+    files: dict[str, dict[str, str]] = {}
+    """For each model, the SHA-256 of its files, by the key that names them."""
+
+    def hosted(self) -> dict[str, HostedModel]:
+        return {n: m for n, m in self.study.models.items() if isinstance(m, HostedModel)}
+
+    def key_variables(self) -> set[str]:
+        return {name for model in self.hosted().values() if (name := key_variable(model))}
+
+    def check_prices(self) -> None:
+        for name, model in self.hosted().items():
+            if self.study.budget is not None and price(model) is None:
+                raise InputError(
+                    f'budget: the price of "{model.model}" is not known. Add price = {{ input = '
+                    f"..., output = ... }}, in dollars per million tokens, to [models.{name}]."
+                )
+
+    def source(self, model: str) -> dict[str, Any]:
+        """What answers for this model. Requests to the same source share their replies."""
+        return self.study.models[model].identity() | self.files.get(model, {})
+
+
+@dataclass(frozen=True)
+class Bundle:
+    prepared: Prepared
+    inputs: Mapping[str, pl.DataFrame]
+    """`rows` and `strata` of the survey, and `recorded:MODEL` for each recorded model."""
+
+    @classmethod
+    def unpack(cls, prepared: str, inputs: Mapping[str, bytes]) -> "Bundle":
+        frames = {name: pl.read_parquet(parquet) for name, parquet in inputs.items()}
+        return cls(Prepared.model_validate_json(prepared), frames)
+
+    def packed(self) -> dict[str, bytes]:
+        packed = {}
+        for name, frame in self.inputs.items():
+            frame.write_parquet(buffer := io.BytesIO())
+            packed[name] = buffer.getvalue()
+        return packed
+
+    def traits(self, name: str | None, cap_raises: int = 0) -> Traits:
+        model = self.prepared.study.models.get(name or "")
+        recorded = self.inputs.get(f"recorded:{name}")
+        if recorded is not None:
+            return Traits(recorded=True, scored="probability" in recorded.columns)
+        return Traits(
+            local=isinstance(model, GgufModel),
+            structured=isinstance(model, HostedModel) and model.structured,
+            cap_raises=cap_raises,
+        )
+
+    @cached_property
+    def task(self) -> Task:
+        prepared = self.prepared
+        survey = Survey(
+            self.inputs["rows"], self.inputs["strata"], prepared.measures, prepared.audit
+        )
+        return TASKS[prepared.study.task](prepared.study, survey, prepared.shortcuts)
+
+    @cached_property
+    def identity(self) -> str:
+        """The same for the same study of the same data, wherever their files lie."""
+        prepared = self.prepared
+        study = prepared.study.model_dump(
+            mode="json",
+            exclude={"budget": True, "models": True, "data": {"path"}},
+            exclude_defaults=True,
+        )
+        sources = {model: prepared.source(model) for model in prepared.study.models}
+        measures = [measure.model_dump(mode="json") for measure in prepared.measures.values()]
+        digest = hashlib.sha256(
+            orjson.dumps([study, sources, measures], option=orjson.OPT_SORT_KEYS)
+        )
+        digest.update(orjson.dumps(list(prepared.study.arms)))  # their order numbers the trials
+        for name in ("rows", "strata"):
+            digest.update(self.inputs[name].drop(IMAGE, strict=False).write_csv().encode())
+        return digest.hexdigest()

@@ -1,0 +1,89 @@
+"""The daemon's hold on the database file.
+
+A DuckDB writer locks out even readers in other processes, so the file is open for writing only
+from a write until `release`, and for reading only while a query runs.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+from doxa.errors import DoxaError
+from doxa.sql.database import connect
+
+T = TypeVar("T")
+
+
+class Holder:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._changed = threading.Condition()
+        self._db: Connection | None = None
+        self._writable = False
+        self._wanted = False
+        self._cursors: dict[Connection, bool] = {}
+        self._evictions = 0
+
+    def read(self, work: Callable[[Connection], T]) -> T:
+        """Begins again if it had to make way for the writer."""
+        while True:
+            with self.cursor(write=False) as db:
+                before = self._evictions
+                try:
+                    return work(db)
+                except (DoxaError, duckdb.Error):
+                    if self._evictions == before:
+                        raise
+
+    @contextmanager
+    def cursor(self, *, write: bool) -> Iterator[Connection]:
+        """A cursor that does not write may be interrupted, to let the writer in."""
+        with self._changed:
+            self._wanted |= write
+            while self._db and self._wanted and not self._writable:
+                self._evictions += 1
+                self.interrupt_readers()
+                self._changed.wait(0.05)
+                self._wanted |= write
+            cursor = self._open().cursor()
+            self._cursors[cursor] = write
+        try:
+            yield cursor
+        except duckdb.FatalException:
+            self._wanted = False  # DuckDB refuses all further work until the file is reopened
+            raise
+        finally:
+            with self._changed:
+                del self._cursors[cursor]
+                cursor.close()
+                self._close_if_unused()
+
+    def interrupt_readers(self) -> None:
+        with self._changed:
+            for cursor, writes in self._cursors.items():
+                if not writes:
+                    cursor.interrupt()
+
+    def release(self) -> None:
+        with self._changed:
+            self._wanted = False
+            self._close_if_unused()
+
+    def _open(self) -> Connection:
+        if self._db is None:
+            writable, self._wanted = self._wanted, False
+            self._db = connect(self._path, read_only=not writable)
+            self._writable = self._wanted = writable
+        return self._db
+
+    def _close_if_unused(self) -> None:
+        if self._db and not self._cursors and not (self._wanted and self._writable):
+            with suppress(duckdb.Error):  # a failed checkpoint loses nothing: the log has it all
+                self._db.close()
+            self._db = None
+            self._changed.notify_all()

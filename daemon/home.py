@@ -1,0 +1,58 @@
+"""Where Doxa keeps its state."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from doxa.errors import DoxaError
+
+MAX_SOCKET_PATH = 100
+"""Bytes. The kernel's limit is 104 on macOS and 108 on Linux."""
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        if not (folder := os.environ.get("DOXA_HOME")):
+            from platformdirs import user_data_dir
+
+            folder = user_data_dir("doxa")
+        return cls(Path(folder).expanduser().resolve())
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "results.duckdb"
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "daemon.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "daemon.log"
+
+    @property
+    def socket(self) -> Path:
+        path = self.folder / "daemon.sock"
+        if len(os.fsencode(path)) <= MAX_SOCKET_PATH:
+            return path
+        name = hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
+        return _private(Path(f"/tmp/doxa-{os.getuid()}")) / name
+
+    def make(self) -> None:
+        _private(self.folder)
+
+
+def _private(folder: Path) -> Path:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if folder.lstat().st_uid != os.getuid():
+            raise DoxaError(f"{folder} belongs to another user. Set DOXA_HOME to your own folder.")
+        folder.chmod(0o700)
+    except OSError as error:
+        raise DoxaError(f"Doxa cannot keep its files in {folder}: {error.strerror}.") from None
+    return folder

@@ -1,0 +1,78 @@
+"""What happens to one model's trials, as rows for the writer and as counts for its status."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from doxa.adapters.types import CallError, Reply
+from doxa.daemon.keying import Keyed
+from doxa.daemon.status import ModelStatus
+from doxa.daemon.writer import Writer
+from doxa.studies.survey import UNIT
+from doxa.studies.trials import Answer, Ask, Trial
+
+RATE_SECONDS = 30
+
+
+class Cause(NamedTuple):
+    trial: Trial
+    ask: Ask
+    keyed: Keyed
+
+
+class Journal:
+    def __init__(self, writer: Writer, run: int, status: ModelStatus) -> None:
+        self.run, self.model = run, status.model
+        self._writer, self._status = writer, status
+        self._marks = deque([(time.monotonic(), status.left)])
+
+    def replied(self, cause: Cause, reply: Reply, sent_at: float) -> None:
+        self._writer.add("calls", (*self._call(cause, sent_at), None, *reply))
+        self._spend(reply.cost)
+
+    def erred(self, cause: Cause, error: CallError, sent_at: float, cost: float | None) -> None:
+        nothing = (None,) * (len(Reply._fields) - 1)
+        self._writer.add("calls", (*self._call(cause, sent_at), str(error), *nothing, cost))
+        self._spend(cost)
+
+    def finished(self, trial: Trial, answers: Sequence[Answer], used: Sequence[Cause]) -> None:
+        add, c = self._writer.add, trial.condition
+        whose = (self.run, self.model, trial.number)
+        for _, ask, keyed in used:
+            add("links", (*whose, ask.step, ask.attempt, keyed.key))
+        head = (*whose, c.arm, c.known, c.examples, c.repeat, trial.unit[UNIT])
+        for answer in answers:
+            add("answers", head + answer)
+        self._writer.then(self._count_failed if answers[0].status == "failed" else self._count_done)
+
+    def halted(self, reason: str) -> None:
+        self._status.halted = self._status.halted or reason
+
+    def measure_rate(self) -> None:
+        """Over the last half minute, or since the last progress before that."""
+        now, status, marks = time.monotonic(), self._status, self._marks
+        if status.left != marks[-1][1]:
+            marks.append((now, status.left))
+        while len(marks) > 2 and now - marks[1][0] > RATE_SECONDS:
+            marks.popleft()
+        since, left = marks[0]
+        status.rate = (left - status.left) / (now - since) if left > status.left else None
+        status.seconds_left = status.left / status.rate if status.rate else None
+
+    def _call(self, cause: Cause, sent_at: float) -> tuple[Any, ...]:
+        (number, unit, condition), ask, keyed = cause
+        return (
+            *(keyed.key, self.run, self.model, number, condition.arm, unit[UNIT]),
+            *(condition.question, ask.step, ask.attempt, int(sent_at * 1e6), keyed.prompt),
+        )
+
+    def _spend(self, cost: float | None) -> None:
+        if cost is not None:
+            self._status.cost = (self._status.cost or 0) + cost
+
+    def _count_done(self) -> None:
+        self._status.done += 1
+
+    def _count_failed(self) -> None:
+        self._status.failed += 1

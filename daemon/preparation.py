@@ -1,0 +1,101 @@
+"""From a study file to a bundle. This runs in the client, which can read the user's files."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from doxa.adapters import clip
+from doxa.adapters.gguf.files import digest, fetch
+from doxa.adapters.settings import GgufModel, RecordedModel
+from doxa.daemon.bundle import Bundle, Prepared
+from doxa.daemon.tables import create_run
+from doxa.errors import InputError
+from doxa.sql.database import connect
+from doxa.studies.arms import with_shortcuts_compared
+from doxa.studies.loading import load_survey
+from doxa.studies.recorded import load_recorded
+from doxa.studies.spec import Study
+from doxa.studies.study_file import blaming
+
+
+def prepare(study: Study, path: Path) -> Bundle:
+    """Read and check the data. No model file is fetched, so `doxa plan` can stop here."""
+    base = path.resolve().parent
+    with blaming(path):
+        survey = load_survey(study, base)
+        inputs = {"rows": survey.rows, "strata": survey.strata}
+        for name, model in study.models.items():
+            if isinstance(model, RecordedModel):
+                with blaming(f"models.{name}.recorded"):
+                    inputs[f"recorded:{name}"] = load_recorded(base / model.recorded, study, survey)
+        prepared = Prepared(
+            path=str(path.resolve()), study=study, measures=survey.measures, audit=survey.audit
+        )
+        bundle = Bundle(prepared, inputs)
+        _check_fallback(study)
+        prepared.check_prices()
+        bundle.task.check()
+        if any(design.shortcuts != "keep" for design in study.arms.values()):
+            bundle = _knowing_shortcuts(bundle)
+        if bundle.task.trials.is_empty():
+            raise InputError("design: no unit has both a persona and an answer to be asked.")
+        return bundle
+
+
+def with_model_files(bundle: Bundle) -> Bundle:
+    """Fetch and hash the model files, which a run's identity and its replies' keys depend on."""
+    prepared, base = bundle.prepared, Path(bundle.prepared.path).parent
+    models, files = dict(prepared.study.models), {}
+    for name, model in prepared.study.models.items():
+        if isinstance(model, RecordedModel):
+            files[name] = {"recorded": digest(base / model.recorded)}
+        elif isinstance(model, GgufModel):
+            paths = {}
+            for key, given in model.model_dump(
+                include={"gguf", "mmproj"}, exclude_none=True
+            ).items():
+                with blaming(f"{prepared.path}: models.{name}.{key}"):
+                    paths[key] = _model_file(given, base)
+            files[name] = {key: digest(path) for key, path in paths.items()}
+            models[name] = model.model_copy(update={k: str(path) for k, path in paths.items()})
+    study = prepared.study.model_copy(update={"models": models})
+    return replace(bundle, prepared=prepared.model_copy(update={"study": study, "files": files}))
+
+
+def _model_file(name: str, base: Path) -> Path:
+    if name != "demo":
+        return fetch(name, base)
+    from doxa.adapters.gguf.demo_model import demo_model
+
+    return demo_model()
+
+
+def _check_fallback(study: Study) -> None:
+    if any(design.fallback for design in study.arms.values()) and not clip.is_installed():
+        raise InputError(
+            "design.fallback: \"clip\" needs Doxa's clip extra. In Doxa's folder, run "
+            "`make install EXTRAS=clip`; or remove this key."
+        )
+
+
+def find_shortcuts(bundle: Bundle) -> list[dict[str, Any]]:
+    """The persona variables that give an answer away, by the SQL that the verdict uses."""
+    with closing(connect(None)) as db:
+        create_run(db, 1, 0, bundle)
+        found = db.sql(
+            """select arm, question, a as variable, cramers_v
+            from associations_of(1) join store.arms on b = question and list_contains(persona, a)
+            where shortcut order by question, cramers_v desc, position"""
+        )
+        rows: list[dict[str, Any]] = found.to_arrow_table().to_pylist()
+        return rows
+
+
+def _knowing_shortcuts(bundle: Bundle) -> Bundle:
+    shortcuts: dict[str, tuple[str, ...]] = {}
+    for question, variable in {(r["question"], r["variable"]): 0 for r in find_shortcuts(bundle)}:
+        shortcuts[question] = (*shortcuts.get(question, ()), variable)
+    study = with_shortcuts_compared(bundle.prepared.study, shortcuts)
+    update = {"study": study, "shortcuts": shortcuts}
+    return replace(bundle, prepared=bundle.prepared.model_copy(update=update))

@@ -1,0 +1,225 @@
+"""One run while it is active: its lanes, its baselines, and its metrics as they settle."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from duckdb import DuckDBPyConnection as Connection
+
+from doxa.adapters.keys import key_variable
+from doxa.adapters.settings import HostedModel
+from doxa.daemon.backends import Backends
+from doxa.daemon.baselines import store_baselines
+from doxa.daemon.budget import Budget
+from doxa.daemon.bundle import Bundle, Prepared
+from doxa.daemon.credentials import find_key
+from doxa.daemon.hosted import Accounts
+from doxa.daemon.journal import Journal
+from doxa.daemon.lane import Claims, Lane
+from doxa.daemon.sending import Outcomes, Pace, Sender
+from doxa.daemon.status import ModelStatus, RunStatus
+from doxa.daemon.tables import now
+from doxa.daemon.writer import Writer
+from doxa.errors import DoxaError
+from doxa.sql import records
+from doxa.sql.results import settle
+
+SETTLE_SECONDS = 8
+SETTLE_DUTY = 0.04
+"""The share of its time that a run may spend on provisional metrics."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Shared:
+    """What all runs of one daemon have in common."""
+
+    writer: Writer
+    accounts: Accounts = field(default_factory=Accounts)
+    claims: Claims = field(default_factory=dict)
+
+
+class Runner:
+    def __init__(self, shared: Shared, status: RunStatus, keys: dict[str, str]) -> None:
+        self.status = status
+        self._shared, self._writer, self._keys = shared, shared.writer, keys
+        self._lanes: dict[str, tuple[Lane, Journal]] = {}
+        self._again: set[str] = set()
+        self._stopping = self._leaving = False
+        self._loaded = asyncio.Event()
+        self._working = True
+        self._changed = asyncio.Event()
+
+    async def run(self, bundle: Bundle | None) -> None:
+        """`bundle` saves reading what a client has only just sent."""
+        try:
+            await self._load(bundle)
+            self._loaded.set()
+            await self._work()
+            if not self._leaving:
+                await self._settle()
+        except Exception as error:
+            log.exception("Run %d failed", self.status.run)
+            self.status.status, self.status.reason = "paused", _reason(error)
+        self._working = False
+        self._loaded.set()
+        if not self._leaving:
+            await self._conclude()
+
+    def stop(self, *, leaving: bool = False) -> None:
+        """If the daemon is `leaving`, the run stays as it is, to go on at the next start."""
+        self._stopping, self._leaving = True, leaving
+        self._again.clear()
+        self._changed.set()
+        for lane, _ in self._lanes.values():
+            lane.stop()
+
+    async def revive(self, prepared: Prepared | None, *, halted: bool) -> bool:
+        """Take up new operating settings, and start `halted` models again. False if too late."""
+        await self._loaded.wait()
+        if not self._working:
+            return False
+        before = self._bundle.prepared.study.models
+        if prepared:
+            self._bundle = replace(self._bundle, prepared=prepared)
+        self._budget.dollars = self.status.budget
+        for model in self.status.asked:
+            changed = before[model.model] != self._bundle.prepared.study.models[model.model]
+            if (halted and (model.halted or self._stopping)) or (changed and not self._stopping):
+                self._again.add(model.model)
+                if model.model in self._lanes:
+                    self._lanes[model.model][0].stop()
+        self._stopping &= not halted
+        self._changed.set()
+        return True
+
+    def refresh(self) -> None:
+        """Bring the rates and the reasons for waiting up to date."""
+        for model in self.status.asked:
+            pace, model.rate, model.seconds_left = Pace(), None, None
+            if model.model in self._lanes:
+                lane, journal = self._lanes[model.model]
+                journal.measure_rate()
+                pace = lane.pace()
+                if self._writer.trouble:
+                    pace = replace(pace, waiting=self._writer.trouble, until=None)
+            for name, value in vars(pace).items():
+                setattr(model, name, value)
+
+    async def _load(self, bundle: Bundle | None) -> None:
+        run = self.status.run
+        prepared, self._epoch, self._cap_raises = await self._writer.read(
+            partial(records.load_run, run=run)
+        )
+        if bundle is None:
+            inputs = await self._writer.read(partial(records.load_inputs, run=run))
+            bundle = await asyncio.to_thread(Bundle.unpack, prepared, inputs)
+        self._bundle = bundle
+        await asyncio.to_thread(lambda: bundle.task.trials)
+        self._budget = await Budget.load(self._writer, run, self.status.budget)
+        if not self._stopping:
+            self._again = {model.model for model in self.status.asked}
+
+    async def _work(self) -> None:
+        baselines = asyncio.create_task(
+            store_baselines(self._bundle.task, self.status, self._writer)
+        )
+        settling = asyncio.create_task(self._settle_often())
+        baselines.add_done_callback(lambda _: self._changed.set())
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                while self._lanes or self._again or not (self._stopping or baselines.done()):
+                    self._changed.clear()
+                    for model in self.status.asked:
+                        if model.model in self._again and model.model not in self._lanes:
+                            self._start(model, lanes)
+                    await self._changed.wait()
+                self._working = False
+            if baselines.done():
+                baselines.result()
+        finally:
+            baselines.cancel()
+            settling.cancel()
+            await self._budget.close()
+
+    def _start(self, model: ModelStatus, lanes: asyncio.TaskGroup) -> None:
+        self._again.remove(model.model)
+        model.halted = None
+        journal = Journal(self._writer, self.status.run, model)
+        lane = Lane(
+            Backends(self._bundle, self._epoch, self._hosted_sender),
+            self._bundle.traits(model.model, self._cap_raises),
+            journal,
+            self._writer,
+            self._shared.claims,
+        )
+        self._lanes[model.model] = lane, journal
+        lanes.create_task(self._drive(lane, model))
+
+    async def _drive(self, lane: Lane, model: ModelStatus) -> None:
+        settings = self._bundle.prepared.study.models[model.model]
+        # A request in flight is paid for, so a pause waits for its reply.
+        grace = settings.timeout if isinstance(settings, HostedModel) else 0
+        try:
+            await lane.run(grace, abandoned=lambda: self.status.status == "cancelled")
+        except Exception as error:
+            log.exception("Model %s of run %d failed", model.model, self.status.run)
+            model.halted = _reason(error)
+        finally:
+            del self._lanes[model.model]
+            self._changed.set()
+
+    def _hosted_sender(self, name: str, model: HostedModel, outcomes: Outcomes) -> Sender:
+        variable = key_variable(model)
+        key = (self._keys.get(variable) or find_key(variable)) if variable else None
+        return self._shared.accounts.sender(
+            model, key, outcomes, self._budget, self._writer, self.status.run, name
+        )
+
+    async def _settle_often(self) -> None:
+        pause, settled = float(SETTLE_SECONDS), None
+        while True:
+            await asyncio.sleep(pause)
+            if (state := [model.left for model in self.status.models]) != settled:
+                began, settled = time.monotonic(), state
+                with suppress(Exception):  # the last settling reports what goes wrong
+                    await self._settle()
+                pause = max(SETTLE_SECONDS, (time.monotonic() - began) / SETTLE_DUTY)
+
+    async def _settle(self) -> None:
+        await self._writer.alongside(lambda db: settle(db, self.status.run))
+
+    async def _conclude(self) -> None:
+        await self._writer.flush()
+        status, left = self.status, [model for model in self.status.asked if model.left]
+        if status.status == "running" and left:
+            status.status = "paused"
+            status.reason = "; ".join(f"{m.model}: {m.halted}" for m in left if m.halted)
+        elif status.status == "running":
+            status.status = "incomplete" if any(m.failed for m in status.asked) else "complete"
+        self.refresh()
+        await self._writer.write(partial(save_status, status=status))
+
+
+def save_status(db: Connection, status: RunStatus) -> None:
+    ended = status.status not in ("running", "paused")
+    records.update_run(
+        db,
+        status.run,
+        status=status.status,
+        reason=status.reason,
+        budget=status.budget,
+        finished_at=now() if ended else None,
+    )
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, ExceptionGroup):
+        return _reason(error.exceptions[0])
+    if isinstance(error, DoxaError):
+        return str(error)
+    return f"an internal error, which the daemon's log shows: {error!r}"[:300]

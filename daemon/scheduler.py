@@ -1,0 +1,245 @@
+"""All runs of one home, and what a user can do to them."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Connection
+from pydantic import ValidationError
+
+from doxa.daemon.bundle import Bundle, Prepared
+from doxa.daemon.runner import Runner, Shared, save_status
+from doxa.daemon.status import RunStatus, pick, read_statuses
+from doxa.daemon.tables import create_run
+from doxa.daemon.writer import Writer
+from doxa.errors import InputError, suggest
+from doxa.sql import records
+
+DRAIN_SECONDS = 25
+MAX_CAP_RAISES = 4
+
+log = logging.getLogger(__name__)
+
+
+class Scheduler:
+    def __init__(self, writer: Writer, stored: list[RunStatus]) -> None:
+        self._shared, self._writer = Shared(writer), writer
+        self._statuses = {status.run: status for status in stored}
+        self._active: dict[int, tuple[Runner, asyncio.Task[None]]] = {}
+        self._keys: dict[int, dict[str, str]] = defaultdict(dict)
+        self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._ending = asyncio.Event()
+        for status in stored:
+            if status.status == "running":
+                self._start(status)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._active)
+
+    def statuses(self, run: int | None = None) -> list[RunStatus]:
+        for runner, _ in self._active.values():
+            runner.refresh()
+        return list(self._statuses.values()) if run is None else [self._status(run)]
+
+    async def next_ending(self, seconds: float) -> None:
+        """Wait this long, or until a run is no longer active."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._ending.wait(), seconds)
+
+    async def submit(
+        self, prepared: str, inputs: dict[str, bytes], keys: dict[str, str], *, fresh: bool
+    ) -> int:
+        """Make a run, or continue the one that this study already has."""
+        bundle = await asyncio.to_thread(Bundle.unpack, prepared, inputs)
+        await asyncio.to_thread(lambda: bundle.identity)
+        run = await self._writer.write(partial(_find_or_create, bundle, inputs, fresh))
+        async with self._turns[run]:
+            if run not in self._statuses:
+                await self._reload(run)
+            status = self._statuses[run]
+            status.budget = bundle.prepared.study.budget
+            self._keys[run] |= keys
+            if status.status == "complete":
+                await self._rest()
+                return run
+            if not await self._revive(status, bundle.prepared):
+                await self._reopen(run, "failed")
+                await self._go(self._statuses[run], bundle)
+        return run
+
+    async def resume(self, run: int, keys: dict[str, str]) -> None:
+        async with self._turns[run]:
+            status = self._unfinished(run)
+            self._keys[run] |= keys
+            if not await self._revive(status, None):
+                await self._go(status)
+
+    async def retry(self, run: int, keys: dict[str, str]) -> int:
+        async with self._turns[run]:
+            was_running = self._status(run).status == "running"
+            self._keys[run] |= keys
+            if was_running:
+                await self._mark(self._status(run), "paused", "a retry is about to start")
+            await self._ended(run)
+            _, _, raises = await self._writer.read(partial(records.load_run, run=run))
+            trials = await self._reopen(run, "failed")
+            if raises < MAX_CAP_RAISES:
+                trials += await self._reopen(run, "truncated", cap_raises=raises + 1)
+            if trials or was_running:
+                await self._go(self._statuses[run])
+            await self._rest()
+            return trials
+
+    async def pause(self, run: int) -> None:
+        async with self._turns[run]:
+            await self._mark(self._unfinished(run), "paused", "you paused it")
+
+    async def cancel(self, run: int, keys: dict[str, str]) -> None:
+        async with self._turns[run]:
+            self._keys[run] |= keys
+            await self._mark(self._unfinished(run), "cancelled", None)
+
+    async def delete(self, run: int) -> None:
+        async with self._turns[run]:
+            if self._status(run).status == "running":
+                raise InputError(f"Run {run} is running. Pause or cancel it first.")
+            await self._ended(run)
+            await self._writer.write(partial(records.delete_run, run=run))
+            del self._statuses[run]
+            self._keys.pop(run, None)
+            await self._rest()
+
+    async def adjust(self, run: int, changes: dict[str, Any], model: str | None = None) -> None:
+        """Change the `budget`, or a hosted model's operating keys."""
+        async with self._turns[run]:
+            status = self._status(run)
+            prepared = _adjusted(await self.prepared(run), changes, model)
+            status.budget = prepared.study.budget
+            await self._writer.write(partial(_save_operation, run, prepared))
+            if run in self._active:
+                await self._active[run][0].revive(prepared, halted=status.status == "running")
+            await self._rest()
+
+    async def prepared(self, run: int) -> Prepared:
+        self._status(run)
+        text, _, _ = await self._writer.read(partial(records.load_run, run=run))
+        return Prepared.model_validate_json(text)
+
+    async def close(self) -> None:
+        """Wait a little for requests in flight. Running runs go on at the next start."""
+        tasks = [task for _, task in self._active.values()]
+        for runner, _ in self._active.values():
+            runner.stop(leaving=True)
+        if tasks:
+            for late in (await asyncio.wait(tasks, timeout=DRAIN_SECONDS))[1]:
+                late.cancel()
+            await asyncio.wait(tasks, timeout=DRAIN_SECONDS)
+        await self._shared.accounts.close()
+
+    def _status(self, run: int) -> RunStatus:
+        return self._statuses.get(run) or pick(self._statuses.values(), run)
+
+    def _unfinished(self, run: int) -> RunStatus:
+        if (status := self._status(run)).status not in ("running", "paused"):
+            raise InputError(f"Run {run} has ended: it is {status.status}.")
+        return status
+
+    def _start(self, status: RunStatus, bundle: Bundle | None = None) -> None:
+        runner = Runner(self._shared, status, self._keys[status.run])
+        status.active = True
+        self._active[status.run] = runner, asyncio.create_task(self._see_through(runner, bundle))
+
+    async def _see_through(self, runner: Runner, bundle: Bundle | None) -> None:
+        status = runner.status
+        log.info("Run %d is running", status.run)
+        try:
+            await runner.run(bundle)
+        finally:
+            del self._active[status.run]
+            # Whoever waits for the end of the run may open the file at once.
+            await self._rest()
+            status.active = status.run in self._active
+            self._ending.set()
+            self._ending.clear()
+            log.info("Run %d is %s", status.run, status.status)
+
+    async def _rest(self) -> None:
+        if not self._active:
+            await self._writer.release()
+
+    async def _go(self, status: RunStatus, bundle: Bundle | None = None) -> None:
+        status.status, status.reason = "running", None
+        await self._writer.write(partial(save_status, status=status))
+        self._start(status, bundle)
+
+    async def _revive(self, status: RunStatus, prepared: Prepared | None) -> bool:
+        """False if the run is not active, or has just come to its end."""
+        active = self._active.get(status.run)
+        if active and await active[0].revive(prepared, halted=True):
+            status.status, status.reason = "running", None
+            await self._writer.write(partial(save_status, status=status))
+            return True
+        await self._ended(status.run)
+        return False
+
+    async def _mark(self, status: RunStatus, word: str, reason: str | None) -> None:
+        status.status, status.reason = word, reason
+        if status.run in self._active:
+            self._active[status.run][0].stop()
+        await self._writer.write(partial(save_status, status=status))
+        await self._rest()
+
+    async def _ended(self, run: int) -> None:
+        if run in self._active:
+            await asyncio.wait([self._active[run][1]])
+
+    async def _reopen(self, run: int, status: str, **changes: object) -> int:
+        def reopen(db: Connection) -> int:
+            if trials := records.reopen_trials(db, run, status):
+                records.update_run(db, run, status="running", **changes)
+            return trials
+
+        if trials := await self._writer.write(reopen):
+            await self._reload(run)
+        return trials
+
+    async def _reload(self, run: int) -> None:
+        (self._statuses[run],) = await self._writer.read(partial(read_statuses, run=run))
+
+
+def _find_or_create(bundle: Bundle, inputs: dict[str, bytes], fresh: bool, db: Connection) -> int:
+    study = bundle.prepared.study
+    epoch = records.current_epoch(db, study.name)
+    run = None if fresh else records.find_run(db, bundle.identity, epoch)
+    if run is None:
+        run = records.next_run(db)
+        # The run's number is an epoch that no study has had.
+        create_run(db, run, run if fresh else epoch, bundle)
+    else:
+        _save_operation(run, bundle.prepared, db)
+    records.save_inputs(db, run, inputs)
+    return run
+
+
+def _save_operation(run: int, prepared: Prepared, db: Connection) -> None:
+    records.update_run(db, run, prepared=prepared.model_dump_json(), budget=prepared.study.budget)
+
+
+def _adjusted(prepared: Prepared, changes: dict[str, Any], model: str | None) -> Prepared:
+    fields, hosted = prepared.model_dump(), prepared.hosted()
+    if model is not None and model not in hosted:
+        raise InputError(f'The run has no hosted model "{model}". {suggest(model, hosted)}')
+    for key in changes.keys() - (hosted[model].OPERATING if model else {"budget"}):
+        raise InputError(f"{key} cannot change while a run goes on.")
+    (fields["study"]["models"][model] if model else fields["study"]).update(changes)
+    try:
+        adjusted = Prepared.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][-1]}: {first['msg']}.") from None
+    adjusted.check_prices()
+    return adjusted

@@ -1,0 +1,167 @@
+"""The requests that the daemon answers on its socket."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+import pyarrow as pa
+from duckdb import DuckDBPyConnection as Connection
+
+from doxa import __version__
+from doxa.daemon import wire
+from doxa.daemon.holder import Holder
+from doxa.daemon.scheduler import Scheduler
+from doxa.daemon.writer import Writer
+from doxa.errors import DoxaError, InputError
+from doxa.sql.database import copy_database
+from doxa.sql.queries import query
+
+T = TypeVar("T")
+
+WATCH_SECONDS = 0.25
+MAX_QUERIES = 4
+"""More wait their turn, so that queries cannot take every thread."""
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    def __init__(self, opening: asyncio.Task[Scheduler], writer: Writer, holder: Holder) -> None:
+        self.stop_asked = asyncio.Event()
+        self._opening, self._writer, self._holder = opening, writer, holder
+        self._clients = 0
+        self._last_client = time.monotonic()
+        self._queries = asyncio.Semaphore(MAX_QUERIES)
+
+    @property
+    def seconds_unused(self) -> float:
+        return 0 if self._clients else time.monotonic() - self._last_client
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._clients += 1
+        try:
+            with suppress(ConnectionError, asyncio.IncompleteReadError):
+                async for response in self._responses(reader):
+                    writer.write(response)
+                    await writer.drain()
+        finally:
+            self._clients -= 1
+            self._last_client = time.monotonic()
+            writer.close()
+
+    async def _responses(self, reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+        try:
+            text_size, data_size = wire.sizes(await reader.readexactly(wire.HEADER.size))
+            request = orjson.loads(await reader.readexactly(text_size))
+            data = await reader.readexactly(data_size)
+            async for response in self._answer(request, data, reader):
+                yield response
+        except DoxaError as error:
+            yield wire.encode(wire.from_error(error))
+        except (ConnectionError, asyncio.IncompleteReadError):
+            raise
+        except Exception as error:
+            log.exception("A request failed")
+            yield wire.encode(wire.from_error(DoxaError(f"The daemon failed: {error!r}"[:500])))
+
+    async def _answer(
+        self, request: dict[str, Any], data: bytes, client: asyncio.StreamReader
+    ) -> AsyncIterator[bytes]:
+        operation, arguments = request["operation"], request["arguments"]
+        if operation == "stop":
+            self.stop_asked.set()
+            yield wire.encode({"more": True})
+            await client.read()  # the connection ends with the process, which tells the client
+            return
+        if request["version"] != __version__:
+            raise DoxaError(
+                f"The daemon is Doxa {__version__}, and this is {request['version']}. Run "
+                "`doxa stop`, then try again; unfinished runs go on."
+            )
+        async for notice in self._notices(self._opening):
+            yield notice
+        scheduler = self._opening.result()
+        match operation:
+            case "watch":
+                async for response in self._watch(scheduler, arguments["run"]):
+                    yield response
+            case "sql":
+                table = await self._read(lambda db: _packed(query(db, arguments["text"])), client)
+                yield wire.encode({}, table)
+            case "copy":
+                await self._read(lambda db: copy_database(db, Path(arguments["target"])), client)
+                yield wire.encode({})
+            case "status":
+                yield wire.encode({"runs": scheduler.statuses()})
+            case _ if not self.stop_asked.is_set():  # else the client tries the next daemon
+                steering = asyncio.create_task(_steer(scheduler, operation, arguments, data))
+                async for notice in self._notices(steering):
+                    yield notice
+                yield wire.encode(steering.result())
+
+    async def _notices(self, task: asyncio.Task[Any]) -> AsyncIterator[bytes]:
+        """Until the task is done, tell the client if it is held up by the database."""
+        while not (await asyncio.wait([task], timeout=1))[0]:
+            if self._writer.trouble:
+                yield wire.encode({"notice": self._writer.trouble})
+
+    async def _watch(self, scheduler: Scheduler, run: int | None) -> AsyncIterator[bytes]:
+        more = True
+        while more and not self.stop_asked.is_set():
+            statuses = scheduler.statuses(run)
+            more = run is None or statuses[0].active
+            yield wire.encode({"runs": statuses, "more": more})
+            if more:
+                await scheduler.next_ending(WATCH_SECONDS)
+
+    async def _read(self, work: Callable[[Connection], T], client: asyncio.StreamReader) -> T:
+        """Run `work` in a thread, for as long as the client stays."""
+        cursors: list[Connection] = []
+
+        def attempt(db: Connection) -> T:
+            cursors[:] = [db]
+            return work(db)
+
+        async with self._queries:
+            job = asyncio.create_task(asyncio.to_thread(self._holder.read, attempt))
+            gone = asyncio.create_task(client.read())
+            await asyncio.wait([job, gone], return_when=asyncio.FIRST_COMPLETED)
+            gone.cancel()
+            while not job.done():
+                with suppress(Exception):  # not yet open, or just closed
+                    cursors[0].interrupt()
+                await asyncio.wait([job], timeout=0.05)
+            return job.result()
+
+
+async def _steer(
+    scheduler: Scheduler, operation: str, arguments: dict[str, Any], data: bytes
+) -> dict[str, Any]:
+    match operation:
+        case "submit":
+            sizes = arguments["inputs"]
+            ends = zip(sizes, accumulate(sizes.values()), strict=True)
+            inputs = {name: data[end - sizes[name] : end] for name, end in ends}
+            return {"run": await scheduler.submit(**arguments | {"inputs": inputs})}
+        case "retry":
+            return {"trials": await scheduler.retry(**arguments)}
+        case "key_variables":
+            return {"variables": sorted((await scheduler.prepared(**arguments)).key_variables())}
+        case "pause" | "resume" | "cancel" | "delete" | "adjust":
+            await getattr(scheduler, operation)(**arguments)
+            return {}
+    raise InputError(f'The daemon knows no request "{operation}".')
+
+
+def _packed(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    packed: bytes = sink.getvalue().to_pybytes()
+    return packed

@@ -1,0 +1,54 @@
+"""What a verdict is made from, and what it is made of."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from doxa.daemon.client import Client
+from doxa.daemon.status import RunStatus
+
+Row = dict[str, Any]
+MAX_NAMED = 6
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    """How many of the first columns are names. The rest are figures."""
+
+
+class Verdict(NamedTuple):
+    tables: Sequence[Table]
+    legend: str
+    """How to read the tables."""
+    findings: Sequence[str]
+    cautions: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Results:
+    client: Client
+    status: RunStatus
+
+    def rows(self, query: str) -> list[Row]:
+        """`$run` in the query stands for the run's number."""
+        rows: list[Row] = self.client.sql(query.replace("$run", str(self.status.run))).to_pylist()
+        return rows
+
+
+def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
+    """In the order in which each group first appears."""
+    groups: dict[tuple[Any, ...], list[Row]] = {}
+    for row in rows:
+        groups.setdefault(tuple(row[column] for column in columns), []).append(row)
+    return groups
+
+
+def listed(names: Iterable[str]) -> str:
+    """Such as "a, b and c". A long list ends with how many more there are."""
+    unique = list(dict.fromkeys(names))
+    if len(unique) > MAX_NAMED:
+        unique[MAX_NAMED - 1 :] = [f"{len(unique) - MAX_NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(unique[:-1]), unique[-1]]))

@@ -1,0 +1,199 @@
+"""The verdict on a ratings study: fidelity, and whom showing real ratings helps and hurts."""
+
+from collections.abc import Iterator
+
+from doxa.text import count, figure, interval
+from doxa.verdict.findings import OUTCOMES
+from doxa.verdict.parts import Results, Row, Table, Verdict, grouped, listed
+
+LEGEND = (
+    "Error is the mean distance from a cell's true rating, with its 95% interval. The noise floor "
+    "is what a perfect model would show, as cells hold few people. Compare subgroups on excess, "
+    "the squared error that this noise does not explain. * marks a subgroup too small to judge."
+)
+BASELINES = {
+    "baseline:midpoint": "the midpoint of the scale",
+    "baseline:mean": "the mean of the other cells",
+    "baseline:regression": "a regression on the same facts",
+}
+GRIDS = {"known": "known rating", "examples": "example"}
+MAX_SUBGROUPS = 30
+MAX_SUBGROUP_TABLES = 4
+MIN_ANSWER_RATE = 0.95
+
+
+def judge(results: Results) -> Verdict:
+    fidelity = _corners(results, "fidelity")
+    overall = [row for row in fidelity if row["group_by"] == "all"]
+    bare = [row for row in fidelity if _is_bare(row) and not _is_baseline(row)]
+    subgroups = grouped((row for row in bare if row["group_by"] != "all"), "model", "arm")
+    tables = [
+        *map(_overall_table, grouped(overall, "arm").values()),
+        *map(_subgroup_table, list(subgroups.values())[:MAX_SUBGROUP_TABLES]),
+    ]
+    findings = [*_comparisons(results), *_gains(results), *_failures(results)]
+    return Verdict(tables, LEGEND, findings, list(_cautions(results)))
+
+
+def _corners(results: Results, view: str, condition: str = "true") -> list[Row]:
+    """A view's rows at the ends of each arm's two grids, in the study's order."""
+    return results.rows(
+        f"""with ends as (
+            select arm, min(known) as least_known, max(known) as most_known,
+                min(examples) as least_examples, max(examples) as most_examples
+            from fidelity where run = $run group by arm
+        ),
+        arms as (select arm, min(position) as place from store.arms where run = $run group by arm),
+        places as (
+            select group_by, group_value, min(position) as place
+            from store.members where run = $run group by all
+        )
+        select v.*, ends.* exclude (arm)
+        from {view} as v join ends using (arm) join arms using (arm)
+        join store.models using (run, model) join places using (group_by, group_value)
+        where run = $run and {condition}
+            and known in (least_known, most_known) and examples in (least_examples, most_examples)
+        order by position, arms.place, examples, known, group_by, places.place"""
+    )
+
+
+def _overall_table(rows: list[Row]) -> Table:
+    models = [model for (model,) in grouped(rows, "model")]
+    lines = []
+    for (examples, known), point in sorted(grouped(rows, "examples", "known").items()):
+        errors = {
+            row["model"]: figure(row["error"]) if _is_baseline(row) else _error(row)
+            for row in point
+        }
+        floor = max(point, key=lambda row: row["cells"])["noise_floor"]
+        lines.append([str(known), str(examples), *(errors.get(m, "-") for m in models), figure(floor)])
+    names = [model.removeprefix("baseline:") for model in models]
+    title = f"Error{_in_arm(rows[0])} ({count(max(row['cells'] for row in rows), 'cell')})"
+    return Table(title, ["known", "examples", *names, "noise floor"], lines, 2)
+
+
+def _subgroup_table(rows: list[Row]) -> Table:
+    lines = [
+        [
+            _subgroup(row) + " *" * row["small"],
+            f"{row['cells']:,}",
+            _error(row),
+            figure(row["noise_floor"]),
+            interval(row["excess_mse"], row["excess_low"], row["excess_high"]),
+        ]
+        for row in rows[:MAX_SUBGROUPS]
+    ]
+    title = f"{_subject(rows[0])} by subgroup, {_shown(rows[0])}"
+    if len(rows) > MAX_SUBGROUPS:
+        title += f" (the first {MAX_SUBGROUPS} of {len(rows):,}; `fidelity` has all)"
+    return Table(title, ["subgroup", "cells", "error", "noise floor", "excess"], lines)
+
+
+def _comparisons(results: Results) -> Iterator[str]:
+    """With the least that was shown and with the most: against baselines, models and arms."""
+    rows = _corners(
+        results,
+        "comparisons",
+        "group_by = 'all' and metric = 'mae' and kind in ('baseline', 'model', 'arm')",
+    )
+    ends = (row for row in rows if _is_bare(row) or _is_fullest(row))
+    for case in grouped(ends, "model", "arm", "known", "examples").values():
+        others = sorted(case, key=lambda row: (row["kind"] != "baseline", -row["other_value"]))
+        clauses = [
+            f"{verb} {listed(names)}"
+            for outcome, verb in OUTCOMES.items()
+            if (names := [_other(row) for row in others if row["outcome"] == outcome])
+        ]
+        yield (
+            f"{_subject(case[0])}, {_shown(case[0])}, was off by {figure(others[0]['value'])}. "
+            f"It {'; it '.join(clauses)}."
+        )
+
+
+def _gains(results: Results) -> Iterator[str]:
+    """Along each grid, while the other stays at its smallest."""
+    alone = """case more when 'known' then examples = least_examples else known = least_known end"""
+    for rows in grouped(_corners(results, "gains", alone), "model", "arm", "more").values():
+        everyone = next(row for row in rows if row["group_by"] == "all")
+        grid, judged = everyone["more"], [r for r in rows if r is not everyone and r["effect"]]
+        did = {"helps": "helped", "hurts": "hurt"}.get(everyone["effect"], "did not clearly change")
+        sentence = (
+            f"Going from {everyone['fewest']} to {count(everyone[grid], GRIDS[grid])} {did} "
+            f"{_subject(everyone)} overall: its error went from "
+            f"{figure(everyone['error_before'])} to {figure(everyone['error'])}, a gain of "
+            f"{interval(everyone['gain'], everyone['low'], everyone['high'])}."
+        )
+        if judged:
+            sentence += f" It helped {_named(judged, 'helps')}. It hurt {_named(judged, 'hurts')}."
+        yield sentence
+
+
+def _named(subgroups: list[Row], effect: str) -> str:
+    """Those with the effect, the largest first."""
+    rows = sorted((r for r in subgroups if r["effect"] == effect), key=lambda r: -abs(r["gain"]))
+    if not rows:
+        return "no subgroup clearly"
+    if len(rows) == len(subgroups) > 1:
+        return f"every subgroup, {_subgroup(rows[0])} most and {_subgroup(rows[-1])} least"
+    return listed(f"{_subgroup(row)} ({figure(abs(row['gain']))})" for row in rows)
+
+
+def _failures(results: Results) -> Iterator[str]:
+    rows = _corners(results, "failures", "rank is not null")
+    for case in grouped(filter(_is_bare, rows), "model", "arm").values():
+        flagged = sorted((row for row in case if row["flagged"]), key=lambda row: row["rank"])
+        whom = listed(map(_subgroup, flagged)) if flagged else "no subgroup"
+        yield (
+            f"Beyond the noise of small cells, {_subject(case[0])} is clearly further off than "
+            f"overall for {whom}."
+        )
+
+
+def _cautions(results: Results) -> Iterator[str]:
+    for row in results.rows(
+        f"""select model, arm, known, examples, answer_rate from fidelity
+        where run = $run and group_by = 'all' and answer_rate < {MIN_ANSWER_RATE}
+        qualify row_number() over (partition by model, arm order by answer_rate, known, examples) = 1
+        order by all"""
+    ):
+        yield (
+            f"Only {row['answer_rate']:.0%} of the ratings of {_subject(row)} could be read, "
+            f"{_shown(row)}. Its errors leave the rest out."
+        )
+
+
+def _is_baseline(row: Row) -> bool:
+    return row["model"] in BASELINES
+
+
+def _is_bare(row: Row) -> bool:
+    return (row["known"], row["examples"]) == (row["least_known"], row["least_examples"])
+
+
+def _is_fullest(row: Row) -> bool:
+    return (row["known"], row["examples"]) == (row["most_known"], row["most_examples"])
+
+
+def _error(row: Row) -> str:
+    return interval(row["error"], row["low"], row["high"])
+
+
+def _other(row: Row) -> str:
+    name = f"arm {row['other']}" if row["kind"] == "arm" else row["other"]
+    return f"{BASELINES.get(name, name)} ({figure(row['other_value'])})"
+
+
+def _in_arm(row: Row) -> str:
+    return "" if row["arm"] == "main" else f" in arm {row['arm']}"
+
+
+def _subject(row: Row) -> str:
+    return f"{row['model']}{_in_arm(row)}"
+
+
+def _shown(row: Row) -> str:
+    return "with " + " and ".join(count(row[grid], noun) for grid, noun in GRIDS.items())
+
+
+def _subgroup(row: Row) -> str:
+    return f"{row['group_by']} = {row['group_value']}"

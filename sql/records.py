@@ -1,0 +1,131 @@
+"""The statements that write and find runs, replies and answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection as Connection
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_schemas: dict[str, pa.Schema] = {}
+
+
+def insert(db: Connection, table: str, frame: "pl.DataFrame", **constants: object) -> None:
+    """Insert by column name, with `constants` added to every row."""
+    added = "".join(f', ${name} as "{name}"' for name in constants)
+    _using(db, frame.to_arrow(), f"insert into store.{table} by name select *{added}", constants)
+
+
+def append(db: Connection, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Insert whole rows. Times are microseconds since 1970."""
+    if table not in _schemas:
+        _schemas[table] = pa.table(db.sql(f"from store.{table} limit 0")).schema
+    schema = _schemas[table]
+    columns = [
+        pa.array(values, f.type) for values, f in zip(zip(*rows, strict=True), schema, strict=True)
+    ]
+    _using(db, pa.table(columns, schema=schema), f"insert into store.{table} select *", {})
+
+
+def _using(db: Connection, given: pa.Table, select: str, parameters: Mapping[str, Any]) -> None:
+    db.register("given", given)
+    db.execute(f"{select} from given", parameters)
+    db.unregister("given")
+
+
+def find_replies(db: Connection, keys: Sequence[str]) -> list[tuple[Any, ...]]:
+    """The key, then the fields of `Reply`, of each reply that is stored."""
+    db.register("wanted", pa.table({"key": pa.array(keys, pa.string())}))
+    found = db.execute(
+        """select key, text, probabilities, finish, served_model
+        from store.calls semi join wanted using (key) where error is null"""
+    ).fetchall()
+    db.unregister("wanted")
+    return found
+
+
+def finished_trials(db: Connection, run: int, model: str) -> pa.Table:
+    query = "select distinct trial from store.answers where run = ? and model = ?"
+    return pa.table(db.sql(query, params=[run, model]))
+
+
+def reopen_trials(db: Connection, run: int, status: str) -> int:
+    """Forget the trials that have an answer with this status, so that they are asked again."""
+    chosen = "select model, trial from store.answers where run = $run and status = $status"
+    given = {"run": run, "status": status}
+    count: int = _value(db, f"select count(*) from (select distinct * from ({chosen}))", given)
+    for table in ("links", "answers") if count else ():
+        db.execute(
+            f"delete from store.{table} where run = $run and (model, trial) in ({chosen})", given
+        )
+    return count
+
+
+def current_epoch(db: Connection, study: str) -> int:
+    epoch: int = _value(
+        db, "select coalesce(max(epoch), 0) from store.runs where study = ?", [study]
+    )
+    return epoch
+
+
+def next_run(db: Connection) -> int:
+    run: int = _value(db, "select nextval('store.run_numbers')", [])
+    return run
+
+
+def find_run(db: Connection, identity: str, epoch: int) -> int | None:
+    query = "select max(run) from store.runs where identity = ? and epoch = ?"
+    run: int | None = _value(db, query, [identity, epoch])
+    return run
+
+
+def update_run(db: Connection, run: int, **columns: object) -> None:
+    changes = ", ".join(f"{name} = ${name}" for name in columns)
+    db.execute(f"update store.runs set {changes} where run = $run", {"run": run, **columns})
+
+
+def load_run(db: Connection, run: int) -> tuple[str, int, int]:
+    """Its `prepared`, `epoch` and `cap_raises`."""
+    query = "select prepared, epoch, cap_raises from store.runs where run = ?"
+    ((prepared, epoch, cap_raises),) = db.execute(query, [run]).fetchall()
+    return prepared, epoch, cap_raises
+
+
+def load_inputs(db: Connection, run: int) -> dict[str, bytes]:
+    return dict(
+        db.execute("select name, parquet from store.inputs where run = ?", [run]).fetchall()
+    )
+
+
+def save_inputs(db: Connection, run: int, inputs: Mapping[str, bytes]) -> None:
+    db.execute("delete from store.inputs where run = ?", [run])
+    append(db, "inputs", [(run, name, parquet) for name, parquet in inputs.items()])
+
+
+def delete_run(db: Connection, run: int) -> None:
+    """Replies that another run used pass to the first such run, which did not pay for them."""
+    db.execute(
+        """update store.calls set run = heir.run, model = heir.model, trial = heir.trial,
+            arm = heir.arm, unit = heir.unit, step = heir.step, try = heir.try, cost = 0 * cost
+        from (
+            select distinct on (key) key, run, model, trial, arm, unit, step, try
+            from store.links join store.answers using (run, model, trial)
+            where run <> $run and key in (select key from store.calls where run = $run)
+            order by key, run, trial
+        ) as heir
+        where calls.run = $run and calls.key = heir.key and calls.error is null""",
+        {"run": run},
+    )
+    tables = db.execute(
+        """select table_name from duckdb_columns()
+        where schema_name = 'store' and column_name = 'run'
+            and table_oid in (select table_oid from duckdb_tables())"""
+    )
+    for (table,) in tables.fetchall():
+        db.execute(f"delete from store.{table} where run = ?", [run])
+
+
+def _value(db: Connection, query: str, parameters: object) -> Any:
+    return db.execute(query, parameters).fetchall()[0][0]

@@ -1,0 +1,42 @@
+"""The images task: the predict task, with a picture where the persona would be."""
+
+from typing import ClassVar
+
+from doxa.adapters.settings import GgufModel, RecordedModel
+from doxa.errors import InputError
+from doxa.studies.predict.prompts import Style
+from doxa.studies.predict.task import Predict
+
+# Small vision models repeat a word more reliably than they name its letter.
+PICTURE = Style(
+    None,
+    """{{ persona }}
+{% if notes %}
+Notes on this photo:
+{{ notes }}
+
+{% endif %}
+{{ question }}
+{% if options %}
+Answer with one of: {{ options | join("; ") }}.
+{% else %}
+{{ instruction }}
+{% endif %}""",
+)
+
+
+class Images(Predict):
+    BASELINES: ClassVar[tuple[str, ...]] = ("majority", "median")
+    STYLES: ClassVar[dict[str, Style]] = {"interview": PICTURE}
+
+    def check(self) -> None:
+        if self.study.data.labelled:
+            raise InputError("data.labelled: an images study asks only about labelled images.")
+        if any(design.style != "interview" for design in self.study.arms.values()):
+            raise InputError("design.style: an images study has the interview style only.")
+        for name, model in self.study.models.items():
+            if not isinstance(model, RecordedModel) and not self.study.data.image:
+                raise InputError("data.image: name the column that holds the image files.")
+            if isinstance(model, GgufModel) and not model.mmproj:
+                raise InputError(f"models.{name}.mmproj: a vision model needs its projector file.")
+        super().check()

@@ -1,0 +1,1 @@
+"""Predict what each respondent answered, from who they are."""

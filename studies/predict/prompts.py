@@ -1,0 +1,182 @@
+"""The requests that put one question to a model about one unit."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from doxa.adapters.types import Image, Message, Option, Request
+from doxa.studies import templates
+from doxa.studies.parsing import letters
+from doxa.studies.persona import describe, spell
+from doxa.studies.spec import Design
+from doxa.studies.survey import IMAGE, IMAGE_HASH
+from doxa.studies.variables import Measure
+
+Unit = Mapping[str, Any]
+
+TEMPLATE_NAMES = ("persona", "question", "options", "choices", "instruction", "notes")
+
+
+class Style(NamedTuple):
+    """What many prompts share comes first, so that it is evaluated, or billed, once."""
+
+    system: str | None
+    prompt: str
+
+
+INTERVIEW = Style(
+    "A person describes themselves, then is asked a survey question. Answer as they would.",
+    """{{ persona }}
+{% if notes %}
+
+{{ notes }}
+{% endif %}
+
+{{ question }}
+{% if choices %}
+{{ choices }}
+{% endif %}
+{{ instruction }}""",
+)
+FIRST_PERSON = Style(
+    None,
+    "{{ persona }}{% if notes %} {{ notes }}{% endif %} "
+    'When I am asked "{{ question }}", my answer is',
+)
+
+
+class Wording:
+    """One question as one arm words it."""
+
+    def __init__(
+        self, design: Design, style: Style, question: Measure, persona: Sequence[Measure]
+    ) -> None:
+        self.question = question
+        self.persona = persona
+        self.kind = design.answer if question.options else "number"
+        self.completion = design.style == "first_person"
+        self.system = style.system if design.system is None else design.system
+        self.prompt = design.prompt or style.prompt
+        used = templates.names_in(self.prompt) | templates.names_in(self.system or "")
+        # Beside labels such as the grades A to F, a letter could mean either of two options.
+        clashes = any(label.upper() in letters(26) for label in question.options or ())
+        self.lettered = "choices" in used and bool(question.options) and not clashes
+        self.shows_order = bool(question.options and used & {"choices", "options"})
+        self._hidden = dict.fromkeys([*design.persona, *design.chain])
+
+    def about(self, unit: Unit, steps: Mapping[str, str]) -> dict[str, Any]:
+        """What a template may say of a unit. It is given no variable outside the persona."""
+        shown = {m.name: spell(v) for m in self.persona if (v := unit[m.name]) is not None}
+        persona = describe(unit, self.persona)
+        return {**self._hidden, **shown, **steps, "persona": persona}
+
+    def values(self, unit: Unit, steps: Mapping[str, str], order: Sequence[str]) -> dict[str, Any]:
+        return self.about(unit, steps) | {
+            "notes": "\n".join(steps.values()),
+            "question": self.question.question or f"{self.question.label}?",
+            "options": order,
+            "choices": _choices(tuple(order)) if self.lettered else "\n".join(order),
+            "instruction": self._instruction(),
+        }
+
+    def request(
+        self,
+        unit: Unit,
+        steps: Mapping[str, str],
+        order: Sequence[str],
+        examples: Sequence[Unit],
+        *,
+        structured: bool,
+    ) -> Request:
+        values = self.values(unit, steps, order)
+        system = templates.render(self.system, values) if self.system else ""
+        messages = [Message("system", system)] if system else []
+        for example in examples:
+            messages.append(user_turn(self.prompt, self.values(example, {}, order), example))
+            messages.append(Message("assistant", self.say(example[self.question.name], order)))
+        messages.append(user_turn(self.prompt, values, unit))
+        return Request(
+            self.arrange(messages),
+            self.completion,
+            options=self.options(order) if self.kind == "probabilities" else (),
+            schema=self._schema(order) if structured and not self.completion else None,
+            stop=("\n",) if self.completion else (),
+            answer_tokens=self._answer_tokens(order),
+            shared_messages=int(bool(system) and not self.completion),
+        )
+
+    def arrange(self, messages: Sequence[Message]) -> tuple[Message, ...]:
+        """The turns of a chat, or the one text that a completion continues."""
+        if not self.completion:
+            return tuple(messages)
+        text = "".join(
+            f" {turn.content}." if turn.role == "assistant" else f"\n\n{turn.content}"
+            for turn in messages
+        )
+        return (Message("user", text.lstrip(), messages[-1].image),)
+
+    def say(self, answer: str | float, order: Sequence[str]) -> str:
+        """An answer as the model is asked to write it."""
+        if self.lettered and isinstance(answer, str):
+            return letters(len(order))[order.index(answer)]
+        return spell(answer)
+
+    def options(self, order: Sequence[str]) -> tuple[Option, ...]:
+        return _options(tuple(order), self.lettered, self.completion)
+
+    def _instruction(self) -> str:
+        if self.kind == "distribution":
+            return (
+                "Of 100 people like this, how many would give each answer? "
+                "Write one line per option, with its percentage after a colon."
+            )
+        if self.kind != "number":
+            return "Answer with one letter." if self.lettered else "Answer with one option."
+        if self.question.range is None:
+            return "Answer with one number."
+        return "Answer with one number from {} to {}.".format(*map(spell, self.question.range))
+
+    def _answer_tokens(self, order: Sequence[str]) -> int:
+        if self.kind == "distribution":
+            return 64 + sum(12 + len(label) // 3 for label in order)
+        return (16 if self.completion else 64) + max(map(len, order), default=0) // 3
+
+    def _schema(self, order: Sequence[str]) -> dict[str, Any] | None:
+        if self.kind == "probabilities":
+            return None
+        names = [self.say(label, order) for label in order]
+        number = {"type": "number"}
+        fields: dict[str, Any] = {
+            "distribution": dict.fromkeys(names, number),
+            "number": {"answer": number},
+            "text": {"answer": {"type": "string", "enum": names}},
+        }[self.kind]
+        return {
+            "type": "object",
+            "properties": fields,
+            "required": list(fields),
+            "additionalProperties": False,
+        }
+
+
+def user_turn(template: str, values: Mapping[str, Any], unit: Unit) -> Message:
+    image = Image(unit[IMAGE], unit[IMAGE_HASH]) if unit.get(IMAGE) else None
+    return Message("user", templates.render(template, values), image)
+
+
+@lru_cache(maxsize=4096)
+def _choices(order: tuple[str, ...]) -> str:
+    return "\n".join(map("{}. {}".format, letters(len(order)), order))
+
+
+@lru_cache(maxsize=4096)
+def _options(order: tuple[str, ...], lettered: bool, completion: bool) -> tuple[Option, ...]:
+    names = list(letters(len(order))) if lettered else list(order)
+    spaces = (" ",) if completion else ("", " ")
+
+    def spellings(name: str) -> tuple[str, ...]:
+        capital = name[:1].upper() + name[1:]
+        cases = [name] if capital in names else [name, capital]
+        return tuple(space + case for case in cases for space in spaces)
+
+    return tuple(Option(label, spellings(name)) for label, name in zip(order, names, strict=True))

@@ -1,0 +1,141 @@
+"""Read a study file and check all that can be checked without its data."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from doxa.adapters.settings import Price, SampledModel
+from doxa.errors import InputError, suggest
+from doxa.studies.arms import with_settings
+from doxa.studies.spec import MODEL_KINDS, STUDY_WIDE, Data, Design, Step, Study
+from doxa.studies.variables import Variable
+
+MAX_BYTES = 5_000_000
+_TABLES: dict[str, type[BaseModel]] = {
+    "data": Data,
+    "design": Design,
+    "arms": Design,
+    "variables": Variable,
+    "steps": Step,
+}
+
+
+@contextmanager
+def blaming(path: Path | str) -> Iterator[None]:
+    """Put the study file's name before errors, which start with the key at fault."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def load_study(path: Path) -> Study:
+    with blaming(path):
+        document = _parse(path)
+        study = _validate({"name": path.stem, **document, "arms": {}})
+        study = _validate({"name": study.name, **document, "arms": _whole_arms(document)})
+        for key, design in _designs(study, document):
+            _check_names(study, key, design)
+        study = with_settings(study, named="arms" in document)
+        _check_models(study)
+        return study
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"a study file may hold at most {MAX_BYTES // 10**6} MB.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot be opened ({error.strerror}).") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InputError(f"line {line} is not UTF-8 text. Save the study as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'not a valid TOML study file: {error}. Text needs "straight quotes", and a '
+            "Windows path needs forward slashes."
+        ) from None
+
+
+def _validate(document: dict[str, Any]) -> Study:
+    try:
+        return Study.model_validate(document)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError(_explain(first)) from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    place = [part for part in error["loc"] if isinstance(part, str)]
+    table = _TABLES.get(place[0], Study) if len(place) > 1 else Study
+    if place[0] == "models" and len(place) > 2:
+        kind = place.pop(2)
+        table = Price if len(place) > 3 else MODEL_KINDS[kind]
+    key = ".".join(place)
+    match error["type"]:
+        case "extra_forbidden":
+            return f"{key}: there is no such key. {suggest(place[-1], table.model_fields)}"
+        case "missing":
+            return f"{key}: this is required, and is missing or too short."
+        case "union_tag_not_found":
+            return f"{key}: a model needs one of the keys {', '.join(MODEL_KINDS)}."
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
+    given = "" if isinstance(error["input"], dict) else f" (it is {error['input']!r})"
+    return f"{key}: {cause.rstrip('.')}{given}."
+
+
+def _whole_arms(document: dict[str, Any]) -> dict[str, Any]:
+    arms = document.get("arms") or {"main": {}}
+    if not isinstance(arms, dict) or not all(isinstance(arm, dict) for arm in arms.values()):
+        raise InputError("arms: write each arm as a table of its own, such as [arms.full].")
+    for name, arm in arms.items():
+        for key in arm.keys() & STUDY_WIDE:
+            raise InputError(f"arms.{name}.{key}: this holds for all arms. Put it in [design].")
+    return {name: document["design"] | arm for name, arm in arms.items()}
+
+
+def _designs(study: Study, document: dict[str, Any]) -> Iterator[tuple[str, Design]]:
+    yield "design", study.design
+    yield from ((f"arms.{name}", study.arms[name]) for name in document.get("arms", ()))
+
+
+def _check_names(study: Study, key: str, design: Design) -> None:
+    variables = [(field, getattr(design, field)) for field in ("persona", "ask", "match")]
+    variables += [("groups", crossed) for crossed in design.groups]
+    steps = [("chain", design.chain), ("explain", [design.explain] if design.explain else [])]
+    for kind, known, uses in (
+        ("variables", study.variables, variables),
+        ("steps", study.steps, steps),
+    ):
+        for field, names in uses:
+            for name in names:
+                if name not in known:
+                    raise InputError(
+                        f"{key}.{field}: there is no [{kind}.{name}]. {suggest(name, known)}"
+                    )
+                if names.count(name) > 1:
+                    raise InputError(f'{key}.{field}: "{name}" is listed twice.')
+
+
+def _check_models(study: Study) -> None:
+    for name, model in study.models.items():
+        if name.startswith("baseline:"):
+            raise InputError(f'models.{name}: names that begin "baseline:" are kept for baselines.')
+        if not (isinstance(model, SampledModel) and model.temperature == 0):
+            continue
+        for arm, design in study.arms.items():
+            # A ratings study draws other ratings and examples for each repeat.
+            repeats = design.repeats > 1 and study.task != "ratings"
+            if design.answer != "probabilities" and (repeats or design.reask):
+                raise InputError(
+                    f'models.{name}.temperature: at 0, the repeats or re-asks of arm "{arm}" '
+                    "would only copy one reply. Raise it, or set repeats = 1 and reask = 0."
+                )
