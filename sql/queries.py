@@ -1,6 +1,7 @@
 """A user's own SQL: one statement that reads, and a result of bounded size."""
 
 import re
+from itertools import pairwise
 
 import duckdb
 import pyarrow as pa
@@ -15,48 +16,53 @@ BATCH_ROWS = 2048
 
 # With external access off, DuckDB still lets these open the database's own file, and closing it
 # again would drop the writer's lock. `query` would hide any of them in a string.
-_REFUSED_CALL = re.compile(
-    r'"?(read_\w+|parquet_\w+|sniff_csv|(?:force_)?checkpoint|query|json_execute_\w+)"?\s*\(',
-    re.IGNORECASE,
-)
+_REFUSED = re.compile(r"read_\w+|parquet_\w+|sniff_csv|(force_)?checkpoint|query|json_execute_\w+")
 _ONE_QUERY = "Give one query that only reads: SELECT, FROM, PIVOT, DESCRIBE, SUMMARIZE or SHOW."
 
 
 def query(cursor: DuckDBPyConnection, text: str) -> pa.Table:
-    """Run one reading statement. `cursor.interrupt()`, from another thread, cancels it."""
+    """Run one reading statement. `cursor.interrupt()` ends it with `InterruptException`."""
     try:
         _check(cursor, text)
-        with transaction(cursor, "read only"):
-            return _collect(cursor.sql(text).to_arrow_reader(BATCH_ROWS))
+        with transaction(cursor, "read only"), cursor.sql(text).to_arrow_reader(BATCH_ROWS) as rows:
+            return _collect(rows)
     except duckdb.PermissionException as error:
         raise InputError("A query can read Doxa's views, and no files.") from error
     except (duckdb.Error, OSError) as error:  # Arrow reports an error in mid-stream as OSError
+        if isinstance(error, duckdb.InterruptException) or str(error).startswith("INTERRUPT"):
+            raise duckdb.InterruptException("The query was interrupted.") from error
         raise InputError(str(error)) from error
 
 
 def _check(cursor: DuckDBPyConnection, text: str) -> None:
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InputError(f"The query is past the limit of {MAX_QUERY_CHARACTERS:,} characters.")
-    if not _is_one_query(cursor, text):
+    tokens = _tokens(text)
+    if not _is_one_query(cursor.extract_statements(text), tokens):
         raise InputError(_ONE_QUERY)
-    source = text.encode()  # token offsets count bytes
-    for offset, _ in duckdb.tokenize(text):
-        if call := _REFUSED_CALL.match(source[offset : offset + 200].decode(errors="ignore")):
-            raise InputError(f"A query can read Doxa's views, but cannot call {call[1]}().")
+    for token, following in pairwise(tokens):
+        if following.startswith("(") and _REFUSED.fullmatch(name := token.strip('"')):
+            raise InputError(f"A query can read Doxa's views, but cannot call {name}().")
 
 
-def _is_one_query(cursor: DuckDBPyConnection, text: str) -> bool:
-    statements = cursor.extract_statements(text)
-    if len(statements) == 1 and statements[0].type == StatementType.SELECT:
-        return True
-    # A PIVOT parses as several statements, so go by its first word and its semicolons.
-    source = text.encode()
-    ends = [at for at, _ in duckdb.tokenize(text) if source[at : at + 1] == b";"]
-    body, rest = (source[: ends[0]], source[ends[0] :]) if ends else (source, b"")
-    if not statements or cursor.extract_statements(rest.decode()):
+def _tokens(text: str) -> list[str]:
+    """In lower case, without the comments."""
+    source = text.encode()  # offsets count bytes
+    starts = [*duckdb.tokenize(text), (len(source), None)]
+    return [
+        source[start:end].decode().strip().lower()
+        for (start, kind), (end, _) in pairwise(starts)
+        if kind != duckdb.token_type.comment
+    ]
+
+
+def _is_one_query(statements: list[duckdb.Statement], tokens: list[str]) -> bool:
+    if len(statements) != 1:
         return False
-    first = body[duckdb.tokenize(text)[0][0] :].lower()
-    return first.startswith((b"pivot", b"select", b"from", b"with", b"("))
+    # A PIVOT parses as a bundle of statements, also where it feeds one that writes.
+    if statements[0].type == StatementType.MULTI:
+        return tokens[0] in ("pivot", "select", "from", "with", "(", "describe", "summarize")
+    return statements[0].type == StatementType.SELECT
 
 
 def _collect(reader: pa.RecordBatchReader) -> pa.Table:

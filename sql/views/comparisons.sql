@@ -2,8 +2,8 @@
 -- with, paired on the units that both answered. Means of a score are compared in every subgroup,
 -- and the other metrics for everyone. A ratings study has the one question `all`.
 --
--- kind: What differs: `baseline`, `model`, `arm`, `examples` or `known`.
--- other: The baseline, the earlier model or arm, or the smallest count on the grid.
+-- kind: What differs: `baseline`, `model`, `arm` or `examples`.
+-- other: The baseline, the earlier model or arm, or the smallest count of examples.
 -- value: This row's metric, on the shared units.
 -- other_value: The other's metric, on the shared units.
 -- difference: `value` less `other_value`. The interval is for this.

@@ -1,5 +1,5 @@
 -- One row per model, arm, grid point and pair of questions that are numbers, ordered or have two
--- options: whether the model's answers go together as people's do.
+-- options. It shows whether the model's answers go together as people's do.
 --
 -- a: One question.
 -- b: The other, which comes later in the alphabet.

@@ -15,7 +15,9 @@ by_table as (
         trial,
         avg(cast(status = 'ok' as double)) as answer_rate,
         avg(abs(value - true_value)) as mae,
-        avg((value - true_value) * (value - true_value) - truth_variance) as excess_mse
+        avg((value - true_value) * (value - true_value) - truth_variance) as excess_mse,
+        -- The mean size of a normal error with the sampling variance of the cell's mean.
+        avg(sqrt(2 * truth_variance / pi())) filter (status = 'ok') as noise_floor
     from outcomes(run_number)
     join items using (series)
     group by all
@@ -23,5 +25,5 @@ by_table as (
 
 select whole as series, unit, metric, avg(score) as score, metric = 'answer_rate' as share
 from by_table
-unpivot (score for metric in (answer_rate, mae, excess_mse))
+unpivot (score for metric in (answer_rate, mae, excess_mse, noise_floor))
 group by whole, unit, metric;

@@ -1,5 +1,5 @@
 -- One row per comparison of a run: two series that differ in one respect. Later models and arms
--- are set against earlier ones, and each grid point against the smallest.
+-- are set against earlier ones, and each count of examples against the smallest.
 create macro pairs(run_number) as table
 with placed as (
     select
@@ -7,7 +7,6 @@ with placed as (
         m.position as model_place,
         (select min(position) from store.arms as a where a.run = run_number and a.arm = s.arm)
             as arm_place,
-        min(known) over (partition by s.model, arm) as least_known,
         min(examples) over (partition by s.model, arm) as least_examples
     from series(run_number) as s
     join store.models as m on m.run = run_number and m.model = s.model
@@ -33,11 +32,6 @@ found as (
     from placed as a
     join placed as b using (model, arm, known, question, suffix)
     where not a.baseline and b.examples = b.least_examples and a.examples > b.examples
-    union all
-    select a.series, b.series, 'known', cast(b.known as varchar)
-    from placed as a
-    join placed as b using (model, arm, examples, question, suffix)
-    where not a.baseline and b.known = b.least_known and a.known > b.known
 )
 
 select cast(row_number() over (order by series, other_series) as integer) as pair, * from found;
