@@ -1,0 +1,75 @@
+"""A study against llama.cpp's own server."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+import httpx
+import pytest
+
+from doxa.adapters.gguf.demo_model import demo_model
+from tests.hosted.study import write_study
+
+ARMS = """
+[arms.scored]
+answer = "probabilities"
+[arms.scored_completion]
+answer = "probabilities"
+style = "first_person"
+[arms.written]
+answer = "text"
+[arms.written_completion]
+answer = "text"
+style = "first_person"
+"""
+
+
+@pytest.fixture(scope="module")
+def llama_server():
+    if not (program := os.environ.get("DOXA_LLAMA_SERVER") or shutil.which("llama-server")):
+        pytest.skip("put llama-server on the PATH, or name it in DOXA_LLAMA_SERVER")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [program, "-m", demo_model(), "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--ctx-size", "512", "--parallel", "1", "--threads", "1", "--log-disable"]
+    with subprocess.Popen(command) as process:
+        try:
+            while not is_ready(port):
+                assert process.poll() is None, "llama-server ended"
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+def is_ready(port):
+    try:
+        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def test_both_styles_with_probabilities_and_text(doxa, llama_server):
+    study = write_study(doxa, llama_server, 3, max_tokens=8, temperature=0)
+    doxa("run", doxa.write(study.read_text() + ARMS), "--yes")
+    arms = doxa.sql(
+        """select arm, count(*) as calls, count(error) as errors, min(input_tokens) as tokens,
+            min(length(text)) as letters, min(served_model) as served
+        from calls group by arm order by arm"""
+    )
+    assert [(arm["calls"], arm["errors"]) for arm in arms] == [(6, 0), (3, 0), (3, 0), (3, 0)]
+    assert all(arm["tokens"] > 20 and arm["letters"] and "SmolLM2" in arm["served"] for arm in arms)
+    masses = doxa.sql(
+        "select option_mass from store.answers where arm = 'scored' and status = 'ok'"
+    )
+    assert len(masses) == 3
+    assert all(0.01 < row["option_mass"] <= 1 for row in masses)
+
+
+def test_a_prompt_longer_than_the_context_fails_its_trial(doxa, llama_server):
+    study = write_study(doxa, llama_server, 1, design={"system": "Think. " * 600}, max_tokens=8)
+    doxa("run", study, "--yes", code=1)
+    assert doxa.value("select status from answers") == "failed"
+    assert "context size" in doxa.value("select error from calls")
