@@ -32,7 +32,7 @@ def judge(results: Results) -> Verdict:
         *map(_subgroup_table, list(subgroups.values())[:MAX_SUBGROUP_TABLES]),
     ]
     findings = [*_comparisons(results), *_gains(results), *_failures(results)]
-    return Verdict(tables, LEGEND, findings, list(_cautions(results)))
+    return Verdict(tables, LEGEND, findings, [*_unread(results), *_too_good(overall)])
 
 
 def _corners(results: Results, view: str, condition: str = "true") -> list[Row]:
@@ -66,7 +66,9 @@ def _overall_table(rows: list[Row]) -> Table:
             for row in point
         }
         floor = max(point, key=lambda row: row["cells"])["noise_floor"]
-        lines.append([str(known), str(examples), *(errors.get(m, "-") for m in models), figure(floor)])
+        lines.append(
+            [str(known), str(examples), *(errors.get(m, "-") for m in models), figure(floor)]
+        )
     names = [model.removeprefix("baseline:") for model in models]
     title = f"Error{_in_arm(rows[0])} ({count(max(row['cells'] for row in rows), 'cell')})"
     return Table(title, ["known", "examples", *names, "noise floor"], lines, 2)
@@ -119,11 +121,13 @@ def _gains(results: Results) -> Iterator[str]:
         did = {"helps": "helped", "hurts": "hurt"}.get(everyone["effect"], "did not clearly change")
         sentence = (
             f"Going from {everyone['fewest']} to {count(everyone[grid], GRIDS[grid])} {did} "
-            f"{_subject(everyone)} overall: its error went from "
+            f"{_subject(everyone)} overall: on the same ratings, its error went from "
             f"{figure(everyone['error_before'])} to {figure(everyone['error'])}, a gain of "
             f"{interval(everyone['gain'], everyone['low'], everyone['high'])}."
         )
-        if judged:
+        if {row["effect"] for row in judged} == {"unclear"}:
+            sentence += " No subgroup was clearly helped or hurt."
+        elif judged:
             sentence += f" It helped {_named(judged, 'helps')}. It hurt {_named(judged, 'hurts')}."
         yield sentence
 
@@ -141,15 +145,13 @@ def _named(subgroups: list[Row], effect: str) -> str:
 def _failures(results: Results) -> Iterator[str]:
     rows = _corners(results, "failures", "rank is not null")
     for case in grouped(filter(_is_bare, rows), "model", "arm").values():
-        flagged = sorted((row for row in case if row["flagged"]), key=lambda row: row["rank"])
-        whom = listed(map(_subgroup, flagged)) if flagged else "no subgroup"
-        yield (
-            f"Beyond the noise of small cells, {_subject(case[0])} is clearly further off than "
-            f"overall for {whom}."
-        )
+        flagged = [row for row in case if row["flagged"] and row["excess_mse"] > 0]
+        flagged.sort(key=lambda row: row["rank"])
+        whom = listed(map(_subgroup, flagged)) if flagged else "no subgroup clearly"
+        yield f"Allowing for the noise of small cells, {_subject(case[0])} does worse for {whom}."
 
 
-def _cautions(results: Results) -> Iterator[str]:
+def _unread(results: Results) -> Iterator[str]:
     for row in results.rows(
         f"""select model, arm, known, examples, answer_rate from fidelity
         where run = $run and group_by = 'all' and answer_rate < {MIN_ANSWER_RATE}
@@ -159,6 +161,15 @@ def _cautions(results: Results) -> Iterator[str]:
         yield (
             f"Only {row['answer_rate']:.0%} of the ratings of {_subject(row)} could be read, "
             f"{_shown(row)}. Its errors leave the rest out."
+        )
+
+
+def _too_good(overall: list[Row]) -> Iterator[str]:
+    rows = (row for row in overall if (row["excess_high"] or 0) < 0 and not _is_baseline(row))
+    for (model,) in grouped(rows, "model"):
+        yield (
+            f"{model} is closer to the cells' means than sampling noise allows. It may have seen "
+            "this survey's answers."
         )
 
 

@@ -56,7 +56,8 @@ _SAFE_CUT = _pattern(rf"[!?;\n]|(?<![0-9])[.,](?![0-9])|[.,] |{_REASON}")
 _MORE_TEXT = _pattern(r"[.!?\n]\W{0,9}\w")
 _DOUBT = _pattern(
     r"\b(?:not|no|never|neither|nor|non|anti|against|without|except|than|instead of|unlike"
-    r"|if(?! i had to)|whether|unless|unsure|unclear|unlikely|unable|impossible|doubt|hardly"
+    r"|if(?! i had to (?:choose|pick|guess|say))|whether|unless|unsure|unclear|unlikely"
+    r"|unable|impossible|doubt|hardly"
     r"|hated?|disliked?|distrust|opposed?|rejected|any(?:one|thing) but)\b|@ over\b"
 )
 _DISMISSAL = _pattern(

@@ -15,6 +15,7 @@ _LONGEST_LINE = 2000
 """Longer lines are split into rows too, but are not remembered."""
 _LONGEST_ROW = 1000
 _RECORD = re.compile(r'"\w{1,30}": ?("[^"\n]{1,500}"),\s{0,40}"\w{1,30}":')
+_FIELD_END = re.compile(r',\s{0,40}(?="[^"\n]{1,500}":)')
 _ROW_END = re.compile(r"(?:(?<=[0-9])[,;.] ?|[{}] ?)(?=[^\W\d])|[{}]")
 _ROW_START = re.compile(r"\W{0,9}(?:[0-9]{1,3} ?[.)|] ?(?=[^\W\d]))?")
 _SEPARATOR = re.compile(r" ?[,;:|=\t] ?| - | (?=-?[0-9])")
@@ -52,9 +53,11 @@ class TableReader:
     def _ratings(self, reply: Reply, asked: Sequence[int]) -> dict[int, float | None]:
         text = visible_text(reply.text)
         if reply.finish == "length" and not reply.text.endswith("\n"):
-            text = text[: max(text.rfind("\n"), text.rfind(", "), 0)]  # "7" may have been "75"
+            text = text[
+                : max(text.rfind("\n"), text.rfind(", "), text.rfind(',"'), 0)
+            ]  # "7" may have been "75"
         if "{" in text:
-            text = _RECORD.sub(r"\1:", text)
+            text = _FIELD_END.sub("\n", _RECORD.sub(r"\1:", text))
         ratings: dict[int, float | None] = {}
         for line in text.splitlines():
             rows = self._remembered_rows if len(line) <= _LONGEST_LINE else self._rows

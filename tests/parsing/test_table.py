@@ -88,6 +88,12 @@ def test_alike_labels_stay_apart():
     assert [a.value for a in reader.read(Reply(text), range(6))] == [None, 1, None, 3, 5, None]
 
 
+def test_json_keys_may_be_any_label():
+    reader = reader_of(["18-29", "Prop 8, Utah", "65+"])
+    text = '{"65+":3,"18-29":1,"Prop 8, Utah":2}'
+    assert [a.value for a in reader.read(Reply(text), range(3))] == [1, 2, 3]
+
+
 def test_statuses():
     assert read("Muslims,30\nJews,7", finish="length") == [30, "truncated"]
     assert read("Muslims,30\nJews,7\n", finish="length") == [30, 7]
