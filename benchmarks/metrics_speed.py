@@ -80,7 +80,7 @@ def main():
             run = add_predict_run(db, rng, answers, arguments.clustered)
             print(f"{answers:,} answers: computed in {timed(settle, db, run)}", end=", ")
             reading = f"from metrics where study = 'study {run}'"
-            print(f"read in {timed(lambda text: db.execute(text).pl(), reading)}")
+            print(f"read in {timed(lambda text: db.sql(text).pl(), reading)}")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB (Linux)")
 
 

@@ -91,7 +91,7 @@ def graded(probabilities, labels, **columns):
 
 def rows(db, view, run, **where):
     """A view's rows for a run, by default for everyone."""
-    frame = db.execute(f"from {view} where run = {run}").pl()
+    frame = db.sql(f"from {view} where run = {run}").pl()
     if "group_by" in frame.columns and "group_value" in frame.columns:
         where = where if {"group_by", "group_value"} & set(where) else {**where, "group_by": "all"}
     return frame.filter(**where) if where else frame

@@ -7,6 +7,13 @@ with errors as materialized (from squared_errors(run_number)),
 
 overall as (from errors where group_by = 'all'),
 
+typical as (
+    select model, arm, known, examples, question, median(variance * n) as unit_variance
+    from errors
+    where not is_small(n)
+    group by all
+),
+
 -- The baseline that knows nothing of the unit, or else the best one.
 yardsticks as (
     select model, arm, known, examples, question
@@ -27,13 +34,14 @@ tested as (
         g.size - o.size as surplus,
         g.weight / o.weight as part,
         -- A subgroup in which nobody gave a rare answer looks more precise than it is.
-        greatest(g.variance, o.variance * o.n / g.n) as own_variance,
+        greatest(g.variance, unit_variance / g.n) as own_variance,
         -- The subgroup is part of everyone, and the rest is independent of it.
         (1 - part) ^ 2 * own_variance + greatest(o.variance - part ^ 2 * g.variance, 0)
             as surplus_variance,
         not is_small(g.n) and g.variance is not null as ranked
     from errors as g
     join overall as o using (model, arm, known, examples, question)
+    left join typical using (model, arm, known, examples, question)
     where g.group_by <> 'all' and not starts_with(model, 'baseline:')
 ),
 

@@ -10,5 +10,12 @@ figures as (from means('all_scores', run_number))
 
 select
     model, arm, known, examples, question, group_by, group_value,
-    metric || suffix as metric, value, se, low, high, n, weight
+    metric || suffix as metric,
+    value, se,
+    case
+        when low < 0 and metric in ('brier', 'mae', 'mse', 'mape', 'option_mass', 'order_effect')
+            then 0
+        else low
+    end as low,
+    high, n, weight
 from named('figures', run_number);

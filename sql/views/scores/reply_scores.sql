@@ -14,6 +14,8 @@ with replies as (
     group by all
 )
 
-select series, unit, metric, score, true as share
+select series, unit, metric, score, ends_with(metric, '_rate') as share
 from replies
-unpivot (score for metric in (answer_rate, off_target_rate, refusal_rate, option_mass, order_effect));
+unpivot (
+    score for metric in (answer_rate, off_target_rate, refusal_rate, option_mass, order_effect)
+);

@@ -1,0 +1,80 @@
+"""Surveys drawn from a population whose true figures are known."""
+
+import numpy as np
+import polars as pl
+
+from tests.sql.oracles import class_metrics
+from tests.sql.runs import add_run, graded, rows
+
+OPTIONS = {"vote": ["yes", "no"], "age": None}
+GROUP_SHARES = [0.6, 0.2, 0.09, 0.05, 0.03, 0.02, 0.01]
+
+
+def draw_people(rng, clusters, size):
+    """Both the answers and the model's errors go with the clusters and the weights."""
+    cluster = np.repeat(np.arange(clusters), size)
+    count, weight = len(cluster), rng.lognormal(0, 0.5, len(cluster))
+    leaning = rng.normal(0, 0.6, clusters)[cluster] + np.log(weight) + rng.normal(size=count)
+    error = rng.normal(0, 0.7, clusters)[cluster] + np.log(weight) + rng.normal(0.3, 0.6, count)
+    return pl.DataFrame(
+        {
+            "cluster": cluster,
+            "weight": weight,
+            "vote": np.where(1.5 * leaning + rng.logistic(size=count) > 0, "yes", "no"),
+            "age": 45 + 10 * leaning + rng.normal(0, 5, count),
+            "yes": 1 / (1 + np.exp(-leaning - error)),
+            "guess": 45 + 10 * leaning + 6 * error,
+        }
+    )
+
+
+def answers_of(people):
+    yes = people["yes"].to_numpy()
+    votes = graded(np.column_stack([yes, 1 - yes]), OPTIONS["vote"], question="vote")
+    ages = people.select(unit=pl.int_range(pl.len()), question=pl.lit("age"), value="guess")
+    return pl.concat([votes, ages], how="diagonal")
+
+
+def true_figures(rng, size):
+    people = draw_people(rng, size, 1)
+    weight, age, yes = (people[name].to_numpy() for name in ("weight", "age", "yes"))
+    no = (people["vote"] == "no").to_numpy()
+    figures = class_metrics(no.astype(int), np.column_stack([yes, 1 - yes]), weight)
+    return {
+        **{name: figures[name] for name in ("accuracy", "kappa", "auc")},
+        "mae": np.average(abs(people["guess"].to_numpy() - age), weights=weight),
+        "ppi mean": np.average(age, weights=weight),
+        "ppi share": np.average(~no, weights=weight),
+    }
+
+
+def coverage(db, rng, truths, surveys, clusters=60, size=10):
+    """The share of surveys whose interval holds each true figure.
+
+    Each survey has three strata of its own and is a subgroup, so that one run holds many.
+    """
+    people = draw_people(rng, surveys * clusters, size).with_columns(
+        survey=pl.col("cluster") // clusters, stratum=pl.col("cluster") // (clusters // 3)
+    )
+    run = add_run(db, people, answers_of(people), options=OPTIONS, groups=["survey"])
+    people = people.with_columns(labelled=rng.random(len(people)) < 0.25)
+    people = people.with_columns(pl.when("labelled").then(name).alias(name) for name in OPTIONS)
+    partial = add_run(db, people, answers_of(people), options=OPTIONS, groups=["survey"])
+    metrics = rows(db, "metrics", run, group_by="survey")
+    estimates = rows(db, "estimates", partial, group_by="survey")
+    intervals = {name: metrics.filter(metric=name) for name in truths}
+    intervals["ppi mean"] = estimates.filter(option="mean")
+    intervals["ppi share"] = estimates.filter(option="yes")
+    return {
+        name: ((found["low"] <= truths[name]) & (found["high"] >= truths[name])).sum() / surveys
+        for name, found in intervals.items()
+    }
+
+
+def flagged_groups(db, rng, size=2000, harm=0.0):
+    """The groups that one study flags. The model is equally wrong for all, but for `harm` in 2."""
+    people = draw_people(rng, size // 10, 10)
+    group = rng.choice(len(GROUP_SHARES), len(people), p=GROUP_SHARES)
+    people = people.with_columns(group=group, guess=people["guess"] + harm * (group == 2))
+    run = add_run(db, people, answers_of(people), options=OPTIONS, groups=["group"])
+    return rows(db, "failures", run, group_by="group").filter("flagged")["group_value"].to_list()
