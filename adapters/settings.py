@@ -34,7 +34,9 @@ class SampledModel(ModelSettings):
 
 
 class GgufModel(SampledModel):
-    OPERATING: ClassVar[set[str]] = {"gguf", "mmproj", "threads", "gpu_layers", "context"}
+    OPERATING: ClassVar[set[str]] = {
+        "gguf", "mmproj", "threads", "gpu_layers", "context", "ray", "replicas",
+    }  # fmt: skip
 
     gguf: str
     """A model file, relative to the study, or `hf:OWNER/REPO/FILE.gguf`; or `demo`, for the
@@ -47,6 +49,16 @@ class GgufModel(SampledModel):
     """Default: all cores."""
     gpu_layers: int | None = Field(None, ge=0)
     """Layers to put on the GPU. Default: all, where the build has one."""
+    ray: str | None = None
+    """Run on the Ray cluster at this address, such as `auto`. Needs the `ray` extra."""
+    replicas: int = Field(1, ge=1, le=256)
+    """Copies of the model to run on the Ray cluster."""
+
+    @model_validator(mode="after")
+    def _replicas_need_ray(self) -> Self:
+        if self.replicas > 1 and self.ray is None:
+            raise ValueError("replicas run on a Ray cluster, so give its address as `ray`")
+        return self
 
 
 class Price(Table):

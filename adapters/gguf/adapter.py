@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from itertools import count
 from pathlib import Path
 
-from doxa.adapters.gguf.messages import Order
-from doxa.adapters.gguf.process import Crash, Outcomes, Process
+from doxa.adapters.gguf.messages import Order, Outcomes
+from doxa.adapters.gguf.process import Crash, Process
 from doxa.adapters.settings import GgufModel, SampledModel
 from doxa.adapters.types import Request, RequestError, SetupError
 
@@ -35,6 +35,7 @@ class Worker:
             try:
                 return await self._ask(order)
             except Crash:
+                await self._isolate(order._replace(requests=()))  # Does the model even load?
                 return await self._isolate(order)
 
     async def stop(self) -> None:
@@ -50,7 +51,6 @@ class Worker:
             if not order.requests or self._crashes > MOST_CRASHES_IN_A_ROW:
                 raise _keeps_crashing(order, crash) from None
             if len(order.requests) == 1:
-                await self._isolate(order._replace(requests=()))  # Does the model even load?
                 return [RequestError(f"This prompt crashed the model twice ({crash}).")]
         middle = len(order.requests) // 2
         first = await self._isolate(order._replace(requests=order.requests[:middle]))
@@ -71,6 +71,8 @@ class GgufAdapter:
     """A `LocalAdapter`. Those that differ only in how they sample share a worker."""
 
     def __init__(self, settings: GgufModel) -> None:
+        self.replicas = settings.replicas
+        """How many chunks it takes to keep the model busy."""
         self._settings = settings
         self._worker: Worker | None = None
         self._caller = 0

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from doxa.adapters.gguf.branches import Job, Prompt, cells
 from doxa.adapters.gguf.context import Context
 from doxa.adapters.gguf.filling import Filling
+from doxa.adapters.gguf.messages import Outcomes
 from doxa.adapters.gguf.model import Model
 from doxa.adapters.gguf.prompts import Prompter
 from doxa.adapters.gguf.sampler import Sampler
@@ -20,18 +21,15 @@ FEWEST_CELLS, MOST_CELLS = 4096, 16384
 MOST_TREES = 4
 
 
-class Abandoned(Exception):
-    """Nobody waits for these replies any more."""
-
-
 class Engine:
     """Each caller has a tree of its own. With quantised weights a result shifts with what was
     cached, so one shared tree would make it depend on which caller came first.
     """
 
-    def __init__(self, settings: GgufModel, abandoned: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, settings: GgufModel, checkpoint: Callable[[], None] = lambda: None) -> None:
+        """`checkpoint` is called between batches, and may raise to stop the work."""
         self._model = Model(settings)
-        self._abandoned = abandoned
+        self._checkpoint = checkpoint
         self._vision = None
         if settings.mmproj:
             from doxa.adapters.gguf.vision import Vision
@@ -42,10 +40,10 @@ class Engine:
 
     def answer(
         self, requests: Sequence[Request], sampling: SampledModel, caller: int = 0
-    ) -> list[Reply | RequestError]:
+    ) -> Outcomes:
         jobs: list[Job | RequestError] = []
         for request in requests:
-            self._check_wanted()
+            self._checkpoint()
             try:
                 jobs.append(self._job(request, sampling))
             except RequestError as error:
@@ -54,7 +52,7 @@ class Engine:
         tree = self._take_tree(caller, max((b.most_cells() for b in branches), default=0))
         try:
             for _ in tree.evaluate(branches):
-                self._check_wanted()
+                self._checkpoint()
         except BaseException:
             tree.context.close()
             raise
@@ -66,10 +64,6 @@ class Engine:
     def keep_only(self, callers: Collection[int]) -> None:
         for caller in [caller for caller in self._trees if caller not in callers]:
             self._trees.pop(caller).context.close()
-
-    def _check_wanted(self) -> None:
-        if self._abandoned():
-            raise Abandoned
 
     def _take_tree(self, caller: int, needed: int) -> Tree:
         """The cache starts at a size that suits the model, and grows only for a longer prompt."""

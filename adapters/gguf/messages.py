@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from doxa.adapters.settings import GgufModel
-from doxa.adapters.types import Request
+from doxa.adapters.types import Reply, Request, RequestError
 
 LENGTH = struct.Struct("<Q")
+
+Outcomes = list[Reply | RequestError]
 
 
 class Order(NamedTuple):

@@ -6,10 +6,8 @@ import sys
 from asyncio.subprocess import PIPE
 from contextlib import suppress
 
-from doxa.adapters.gguf.messages import LENGTH, Order, pack
-from doxa.adapters.types import Reply, RequestError, SetupError
-
-Outcomes = list[Reply | RequestError]
+from doxa.adapters.gguf.messages import LENGTH, Order, Outcomes, pack
+from doxa.adapters.types import SetupError
 
 
 class Crash(Exception):

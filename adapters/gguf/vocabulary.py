@@ -14,6 +14,7 @@ SEAM = "\ufdd0"
 ANCHOR = "0"
 TAIL_CHARACTERS = 32
 CONTROL = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
+TAG = re.compile(rb"<.+>|\[.+]")
 
 Tokens = NDArray[np.intp]
 
@@ -29,13 +30,8 @@ class Vocabulary:
         self.size = llama.llama_vocab_n_tokens(handle)
         self.bos, self.eos = llama.llama_vocab_bos(handle), llama.llama_vocab_eos(handle)
         self.pieces = [self._piece(token) for token in range(self.size)]
-        controls = {
-            self.text(token)
-            for token in range(self.size)
-            if llama.llama_vocab_get_attr(handle, token) & CONTROL
-        }
-        names = [re.escape(control) for control in controls if len(control) > 1]
-        self._control_start = re.compile(f"(?=(?:{'|'.join(names) or '(?!)'}))(.)", re.DOTALL)
+        controls = {self.text(token) for token in range(self.size) if self._is_control(token)}
+        self._control_start = _first_character(controls)
         self._tail_tokens = lru_cache(4096)(self.encode)
         self.fitting = lru_cache(256)(self._fitting)
 
@@ -84,6 +80,12 @@ class Vocabulary:
         pattern = re.compile(rb" ?-?\d*")
         return {i: p.decode() for i, p in enumerate(self.pieces) if p and pattern.fullmatch(p)}
 
+    def _is_control(self, token: int) -> bool:
+        """Some files class a turn's markers with the ordinary words that were added by hand."""
+        attributes = llama.llama_vocab_get_attr(self._handle, token)
+        added = attributes & llama.LLAMA_TOKEN_ATTR_USER_DEFINED
+        return bool(attributes & CONTROL or (added and TAG.fullmatch(self.pieces[token])))
+
     def _fitting(self, text: bytes) -> Tokens:
         """The tokens that can come next, given that this text does."""
         return np.flatnonzero(
@@ -108,3 +110,10 @@ class Vocabulary:
         buffer = ctypes.create_string_buffer(room)
         length = llama.llama_token_to_piece(self._handle, token, buffer, room, 0, True)
         return buffer.raw[:length] if length >= 0 else self._piece(token, -length)
+
+
+def _first_character(names: set[str]) -> re.Pattern[str]:
+    """Matches the first character of any name. There may be thousands, but few ways to start."""
+    names = {name for name in names if len(name) > 1} or {SEAM * 2}
+    starts = re.escape("".join({name[0] for name in names}))
+    return re.compile(f"(?=[{starts}])(?=(?:{'|'.join(map(re.escape, names))}))(.)", re.DOTALL)

@@ -5,10 +5,19 @@ import pickle
 import sys
 from queue import SimpleQueue
 from threading import Thread
+from typing import TYPE_CHECKING
 
-from doxa.adapters.gguf.engine import Abandoned, Engine
+from doxa.adapters.gguf.engine import Engine
 from doxa.adapters.gguf.messages import LENGTH, Order, pack
+from doxa.adapters.settings import GgufModel
 from doxa.adapters.types import SetupError
+
+if TYPE_CHECKING:
+    from doxa.adapters.gguf.cluster import Cluster
+
+
+class Abandoned(Exception):
+    """Nobody waits for these replies any more."""
 
 
 def main() -> None:
@@ -22,8 +31,7 @@ def main() -> None:
             continue
         outcome: object
         try:
-            # Orders come one at a time, so any further message withdraws the one in hand.
-            engine = engine or Engine(order.settings, abandoned=lambda: not inbox.empty())
+            engine = engine or _load(order.settings, inbox)
             engine.keep_only(order.callers)
             outcome = engine.answer(order.requests, order.settings, order.caller)
         except SetupError as error:
@@ -32,6 +40,19 @@ def main() -> None:
             continue
         replies.write(pack((order.number, outcome)))
         replies.flush()
+
+
+def _load(settings: GgufModel, inbox: SimpleQueue[Order | None]) -> "Engine | Cluster":
+    def checkpoint() -> None:
+        # Orders come one at a time, so any further message withdraws the one in hand.
+        if not inbox.empty():
+            raise Abandoned
+
+    if settings.ray is None:
+        return Engine(settings, checkpoint)
+    from doxa.adapters.gguf.cluster import Cluster
+
+    return Cluster(settings, checkpoint)
 
 
 def _listen(inbox: SimpleQueue[Order | None]) -> None:
