@@ -1,3 +1,17 @@
 """Does a model answer like these people, and for whom does it fail?"""
 
+from importlib import import_module
+
+from doxa import api
+from doxa.api import Run, run, status
+from doxa.errors import DoxaError, InputError
+
+__all__ = ["DoxaError", "InputError", "Run", "report", "run", "sql", "status"]
 __version__ = "0.1.0"
+
+# Two functions share their names with subpackages. Python binds a subpackage to its name only when
+# it is first imported, so that happens here, before the functions take the names.
+import_module("doxa.report")
+import_module("doxa.sql")
+report = api.report
+sql = api.sql

@@ -1,0 +1,67 @@
+"""`doxa export`: results as files for other programs."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doxa.cli import terminal
+from doxa.cli.arguments import Run
+from doxa.errors import InputError
+from doxa.text import count
+
+
+class Format(StrEnum):
+    csv = "csv"
+    parquet = "parquet"
+    duckdb = "duckdb"
+
+
+def export(
+    run: Run = None,
+    every_run: Annotated[bool, typer.Option("--all", help="Every run, not just one.")] = False,
+    views: Annotated[
+        list[str] | None,
+        typer.Option("--view", help="A view; may be repeated. Default: all that have rows."),
+    ] = None,
+    format_: Annotated[
+        Format | None,
+        typer.Option(
+            "--format",
+            help="duckdb copies the whole database. Default: by the output's ending, or csv.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A folder; or a file, for one view or the database."),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+) -> None:
+    """Write views as CSV or Parquet, or copy the database; also while a run goes on."""
+    from doxa import exporting
+    from doxa.daemon.client import Client
+    from doxa.saving import run_stem
+
+    client, named = Client(), Format.__members__.get(output.suffix[1:].lower()) if output else None
+    kind = format_ or named or Format.csv
+    if named not in (None, kind):
+        raise InputError(f"{output} does not fit --format {kind}.")
+    if run and every_run:
+        raise InputError("Name a run or give --all, but not both.")
+    status = client.status(run)
+    if kind is Format.duckdb:
+        if run or views:
+            raise InputError("A copy of the database holds every run and view, so name none.")
+        target = output if output and named else (output or Path()) / "doxa-results.duckdb"
+        exporting.copy_database(client, target, force=force)
+        terminal.say(f"Wrote {target}")
+        return
+    number = None if every_run else status.run
+    names = exporting.chosen_views(client, views or (), number)
+    if output and named and len(names) > 1:
+        raise InputError(f"{output} can hold one view. Name it with --view, or give a folder.")
+    folder = output or Path("doxa-results" if every_run else run_stem(status.study, status.run))
+    targets = {name: folder if named else folder / f"{name}.{kind}" for name in names}
+    for target, rows in exporting.write_views(client, number, targets, force=force):
+        terminal.say(f"Wrote {target} ({count(rows, 'row')})")

@@ -1,0 +1,186 @@
+"""Doxa from Python: in a script, or in a notebook.
+
+Every command imports this module, so each function imports what it needs when it is called. The
+daemon does the work, and nothing here needs an event loop.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from doxa.errors import DoxaError, InputError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from os import PathLike
+
+    import polars as pl
+
+    from doxa.daemon.client import Client
+    from doxa.daemon.status import RunStatus
+    from doxa.report.notebook import ShownVerdict
+
+LOG_SECONDS = 10
+
+
+class Run:
+    """One run. Its properties say how it stands now."""
+
+    def __init__(self, client: Client, number: int) -> None:
+        self._client = client
+        self.number = number
+
+    @property
+    def progress(self) -> RunStatus:
+        """The study's name, why it is paused, its cost, and each model's trials."""
+        return self._client.status(self.number)
+
+    @property
+    def status(self) -> str:
+        """`running`, `paused`, `cancelled`, `complete` or `incomplete`."""
+        return self.progress.status
+
+    @property
+    def verdict(self) -> ShownVerdict:
+        """Its `findings`, `cautions` and `tables`; provisional until the run is complete."""
+        from doxa.report.notebook import ShownVerdict
+        from doxa.verdict import verdict
+
+        return ShownVerdict(*verdict(self._client, self.progress))
+
+    def wait(self) -> Run:
+        """Show progress until the run ends or pauses. An interrupt pauses it."""
+        from doxa.daemon.client import NoDaemon
+
+        try:
+            if (now := self.progress).active or now.status == "running":
+                _show_progress(statuses[0] for statuses in self._client.watch(self.number))
+        except KeyboardInterrupt:
+            self.pause()
+            _tell(f"\nRun {self.number} is paused. doxa.status({self.number}).resume() goes on.\n")
+            raise
+        except NoDaemon:
+            if self.status == "running":
+                raise DoxaError(
+                    f"The daemon stopped during run {self.number}. Its committed replies are "
+                    f"safe, and doxa.status({self.number}).resume() goes on."
+                ) from None
+        _tell(f"{self!r}\n")
+        return self
+
+    def pause(self) -> None:
+        self._client.pause(self.number)
+
+    def resume(self, *, detach: bool = False) -> Run:
+        self._client.resume(self.number)
+        return self if detach else self.wait()
+
+    def __repr__(self) -> str:
+        from doxa.text import literal
+
+        return literal(self.progress.summary())
+
+    def _repr_html_(self) -> str:
+        from doxa.report.page import notebook_verdict
+
+        return notebook_verdict(self.verdict, repr(self))
+
+
+def run(
+    path: str | PathLike[str], *, detach: bool = False, fresh: bool = False, yes: bool = False
+) -> Run:
+    """Run a study file, or continue its run.
+
+    `detach` returns at once. `fresh` uses no stored reply, to measure drift. A costly study with no
+    budget asks first, unless `yes` is true. A run that ends paused or incomplete is returned too:
+    see its `status`.
+    """
+    from doxa.daemon.launch import launch
+
+    client = _client()
+    number = launch(client, Path(path).expanduser(), fresh=fresh, confirm=None if yes else _confirm)
+    return Run(client, number) if detach else Run(client, number).wait()
+
+
+def status(run: Run | int | str | None = None) -> Run:
+    """The run with this number, the latest run of the study with this name, or the latest run."""
+    if isinstance(run, Run):
+        return run
+    client = _client()
+    return Run(client, client.status(run).run)
+
+
+def sql(query: str) -> pl.DataFrame:
+    """The result of one query that only reads, also while a run goes on."""
+    import polars as pl
+
+    frame = pl.DataFrame(_client().sql(query))
+    # DuckDB sums whole numbers in 128 bits, which arrive as decimals that few libraries take.
+    whole = [name for name, kind in frame.schema.items() if kind == pl.Decimal(38, 0)]
+    fitting = [name for name in whole if (frame[name].abs() < 2**63).all()]
+    return frame.cast(dict.fromkeys(fitting, pl.Int64))
+
+
+def report(
+    run: Run | int | str | None = None,
+    output: str | PathLike[str] | None = None,
+    *,
+    figures: str | PathLike[str] | None = None,
+) -> Path:
+    """Write a run's report, and return its path. `figures` is a folder for each figure as SVG."""
+    from doxa.report import write_report
+
+    found = status(run)
+    target, folder = (None if p is None else Path(p).expanduser() for p in (output, figures))
+    return write_report(found._client, found.progress, target, folder)
+
+
+def _client() -> Client:
+    from doxa.daemon.client import Client
+
+    return Client()
+
+
+def _in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
+
+
+def _confirm(warning: str) -> None:
+    """Where nobody can be asked, as in a script or a notebook run in batch, the answer is no."""
+    try:
+        asks = _in_notebook() or (sys.stdin is not None and sys.stdin.isatty())
+        agreed = asks and input(f"{warning} Go ahead? [y/N] ").strip().lower() in ("y", "yes")
+    except (EOFError, NotImplementedError):
+        agreed = False
+    if not agreed:
+        raise InputError(f"{warning} Nothing was sent. Pass yes=True to go ahead.")
+
+
+def _show_progress(updates: Iterable[RunStatus]) -> None:
+    """One line that is written over, or a line now and then in a log."""
+    from shutil import get_terminal_size
+
+    from doxa.text import literal
+
+    live, logged, width = _in_notebook() or sys.stderr.isatty(), time.monotonic(), 0
+    for update in updates:
+        models = "; ".join(f"{model.model}: {model.summary()}" for model in update.asked)
+        line = " ".join(literal(models).split())
+        if live:
+            line = line if _in_notebook() else line[: get_terminal_size().columns - 1]
+            _tell(f"\r{line:{(width := max(width, len(line)))}}")
+        elif time.monotonic() - logged > LOG_SECONDS:
+            logged = time.monotonic()
+            _tell(f"{line}\n")
+    if live:
+        _tell(f"\r{'':{width}}\r")
+
+
+def _tell(text: str) -> None:
+    """A notebook shows standard error in red, as if something were wrong."""
+    stream = sys.stdout if _in_notebook() else sys.stderr
+    stream.write(text)
+    stream.flush()

@@ -1,0 +1,86 @@
+"""What a report's sections are made of."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from doxa.text import count
+from doxa.verdict import Table
+from doxa.verdict.parts import Row
+
+MAX_ROWS = 300
+MAX_FIGURES = 6
+"""Of one kind."""
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    title: str
+    note: str
+    """How to read it."""
+    svg: str
+
+
+class Message(NamedTuple):
+    role: str
+    content: str
+
+
+class Bullets(NamedTuple):
+    title: str
+    lines: Sequence[str]
+
+
+class Aside(NamedTuple):
+    """Small print."""
+
+    text: str
+
+
+Block = str | Aside | Bullets | Figure | Message | Table
+Blocks = Iterator[Block]
+Cell = Callable[[Row], str]
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Block]
+
+
+def table(
+    title: str, view: str, rows: Sequence[Row], names: Mapping[str, Cell], cells: Mapping[str, Cell]
+) -> Blocks:
+    """A line for each of the first rows, without the columns that none of them has a figure in."""
+    shown = rows[:MAX_ROWS]
+    if len(rows) > MAX_ROWS:
+        title += f" (the first {MAX_ROWS} of {len(rows):,} rows; the view `{view}` has all)"
+    filled = {head: cell for head, cell in cells.items() if any(cell(row) != "-" for row in shown)}
+    if filled:
+        lines = [[cell(row) for cell in (*names.values(), *filled.values())] for row in shown]
+        yield Table(title, [*names, *filled], lines, len(names))
+
+
+def figures(
+    groups: Mapping[Any, list[Row]], draw: Callable[[list[Row]], Figure], view: str
+) -> Blocks:
+    """A figure for each of the first groups."""
+    yield from map(draw, list(groups.values())[:MAX_FIGURES])
+    yield from left_out(len(groups) - MAX_FIGURES, "figure", view)
+
+
+def left_out(number: int, noun: str, view: str) -> Blocks:
+    if number > 0:
+        yield Aside(f"Not drawn: {count(number, f'more such {noun}')}. See the view `{view}`.")
+
+
+def first(groups: Mapping[Any, list[Row]], most: int) -> list[Row]:
+    return [row for rows in list(groups.values())[:most] for row in rows]
+
+
+def titled(title: str, *details: str) -> str:
+    said = ", ".join(filter(None, details))
+    return f"{title}: {said}" if said else title
+
+
+def section(title: str, *parts: Iterable[Block]) -> Section:
+    return Section(title, [block for part in parts for block in part])

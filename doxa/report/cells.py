@@ -1,0 +1,69 @@
+"""A row's figures as a table's cells and a chart's points."""
+
+from collections.abc import Iterable
+
+from doxa.report.blocks import Cell
+from doxa.report.charts import Point
+from doxa.report.source import is_baseline
+from doxa.text import figure, interval
+from doxa.verdict.parts import Row, grouped
+from doxa.verdict.scoreboard import NAMES
+
+FALLBACK = "_with_fallback"
+METRICS = NAMES | {
+    "auc_hard": "AUC of top answers",
+    "ece": "calibration error",
+    "mse": "MSE",
+    "r2": "R²",
+    "mape": "MAPE",
+    "jsd": "Jensen-Shannon",
+    "wasserstein": "Wasserstein",
+    "alignment": "OpinionQA alignment",
+    "simbench": "SimBench score",
+    "answer_rate": "usable",
+    "off_target_rate": "off-target",
+    "refusal_rate": "refused",
+    "option_mass": "mass on the options",
+    "order_effect": "order effect",
+}
+
+
+def metric_name(metric: str) -> str:
+    plain = metric.removesuffix(FALLBACK)
+    return METRICS.get(plain, plain) + ("" if plain == metric else ", with fallback")
+
+
+def plain(column: str) -> Cell:
+    return lambda row: figure(row[column])
+
+
+def bracketed(column: str, low: str = "low", high: str = "high") -> Cell:
+    return lambda row: interval(row[column], row[low], row[high])
+
+
+def word(column: str) -> Cell:
+    return lambda row: "-" if row[column] is None else str(row[column])
+
+
+def size(column: str = "n") -> Cell:
+    return lambda row: f"{row[column]:,}" + (" *" if row.get("small") else "")
+
+
+def spread(rows: Iterable[Row], keys: Iterable[str], column: str) -> list[Row]:
+    """A row for each combination of the keys, whose `across` holds the rows by their `column`."""
+    return [
+        same[0] | {"across": {row[column]: row for row in same}, "n": max(r["n"] for r in same)}
+        for same in grouped(rows, *keys).values()
+    ]
+
+
+def across(name: object, cell: Cell) -> Cell:
+    """A cell of a row that `spread` made."""
+    return lambda row: cell(row["across"][name]) if name in row["across"] else "-"
+
+
+def point(row: Row, panel: str, series: str, place: object, column: str = "value") -> Point:
+    """A baseline is a yardstick, and is drawn without its interval."""
+    if is_baseline(row):
+        return Point(panel, series, place, row[column], yardstick=True)
+    return Point(panel, series, place, row[column], row["low"], row["high"])

@@ -1,0 +1,208 @@
+"""The report's charts. Each takes plain points, and gives SVG."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from doxa.report.canvas import (
+    WIDTH,
+    Style,
+    as_svg,
+    distinct,
+    legend,
+    panels,
+    short,
+    styles,
+    wrapped,
+)
+
+MAX_WRITTEN_CELLS = 450
+MAX_WRITTEN_COLUMNS = 22
+
+
+class Point(NamedTuple):
+    panel: str
+    series: str
+    place: Any
+    """A row's name among dots, and x on a curve."""
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    yardstick: bool = False
+    floor: float | None = None
+    """On a curve, drawn dotted in the same colour."""
+
+
+class Matrix(NamedTuple):
+    title: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: Sequence[Sequence[float | None]]
+
+
+@as_svg
+def dots(points: Sequence[Point], axis: str = "", line: float | None = None) -> Figure:
+    """A row for each place, in panels side by side. `line` marks the value that means no effect."""
+    rows = {name: at for at, name in enumerate(distinct(point.place for point in points))}
+    looks, by_panel = _styles(points), _by(points, "panel")
+    own = distinct(point.series for point in points if not point.yardstick)
+    height = len(rows) * min(0.13 + 0.07 * max(len(own), 1), 0.6) + 0.75
+    figure, grid = panels(len(by_panel), 4, height)
+    for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
+        for name, series in _by(found, "series").items():
+            shift = 0.7 * ((own.index(name) + 0.5) / len(own) - 0.5) if name in own else 0
+            y = [rows[point.place] + shift for point in series]
+            value, low, high = _arrays(series, "value", "low", "high")
+            _segments(axes, (low, high), (y, y), color=looks[name]["color"])
+            axes.plot(value, y, linestyle="none", zorder=2 + (name in own), **looks[name])
+        _rule(axes, [short(name, 52 - 4 * len(grid)) for name in rows], labelled=at % 4 == 0)
+        if line is not None:
+            axes.axvline(line, color="#555555", linewidth=0.8, zorder=1)
+        axes.set(title=wrapped(title, 80 // min(len(grid), 4)), xlabel=axis)
+        axes.xaxis.set_major_locator(MaxNLocator(8 if len(grid) == 1 else 4))
+    legend(figure, looks)
+    return figure
+
+
+@as_svg
+def curves(points: Sequence[Point], x: str, y: str, *, apart: bool = False) -> Figure:
+    """Lines along a grid of counts. Panels that are `apart` each have their own series."""
+    by_panel, looks = _by(points, "panel"), _styles(points)
+    across = 2 if apart or len(by_panel) in (2, 4) else 3
+    height = 3.2 if len(by_panel) <= 2 else 2.5 if across == 2 else 2.1
+    figure, grid = panels(len(by_panel), across, height, sharey=True)
+    for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
+        looks = _styles(found) if apart else looks
+        for name, series in _by(found, "series").items():
+            _curve(axes, series, looks[name])
+        counts = sorted({point.place for point in found})
+        axes.set_xticks(counts[:: -(-len(counts) // 12)])
+        axes.set(title=wrapped(title, 100 // across), xlabel=x, ylabel="" if at % across else y)
+        axes.grid(axis="y")
+        if apart:
+            names = {short(name, 22): look for name, look in looks.items()}
+            names = names if len(names) == len(looks) else looks
+            legend(axes, names, loc="upper left", bbox_to_anchor=(0.98, 1), fontsize=8)
+    if not apart:
+        legend(figure, looks)
+    return figure
+
+
+@as_svg
+def agreement(points: Sequence[Point], x: str, y: str, *, joined: bool = False) -> Figure:
+    """Points that would lie on the diagonal if the model were right."""
+    by_panel, looks = _by(points, "panel"), _styles(points)
+    across = min(len(by_panel), 2 if len(by_panel) == 4 else 3)
+    side = 3.4 if across < 3 else 2.6
+    figure, grid = panels(len(by_panel), across, side, width=WIDTH if across > 1 else 5)
+    for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
+        for name, series in _by(found, "series").items():
+            place, value, low, high = _arrays(series, "place", "value", "low", "high")
+            _segments(axes, (place, place), (low, high), color=looks[name]["color"], alpha=0.5)
+            look = {"linestyle": "-"} if joined else {"linestyle": "none", "alpha": 0.7, "mew": 0}
+            axes.plot(place, value, **looks[name] | look)
+        ends = (*axes.get_xlim(), *axes.get_ylim())
+        span = min(ends), max(ends)
+        axes.plot(span, span, color="#555555", linewidth=0.8, zorder=1)
+        axes.set(xlim=span, ylim=span, xlabel=x, ylabel="" if at % across else y)
+        axes.set_title(wrapped(title, 100 // max(across, 2)))
+        axes.locator_params(nbins=5)
+    legend(figure, looks)
+    return figure
+
+
+@as_svg
+def heat(matrices: Sequence[Matrix], x: str, y: str, *, middle: bool = False) -> Figure:
+    """Values from 0 to 1. With `middle`, 0.5 is white and the two sides differ in hue."""
+    tall = max(len(matrix.rows) for matrix in matrices)
+    wide = max(len(matrix.columns) for matrix in matrices)
+    across = min(len(matrices), 3 if wide <= 3 and len(matrices) != 4 else 2 if wide <= 10 else 1)
+    longest = max(len(short(name, 24)) for matrix in matrices for name in matrix.columns)
+    height = tall * (0.3 if tall <= 22 else 0.14) + 0.8 + 0.045 * longest
+    width = min(WIDTH, across * (2.4 + 0.6 * wide))
+    figure, grid = panels(len(matrices), across, height, width=width)
+    colours = colormaps["RdBu" if middle else "Blues"].resampled(20)
+    for axes, matrix in zip(grid, matrices, strict=True):
+        values = np.array(matrix.values, dtype=float)
+        mesh = axes.pcolormesh(values, cmap=colours, vmin=0, vmax=1)
+        size = 8 if max(values.shape) <= 22 else 6.5
+        if values.size <= MAX_WRITTEN_CELLS and len(matrix.columns) <= MAX_WRITTEN_COLUMNS:
+            _write_cells(axes, values, middle, size if wide * across <= 14 else 6.5)
+        else:
+            figure.colorbar(mesh, ax=axes, shrink=0.4, aspect=25)
+        _label_cells(axes, matrix, size, crowded=longest * wide * across > 60)
+        axes.set(xlabel=x, ylabel=y)
+        axes.set_title(wrapped(matrix.title, 75 // max(across, 2)), loc="center")
+    return figure
+
+
+def _curve(axes: Axes, series: Sequence[Point], look: Style) -> None:
+    series = sorted(series, key=lambda point: point.place)
+    x, value, low, high, floor = _arrays(series, "place", "value", "low", "high", "floor")
+    axes.plot(x, value, linestyle="--" if series[0].yardstick else "-", markersize=3.5, **look)
+    if np.isfinite(low).any():
+        axes.fill_between(x, low, high, color=look["color"], alpha=0.14, linewidth=0)
+    if np.isfinite(floor).any():
+        axes.plot(x, floor, linestyle=":", color=look["color"])
+
+
+def _rule(axes: Axes, names: Sequence[str], *, labelled: bool) -> None:
+    """Stripes and plain text, as ticks take most of the time of a long chart."""
+    across = axes.get_yaxis_transform()
+    for row in range(0, len(names), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", linewidth=0, zorder=0)
+    for row, name in enumerate(names if labelled else ()):
+        axes.annotate(
+            name, (0, row), (-4, 0), across, "offset points", ha="right", va="center_baseline"
+        )
+    axes.set(ylim=(len(names) - 0.5, -0.5), yticks=[])
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+
+
+def _segments(axes: Axes, x: tuple[Any, Any], y: tuple[Any, Any], **look: Any) -> None:
+    """All the intervals of a series as one broken line, which keeps the file small."""
+    gaps = np.full(len(x[0]), np.nan)
+    axes.plot(*(np.column_stack([*ends, gaps]).ravel() for ends in (x, y)), linewidth=1.1, **look)
+
+
+def _write_cells(axes: Axes, values: Any, middle: bool, size: float) -> None:
+    for (row, column), value in np.ndenumerate(values):
+        if np.isfinite(value):
+            dark = abs(value - 0.5) > 0.3 if middle else value > 0.6
+            look: Style = {"ha": "center", "va": "center", "color": "white" if dark else "black"}
+            axes.text(column + 0.5, row + 0.5, f"{value:.2f}", size=size, in_layout=False, **look)
+
+
+def _label_cells(axes: Axes, matrix: Matrix, size: float, *, crowded: bool) -> None:
+    slant = {"rotation": 90 if size < 8 else 40, "ha": "right", "rotation_mode": "anchor"}
+    for axis, names, look in (
+        (axes.xaxis, matrix.columns, slant | {"va": "center"} if crowded else {}),
+        (axes.yaxis, matrix.rows, {}),
+    ):
+        labels = [short(name, 24) for name in names]
+        axis.set_ticks(np.arange(len(names)) + 0.5, labels, size=size, **look)
+    axes.invert_yaxis()
+    axes.tick_params(length=0, pad=5)
+    axes.spines[:].set_visible(False)
+
+
+def _styles(points: Iterable[Point]) -> dict[str, Style]:
+    return styles({point.series: point.yardstick for point in points})
+
+
+def _by(points: Iterable[Point], field: str) -> dict[str, list[Point]]:
+    groups: dict[str, list[Point]] = {}
+    for point in points:
+        groups.setdefault(getattr(point, field), []).append(point)
+    return groups
+
+
+def _arrays(points: Sequence[Point], *fields: str) -> list[Any]:
+    """None becomes NaN, which is not drawn."""
+    return [np.array([getattr(point, field) for point in points], dtype=float) for field in fields]

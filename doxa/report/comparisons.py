@@ -1,0 +1,101 @@
+"""Paired differences: against baselines, between models and arms, and from an earlier run."""
+
+from doxa.adapters.settings import GgufModel
+from doxa.report import charts
+from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
+from doxa.report.cells import bracketed, metric_name, plain, point, size, word
+from doxa.report.source import CASE, OVERALL, Source
+from doxa.text import count
+from doxa.verdict.parts import Row, grouped
+
+MAX_DRAWN = 30
+KINDS = {
+    "baseline": "Against the baselines",
+    "model": "Between models",
+    "arm": "Between arms",
+    "examples": "Against the fewest examples",
+}
+COLUMNS = {
+    "value": plain("value"),
+    "other's": plain("other_value"),
+    "difference": bracketed("difference"),
+    "outcome": word("outcome"),
+    "n": size(),
+}
+PAIRED = (
+    "Differences are paired on the units that both sides answered, with 95% intervals. Above 0 is "
+    "better for accuracy, and below 0 for the Brier score and the mean error."
+)
+BATCH_NOISE = (
+    "With a small quantised local model, the shape of a batch alone moves option probabilities: by "
+    "about 0.02, and by up to 0.10, on a 135M model at Q8_0. A run that was paused and resumed is "
+    "batched differently, so changes of that size are not drift."
+)
+
+
+def comparisons(source: Source) -> Blocks:
+    ratings = source.status.task == "ratings"
+    ends = source.bare
+    if ratings:
+        ends = f"({ends} or {source.end('known', max)} and {source.end('examples', max)})"
+    for kind, title in KINDS.items():
+        if kind == "examples":
+            ends = "false" if ratings else source.end("examples", max)
+        rows = source.view("comparisons", f"kind = '{kind}'", OVERALL, source.headline, ends)
+        if rows:
+            yield from _differences(source, title, rows, "comparisons")
+
+
+def drift(source: Source) -> Blocks:
+    """Against the last run of an earlier epoch: of the very same study, if there is one."""
+    earlier = source.rows(
+        """select old.run, old.created_at, old.identity = own.identity as same
+        from store.runs as own join store.runs as old using (study, task)
+        where own.run = $run and old.epoch < own.epoch
+            and old.run in (select run from store.answers where model not like 'baseline:%')
+        order by same desc, old.run desc limit 1"""
+    )
+    if not earlier:
+        return
+    other, call = earlier[0], f"compare_runs({source.status.run}, {earlier[0]['run']})"
+    rows = source.in_order(source.rows(f"from {call} where {OVERALL} and {source.headline}"))
+    moved = sum(row["outcome"] in ("better", "worse") for row in rows)
+    yield (
+        f"This run used none of the replies of run {other['run']} "
+        f"({other['created_at']:%Y-%m-%d}). Of {count(len(rows), 'score')} that the two share, "
+        f"{moved:,} changed clearly. Chance alone would do that to about one in twenty."
+        + ("" if other["same"] else " The study was edited in between, which may be the cause.")
+    )
+    if any(isinstance(model, GgufModel) for model in source.study.models.values()):
+        yield BATCH_NOISE
+    if rows:
+        yield from _differences(source, f"This run less run {other['run']}", rows, call)
+
+
+def _differences(source: Source, title: str, rows: list[Row], view: str) -> Blocks:
+    questions = () if source.status.task == "ratings" else ("question",)
+    columns = (*questions, "arm", "known", "examples")
+    cases = grouped(rows, *columns, "other")
+    drawn = first(cases, MAX_DRAWN)
+    name, others = source.namer(drawn, *columns), len(grouped(rows, "other"))
+
+    def place(row: Row) -> str:
+        other = row["other"].removeprefix("baseline:")
+        return name(row) if others == 1 else f"{name(row)} vs {other}"
+
+    points = [point(r, metric_name(r["metric"]), r["model"], place(r), "difference") for r in drawn]
+    only = f"less {rows[0]['other']}" if others == 1 and rows[0]["kind"] in ("model", "arm") else ""
+    yield Figure(
+        titled(title, source.shared(drawn, *CASE[1:-1]), only),
+        PAIRED,
+        charts.dots(points, "difference", line=0),
+    )
+    yield from left_out(len(cases) - MAX_DRAWN, "row", view)
+    yield from table(
+        title,
+        view,
+        rows,
+        source.names(*columns, "model")
+        | {"other": word("other"), "metric": lambda row: metric_name(row["metric"])},
+        COLUMNS,
+    )

@@ -1,0 +1,64 @@
+"""Which answers a model gives for each true one."""
+
+from collections import Counter
+
+from doxa.report import charts
+from doxa.report.blocks import Blocks, Figure, figures, first, titled
+from doxa.report.source import ASKED, CASE, OVERALL, Source
+from doxa.verdict.parts import Row, grouped
+
+MAX_PANELS = 6
+MAX_OPTIONS = 30
+UNUSABLE = "(unusable)"
+
+
+def confusion(source: Source) -> Blocks:
+    counted = f"""(
+        select *, cast(sum(answers) over (partition by with_fallback, {", ".join(CASE)}) as bigint)
+            as n
+        from confusion where run = $run and {OVERALL}
+    )"""
+    rows = [
+        row
+        for same in grouped(source.view(counted, ASKED, source.bare), *CASE).values()
+        if len(source.prepared.measures[same[0]["question"]].options or ()) <= MAX_OPTIONS
+        for row in _without_idle_fallback(same)
+    ]
+    yield from figures(grouped(rows, "question"), lambda own: _figure(source, own), "confusion")
+
+
+def _without_idle_fallback(rows: list[Row]) -> list[Row]:
+    strict = [row for row in rows if not row["with_fallback"]]
+    helped = [row for row in rows if row["with_fallback"]]
+    unusable = [sum(r["answers"] for r in part if r["answer"] is None) for part in (strict, helped)]
+    return strict + (helped if unusable[1] < unusable[0] else [])
+
+
+def _figure(source: Source, rows: list[Row]) -> Figure:
+    most = MAX_PANELS * (2 if source.status.task == "images" else 1)
+    rows = first(grouped(rows, "model", "arm", "with_fallback"), most)
+    question, name = rows[0]["question"], source.namer(rows, "model", "arm")
+    options = source.prepared.measures[question].options or ()
+    answers = [*options, *([None] if any(row["answer"] is None for row in rows) else [])]
+    truths = [option for option in options if any(row["truth"] == option for row in rows)]
+    matrices = []
+    for same in grouped(rows, "model", "arm", "with_fallback").values():
+        shares: Counter[tuple[str, str | None]] = Counter()
+        for row in same:
+            shares[row["truth"], row["answer"]] += row["share"]
+        matrices.append(
+            charts.Matrix(
+                name(same[0]) + (", with fallback" if same[0]["with_fallback"] else ""),
+                truths,
+                [answer or UNUSABLE for answer in answers],
+                [[shares[truth, answer] for answer in answers] for truth in truths],
+            )
+        )
+    note = "Each row gives the shares of answers for one true option."
+    if any(row["with_fallback"] for row in rows):
+        note += " With fallback, an off-target reply counts as the option that CLIP found nearest."
+    return Figure(
+        titled("Confusion", source.shared(rows, "question", "arm", "examples")),
+        note,
+        charts.heat(matrices, "answer", "truth"),
+    )

@@ -1,0 +1,193 @@
+"""A ratings study's errors along its two grids, overall and by subgroup."""
+
+from doxa.report import charts
+from doxa.report.blocks import Blocks, Figure, figures, first, table, titled
+from doxa.report.cells import across, bracketed, metric_name, plain, point, size, spread, word
+from doxa.report.charts import Point
+from doxa.report.source import ASKED, OVERALL, SERIES, Source, is_baseline
+from doxa.verdict.parts import Row, grouped
+
+GRIDS = {"known": "known ratings shown", "examples": "examples shown"}
+OTHER = {"known": "examples", "examples": "known"}
+MAX_LINES = 4
+MAX_PANELS = 8
+MAX_SUBGROUP_LINES = 7
+MAX_SUBGROUPS = 50
+FLOOR = "The noise floor is the error that a perfect model would show, as cells hold few people."
+COLUMNS = {
+    "error": bracketed("error"),
+    "noise floor": plain("noise_floor"),
+    "excess": bracketed("excess_mse", "excess_low", "excess_high"),
+    "usable": plain("answer_rate"),
+    "cells": size("cells"),
+}
+
+
+def overall(source: Source) -> Blocks:
+    rows = source.view("fidelity", OVERALL)
+    for grid in GRIDS:
+        if along := _along(source, grid, rows):
+            yield _overall_curves(source, grid, along)
+    yield from table(
+        "Fidelity error at every grid point",
+        "fidelity",
+        [row for row in rows if not is_baseline(row)],
+        source.names(*SERIES),
+        COLUMNS,
+    )
+
+
+def _overall_curves(source: Source, grid: str, rows: list[Row]) -> Figure:
+    """A line for a few counts of the other grid, with the yardsticks at its least."""
+    other, points = OTHER[grid], []
+    own = first(grouped((row for row in rows if not is_baseline(row)), "model", "arm"), MAX_PANELS)
+    name = source.namer(own, "model", "arm")
+    for (_, arm), same in grouped(own, "model", "arm").items():
+        counts = sorted({row[other] for row in same})
+        shown = {counts[round(at * (len(counts) - 1) / (MAX_LINES - 1))] for at in range(MAX_LINES)}
+        panel, least = name(same[0]), [row for row in same if row[other] == counts[0]]
+        points += [
+            point(row, panel, source.spell(row, other), row[grid], "error")
+            for row in same
+            if row[other] in shown
+        ]
+        points += [
+            point(row, panel, row["model"], row[grid], "error")
+            for row in rows
+            if is_baseline(row) and (row["arm"], row[other]) == (arm, counts[0])
+        ]
+        points += [
+            Point(panel, "noise floor", r[grid], r["noise_floor"], yardstick=True) for r in least
+        ]
+    return Figure(
+        titled(f"Fidelity error by {GRIDS[grid]}", source.shared(own, "model", "arm")),
+        f"Bands are 95% intervals. {FLOOR} It and the baselines are those with the fewest "
+        f"{GRIDS[other]}.",
+        charts.curves(points, GRIDS[grid], "fidelity error"),
+    )
+
+
+def by_subgroup(source: Source) -> Blocks:
+    for grid, other in OTHER.items():
+        rows = source.view("fidelity", "group_by <> 'all'", ASKED, source.end(other, min))
+        few = [
+            row
+            for same in grouped(_along(source, grid, rows), "group_by").values()
+            if len(grouped(same, "group_value")) <= MAX_SUBGROUP_LINES
+            for row in same
+        ]
+        cases = grouped(({"grid": grid} | row for row in few), "model", "arm")
+        yield from figures(cases, lambda own: _subgroup_curves(source, own), "fidelity")
+    rows = source.view("fidelity", ASKED, source.bare)
+    if any(row["group_by"] != "all" for row in rows):
+        yield from figures(grouped(rows, "arm"), lambda own: _subgroups(source, own), "fidelity")
+        names = source.names(*SERIES, "group_value")
+        yield from table("Fidelity error by subgroup", "fidelity", rows, names, COLUMNS)
+
+
+def _subgroup_curves(source: Source, rows: list[Row]) -> Figure:
+    grid = rows[0]["grid"]
+    points = [
+        point(row, source.label(row["group_by"]), row["group_value"], row[grid], "error")._replace(
+            floor=row["noise_floor"]
+        )
+        for row in first(grouped(rows, "group_by"), MAX_PANELS)
+    ]
+    return Figure(
+        titled(f"Fidelity error of subgroups by {GRIDS[grid]}", source.shared(rows, *SERIES)),
+        "Bands are 95% intervals. A dotted line is the subgroup's noise floor: a subgroup of "
+        "smaller cells shows more error, however good the model.",
+        charts.curves(points, GRIDS[grid], "fidelity error", apart=True),
+    )
+
+
+def _subgroups(source: Source, rows: list[Row]) -> Figure:
+    points = []
+    for row in first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS):
+        place = source.spell(row, "group_value") + " *" * row["small"]
+        excess = row["excess_mse"], row["excess_low"], row["excess_high"]
+        points += [
+            point(row, "fidelity error", row["model"], place, "error"),
+            Point("fidelity error", "noise floor", place, row["noise_floor"], yardstick=True),
+            Point("excess squared error", row["model"], place, *excess),
+        ]
+    return Figure(
+        titled("Error by subgroup", source.shared(rows, *SERIES[1:])),
+        "Lines are 95% intervals. Compare subgroups on the excess, which the size of their cells "
+        "does not explain. * marks a subgroup too small to judge.",
+        charts.dots(points, line=0),
+    )
+
+
+def gains(source: Source) -> Blocks:
+    rows = [
+        row
+        for grid, other in OTHER.items()
+        for row in source.view(
+            "gains", f"more = '{grid}'", source.end(grid, max), source.end(other, min)
+        )
+    ]
+    yield from figures(grouped(rows, "arm"), lambda own: _gains(source, own), "gains")
+    yield from table(
+        "Gains by subgroup",
+        "gains",
+        rows,
+        source.names("model", "arm", "group_value") | {"step": _step},
+        {
+            "error before": plain("error_before"),
+            "after": plain("error"),
+            "gain": bracketed("gain"),
+            "effect": word("effect"),
+            "cells": size("cells"),
+        },
+    )
+
+
+def _gains(source: Source, rows: list[Row]) -> Figure:
+    points = [
+        point(r, _step(r), r["model"], source.spell(r, "group_value") + " *" * r["small"], "gain")
+        for r in first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
+    ]
+    return Figure(
+        titled("Whom showing more helps", source.shared(rows, "arm")),
+        "Right of the line, the error fell. Lines are 95% intervals, paired on cells, and the "
+        "other grid stays at its least.",
+        charts.dots(points, "fall in fidelity error", line=0),
+    )
+
+
+def _step(row: Row) -> str:
+    return f"{row['fewest']} to {row[row['more']]} {GRIDS[row['more']].removesuffix(' shown')}"
+
+
+def by_item(source: Source) -> Blocks:
+    metrics = ("mae", "bias", "sd_ratio")
+    rows = source.view("metrics", f"question <> 'all' and metric in {metrics}", source.bare, ASKED)
+    rows.sort(key=lambda row: metrics.index(row["metric"]))
+
+    def draw(own: list[Row]) -> Figure:
+        points = [
+            point(row, metric_name(row["metric"]), row["model"], source.label(row["question"]))
+            for row in own
+        ]
+        return Figure(
+            titled("Error by item", source.shared(own, *SERIES[1:])),
+            "Lines are 95% intervals. A bias above 0 means ratings higher than people's, and a "
+            "spread below 1 means that cells differ less than they really do.",
+            charts.dots(points, line=0),
+        )
+
+    yield from figures(grouped(rows, "arm"), draw, "metrics")
+    yield from table(
+        "Error by item",
+        "metrics",
+        spread(rows, ("question", *SERIES), "metric"),
+        source.names("question", *SERIES),
+        {metric_name(metric): across(metric, bracketed("value")) for metric in metrics},
+    )
+
+
+def _along(source: Source, grid: str, rows: list[Row]) -> list[Row]:
+    """The rows of the arms that have this grid, once a model has any."""
+    own = [row for row in rows if len(getattr(source.study.arms[row["arm"]], grid)) > 1]
+    return [] if all(map(is_baseline, own)) else own

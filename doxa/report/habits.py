@@ -1,0 +1,113 @@
+"""The ways in which simulated respondents are known to differ from people."""
+
+from doxa.report import charts
+from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
+from doxa.report.cells import across, bracketed, metric_name, plain, point, size, spread, word
+from doxa.report.charts import Point
+from doxa.report.source import ASKED, CASE, OVERALL, SERIES, Source
+from doxa.verdict.parts import grouped
+
+MAX_PANELS = 6
+MAX_DRAWN = 30
+REPLIES = ("answer_rate", "off_target_rate", "refusal_rate", "option_mass", "order_effect")
+
+
+def gaps(source: Source) -> Blocks:
+    rows = source.view("gaps", ASKED, source.bare)
+    known = [row for row in rows if None not in (row["true_spread"], row["predicted_spread"])]
+    classes = [row for row in known if source.prepared.measures[row["question"]].options]
+    for same in (classes, [row for row in known if row not in classes] if known != classes else []):
+        if drawn := first(grouped(same, "arm"), MAX_PANELS):
+            points = [
+                Point(
+                    source.shared([r], "arm"), r["model"], r["true_spread"], r["predicted_spread"]
+                )
+                for r in drawn
+            ]
+            yield Figure(
+                f"Gaps between subgroups, in {'shares' if same is classes else 'means'}",
+                "A point is one question under one way of grouping people. Above the line the "
+                "model exaggerates the gaps, and below it the model flattens them.",
+                charts.agreement(points, "people's spread", "the model's spread"),
+            )
+    yield from table(
+        "Gaps between subgroups. An exaggeration of 1 and a structure (their order) of 1 are right",
+        "gaps",
+        rows,
+        source.names("question", "arm", "model", "group_by"),
+        {
+            "people's spread": plain("true_spread"),
+            "the model's": plain("predicted_spread"),
+            "exaggeration": plain("exaggeration"),
+            "structure": plain("structure"),
+            "subgroups": word("subgroups"),
+        },
+    )
+
+
+def correlations(source: Source) -> Blocks:
+    rows = source.view("correlations", ASKED, source.bare, "difference is not null")
+    if not rows:
+        return
+    points = [
+        Point(source.shared([row], "arm"), row["model"], row["truth"], row["predicted"])
+        for row in first(grouped(rows, "arm"), MAX_PANELS)
+    ]
+    yield Figure(
+        "Correlations between questions",
+        "A point is a pair of questions. On the line, the model's answers go together as people's "
+        "do.",
+        charts.agreement(points, "among people's answers", "among the model's answers"),
+    )
+    yield from table(
+        "Correlations between questions, the largest differences first",
+        "correlations",
+        sorted(rows, key=lambda row: -abs(row["difference"])),
+        {"questions": lambda row: f"{source.label(row['a'])}, {source.label(row['b'])}"}
+        | source.names("arm", "model"),
+        {
+            "the model": plain("predicted"),
+            "people": plain("truth"),
+            "difference": bracketed("difference"),
+            "n": size(),
+        },
+    )
+
+
+def calibration(source: Source) -> Blocks:
+    cases = grouped(source.view("calibration", ASKED, source.bare), "question", "arm")
+    if not (rows := first(cases, MAX_PANELS)):
+        return
+    name = source.namer(rows, "question", "arm")
+    points = [point(row, name(row), row["model"], row["confidence"], "accuracy") for row in rows]
+    yield Figure(
+        titled("Calibration", source.shared(rows, "arm", "examples")),
+        "How often the most probable option is right, by tenths of its probability, with 95% "
+        "intervals. Below the line, the model is surer than it should be.",
+        charts.agreement(points, "confidence", "accuracy", joined=True),
+    )
+    yield from left_out(len(cases) - MAX_PANELS, "panel", "calibration")
+
+
+def replies(source: Source) -> Blocks:
+    """Whether replies could be used, and whether the order of the options moved them."""
+    rows = source.view(
+        "metrics", OVERALL, ASKED, source.bare, f"metric in {REPLIES}", "value is not null"
+    )
+    effects = [row for row in rows if row["metric"] == "order_effect"]
+    cases = grouped(sorted(effects, key=lambda row: -row["value"]), "question", "arm")
+    if drawn := first(cases, MAX_DRAWN):
+        name = source.namer(drawn, "question", "arm")
+        yield Figure(
+            titled("Order effects, the largest first", source.shared(drawn, "arm", "examples")),
+            "The share of answers that moves when the options are reversed, with 95% intervals.",
+            charts.dots([point(r, "", r["model"], name(r)) for r in drawn], "order effect", line=0),
+        )
+        yield from left_out(len(cases) - MAX_DRAWN, "row", "metrics")
+    yield from table(
+        "Replies: the shares that could and could not be used",
+        "metrics",
+        spread(rows, CASE, "metric"),
+        source.names("question", *SERIES[1:], "model"),
+        {metric_name(metric): across(metric, bracketed("value")) for metric in REPLIES},
+    )

@@ -1,0 +1,269 @@
+"""What was done, in the detail that a paper needs."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+import orjson
+
+from doxa import __version__
+from doxa.adapters.keys import host
+from doxa.adapters.settings import GgufModel, HostedModel, ModelSettings
+from doxa.daemon.bundle import Bundle
+from doxa.report.blocks import Aside, Blocks, Message
+from doxa.report.secrets import shown_extra
+from doxa.report.source import Source
+from doxa.studies.persona import spell
+from doxa.studies.spec import STUDY_WIDE, Design
+from doxa.studies.task import Task
+from doxa.text import count, dollars
+from doxa.verdict import Table
+from doxa.verdict.parts import Row, grouped, listed
+
+UNITS = {"predict": "respondent", "ratings": "demographic cell", "images": "image"}
+ANSWERS = {
+    "probabilities": "read from the probabilities of the options",
+    "text": "read from the written reply",
+    "distribution": "the shares that the model stated",
+}
+MAX_REPLY = 2000
+USED = """(
+    select used.model as used_by, calls.*
+    from (select distinct model, key from store.links where run = $run) as used
+    join store.calls using (key) where error is null
+)"""
+"""SQL: the replies behind the run's answers, whichever run paid for them."""
+
+
+def methods(source: Source) -> Blocks:
+    task, usage = _task(source), _usage(source)
+    yield " ".join(_data_sentences(source, task))
+    yield " ".join(_design_sentences(source, usage))
+    yield " ".join(_analysis_sentences(source))
+    yield Table("Models", ["model", "what answered", "served as", "settings"], [
+        [name, _origin(model), _served(usage.get(name)), _settings(model)]
+        for name, model in source.study.models.items()
+    ], 4)  # fmt: skip
+    yield _requests(source, usage)
+    yield Table("Files", ["file", "SHA-256"], list(_files(source)), 2)
+    yield Table("Rows read, left out and asked", ["", "number"], list(_exclusions(source, task)))
+    yield _variables(source)
+    yield Table("Settings", ["arm", "key", "value"], list(_design(source)), 3)
+    yield from _prompt(source)
+
+
+def _task(source: Source) -> Task:
+    rows = source.rows("from store.inputs where run = $run and name in ('rows', 'strata')")
+    return Bundle.unpack(source.run["prepared"], {r["name"]: r["parquet"] for r in rows}).task
+
+
+def _usage(source: Source) -> dict[str, Row]:
+    rows = source.rows(
+        f"""select used_by, count(*) as replies, count(*) filter (run <> $run) as reused,
+            min(sent_at) as first, max(sent_at) as last,
+            list_sort(list(distinct served_model) filter (served_model is not null)) as served,
+            sum(input_tokens) as input, sum(output_tokens) as output, sum(cost) as cost
+        from {USED} group by all"""
+    )
+    return {row["used_by"]: row for row in rows}
+
+
+def _data_sentences(source: Source, task: Task) -> Iterator[str]:
+    data, audit = source.study.data, source.prepared.audit
+    yield (
+        f"We read {count(audit.rows_read, 'row')} from {_file_name(data.path)} and kept "
+        f"{len(task.survey.rows):,}."
+    )
+    asked = count(len(task.asked), UNITS[source.status.task])
+    drawn = ", drawn at random," if len(task.asked) == data.sample else ""
+    yield f"The study covers {asked}{drawn} in {count(len(task.trials), 'trial')} for each model."
+    if source.status.task == "ratings":
+        yield "A cell is one combination of the persona's variables, and its truth is its mean."
+    weighted = "Cell means" if source.status.task == "ratings" else "Figures"
+    yield f"{weighted} are {f'weighted by {data.weight}' if data.weight else 'unweighted'}."
+
+
+def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
+    study, designs = source.study, source.study.arms.values()
+    questions = {name for design in designs for name in design.ask}
+    dates = [row[end] for row in usage.values() for end in ("first", "last")]
+    models = [f"{name} ({_origin(model)})" for name, model in study.models.items()]
+    yield (
+        f"We put {count(len(questions), 'question')} to {listed(models)}, in "
+        f"{count(len(designs), 'arm')}, with Doxa {__version__} and seed {study.seed}."
+    )
+    if dates:
+        yield f"The replies date from {_days(min(dates), max(dates))} (UTC)."
+    yield f"Answers were {' or '.join(dict.fromkeys(ANSWERS[d.answer] for d in designs))}."
+    has_options = any(source.prepared.measures[name].options for name in questions)
+    if dates and has_options and all(design.counterbalance for design in designs):
+        yield "The order of the options was counterbalanced."
+    for key, sentence in (
+        ("known", "Prompts showed {} of the cell's own ratings."),
+        ("examples", "Prompts showed {} examples with their true answers."),
+    ):
+        if any(counts := sorted({n for design in designs for n in getattr(design, key)})):
+            yield sentence.format(", ".join(map(str, counts)))
+    if (repeats := max(design.repeats for design in designs)) > 1:
+        yield f"Each trial was drawn up to {repeats} times, and scores were averaged over draws."
+    if reask := max(design.reask for design in designs):
+        yield f"An off-target reply was asked again up to {count(reask, 'time')}."
+
+
+def _analysis_sentences(source: Source) -> Iterator[str]:
+    data = source.study.data
+    if source.status.task == "ratings":
+        yield (
+            "The fidelity error is the mean absolute error of the ratings that were not shown, "
+            "averaged over draws and then over cells. Intervals are 95%, over cells."
+        )
+    else:
+        parts = {"weights": data.weight, "strata": data.strata, "clusters": data.cluster}
+        design = [f"{what} ({column})" for what, column in parts.items() if column]
+        yield (
+            "Accuracy counts a refused, empty, truncated or off-target reply as wrong, and other "
+            "metrics use the usable replies. Intervals are 95%, by Taylor linearisation"
+            f"{f' with the survey’s {listed(design)}' if design else ''}, and Wilson’s for shares."
+        )
+    yield "Differences are paired on units, and flags on subgroups have a Bonferroni correction."
+    if failed := sum(model.failed for model in source.status.asked):
+        yield f"We left out {count(failed, 'trial')} for which no reply could be had."
+    if baselines := [model.model for model in source.status.models if model.is_baseline]:
+        yield f"Baselines: {listed(name.removeprefix('baseline:') for name in baselines)}."
+
+
+def _origin(model: ModelSettings) -> str:
+    if isinstance(model, HostedModel):
+        return f"{model.model}, through the {model.api} API at {host(model)}"
+    if isinstance(model, GgufModel):
+        return f"{_file_name(model.gguf)}, run locally with llama.cpp"
+    return "recorded replies"
+
+
+def _served(usage: Row | None) -> str:
+    return ", ".join(usage["served"] or ["-"]) if usage else "-"
+
+
+def _settings(model: ModelSettings) -> str:
+    keys = {k: v for k, v in model.identity().items() if k not in ("api", "model", "base_url")}
+    if isinstance(model, HostedModel):
+        keys = {"temperature": "the vendor's default"} | keys
+        keys |= {"extra": shown_extra(model.extra)} if model.extra else {}
+    elif isinstance(model, GgufModel):
+        keys = {"temperature": 1} | keys
+    return "; ".join(f"{key} = {_value(value)}" for key, value in keys.items()) or "-"
+
+
+def _requests(source: Source, usage: dict[str, Row]) -> Table:
+    lines = []
+    for model in source.status.asked:
+        row = usage.get(model.model, {})
+        counts = (model.done, model.failed, *map(row.get, ("replies", "reused", "input", "output")))
+        dates = _days(row["first"], row["last"]) if row else "-"
+        figures = ("-" if number is None else f"{number:,}" for number in counts)
+        lines.append([model.model, dates, *figures, dollars(row.get("cost")), dollars(model.cost)])
+    columns = ["model", "dates", "trials", "failed", "replies", "reused", "tokens in", "tokens out"]
+    return Table("Requests and cost", [*columns, "cost of replies", "paid by this run"], lines, 2)
+
+
+def _files(source: Source) -> Iterator[list[str]]:
+    yield [_file_name(source.study.data.path), source.prepared.audit.sha256]
+    for name, digests in source.prepared.files.items():
+        for key, digest in digests.items():
+            yield [_file_name(getattr(source.study.models[name], key)), digest]
+    yield ["the study with its data", source.run["identity"]]
+
+
+def _exclusions(source: Source, task: Task) -> Iterator[list[str]]:
+    audit = source.prepared.audit
+    yield ["rows read", f"{audit.rows_read:,}"]
+    yield from ([f"left out: they {why}", f"{rows:,}"] for why, rows in audit.dropped.items())
+    yield ["rows kept", f"{len(task.survey.rows):,}"]
+    yield from ([f"of those, {what}", f"{number:,}"] for what, number in task.notes().items())
+    yield [f"{UNITS[source.status.task]}s asked", f"{len(task.asked):,}"]
+
+
+def _variables(source: Source) -> Table:
+    """Missing values are only counted, since what a file holds there may be someone's words."""
+    lines = []
+    for name, measure in source.prepared.measures.items():
+        limits = " from {} to {}".format(*map(spell, measure.range)) if measure.range else ""
+        lines.append(
+            [
+                name if measure.label == name else f"{name} ({measure.label})",
+                measure.column,
+                measure.question or measure.says or "",
+                _options(measure.options) if measure.options else f"a number{limits}",
+                f"{sum(source.prepared.audit.missing.get(name, {}).values()):,}",
+            ]
+        )
+    return Table("Variables", ["variable", "column", "wording", "values", "missing"], lines, 4)
+
+
+def _options(options: tuple[str, ...]) -> str:
+    """A variable with very many classes may be a name or an address."""
+    return "; ".join(options) if len(options) <= 12 else f"{len(options):,} classes"
+
+
+def _design(source: Source) -> Iterator[list[str]]:
+    """Whatever is not a default: once if all arms share it, and otherwise for each arm."""
+    for key, value in source.study.data.model_dump(exclude_defaults=True).items():
+        if key != "path":
+            yield ["all", f"data.{key}", _value(value)]
+    for key, field in Design.model_fields.items():
+        arms = {"all": source.study.design} if key in STUDY_WIDE else source.study.arms
+        values = {arm: getattr(design, key) for arm, design in arms.items()}
+        if len(set(values.values())) == 1:
+            values = {"all": next(iter(values.values()))}
+        if any(value != field.default for value in values.values()) or key == "answer":
+            yield from ([arm, key, _value(value)] for arm, value in values.items())
+    for name, step in source.study.steps.items():
+        yield ["all", f"steps.{name}", step.prompt]
+
+
+def _prompt(source: Source) -> Blocks:
+    """The trial that shows the most of the design, as it was really sent."""
+    steps = source.rows(
+        """with chosen as (
+            select model, trial, count(distinct step) as steps
+            from store.links where run = $run group by all
+        ),
+        fullest as (
+            select model, trial
+            from chosen join (from store.answers where run = $run) using (model, trial)
+            join (from store.models where run = $run) using (model)
+            order by steps desc, examples desc, known desc, position, trial limit 1
+        ),
+        sent as (from store.links semi join fullest using (model, trial) where run = $run)
+        select sent.model, sent.step, prompt, text, arm
+        from sent join store.calls using (key)
+        where error is null and sent.try = 1 and sent.step <> 'reversed'
+        order by sent_at"""
+    )
+    if steps:
+        yield Aside(
+            f"One whole trial of {steps[0]['model']} follows, as it was sent. It is the only place "
+            "where this report shows a unit's own data."
+        )
+    for (name,), (step, *_) in grouped(steps, "step").items():
+        for message in orjson.loads(step["prompt"]):
+            image = ", with the image" if message.get("image") else ""
+            yield Message(f"{name}: {message['role']}{image}", message["content"])
+        if reply := step["text"]:
+            yield Message(f"{name}: reply", reply[:MAX_REPLY] + "…" * (len(reply) > MAX_REPLY))
+
+
+def _days(first: Any, last: Any) -> str:
+    return " to ".join(dict.fromkeys(f"{day:%Y-%m-%d}" for day in (first, last)))
+
+
+def _file_name(path: str) -> str:
+    """Without its folders, which would name the author's computer."""
+    return PurePath(path).name or "the study's folder"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        parts = (" × ".join(item) if isinstance(item, tuple) else str(item) for item in value)
+        return ", ".join(parts) or "none"
+    return value if isinstance(value, str) else orjson.dumps(value, default=str).decode()

@@ -1,0 +1,76 @@
+"""Blocks as HTML."""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from doxa import __version__
+from doxa.report.blocks import Figure, Section
+from doxa.report.secrets import without_secrets
+from doxa.saving import slug
+from doxa.text import literal
+from doxa.verdict import Verdict
+
+if TYPE_CHECKING:
+    from doxa.report.source import Source
+
+TEMPLATES = Path(__file__).parent / "templates"
+SIGNATURE = '<meta name="generator" content="Doxa'
+
+
+def report_page(source: "Source", sections: Sequence[Section], files: Mapping[Figure, str]) -> str:
+    script = (TEMPLATES / "script.html").read_text(encoding="utf-8")
+    code = script.strip().removeprefix("<script>").removesuffix("</script>")
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            status=source.status,
+            summary=without_secrets(source.status.summary(), source.prepared),
+            sections=sections,
+            files=files,
+            version=__version__,
+            today=f"{datetime.now(UTC):%Y-%m-%d}",
+            script=Markup(script),
+            script_hash=Markup(b64encode(hashlib.sha256(code.encode()).digest()).decode()),
+        )
+    )
+
+
+def notebook_verdict(verdict: Verdict, summary: str = "") -> str:
+    return _templates().get_template("notebook.html").render(verdict=verdict, summary=summary)
+
+
+def figures_of(sections: Sequence[Section]) -> list[Figure]:
+    return [block for part in sections for block in part.blocks if isinstance(block, Figure)]
+
+
+@cache
+def _templates() -> Environment:
+    made = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        finalize=_shown,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    made.filters |= {"kind": lambda block: type(block).__name__, "prose": _prose, "slug": slug}
+    return made
+
+
+def _shown(value: Any) -> Any:
+    return value if isinstance(value, Markup) else literal(value)
+
+
+def _prose(text: str) -> Markup:
+    """Sentences name commands and views in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(literal(text))))

@@ -1,0 +1,164 @@
+"""How well each model predicts individuals: by question, by input topic and by examples shown."""
+
+from doxa.report import charts
+from doxa.report.blocks import Blocks, Cell, Figure, figures, first, left_out, table, titled
+from doxa.report.cells import FALLBACK, across, bracketed, metric_name, plain, point, size, spread
+from doxa.report.source import CASE, OVERALL, Source, is_baseline
+from doxa.verdict.parts import Row, grouped
+
+KINDS = {
+    "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece"),
+    "Numbers": ("mae", "rmse", "mse", "r2", "mape", "bias", "sd_ratio"),
+}
+DRAWN = {"Classes": ("accuracy", "kappa", "auc", "brier"), "Numbers": ("mae", "r2", "sd_ratio")}
+TOPIC_ARM = "high2high:"
+MAX_ROWS_TOGETHER = 24
+MAX_PANELS = 12
+INTERVALS = "Lines are 95% intervals. Baselines are hollow."
+
+
+def by_question(source: Source) -> Blocks:
+    """Arms share a figure while it stays short."""
+    rows = source.view("metrics", OVERALL, source.bare, "value is not null")
+    for kind, metrics in KINDS.items():
+        drawn = [r for metric in DRAWN[kind] for r in rows if r["metric"] == metric]
+        if len(grouped(drawn, "question", "arm")) > MAX_ROWS_TOGETHER:
+            drawn = [r for r in drawn if not r["arm"].startswith(TOPIC_ARM)] or drawn
+            groups = grouped(drawn, "arm")
+        else:
+            groups = grouped(drawn)
+        yield from figures(groups, lambda group: _scores(source, group), "metrics")
+        own = [row for row in rows if row["metric"].removesuffix(FALLBACK) in metrics]
+        for same in grouped(own, *(["arm"] if len(groups) > 1 else [])).values():
+            yield from _tables(source, kind, same)
+
+
+def _scores(source: Source, rows: list[Row]) -> Figure:
+    name = source.namer(rows, "question", "arm")
+    points = [point(r, metric_name(r["metric"]), r["model"], name(r)) for r in rows]
+    title = titled("Scores against the baselines", source.shared(rows, "arm", "examples"))
+    return Figure(title, INTERVALS, charts.dots(points))
+
+
+def _tables(source: Source, kind: str, rows: list[Row]) -> Blocks:
+    """Scores with the fallback have a table of their own, where it changed any."""
+    values = {(*(r[c] for c in CASE), r["metric"]): r["value"] for r in rows}
+    changed = any(values.get((*k[:-1], k[-1] + FALLBACK), v) != v for k, v in values.items())
+    for suffix in ("", FALLBACK) if changed else ("",):
+        yield from table(
+            titled(kind, source.shared(rows, "arm", "examples"), "with fallback" if suffix else ""),
+            "metrics",
+            spread(rows, CASE, "metric"),
+            source.names("question", *(["arm"] if len(grouped(rows, "arm")) > 1 else []), "model"),
+            {metric_name(m): across(m + suffix, bracketed("value")) for m in KINDS[kind]}
+            | {"n": size()},
+        )
+
+
+def by_model(source: Source) -> Blocks:
+    """Questions against models, on the AUC."""
+    rows = [row for row in _aucs(source, source.bare) if not row["arm"].startswith(TOPIC_ARM)]
+    for same in grouped(rows, "arm").values():
+        if len(grouped(same, "question")) > 1:
+            yield from table(
+                titled("AUC by question and model", source.shared(same, "arm", "examples")),
+                "metrics",
+                spread(same, ["question"], "model"),
+                source.names("question"),
+                {
+                    _model(own[0]): across(model, _score(own[0]))
+                    for (model,), own in grouped(same, "model").items()
+                },
+            )
+
+
+def by_topic(source: Source) -> Blocks:
+    rows = _aucs(source, source.bare, f"arm like '{TOPIC_ARM}%'")
+    fitted = [row for row in rows if not is_baseline(row) or row["model"] == "baseline:forest"]
+    yield from figures(grouped(fitted, "model"), lambda own: _topics(source, own), "metrics")
+
+
+def _topics(source: Source, rows: list[Row]) -> Figure:
+    arms = [arm for arm in source.study.arms if arm.startswith(TOPIC_ARM)]
+    lines = spread(rows, ["question"], "arm")
+    matrix = charts.Matrix(
+        "",
+        [source.label(line["question"]) for line in lines],
+        [arm.removeprefix(TOPIC_ARM) for arm in arms],
+        [[line["across"].get(arm, {}).get("value") for arm in arms] for line in lines],
+    )
+    return Figure(
+        titled("AUC from one topic to another (high2high)", _model(rows[0])),
+        "0.5 is chance. A blank is a question of the same topic, or one never asked beside it.",
+        charts.heat([matrix], "topic shown", "question asked", middle=True),
+    )
+
+
+def by_examples(source: Source) -> Blocks:
+    arms = {arm for arm, design in source.study.arms.items() if len(design.examples) > 1}
+    if not arms:
+        return
+    rows = [*_aucs(source), *source.view("metrics", OVERALL, "metric = 'mae'")]
+    rows = [row for row in rows if row["arm"] in arms and not is_baseline(row)]
+    for errors in (False, True):
+        same = [row for row in rows if (row["metric"] == "mae") == errors]
+        if not same:
+            continue
+        drawn = [row for row in same if not row["arm"].startswith(TOPIC_ARM)] or same
+        cases, metric = grouped(drawn, "question", "arm"), "mean error" if errors else "AUC"
+        name = source.namer(drawn, "question", "arm")
+        points = [point(r, name(r), _model(r), r["examples"]) for r in first(cases, MAX_PANELS)]
+        title = f"The effect of examples (demonstrations) on the {metric}"
+        yield Figure(title, "Bands are 95% intervals.", charts.curves(points, "examples", metric))
+        yield from left_out(len(cases) - MAX_PANELS, "panel", "metrics")
+        yield from table(
+            title,
+            "metrics",
+            spread(same, ["question", "arm", "model"], "examples"),
+            source.names("question", "arm") | {"model": _model},
+            {
+                source.spell(own[0], "examples"): across(number, bracketed("value"))
+                for (number,), own in sorted(grouped(same, "examples").items())
+            },
+        )
+
+
+def associations(source: Source) -> Blocks:
+    rows = source.view("associations", "cramers_v is not null")
+    found = {(row["a"], row["b"]): row["cramers_v"] for row in rows}
+    present = {a for a, _ in found}
+    if not (names := [name for name in source.prepared.measures if name in present]):
+        return
+    labels = [source.label(name) for name in names]
+    values = [[found.get((a, b)) for b in names[:-1]] for a in names[1:]]
+    lower = [line[: at + 1] + [None] * (len(line) - at - 1) for at, line in enumerate(values)]
+    yield Figure(
+        "How strongly people's answers go together (Cramér's V)",
+        f"0 is no association and 1 a perfect one. From {source.run['shortcut_threshold']:g}, a "
+        "variable in the persona is a shortcut: it nearly gives the answer away.",
+        charts.heat([charts.Matrix("", labels[1:], labels[:-1], lower)], "", ""),
+    )
+    yield from table(
+        "Shortcuts in the personas",
+        "shortcuts",
+        source.view("shortcuts"),
+        source.names("question", "arm") | {"variable": lambda row: source.label(row["variable"])},
+        {"Cramér's V": plain("cramers_v"), "n": size()},
+    )
+
+
+def _aucs(source: Source, *conditions: str) -> list[Row]:
+    """From a model's probabilities if it gave any, and otherwise from its top answers."""
+    rows = source.view(
+        "metrics", OVERALL, "metric in ('auc', 'auc_hard') and value is not null", *conditions
+    )
+    graded = {row["model"] for row in rows if row["metric"] == "auc"}
+    return [row for row in rows if (row["metric"] == "auc") == (row["model"] in graded)]
+
+
+def _model(row: Row) -> str:
+    return f"{row['model']}{' (top answers)' if row['metric'] == 'auc_hard' else ''}"
+
+
+def _score(row: Row) -> Cell:
+    return plain("value") if is_baseline(row) else bracketed("value")

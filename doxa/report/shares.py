@@ -1,0 +1,192 @@
+"""Whether the model's answers, taken together, are distributed like people's."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from doxa.report import charts
+from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
+from doxa.report.cells import bracketed, metric_name, plain, point, size, word
+from doxa.report.charts import Point
+from doxa.report.source import ASKED, CASE, OVERALL, SERIES, Source
+from doxa.verdict.parts import Row, grouped
+
+MAX_QUESTIONS = 12
+MAX_SUBGROUPS = 40
+MAX_POINTS = 1500
+YARDSTICKS = {
+    "uniform": "equal shares",
+    "marginal": "everyone's shares",
+    "sampling": "sampling error alone",
+}
+
+
+def distributions(source: Source) -> Blocks:
+    rows = source.view("distributions", OVERALL, ASKED, source.bare)
+    # A question is drawn once, with the first few arms that ask it.
+    for means in (False, True):
+        questions = grouped((r for r in rows if (r["position"] == 0) == means), "question")
+        if drawn := [
+            row
+            for own in list(questions.values())[:MAX_QUESTIONS]
+            for row in first(grouped(own, "arm"), 1 if len(source.study.arms) > 3 else 3)
+        ]:
+            yield _distribution(source, drawn, "mean" if means else "share")
+        yield from left_out(len(questions) - MAX_QUESTIONS, "question", "distributions")
+    yield from table(
+        titled(
+            "Predicted and true shares and means", rows and source.shared(rows, "examples") or ""
+        ),
+        "distributions",
+        rows,
+        source.names("question", "arm", "model") | {"option": word("option")},
+        {
+            "predicted": plain("predicted"),
+            "people": bracketed("truth", "truth_low", "truth_high"),
+            "difference": bracketed("difference"),
+            "n": size(),
+        },
+    )
+
+
+def _distribution(source: Source, rows: list[Row], what: str) -> Figure:
+    several = len(grouped(rows, "question", "arm")) > len(grouped(rows, "question"))
+    series = source.namer(rows, "model", *(["arm"] if several else []))
+    points = []
+    for same in grouped(rows, "question", "position").values():
+        fullest = max(same, key=lambda row: row["n"])
+        place = source.label(fullest["question"])
+        place += "" if what == "mean" else f": {fullest['option']}"
+        truth = fullest["truth"], fullest["truth_low"], fullest["truth_high"]
+        points.append(Point("", "people", place, *truth, yardstick=True))
+        points += [Point("", series(row), place, row["predicted"]) for row in same]
+    return Figure(
+        titled(f"Predicted against true {what}s", source.shared(rows, "arm", "examples")),
+        f"People's {what}s have 95% intervals, and are those of the units with a usable answer. "
+        + ("" if several or len(source.study.arms) == 1 else "A question is from its first arm."),
+        charts.dots(points, what),
+    )
+
+
+def subgroup_shares(source: Source) -> Blocks:
+    rows = source.view("distributions", "group_by <> 'all' and not small", ASKED, source.bare)
+    rows = [row for row in rows if row["position"] > 0]
+    cases = grouped(rows, "model", "arm")
+    if not (rows := first(cases, 6)):
+        return
+    name = source.namer(rows, "model", "arm")
+    points = [
+        Point(name(row), source.label(row["group_by"]), row["truth"], row["predicted"])
+        for own in grouped(rows, "model", "arm").values()
+        for row in own[:MAX_POINTS]
+    ]
+    yield Figure(
+        titled("Predicted against true shares in subgroups", source.shared(rows, *SERIES)),
+        "A point is one option in one subgroup, small ones aside. On the line, the model is right.",
+        charts.agreement(points, "people's share", "predicted share"),
+    )
+    yield from left_out(len(cases) - 6, "panel", "distributions")
+
+
+def distances(source: Source) -> Blocks:
+    tvds = source.view("distances", "metric = 'tvd' and not small", ASKED, source.bare)
+    overall = [row for row in tvds if row["group_by"] == "all"]
+    arms = grouped(overall, "arm") if len(grouped(overall, "question", "arm")) > 24 else None
+    groups = dict(list(arms.items())[:2]) if arms else grouped(overall)
+    yield from figures(groups, lambda rows: _by_question(source, rows), "distances")
+    if subgroups := [row for row in tvds if row["group_by"] != "all"]:
+        yield _by_subgroup(source, first(grouped(subgroups, "arm"), 3))
+    rows = source.view("distances", OVERALL, ASKED, source.bare)
+    yield from table(
+        "Distances from people's shares, beside their yardsticks",
+        "distances",
+        rows,
+        source.names("question", "arm", "model") | {"metric": lambda r: metric_name(r["metric"])},
+        {"the model": plain("value")}
+        | {YARDSTICKS[column]: plain(column) for column in ("uniform", "sampling")},
+    )
+
+
+def _by_question(source: Source, rows: list[Row]) -> Figure:
+    name = source.namer(rows, "question", "arm")
+    points = [
+        found
+        for same in grouped(rows, "question", "arm").values()
+        for found in _mean_distances(same, "", name(same[0]), "uniform", "sampling")
+    ]
+    return Figure(
+        titled("Distance from people's shares", source.shared(rows, "arm", "examples")),
+        "0 is no distance. A useful model lies left of equal shares, and a perfect one would lie "
+        "near sampling error.",
+        charts.dots(points, "total variation distance", line=0),
+    )
+
+
+def _by_subgroup(source: Source, rows: list[Row]) -> Figure:
+    rows = first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
+    points = [
+        found
+        for same in grouped(rows, "arm", "group_by", "group_value").values()
+        for found in _mean_distances(
+            same, source.shared(same, "arm"), source.spell(same[0], "group_value"), *YARDSTICKS
+        )
+    ]
+    return Figure(
+        "Distance from each subgroup's shares",
+        "The mean over questions, small subgroups aside. A model that knows something about a "
+        "subgroup does better than giving it everyone's shares.",
+        charts.dots(points, "total variation distance", line=0),
+    )
+
+
+def _mean_distances(rows: list[Row], panel: str, place: str, *yardsticks: str) -> Iterator[Point]:
+    def mean(among: list[Row], column: str) -> float | None:
+        values = [row[column] for row in among if row[column] is not None]
+        return fmean(values) if values else None
+
+    for (model,), own in grouped(rows, "model").items():
+        yield Point(panel, model, place, mean(own, "value"))
+    for column in yardsticks:
+        yield Point(panel, YARDSTICKS[column], place, mean(rows, column), yardstick=True)
+
+
+def estimates(source: Source) -> Blocks:
+    rows = source.view("estimates", OVERALL, ASKED)
+    if not rows:
+        return
+    yield (
+        "A random subsample's own answers correct the model's predictions for everyone else "
+        "(PPI++). The corrected interval holds however wrong the model is."
+    )
+    for means in (False, True):
+        same = [
+            r for r in rows if (source.prepared.measures[r["question"]].options is None) == means
+        ]
+        if drawn := first(grouped(same, *CASE), MAX_QUESTIONS):
+            yield _estimates(source, drawn, "mean" if means else "share")
+    yield from table(
+        "Corrected estimates",
+        "estimates",
+        [*rows, *source.view("estimates", "group_by <> 'all'", ASKED)],
+        source.names("question", *SERIES, "group_value") | {"option": word("option")},
+        {
+            "corrected": bracketed("estimate"),
+            "people alone": plain("human_estimate"),
+            "model alone": plain("model_estimate"),
+            "reliance": plain("reliance"),
+            "n": size(),
+            "n gained": lambda row: f"{max(0, round(row['n_gained'] or 0)):,}",
+        },
+    )
+
+
+def _estimates(source: Source, rows: list[Row], what: str) -> Figure:
+    name, points = source.namer(rows, "question", *SERIES), []
+    for row in rows:
+        place = name(row) + ("" if what == "mean" else f": {row['option']}")
+        points += [
+            point(row, "", "corrected", place, "estimate"),
+            Point("", "people alone", place, row["human_estimate"], yardstick=True),
+            Point("", "model alone", place, row["model_estimate"], yardstick=True),
+        ]
+    title = titled(f"Corrected {what}s", source.shared(rows, *CASE))
+    return Figure(title, "Lines are 95% intervals.", charts.dots(points, what))

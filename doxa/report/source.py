@@ -1,0 +1,170 @@
+"""A run's results as a report may show them: in the study's order, by their labels, and never
+about so few people that a figure is someone's own answer."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from doxa.daemon.bundle import Prepared
+from doxa.daemon.client import Client
+from doxa.daemon.status import RunStatus
+from doxa.text import count
+from doxa.verdict import Results
+from doxa.verdict.parts import Row
+from doxa.verdict.scoreboard import QUESTIONS
+
+MIN_UNITS = 3
+MIN_SUBGROUP_UNITS = 5
+
+OVERALL = "group_by = 'all'"
+ASKED = "model not like 'baseline:%'"
+SERIES = ("model", "arm", "known", "examples")
+CASE = (*SERIES, "question")
+
+
+class Discreet(Client):
+    """Drops each row that too few units are behind. The verdict reads through this too."""
+
+    def sql(self, text: str) -> pa.Table:
+        rows = super().sql(text)
+        least: Any = MIN_UNITS
+        if "group_by" in rows.column_names:
+            least = pc.if_else(pc.equal(rows["group_by"], "all"), MIN_UNITS, MIN_SUBGROUP_UNITS)
+        for size in {"n", "cells"}.intersection(rows.column_names):
+            return rows.filter(pc.greater_equal(rows[size], least))
+        return rows
+
+
+class Source:
+    def __init__(self, client: Client, status: RunStatus) -> None:
+        self.status = status
+        self.client = Discreet(client.home)
+        self.rows = Results(self.client, status).rows
+        (self.run,) = self.rows("from store.runs where run = $run")
+        self.prepared = Prepared.model_validate_json(self.run["prepared"])
+        self.study = self.prepared.study
+
+    def view(self, name: str, *conditions: str) -> list[Row]:
+        return self.in_order(
+            self.rows(f"from {name} where {' and '.join(['run = $run', *conditions])}")
+        )
+
+    def in_order(self, rows: list[Row]) -> list[Row]:
+        places = self._places
+        return sorted(
+            rows,
+            key=lambda row: (
+                places.get(("question", row.get("question")), -1),
+                places.get(("arm", row.get("arm")), -1),
+                row.get("examples", 0),
+                row.get("known", 0),
+                places.get(("model", row.get("model")), -1),
+                places.get(("subgroup", (row.get("group_by"), row.get("group_value"))), -1),
+                row.get("position") or row.get("bin") or 0,
+            ),
+        )
+
+    def end(self, grid: str, pick: Callable[[Sequence[int]], int]) -> str:
+        """SQL: the rows at each arm's least or greatest count on a grid."""
+        counts = (
+            (arm.replace("'", "''"), pick(getattr(design, grid)))
+            for arm, design in self.study.arms.items()
+        )
+        tests = (f"arm = '{arm}' and {grid} = {number}" for arm, number in counts)
+        return f"({' or '.join(tests)})".replace("$run", "$' || 'run")
+
+    @cached_property
+    def bare(self) -> str:
+        """SQL: the rows with as little shown to the model as each arm ever shows."""
+        return f"{self.end('known', min)} and {self.end('examples', min)}"
+
+    @property
+    def headline(self) -> str:
+        """SQL: the rows of the metric on which each question's verdict rests."""
+        if self.status.task == "ratings":
+            return "metric = 'mae' and question = 'all'"
+        return f"(arm, question, metric) in (select arm, question, headline from {QUESTIONS})"
+
+    def label(self, variable: str) -> str:
+        return self._labels.get(variable) or " × ".join(
+            self._labels.get(part, part) for part in variable.split(" x ")
+        )
+
+    def spell(self, row: Row, column: str) -> str:
+        value = row[column]
+        match column:
+            case "question" | "group_by":
+                return self.label(value)
+            case "group_value" if row["group_by"] == "all":
+                return "everyone"
+            case "group_value":
+                return f"{self.label(row['group_by'])}: {value}"
+            case "examples":
+                return count(value, "example")
+            case "known":
+                return f"{value} known"
+        return str(value)
+
+    def namer(self, among: Iterable[Row], *columns: str) -> Callable[[Row], str]:
+        """Names a row by those of the columns that tell rows apart, or else by the first."""
+        varying = _varying(among, columns) or columns[:1]
+        return lambda row: ", ".join(self.spell(row, column) for column in varying)
+
+    def shared(self, rows: Sequence[Row], *columns: str) -> str:
+        """What the rows have in common, where the study has more than that."""
+        said = [c for c in columns if c not in _varying(rows, columns) and self._varies(c)]
+        return ", ".join(("arm " if c == "arm" else "") + self.spell(rows[0], c) for c in said)
+
+    def names(self, *columns: str) -> dict[str, Callable[[Row], str]]:
+        """A table's first columns."""
+
+        def cell(column: str) -> Callable[[Row], str]:
+            counts = column in ("known", "examples")
+            return lambda row: str(row[column]) if counts else self.spell(row, column)
+
+        heads = {"group_value": "subgroup", "group_by": "subgroups by"}
+        return {heads.get(c, c): cell(c) for c in columns if self._varies(c)}
+
+    def _varies(self, column: str) -> bool:
+        arms = self.study.arms
+        if column in ("known", "examples"):
+            return any(any(getattr(design, column)) for design in arms.values())
+        return len(arms) > 1 if column == "arm" else True
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        measures = self.prepared.measures
+        uses = Counter(measure.label for measure in measures.values())
+        return {
+            name: measure.label if uses[measure.label] == 1 else f"{measure.label} ({name})"
+            for name, measure in measures.items()
+        }
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, Any], int]:
+        members = self.rows(
+            """select group_by, group_value, min(position) as place from store.members
+            where run = $run and group_by <> 'all' group by all"""
+        )
+        declared = {" x ".join(names): at for at, names in enumerate(self.study.design.groups)}
+        members.sort(key=lambda r: (declared.get(r["group_by"], 0), r["group_by"], r["place"]))
+        names: dict[str, Iterable[Any]] = {
+            "question": self.prepared.measures,
+            "arm": self.study.arms,
+            "model": (model.model for model in self.status.models),
+            "subgroup": ((row["group_by"], row["group_value"]) for row in members),
+        }
+        return {(kind, name): at for kind in names for at, name in enumerate(names[kind])}
+
+
+def is_baseline(row: Row) -> bool:
+    return str(row["model"]).startswith("baseline:")
+
+
+def _varying(rows: Iterable[Row], columns: Sequence[str]) -> list[str]:
+    distinct = {tuple(row[column] for column in columns) for row in rows}
+    return [c for at, c in enumerate(columns) if len({values[at] for values in distinct}) > 1]

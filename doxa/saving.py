@@ -1,0 +1,32 @@
+"""Files that Doxa writes for its users: named for their run, and there whole or not at all."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from doxa.errors import InputError
+
+
+def slug(text: str) -> str:
+    """Part of a file name. 50 characters stay within a name's 255 bytes in any script."""
+    return re.sub(r"\W+", "-", text)[:50].strip("-")
+
+
+def run_stem(study: str, run: int) -> str:
+    return f"{slug(study) or 'study'}-run-{run}"
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Gives a path to write to, which takes the target's place if all goes well."""
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"{target} cannot be written: it is not an ordinary file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".doxa-") as folder:
+            yield (draft := Path(folder, "draft"))
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{target} cannot be written: {error.strerror or error}.") from None
