@@ -1,0 +1,27 @@
+"""`doxa tui`: the live monitor."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from doxa.cli.arguments import Run
+from doxa.errors import InputError
+
+
+def tui(
+    run: Run = None,
+    light: Annotated[bool, typer.Option("--light", help="Start in light colours.")] = False,
+) -> None:
+    """Watch and steer runs, read their replies, and query them. Closing it changes nothing."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError("The monitor needs a terminal. In a script, use `doxa status --json`.")
+    from doxa.daemon.client import Client
+    from doxa.tui.app import Monitor
+
+    client = Client()
+    monitor = Monitor(client.home, client.status(run).run if run else None)
+    if light:
+        monitor.theme = "textual-light"
+    monitor.run()
+    raise typer.Exit(monitor.return_code or 0)

@@ -1,0 +1,1 @@
+"""The terminal monitor: a client of the daemon."""

@@ -1,0 +1,156 @@
+"""The monitor: four pages about one chosen run, and the keys that work on all of them."""
+
+import logging
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from textual.actions import parse
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widgets import ContentSwitcher, Footer
+
+from doxa.daemon.client import Client
+from doxa.daemon.home import Home
+from doxa.daemon.status import RunStatus
+from doxa.tui.chooser import Chooser
+from doxa.tui.keys import described, key_list
+from doxa.tui.label import Label
+from doxa.tui.link import Link, Update
+from doxa.tui.marks import text
+from doxa.tui.notices import Warnings, announce
+from doxa.tui.pane import Pane
+from doxa.tui.reader import Reader
+from doxa.tui.replies_pane import RepliesPane
+from doxa.tui.results_pane import ResultsPane
+from doxa.tui.runs_pane import RunsPane
+from doxa.tui.sql_pane import SqlPane
+from doxa.tui.steering import STEERING, Steering, applies
+from doxa.tui.top_bar import PAGES, TopBar
+
+PANES: dict[str, type[Pane]] = dict(
+    zip(PAGES, (RunsPane, ResultsPane, RepliesPane, SqlPane), strict=True)
+)
+GENERAL = [
+    *(
+        Binding(str(key), f"page('{page}')", name, show=False, tooltip=f"Go to the page {name}")
+        for key, (page, name) in enumerate(PAGES.items(), 1)
+    ),
+    Binding("o", "choose_run", "Choose run", show=False, tooltip="Choose another run"),
+    Binding("d", "toggle_dark", "Light or dark", show=False, tooltip="Switch light and dark"),
+    Binding("question_mark,f1", "help", "Help", tooltip="List the keys"),
+    Binding("q", "quit", "Quit", tooltip="Close the monitor. Runs go on"),
+]
+
+
+class Monitor(App[None]):
+    TITLE = "Doxa"
+    CSS_PATH = "monitor.tcss"
+    AUTO_FOCUS = "Input, .dialog, #run-list"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]
+    BINDINGS = [*STEERING, *GENERAL]
+
+    def __init__(self, home: Home, run: int | None = None) -> None:
+        """With no `run` it follows the latest, until the user chooses one."""
+        super().__init__()
+        self.animation_level = "none"  # each frame costs time over SSH
+        self._home, self._wanted = home, run
+        self._latest = Update([], live=False)
+        self._link = Link(home, self.post_message)
+        self._pages = ContentSwitcher(initial="runs")
+        self._panes = {page: pane(home, id=page) for page, pane in PANES.items()}
+        self._bar, self._trouble = TopBar(), Label(id="trouble")
+        self._warnings = Warnings(self)
+        self._allowed: object = None
+
+    @property
+    def status(self) -> RunStatus | None:
+        statuses = self._latest.statuses
+        latest = max(statuses, key=lambda s: (s.status == "running", s.run), default=None)
+        return next((status for status in statuses if status.run == self._wanted), latest)
+
+    @property
+    def pane(self) -> Pane:
+        return self._panes[self._pages.current or "runs"]
+
+    def compose(self) -> ComposeResult:
+        yield self._bar
+        yield self._trouble
+        with self._pages:
+            yield from self._panes.values()
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        logging.getLogger("doxa").addHandler(self._warnings)
+        self._link.start()
+
+    def on_unmount(self) -> None:
+        self._link.close()
+        logging.getLogger("doxa").removeHandler(self._warnings)
+
+    def on_update(self, update: Update) -> None:
+        self._latest = update
+        # Keys must not come to mean another run because one has begun or ended.
+        self._wanted = self.status.run if self.status else None
+        if isinstance(runs := self._panes["runs"], RunsPane):
+            runs.pace.record(update.statuses)
+        self._trouble.display = bool(update.trouble)
+        self._trouble.show(text(update.trouble or ""))
+        self._draw()
+
+    def on_runs_pane_chosen(self, event: RunsPane.Chosen) -> None:
+        self._wanted = event.run
+        self._draw()
+        if event.opened:
+            self.action_page("results")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return applies(str(parameters[0]), self.status) if action == "steer" else True
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        keys = [(self.pane, key) for key in described(type(self.pane).BINDINGS)]
+        for owner, key in [*keys, *((self, key) for key in described(self.BINDINGS))]:
+            if self.check_action(*parse(key.action)[1:]):
+                hint = f"{key.tooltip} ({self.get_key_display(key)})"
+                yield SystemCommand(key.description, hint, partial(owner.run_action, key.action))
+        yield SystemCommand("Theme", "Choose other colours", self.action_change_theme)
+
+    def action_page(self, page: str) -> None:
+        self._pages.current = page
+        self._draw()
+        self.pane.take_focus()
+
+    def action_steer(self, command: str) -> None:
+        if self.status:
+            steering = Steering(self, Client(self._home), self.status)
+            self.run_worker(announce(self, getattr(steering, command)()))
+
+    def action_choose_run(self) -> None:
+        statuses = self._latest.statuses[::-1]
+
+        def chosen(place: int | None) -> None:
+            if place is not None:
+                self.post_message(RunsPane.Chosen(statuses[place].run))
+
+        labels = [f"#{s.run} {s.study}, {s.status}" for s in statuses]
+        self.push_screen(Chooser("Run", labels), chosen)
+
+    def action_help(self) -> None:
+        pages = {PAGES[page]: pane.BINDINGS for page, pane in PANES.items()}
+        sections = {"Everywhere": GENERAL, "The chosen run": STEERING, **pages}
+        self.push_screen(Reader("Keys", key_list(sections, self.get_key_display)))
+
+    def _draw(self) -> None:
+        if not self._bar.is_attached:  # the app is closing
+            return
+        status, pane = self.status, self.pane
+        self._bar.show(pane.id or "", status, live=self._latest.live)
+        if isinstance(pane, RunsPane):
+            pane.list_runs(self._latest.statuses, self._wanted)
+        pane.follow(status)
+        allowed = [self.check_action(*parse(key.action)[1:]) for key in STEERING]
+        if allowed != self._allowed:
+            self._allowed = allowed
+            self.screen_stack[0].refresh_bindings()

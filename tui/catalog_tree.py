@@ -1,0 +1,60 @@
+"""The views and their columns, beside the SQL editor."""
+
+from typing import NamedTuple
+
+from rich.text import Text
+from textual.widgets import Tree
+
+from doxa.daemon.client import Client
+from doxa.sql.catalog import definitions
+from doxa.tui.marks import line
+from doxa.verdict.parts import grouped
+
+
+class Entry(NamedTuple):
+    name: str
+    meaning: str
+    type: str = ""
+
+
+Catalog = dict[Entry, list[Entry]]
+
+
+def read_catalog(client: Client) -> Catalog:
+    """Views and tables that the user has made in the file are listed too."""
+    rows = client.sql(
+        """select table_name, column_name, lower(data_type) as type from duckdb_columns()
+        where schema_name = 'main' and not internal order by table_name, column_index"""
+    ).to_pylist()
+    known, catalog = {d.name: d for d in definitions() if d.kind == "view"}, {}
+    for (name,), columns in grouped(rows, "table_name").items():
+        view = known.get(name)
+        catalog[Entry(name, view.description if view else "")] = [
+            Entry(c["column_name"], view.meaning(c["column_name"]) if view else "", c["type"])
+            for c in columns
+        ]
+    return catalog
+
+
+class CatalogTree(Tree[Entry]):
+    BORDER_TITLE = "Views"
+
+    def __init__(self) -> None:
+        super().__init__("views", id="catalog", classes="panel")
+        self.show_root, self.guide_depth, self.auto_expand = False, 2, False
+
+    def show(self, catalog: Catalog) -> None:
+        self.clear()
+        for view, columns in catalog.items():
+            node = self.root.add(Text(line(view.name).plain), view)
+            for column in columns:
+                node.add_leaf(Text(line(column.name).plain), column)
+
+    def key_right(self) -> None:
+        if self.cursor_node:
+            self.cursor_node.expand()
+
+    def key_left(self) -> None:
+        if node := self.cursor_node:
+            view = node if node.children or node.parent is None else node.parent
+            self.move_cursor(view.collapse())

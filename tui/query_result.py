@@ -1,0 +1,74 @@
+"""The result of a user's query: as a sheet, as one row in full, and as a file."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.content import Content
+
+from doxa.daemon.client import Client
+from doxa.errors import InputError
+from doxa.saving import replacing
+from doxa.text import count
+from doxa.tui.marks import ACCENT, joined, line, text
+from doxa.tui.sheet import Column, Sheet
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MAX_ROWS = 1000
+MAX_WIDTH = 48
+FORMATS = (".csv", ".json", ".parquet")
+
+
+class QueryResult(NamedTuple):
+    table: "pa.Table"
+    sheet: Sheet
+    seconds: float
+
+    def summary(self) -> str:
+        rows = count(len(self.table), "row")
+        if len(self.table) > MAX_ROWS:
+            rows = f"the first {MAX_ROWS:,} of {rows}; an export has all"
+        return f"{rows}, {self.seconds:.2f} s"
+
+    def record(self, row: int) -> Content:
+        from doxa.tabular import shown_rows
+
+        pairs = zip(
+            self.table.column_names, next(shown_rows(self.table.slice(row, 1))), strict=True
+        )
+        return joined("\n", *(text(f"{name}  ", f"bold {ACCENT}") + text(v) for name, v in pairs))
+
+    def write(self, path: Path) -> None:
+        from pyarrow import parquet
+
+        from doxa.tabular import write_csv, write_json
+
+        with replacing(path) as draft:
+            draft.touch(0o600)  # a result may hold people's answers
+            if (suffix := path.suffix.lower()) == ".parquet":
+                parquet.write_table(self.table, draft)
+            else:
+                with draft.open("w", encoding="utf-8", newline="") as file:
+                    (write_csv if suffix == ".csv" else write_json)(self.table, file)
+
+
+def run_query(query: str, client: Client) -> QueryResult:
+    from doxa.tabular import numeric_columns, shown_rows
+
+    began = time.monotonic()
+    table = client.sql(query)
+    seconds, numeric = time.monotonic() - began, numeric_columns(table)
+    columns = [Column(name, right=name in numeric) for name in table.column_names]
+    rows = (
+        [line(cell).truncate(MAX_WIDTH, ellipsis=True) for cell in row]
+        for row in shown_rows(table.slice(0, MAX_ROWS))
+    )
+    return QueryResult(table, Sheet(columns, rows), seconds)
+
+
+def export_path(typed: str) -> Path:
+    if (path := Path(typed)).suffix.lower() not in FORMATS:
+        raise InputError("end the name with .csv, .json or .parquet.")
+    return path
