@@ -1,6 +1,7 @@
 """The daemon's end of a worker process."""
 
 import asyncio
+import os
 import pickle
 import sys
 from asyncio.subprocess import PIPE
@@ -8,6 +9,9 @@ from contextlib import suppress
 
 from doxa.adapters.gguf.messages import LENGTH, Order, Outcomes, pack
 from doxa.adapters.types import SetupError
+
+SHORT_SPIN = {"GOMP_SPINCOUNT": "10000"}
+"""By default a waiting thread spins 30 times as long, on a core that a busy machine needs."""
 
 
 class Crash(Exception):
@@ -30,7 +34,11 @@ class Process:
         command = (sys.executable, "-P", "-m", "doxa.adapters.gguf.worker")
         return cls(
             await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, start_new_session=True
+                *command,
+                stdin=PIPE,
+                stdout=PIPE,
+                start_new_session=True,
+                env={**SHORT_SPIN, **os.environ},
             )
         )
 
