@@ -6,7 +6,20 @@ import sys
 import typer
 
 from doxa import __version__
-from doxa.cli import demo, init, plan, run, service, sql, status, steering, variables
+from doxa.cli import (
+    demo,
+    export,
+    init,
+    plan,
+    report,
+    run,
+    service,
+    sql,
+    status,
+    steering,
+    tui,
+    variables,
+)
 from doxa.errors import DoxaError, InputError
 
 app = typer.Typer(
@@ -23,16 +36,20 @@ for command in (
     plan.plan,
     run.run,
     status.status,
+    tui.tui,
     steering.pause,
     steering.resume,
     steering.cancel,
     steering.retry,
     steering.delete,
     sql.sql,
+    report.report,
+    export.export,
     service.daemon,
     service.stop,
 ):
     app.command()(command)
+app.add_typer(service.app, name="service")
 
 
 @app.callback(invoke_without_command=True)

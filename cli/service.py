@@ -1,6 +1,15 @@
 """The commands that start and stop the daemon."""
 
+import os
+import sys
+from pathlib import Path
+
+import typer
+
 from doxa.cli import terminal
+from doxa.errors import DoxaError
+
+app = typer.Typer(help="Run the daemon under systemd.", no_args_is_help=True)
 
 
 def daemon() -> None:
@@ -15,3 +24,23 @@ def stop() -> None:
     from doxa.daemon.client import Client
 
     terminal.say("The daemon has stopped." if Client().stop() else "No daemon is running.")
+
+
+@app.command()
+def install() -> None:
+    """Write the systemd user unit, with this installation's paths."""
+    from doxa.daemon.home import Home
+    from doxa.systemd import user_unit
+
+    if sys.platform != "linux":
+        raise DoxaError("The service needs systemd, on Linux. Here, `doxa run` starts the daemon.")
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    keys, unit = config / "doxa" / "keys", config / "systemd" / "user" / "doxa.service"
+    keys.mkdir(mode=0o700, parents=True, exist_ok=True)
+    unit.parent.mkdir(parents=True, exist_ok=True)
+    unit.write_text(user_unit(Home.find().folder, keys))
+    terminal.say(f"Wrote {unit}.")
+    terminal.say(f"Put each key in a file named for its variable, such as {keys}/OPENAI_API_KEY.")
+    terminal.say("Then start the service, and let it run while you are logged out:")
+    terminal.say("  doxa stop && systemctl --user daemon-reload")
+    terminal.say("  systemctl --user enable --now doxa && loginctl enable-linger")

@@ -12,6 +12,7 @@ from doxa.daemon.bundle import Bundle
 from doxa.daemon.keying import Keyer
 from doxa.daemon.local_sender import LocalSender
 from doxa.daemon.sending import Outcomes, Sender
+from doxa.studies.task import CHUNK_UNITS
 
 
 class Route(NamedTuple):
@@ -40,7 +41,9 @@ class Backends:
     def _sender(self, name: str, outcomes: Outcomes) -> Sender:
         match self.bundle.prepared.study.models[name]:
             case GgufModel() as model:
-                return LocalSender(GgufAdapter(model), outcomes, wants=1, batch=512)
+                # Each further replica gets about a chunk of its own.
+                wants = 1 + (model.replicas - 1) * CHUNK_UNITS * len(self.bundle.task.conditions)
+                return LocalSender(GgufAdapter(model), outcomes, wants, 512 * model.replicas)
             case RecordedModel():
                 adapter = RecordedAdapter(self.bundle.inputs[f"recorded:{name}"])
                 return LocalSender(adapter, outcomes, wants=4096, batch=8192)

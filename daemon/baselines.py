@@ -1,6 +1,7 @@
 """Fit a run's baselines beside its lanes, and store them as models."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import polars as pl
@@ -19,7 +20,10 @@ async def store_baselines(task: Task, status: RunStatus, writer: Writer) -> None
         model = f"baseline:{name}"
         if any(stored.model == model for stored in status.models):
             continue
-        answers = await asyncio.to_thread(_answers, task, name)
+        thread = ThreadPoolExecutor(1, "baseline")  # its own, as a forest can take minutes
+        fitting = thread.submit(_answers, task, name)
+        thread.shutdown(wait=False)
+        answers = await asyncio.wrap_future(fitting)
         if not answers.is_empty():
             trials = answers["trial"].n_unique()
             stored = ModelStatus(model, planned=trials, done=trials, cost=0)

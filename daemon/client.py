@@ -2,9 +2,11 @@
 
 import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
@@ -78,12 +80,16 @@ class Client:
         )
 
     def copy_database(self, target: Path) -> None:
-        def stored(db: "DuckDBPyConnection") -> object:
-            from doxa.sql.database import copy_database
+        from doxa.sql.database import copy_database
 
-            return copy_database(db, target)
-
-        self._read(lambda: self._call("copy", target=str(target.absolute())), stored)
+        self.home.make()
+        # A daemon under systemd can write to its home alone.
+        with tempfile.TemporaryDirectory(dir=self.home.folder) as folder:
+            draft = Path(folder, target.name)
+            self._read(
+                lambda: self._call("copy", target=str(draft)), lambda db: copy_database(db, draft)
+            )
+            shutil.move(draft, target)
 
     def interrupt(self) -> None:
         """End this client's queries and watches, from another thread."""

@@ -4,6 +4,7 @@ A DuckDB writer locks out even readers in other processes, so the file is open f
 from a write until `release`, and for reading only while a query runs.
 """
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -29,16 +30,29 @@ class Holder:
         self._cursors: dict[Connection, bool] = {}
         self._evictions = 0
 
-    def read(self, work: Callable[[Connection], T]) -> T:
-        """Begins again if it had to make way for the writer."""
-        while True:
-            with self.cursor(write=False) as db:
-                before = self._evictions
-                try:
-                    return work(db)
-                except (DoxaError, duckdb.Error):
-                    if self._evictions == before:
-                        raise
+    async def in_thread(self, work: Callable[[Connection], T], *, write: bool) -> T:
+        """Cancelling interrupts the work, and returns once it has stopped."""
+        cursors: list[Connection] = []
+
+        def attempt() -> T:
+            while True:
+                with self.cursor(write=write) as db:
+                    cursors[:], evictions = [db], self._evictions
+                    try:
+                        return work(db)
+                    except (DoxaError, duckdb.Error):
+                        if evictions == self._evictions:  # else it only made way for the writer
+                            raise
+
+        job = asyncio.ensure_future(asyncio.to_thread(attempt))
+        try:
+            return await asyncio.shield(job)
+        finally:
+            while not job.done():
+                with suppress(IndexError, duckdb.Error):  # not yet open, or just closed
+                    cursors[0].interrupt()
+                await asyncio.wait([job], timeout=0.05)
+            job.exception()
 
     @contextmanager
     def cursor(self, *, write: bool) -> Iterator[Connection]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -27,6 +27,7 @@ from doxa.errors import DoxaError
 from doxa.sql import records
 from doxa.sql.results import settle
 
+LARGE_TRIALS = 50_000
 SETTLE_SECONDS = 8
 SETTLE_DUTY = 0.04
 """The share of its time that a run may spend on provisional metrics."""
@@ -41,6 +42,8 @@ class Shared:
     writer: Writer
     accounts: Accounts = field(default_factory=Accounts)
     claims: Claims = field(default_factory=dict)
+    large_settling: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Large runs take turns at the database's memory, and small ones need not wait for them."""
 
 
 class Runner:
@@ -51,6 +54,7 @@ class Runner:
         self._again: set[str] = set()
         self._stopping = self._leaving = False
         self._loaded = asyncio.Event()
+        self._settling = asyncio.Lock()
         self._working = True
         self._changed = asyncio.Event()
 
@@ -123,6 +127,8 @@ class Runner:
         self._budget = await Budget.load(self._writer, run, self.status.budget)
         if not self._stopping:
             self._again = {model.model for model in self.status.asked}
+        # A cancelled run is started only so that its lanes call off their batches.
+        self._stopping |= self.status.status == "cancelled"
 
     async def _work(self) -> None:
         baselines = asyncio.create_task(
@@ -158,6 +164,8 @@ class Runner:
             self._shared.claims,
         )
         self._lanes[model.model] = lane, journal
+        if self._stopping:
+            lane.stop()
         lanes.create_task(self._drive(lane, model))
 
     async def _drive(self, lane: Lane, model: ModelStatus) -> None:
@@ -191,7 +199,9 @@ class Runner:
                 pause = max(SETTLE_SECONDS, (time.monotonic() - began) / SETTLE_DUTY)
 
     async def _settle(self) -> None:
-        await self._writer.alongside(lambda db: settle(db, self.status.run))
+        large = sum(model.done for model in self.status.models) > LARGE_TRIALS
+        async with self._settling, self._shared.large_settling if large else nullcontext():
+            await self._writer.alongside(lambda db: settle(db, self.status.run))
 
     async def _conclude(self) -> None:
         await self._writer.flush()

@@ -101,7 +101,13 @@ class Scheduler:
     async def cancel(self, run: int, keys: dict[str, str]) -> None:
         async with self._turns[run]:
             self._keys[run] |= keys
-            await self._mark(self._unfinished(run), "cancelled", None)
+            status = self._unfinished(run)
+            if status.status == "paused":
+                await self._ended(run)
+            batched = any(model.batch for model in (await self.prepared(run)).hosted().values())
+            await self._mark(status, "cancelled", None)
+            if batched and run not in self._active:
+                self._start(status)
 
     async def delete(self, run: int) -> None:
         async with self._turns[run]:
@@ -172,7 +178,7 @@ class Scheduler:
             await self._writer.release()
 
     async def _go(self, status: RunStatus, bundle: Bundle | None = None) -> None:
-        status.status, status.reason = "running", None
+        status.status, status.reason, status.active = "running", None, True
         await self._writer.write(partial(save_status, status=status))
         self._start(status, bundle)
 
@@ -208,7 +214,9 @@ class Scheduler:
         return trials
 
     async def _reload(self, run: int) -> None:
-        (self._statuses[run],) = await self._writer.read(partial(read_statuses, run=run))
+        (status,) = await self._writer.read(partial(read_statuses, run=run))
+        status.active = status.status == "running"  # it is about to start
+        self._statuses[run] = status
 
 
 def _find_or_create(bundle: Bundle, inputs: dict[str, bytes], fresh: bool, db: Connection) -> int:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,24 +44,29 @@ class Server:
         return 0 if self._clients else time.monotonic() - self._last_client
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(ConnectionError, asyncio.IncompleteReadError):
+            async for response in self._responses(reader):
+                writer.write(response)
+                await writer.drain()
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
         self._clients += 1
         try:
-            with suppress(ConnectionError, asyncio.IncompleteReadError):
-                async for response in self._responses(reader):
-                    writer.write(response)
-                    await writer.drain()
+            yield
         finally:
             self._clients -= 1
             self._last_client = time.monotonic()
-            writer.close()
 
     async def _responses(self, reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
         try:
             text_size, data_size = wire.sizes(await reader.readexactly(wire.HEADER.size))
             request = orjson.loads(await reader.readexactly(text_size))
             data = await reader.readexactly(data_size)
-            async for response in self._answer(request, data, reader):
-                yield response
+            # An open monitor must not keep an idle daemon alive.
+            with nullcontext() if request["operation"] == "watch" else self._in_use():
+                async for response in self._answer(request, data, reader):
+                    yield response
         except DoxaError as error:
             yield wire.encode(wire.from_error(error))
         except (ConnectionError, asyncio.IncompleteReadError):
@@ -122,21 +127,14 @@ class Server:
 
     async def _read(self, work: Callable[[Connection], T], client: asyncio.StreamReader) -> T:
         """Run `work` in a thread, for as long as the client stays."""
-        cursors: list[Connection] = []
-
-        def attempt(db: Connection) -> T:
-            cursors[:] = [db]
-            return work(db)
-
         async with self._queries:
-            job = asyncio.create_task(asyncio.to_thread(self._holder.read, attempt))
+            job = asyncio.create_task(self._holder.in_thread(work, write=False))
             gone = asyncio.create_task(client.read())
             await asyncio.wait([job, gone], return_when=asyncio.FIRST_COMPLETED)
             gone.cancel()
-            while not job.done():
-                with suppress(Exception):  # not yet open, or just closed
-                    cursors[0].interrupt()
-                await asyncio.wait([job], timeout=0.05)
+            if job.cancel():
+                await asyncio.wait([job])
+                raise ConnectionResetError
             return job.result()
 
 

@@ -70,6 +70,7 @@ async def _serve(home: Home, on_demand: bool) -> None:
     chores = [asyncio.create_task(chore) for chore in (writer.run(), feed_watchdog())]
     log.info("Listening on %s", home.socket)
     notify("READY=1")
+    idle = 0  # seconds
     while not server.stop_asked.is_set():
         with suppress(TimeoutError):
             await asyncio.wait_for(server.stop_asked.wait(), 1)
@@ -77,7 +78,8 @@ async def _serve(home: Home, on_demand: bool) -> None:
             if task.done():
                 task.result()  # nothing may be asked that could not be stored
         busy = opening.done() and opening.result().busy
-        if on_demand and not busy and server.seconds_unused > IDLE_SECONDS:
+        idle = 0 if busy else idle + 1
+        if on_demand and min(idle, server.seconds_unused) > IDLE_SECONDS:
             server.stop_asked.set()
     notify("STOPPING=1")
     if opening.done():

@@ -44,7 +44,8 @@ class ModelStatus:
         if self.halted:
             return f"paused: {self.halted}"
         if self.waiting and self.until:
-            return f"{self.waiting}; next try in {duration(max(0, self.until - time.time()))}"
+            wait = duration(max(0, self.until - time.time()))
+            return f"{self.waiting.rstrip('.')}; next try in {wait}"
         return self.waiting
 
     def summary(self) -> str:

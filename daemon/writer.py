@@ -40,7 +40,6 @@ class Writer:
         """Why nothing can be written at present."""
         self._holder = holder
         self._thread = ThreadPoolExecutor(1, "writer")
-        self._side_thread = ThreadPoolExecutor(1, "metrics")
         self._turn = asyncio.Lock()
         self._rows: Rows = defaultdict(list)
         self._callbacks: list[Callable[[], None]] = []
@@ -68,19 +67,17 @@ class Writer:
 
     async def alongside(self, work: Callable[[Connection], None]) -> None:
         """Run long `work` on a cursor of its own, while rows go on being committed."""
-
-        def attempt() -> None:
-            with self._holder.cursor(write=True) as db:
-                work(db)
-
         await self.flush()
+        short_of_memory = 0
         try:
             while True:
                 try:
-                    return await asyncio.wrap_future(self._side_thread.submit(attempt))
-                except duckdb.OutOfMemoryException:
-                    raise  # it would only fail again
+                    return await self._holder.in_thread(work, write=True)
                 except PASSING as error:
+                    # With the queries interrupted, more memory will not come.
+                    short_of_memory += isinstance(error, duckdb.OutOfMemoryException)
+                    if short_of_memory > 2:
+                        raise
                     await self._wait_out(error)
         finally:
             self._used.set()

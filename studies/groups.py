@@ -50,4 +50,5 @@ def _classes(values: pl.Series, measure: Measure) -> pl.Series:
         for group in bins
         for value in group
     }
-    return values.replace_strict(names, return_dtype=pl.Enum(dict.fromkeys(names.values())))
+    in_order = pl.Enum(list(dict.fromkeys(names.values())))
+    return values.replace_strict(names, return_dtype=in_order)

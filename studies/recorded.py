@@ -8,7 +8,7 @@ from doxa.adapters.recorded import KEYS
 from doxa.errors import InputError, suggest
 from doxa.studies.readers import canonical, read_table
 from doxa.studies.spec import Study
-from doxa.studies.survey import Survey
+from doxa.studies.survey import UNIT, Survey
 
 _ROW = "_row"
 _ROUNDING = 0.02
@@ -38,6 +38,12 @@ def load_recorded(path: Path, study: Study, survey: Survey) -> pl.DataFrame:
     _refuse(
         table, path, twice, "unit", "is answered twice; a column arm or repeat tells such apart"
     )
+    # A ratings study's units are cells, which the task names.
+    if study.task != "ratings" and not table["unit"].is_in(survey.rows[UNIT].implode()).any():
+        raise InputError(
+            f'{path.name} has no unit that the data has: its first is "{table["unit"][0]}", and '
+            f'the data\'s is "{survey.rows[UNIT][0]}". Set data.id to the column that it goes by.'
+        )
     return table.drop(_ROW)
 
 

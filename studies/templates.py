@@ -1,17 +1,35 @@
 """Prompt templates, which users may write, run in Jinja's sandbox."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sized
 from functools import lru_cache
 from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta
+from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from doxa.errors import InputError, suggest
 
 MAX_PROMPT_CHARACTERS = 1_000_000
+_TOO_LONG = f"it writes over {MAX_PROMPT_CHARACTERS:,} characters"
 
-_environment = ImmutableSandboxedEnvironment(
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Refuses text that would be too long before it is made."""
+
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        sizes = [len(side) if isinstance(side, Sized) else abs(side) for side in (left, right)]
+        repeats = isinstance(left, Sized) or isinstance(right, Sized)
+        if (repeats and sizes[0] * sizes[1] > MAX_PROMPT_CHARACTERS) or (
+            operator == "**" and sizes[1] > 100
+        ):
+            raise OverflowError(_TOO_LONG)
+        return super().call_binop(context, operator, left, right)
+
+
+_environment = _Sandbox(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -46,7 +64,7 @@ def render(source: str, values: Mapping[str, Any]) -> str:
         for piece in _compile(source).generate(values):
             pieces.append(piece)
             if (size := size + len(piece)) > MAX_PROMPT_CHARACTERS:
-                raise OverflowError(f"it writes over {MAX_PROMPT_CHARACTERS:,} characters")
+                raise OverflowError(_TOO_LONG)
     except Exception as error:  # a template can raise anything that Python can
         raise InputError(f"The template {source[:40]!r} failed: {error}") from None
     return "".join(pieces).strip()

@@ -37,7 +37,9 @@ def cautions(results: Results) -> Iterator[str]:
             f"{listed(row['arm'] for row in rows)}, so its accuracy there shows no skill."
         )
     yield from _reply_warnings(results)
-    twins = results.rows(f"from twins where run = $run and share >= {MIN_TWINS} order by share desc")
+    twins = results.rows(
+        f"from twins where run = $run and share >= {MIN_TWINS} order by share desc"
+    )
     for row in twins[:1] if results.status.task == "predict" else ():
         yield (
             f"In arm {row['arm']}, {row['share']:.0%} of respondents have the same persona as "

@@ -48,7 +48,9 @@ def _against_baselines(case: list[Row], everything: list[Row]) -> Iterator[str]:
 
 def _other(row: Row) -> str:
     other: str = row["other"]
-    return {"arm": f"itself in arm {other}", "examples": f"itself with {other}"}.get(row["kind"], other)
+    return {"arm": f"itself in arm {other}", "examples": f"itself with {other}"}.get(
+        row["kind"], other
+    )
 
 
 def _sentence(rows: list[Row], everything: list[Row], other: str) -> str:
@@ -93,7 +95,8 @@ def _failures(results: Results) -> Iterator[str]:
     for (model,), own in grouped(rows, "model").items():
         several = len(grouped(own, "question")) > 1
         names = [
-            f"{row['group_by']} = {row['group_value']}" + (f" ({row['question']})" if several else "")
+            f"{row['group_by']} = {row['group_value']}"
+            + (f" ({row['question']})" if several else "")
             for row in own
             if row["flagged"]
         ]

@@ -155,7 +155,9 @@ def _unread(results: Results) -> Iterator[str]:
     for row in results.rows(
         f"""select model, arm, known, examples, answer_rate from fidelity
         where run = $run and group_by = 'all' and answer_rate < {MIN_ANSWER_RATE}
-        qualify row_number() over (partition by model, arm order by answer_rate, known, examples) = 1
+        qualify 1 = row_number() over (
+            partition by model, arm order by answer_rate, known, examples
+        )
         order by all"""
     ):
         yield (

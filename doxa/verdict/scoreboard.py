@@ -75,31 +75,43 @@ def _table(case: list[Row], everything: list[Row]) -> Table:
     for (model,), rows in grouped(case, "model").items():
         found = {row["metric"]: row for row in rows}
         cells = [
-            _cell(found.get(metric), with_interval=place < 2) for place, metric in enumerate(metrics)
+            _cell(found.get(metric), with_interval=place < 2)
+            for place, metric in enumerate(metrics)
         ]
         lines.append([model, *cells])
-    n = max(row["n"] for row in case if row["metric"] == "answer_rate")
-    title = f"{first['question']}{setting(first, everything)} (n = {n:,})"
+    asked = [row["n"] for row in case if row["metric"] == "answer_rate" and not _is_baseline(row)]
+    sizes = " to ".join(dict.fromkeys(f"{pick(asked, default=0):,}" for pick in (min, max)))
+    title = f"{first['question']}{setting(first, everything)} (n = {sizes})"
     return Table(title, ["model", *(NAMES[metric] for metric in metrics)], lines)
 
 
 def _summaries(rows: list[Row]) -> Iterator[Table]:
     """A table per arm, with one figure per question and model."""
     headlines = [
-        row for row in rows if row["metric"] == row["headline"] and row["model"] != "baseline:random"
+        row
+        for row in rows
+        if row["metric"] == row["headline"] and row["model"] != "baseline:random"
     ]
     for _, case in sorted(grouped(headlines, "arm_place", "examples").items()):
         models = [model for (model,) in grouped(case, "model")]
         lines = []
         for (question, metric), found in grouped(case, "question", "metric").items():
             by_model = {row["model"]: row for row in found}
-            cells = [_cell(by_model.get(m), with_interval=":" not in m) for m in models]
+            cells = [
+                _cell(by_model.get(m), with_interval=not m.startswith("baseline:")) for m in models
+            ]
             lines.append([question, NAMES[metric], *cells])
         names = [model.removeprefix("baseline:") for model in models]
         yield Table(f"Questions{setting(case[0], rows)}", ["question", "metric", *names], lines, 2)
 
 
+def _is_baseline(row: Row) -> bool:
+    return bool(row["model"].startswith("baseline:"))
+
+
 def _cell(row: Row | None, *, with_interval: bool) -> str:
     if row is None:
         return "-"
-    return interval(row["value"], row["low"], row["high"]) if with_interval else figure(row["value"])
+    return (
+        interval(row["value"], row["low"], row["high"]) if with_interval else figure(row["value"])
+    )

@@ -32,11 +32,8 @@ INTERVIEW = Style(
 {{ notes }}
 {% endif %}
 
-{{ question }}
-{% if choices %}
-{{ choices }}
-{% endif %}
-{{ instruction }}""",
+{{ question }} {{ instruction }}
+{{ choices }}""",
 )
 FIRST_PERSON = Style(
     None,

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+# Optional parts, with commas between: make install EXTRAS=clip,ray
+EXTRAS ?=
+BIN := .venv/bin
+OLD_DUCKDB := .cache/duckdb-1.4
+comma := ,
+STAMP := .venv/installed-$(subst $(comma),-,$(EXTRAS))
+
+.PHONY: install demo test lint docs
+
+install: $(STAMP)
+
+demo: install
+	$(BIN)/doxa demo
+
+test: lint $(OLD_DUCKDB)
+	DOXA_OLD_DUCKDB=$(abspath $(OLD_DUCKDB)) $(BIN)/pytest
+
+lint: $(STAMP)-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+docs: $(STAMP)-dev
+	$(BIN)/python -m docs.generate
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "Doxa needs Python 3.11 or later. Try: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv .venv
+
+$(STAMP): pyproject.toml | $(BIN)/pip
+	@$(BIN)/python -c 'import llama_cpp' 2>/dev/null || printf '\n%s\n%s\n%s\n\n' \
+		"Installing Doxa into .venv. The long step is 'Building wheel for llama-cpp-python', which" \
+		"compiles llama.cpp, the engine for local models, for this computer's processor. It takes" \
+		"up to 10 minutes on two cores, with little output. pip keeps the result for next time."
+	$(BIN)/pip install --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+	@echo "Doxa is installed. To use it in this terminal: source $(BIN)/activate"
+	@touch $@
+
+$(STAMP)-dev: $(STAMP)
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	@touch $@
+
+# The tests read every view with the oldest DuckDB that Doxa promises to work with.
+$(OLD_DUCKDB): | $(BIN)/pip
+	$(BIN)/pip install --quiet --target $@ 'duckdb==1.4.*'
