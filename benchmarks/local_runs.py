@@ -1,13 +1,13 @@
 """What the benchmarks of local models share: a study run as a user runs it."""
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from importlib.resources import files
 from pathlib import Path
+
+from tests.harness import Doxa
 
 
 def reference_data():
@@ -24,30 +24,11 @@ def preset_variables(name):
 
 def run_study(text):
     """The seconds that `doxa run` takes from a cold start, and the calls that it makes."""
-    with tempfile.TemporaryDirectory() as folder:
-        study = Path(folder, "study.toml")
-        study.write_text(text)
-        try:
-            start = time.perf_counter()
-            _doxa(folder, "run", study)
-            seconds = time.perf_counter() - start
-            calls = _doxa(folder, "sql", "from calls order by trial, sent_at", "--format", "json")
-        finally:
-            _doxa(folder, "stop")
-    return seconds, json.loads(calls)
+    with tempfile.TemporaryDirectory() as folder, Doxa(folder) as doxa:
+        study, start = doxa.write(text), time.perf_counter()
+        doxa("run", study)
+        return time.perf_counter() - start, doxa.sql("from calls order by trial, sent_at")
 
 
 def evaluated(calls):
     return sum(call["input_tokens"] - call["cached_tokens"] for call in calls)
-
-
-def _doxa(folder, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-m", "doxa.cli", *arguments],
-        env=os.environ | {"DOXA_HOME": str(Path(folder, "home"))},
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
-    return done.stdout

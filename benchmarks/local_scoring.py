@@ -9,7 +9,6 @@ import argparse
 import json
 import math
 import time
-from datetime import datetime
 from itertools import pairwise
 
 import llama_cpp
@@ -59,11 +58,10 @@ threads = {threads}
 
 
 def prompts_in_file_order(calls, llama):
-    """Question by question. A respondent's two option orders are neighbours, to the loop's gain."""
     bos, eos = (llama.detokenize([t], special=True) for t in (llama.token_bos(), llama.token_eos()))
     chat = Chat(llama.metadata["tokenizer.chat_template"], bos.decode(), eos.decode())
     prompts = []
-    for call in sorted(calls, key=lambda call: (call["question"], int(call["unit"]))):
+    for call in sorted(calls, key=in_file_order):
         messages = [Message(turn["role"], turn["content"]) for turn in json.loads(call["prompt"])]
         prompts.append(llama.tokenize(chat.prompt_for_answer(messages).encode(), special=True))
     return prompts
@@ -99,10 +97,26 @@ def steady_speed(calls):
     starts = sorted({call["sent_at"] for call in calls})[1:]
     if len(starts) < 2:
         return math.nan
-    seconds = (
-        datetime.fromisoformat(starts[-1]) - datetime.fromisoformat(starts[0])
-    ).total_seconds()
+    seconds = (starts[-1] - starts[0]).total_seconds()
     return evaluated(call for call in calls if call["sent_at"] in starts[:-1]) / seconds
+
+
+def run_scoring(respondents, model, threads):
+    return run_study(
+        STUDY.format(
+            data=json.dumps(str(reference_data() / "anes/anes2016_subset.csv")),
+            respondents=respondents,
+            variables=preset_variables("anes-vote"),
+            persona=json.dumps([*PERSONA, "age", "state"]),
+            model=json.dumps(model),
+            threads=threads,
+        )
+    )
+
+
+def in_file_order(call):
+    """Question by question. A respondent's two option orders are neighbours, to the peer's gain."""
+    return call["question"], int(call["unit"])
 
 
 def main():
@@ -112,16 +126,7 @@ def main():
     parser.add_argument("--model", help="a GGUF file, by its full path (default: the demo's)")
     options = parser.parse_args()
     model, threads = options.model or str(demo_model()), options.threads
-    seconds, calls = run_study(
-        STUDY.format(
-            data=json.dumps(str(reference_data() / "anes/anes2016_subset.csv")),
-            respondents=options.respondents,
-            variables=preset_variables("anes-vote"),
-            persona=json.dumps([*PERSONA, "age", "state"]),
-            model=json.dumps(model),
-            threads=threads,
-        )
-    )
+    seconds, calls = run_scoring(options.respondents, model, threads)
     llama = llama_cpp.Llama(
         model, n_ctx=2048, n_threads=threads, n_threads_batch=threads, n_gpu_layers=-1,
         flash_attn=True, verbose=False,
