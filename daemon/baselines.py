@@ -1,38 +1,42 @@
 """Fit a run's baselines beside its lanes, and store them as models."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from functools import partial
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from doxa.adapters.child import Child
+from doxa.daemon.bundle import Bundle, Prepared
 from doxa.daemon.status import ModelStatus, RunStatus
 from doxa.daemon.writer import Writer
 from doxa.sql import records
 from doxa.studies.survey import UNIT
-from doxa.studies.task import Task
 
 
-async def store_baselines(task: Task, status: RunStatus, writer: Writer) -> None:
+async def store_baselines(bundle: Bundle, status: RunStatus, writer: Writer) -> None:
     """Each is stored whole or not at all, so a restart fits only those that are missing."""
-    for position, name in enumerate(task.baseline_names(), len(task.study.models)):
-        model = f"baseline:{name}"
-        if any(stored.model == model for stored in status.models):
-            continue
-        thread = ThreadPoolExecutor(1, "baseline")  # its own, as a forest can take minutes
-        fitting = thread.submit(_answers, task, name)
-        thread.shutdown(wait=False)
-        answers = await asyncio.wrap_future(fitting)
-        if not answers.is_empty():
-            trials = answers["trial"].n_unique()
-            stored = ModelStatus(model, planned=trials, done=trials, cost=0)
-            status.models.append(stored)
-            await writer.write(partial(_store, status.run, stored, position, answers))
+    names = bundle.task.baseline_names()
+    stored = {model.model for model in status.models}
+    if not (missing := [name for name in names if f"baseline:{name}" not in stored]):
+        return
+    child = await Child.start()
+    try:
+        for name in missing:
+            answers = await child.call(f"{__name__}:fit", bundle.prepared, bundle.inputs, name)
+            if not answers.is_empty():
+                trials = answers["trial"].n_unique()
+                model = ModelStatus(f"baseline:{name}", planned=trials, done=trials, cost=0)
+                position = len(status.asked) + names.index(name)
+                status.models.append(model)
+                await writer.write(partial(_store, status.run, model, position, answers))
+    finally:
+        await child.stop()
 
 
-def _answers(task: Task, name: str) -> pl.DataFrame:
-    """With all that `store.answers` says of their trials."""
+def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl.DataFrame:
+    """The baseline's answers, with all that `store.answers` says of their trials."""
+    task = Bundle(prepared, inputs).task
     answers = task.baseline(name)
     if answers.is_empty():
         return answers

@@ -99,7 +99,8 @@ def _hosted(
 ) -> tuple[int, int, float | None, float | None]:
     each = [prices.estimate(model, request) for request in requests]
     calls = scale * len(each)
-    read, written = (round(scale * sum(found[side] for found in each)) for side in (0, 1))
+    read = round(scale * sum(found.input_tokens for found in each))
+    written = round(scale * sum(found.output_tokens for found in each))
     cost = None if each[0].dollars is None else scale * sum(found.dollars or 0 for found in each)
     seconds = max(
         calls * HOSTED_SECONDS / model.concurrency,

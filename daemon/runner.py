@@ -47,6 +47,9 @@ class Shared:
 
 
 class Runner:
+    _bundle: Bundle
+    _budget: Budget
+
     def __init__(self, shared: Shared, status: RunStatus, keys: dict[str, str]) -> None:
         self.status = status
         self._shared, self._writer, self._keys = shared, shared.writer, keys
@@ -54,7 +57,6 @@ class Runner:
         self._again: set[str] = set()
         self._stopping = self._leaving = False
         self._loaded = asyncio.Event()
-        self._settling = asyncio.Lock()
         self._working = True
         self._changed = asyncio.Event()
 
@@ -131,9 +133,7 @@ class Runner:
         self._stopping |= self.status.status == "cancelled"
 
     async def _work(self) -> None:
-        baselines = asyncio.create_task(
-            store_baselines(self._bundle.task, self.status, self._writer)
-        )
+        baselines = asyncio.create_task(store_baselines(self._bundle, self.status, self._writer))
         settling = asyncio.create_task(self._settle_often())
         baselines.add_done_callback(lambda _: self._changed.set())
         try:
@@ -150,6 +150,7 @@ class Runner:
         finally:
             baselines.cancel()
             settling.cancel()
+            await asyncio.wait([baselines, settling])
             await self._budget.close()
 
     def _start(self, model: ModelStatus, lanes: asyncio.TaskGroup) -> None:
@@ -200,7 +201,7 @@ class Runner:
 
     async def _settle(self) -> None:
         large = sum(model.done for model in self.status.models) > LARGE_TRIALS
-        async with self._settling, self._shared.large_settling if large else nullcontext():
+        async with self._shared.large_settling if large else nullcontext():
             await self._writer.alongside(lambda db: settle(db, self.status.run))
 
     async def _conclude(self) -> None:

@@ -145,8 +145,8 @@ async def _steer(
         case "submit":
             sizes = arguments["inputs"]
             ends = zip(sizes, accumulate(sizes.values()), strict=True)
-            inputs = {name: data[end - sizes[name] : end] for name, end in ends}
-            return {"run": await scheduler.submit(**arguments | {"inputs": inputs})}
+            arguments["inputs"] = {name: data[end - sizes[name] : end] for name, end in ends}
+            return {"run": await scheduler.submit(**arguments)}
         case "retry":
             return {"trials": await scheduler.retry(**arguments)}
         case "key_variables":

@@ -52,7 +52,7 @@ def main(*, on_demand: bool) -> NoReturn:
 
 
 def _leave(code: int, message: str = "") -> NoReturn:
-    """At once, as an ordinary exit would wait for a thread that is fitting a forest."""
+    """At once, as an ordinary exit would wait for a thread that is running a query."""
     sys.stderr.write(f"{message}\n" if message else "")
     sys.stderr.flush()
     os._exit(code)

@@ -74,7 +74,8 @@ class RunStatus:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "RunStatus":
-        return cls(**fields | {"models": [ModelStatus(**model) for model in fields["models"]]})
+        fields["models"] = [ModelStatus(**model) for model in fields["models"]]
+        return cls(**fields)
 
     @property
     def asked(self) -> list[ModelStatus]:

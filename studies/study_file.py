@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from doxa.adapters.settings import Price, SampledModel
+from doxa.adapters.settings import Price, SampledModel, Table
 from doxa.errors import InputError, suggest
 from doxa.studies.arms import with_settings
 from doxa.studies.spec import MODEL_KINDS, STUDY_WIDE, Data, Design, Step, Study
 from doxa.studies.variables import Variable
 
 MAX_BYTES = 5_000_000
-_TABLES: dict[str, type[BaseModel]] = {
+_TABLES: dict[str, type[Table]] = {
     "data": Data,
     "design": Design,
     "arms": Design,

@@ -114,8 +114,9 @@ def _estimates(results: Results) -> Iterator[str]:
     for row, *_ in list(grouped(rows, "model", "arm", "examples", "question").values())[:8]:
         what = "the mean" if row["option"] == "mean" else f'the share of "{row["option"]}"'
         gained = round(row["n_gained"] or 0)
+        estimate = interval(row["estimate"], row["low"], row["high"])
         yield (
             f"Corrected by {row['n']:,} people's answers, {row['model']}{setting(row, rows)} puts "
-            f"{what} for {row['question']} at {interval(row['estimate'], row['low'], row['high'])}, "
+            f"{what} for {row['question']} at {estimate}, "
             f"which is worth {f'{gained:,}' if gained > 0 else 'no'} more respondents."
         )

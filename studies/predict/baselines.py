@@ -93,7 +93,7 @@ def forest(problem: Problem) -> pl.DataFrame | None:
         if problem.split
         else [(tenth % FOLDS != fold, tenth % FOLDS == fold) for fold in range(FOLDS)]
     )
-    parts = []
+    parts: list[pl.DataFrame] = []
     for fitted, scored in splits:
         train, test = order[fitted & known[order]][:MAX_TRAINING_ROWS], order[scored]
         model = _forest(question, problem.seed)

@@ -143,11 +143,12 @@ class Wording:
             return None
         names = [self.say(label, order) for label in order]
         number = {"type": "number"}
-        fields: dict[str, Any] = {
+        by_kind: dict[str, dict[str, Any]] = {
             "distribution": dict.fromkeys(names, number),
             "number": {"answer": number},
             "text": {"answer": {"type": "string", "enum": names}},
-        }[self.kind]
+        }
+        fields = by_kind[self.kind]
         return {
             "type": "object",
             "properties": fields,
