@@ -35,7 +35,8 @@ def _statements(macros: list[Definition], run: int) -> Iterator[str]:
         # `materialized` and `not materialized`, which the file's format drops.
         yield macro.sql.replace("create macro", "create temp macro", 1)
         if macro.table:
-            yield f"insert into store.{macro.table} by name select {run} as run, * from {name}({run})"
+            rows = f"select {run} as run, * from {name}({run})"
+            yield f"insert into store.{macro.table} by name {rows}"
         if macro.shared:
             yield f"create temp table {name}_rows as from {name}({run})"
             yield f"create or replace temp macro {name}(run_number) as table from temp.{name}_rows"

@@ -53,9 +53,9 @@ def test_distances_equal_scipys_beside_their_yardsticks(db, study):
     }
     shares = rows(db, "distributions", run, group_value="4", question="q")
     assert shares["option"].to_list() == LABELS
-    assert shares.select("predicted", "truth").to_numpy().T == approx(
+    assert approx(
         np.array([guesses["value"], truth])
-    )
+    ) == shares.select("predicted", "truth").to_numpy().T
     found = rows(db, "distances", run, group_value="4", question="q")
     for column, guess in guesses.items():
         tvd = distance.cityblock(guess, truth) / 2

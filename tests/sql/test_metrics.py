@@ -154,7 +154,7 @@ def test_a_fallback_counts_only_in_its_own_metrics(db):
 
 def test_calibration_sets_confidence_beside_accuracy(db):
     probabilities = np.array([[0.9, 0.1]] * 4 + [[0.35, 0.65]] * 4 + [[0.5, 0.5]] * 2)
-    people = {"q": ["yes", "yes", "no", "no"] + ["no", "no", "no", "yes"] + ["yes", "yes"]}
+    people = {"q": ["yes"] * 2 + ["no"] * 5 + ["yes"] * 3}
     answers = graded(probabilities, ["yes", "no"], option_mass=0.8, order_effect=0.25)
     run = add_run(db, people, answers, options=YES_NO)
     found = rows(db, "calibration", run).select("bin", "confidence", "accuracy", "n")
