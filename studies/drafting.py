@@ -95,12 +95,13 @@ def data_lines(data: Path, output: Path, sheet: str | None, encoding: str | None
 
 def models_section(*, images: bool) -> str:
     projector = '# mmproj = "models/mmproj-MODEL.gguf"  # the projector that comes with it\n'
+    demo = '# To try the study out, gguf = "demo" names the small model of `doxa demo`.\n'
     return f"""\
 # Name one or more models: remove the "# " before the lines of one, and fill in the capitals.
 # A {"vision " * images}model on this computer, for which nothing leaves it:
 # [models.local]
 # gguf = "models/MODEL.gguf"  # or "hf:OWNER/REPO/FILE.gguf", to download it
-{projector * images}
+{projector if images else demo}
 # A hosted model. Its key is read from OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY:
 # [models.hosted]
 # api = "openai"  # or "anthropic" or "gemini"

@@ -20,16 +20,22 @@ _WRITTEN = {
 
 def decimal_mark(cells: Iterable[str], separator: str | None) -> str | None:
     """The mark that these cells show the file to use, or else the one its separator implies."""
+    if separator is None:  # a workbook's numbers arrive with a point in any country
+        return "."
     if marks := _evident_marks(
         pl.Series([c for c in cells if re.search("[.,]", c)], dtype=pl.String)
     ):
-        return marks[0] if len(marks) == 1 else None
-    return "." if separator in (",", None) else None
+        # Between commas, "1,2" is as likely to list two ticked boxes as to be a number.
+        return marks[0] if len(marks) == 1 and marks[0] != separator else None
+    return "." if separator == "," else None
 
 
 def plain_numbers(path: Path, cells: pl.Series, file_mark: str | None) -> pl.Series:
     """The column with a decimal point and no grouping in each number. Other cells stay."""
     marked = cells.filter(cells.str.contains(f"[0-9][.,{_SPACES}][0-9]"))
+    listed = marked.str.contains(r"^[0-9]{1,2}(,[0-9]{1,2}){2,}$")  # the boxes that were ticked
+    if marked.is_empty() or listed.any():
+        return cells
     marks = _evident_marks(marked)
     mark = marks[0] if len(marks) == 1 else file_mark
     if mark is None:
@@ -39,7 +45,7 @@ def plain_numbers(path: Path, cells: pl.Series, file_mark: str | None) -> pl.Ser
     for each in sorted(_WRITTEN, key=lambda candidate: candidate == mark):
         digits = pl.col("cell").str.replace_all(_GROUPING[each], "").str.replace(",", ".")
         plain = pl.when(pl.col("cell").str.contains(_WRITTEN[each])).then(digits).otherwise(plain)
-    return cells.to_frame("cell").select(plain.alias(cells.name))[:, 0] if len(marked) else cells
+    return cells.to_frame("cell").select(plain.alias(cells.name))[:, 0]
 
 
 def _evident_marks(cells: pl.Series) -> list[str]:

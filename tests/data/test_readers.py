@@ -103,6 +103,14 @@ def test_the_file_shows_what_a_point_or_comma_means(tmp_path, text, expected):
     assert table(tmp_path, text)["a"].item() == expected
 
 
+def test_lists_of_ticked_boxes_are_not_decimals(tmp_path):
+    assert table(tmp_path, 'a,b\n"1,2",x\n"1,2,3",x\n')["a"].to_list() == ["1,2", "1,2,3"]
+    write_workbook(tmp_path / "s.xlsx", data=[["boxes", "weight"], ["1,2", 1.234]])
+    assert read_table(tmp_path / "s.xlsx")["weight"].item() == "1.234"
+    with pytest.raises(InputError, match="could be a decimal"):
+        table(tmp_path, 'boxes,weight\n"1,2",1.234\n')
+
+
 def test_row_names_from_r_do_not_hide_the_header(tmp_path):
     assert table(tmp_path, ",file,age\n0,a.jpg,3\n1,b.jpg,4\n").columns == ["file", "age"]
 
