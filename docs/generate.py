@@ -1,0 +1,112 @@
+"""Write the reference pages from the code: `make docs`."""
+
+import json
+from contextlib import closing
+from enum import EnumType
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from typer.main import get_command
+
+from doxa.adapters.settings import GgufModel, HostedModel, Price, RecordedModel
+from doxa.cli.main import app
+from doxa.sql.catalog import definitions
+from doxa.sql.database import connect
+from doxa.studies.spec import STUDY_WIDE, Data, Design, Step, Study
+from doxa.studies.variables import Variable
+
+FOLDER = Path(__file__).parent / "reference"
+NOTICE = "<!-- `make docs` writes this page from the code. -->"
+TABLES = {
+    "Top level": Study,
+    "`[data]`": Data,
+    "`[variables.NAME]`": Variable,
+    "`[design]` and `[arms.NAME]`": Design,
+    "`[steps.NAME]`": Step,
+    "`[models.NAME]`, local": GgufModel,
+    "`[models.NAME]`, hosted": HostedModel,
+    "A hosted model's `price`": Price,
+    "`[models.NAME]`, recorded": RecordedModel,
+}
+SUBTABLES = ("data", "variables", "design", "arms", "steps", "models")
+
+
+def pages():
+    written = {"commands.md": commands(), "study-keys.md": study_keys(), "views.md": views()}
+    return {FOLDER / name: "\n\n".join([NOTICE, *parts]) + "\n" for name, parts in written.items()}
+
+
+def commands():
+    yield "# Commands"
+    yield (
+        "The exit status is 2 for bad input, and 1 for any other failure. "
+        "`doxa --install-completion` sets up tab completion for your shell."
+    )
+    for name, command in _commands("doxa", get_command(app)):
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        yield f"## {name}"
+        yield "\n\n".join(" ".join(part.split()) for part in command.help.split("\n\n"))
+        if command.params:
+            rows = [(f"`{_usage(p, p in arguments)}`", p.help) for p in command.params]
+            yield _table(("Argument", "Meaning"), rows)
+
+
+def _commands(name, command):
+    if not hasattr(command, "commands"):
+        yield name, command
+    for part, inner in getattr(command, "commands", {}).items():
+        yield from _commands(f"{name} {part}", inner)
+
+
+def _usage(parameter, positional):
+    if positional:
+        return parameter.name.upper() if parameter.required else f"[{parameter.name.upper()}]"
+    kind = parameter.type_descriptor.annotation
+    value = "|".join(kind) if isinstance(kind, EnumType) else "VALUE"
+    return parameter.opts[0] if parameter.is_flag else f"{parameter.opts[0]} {value}"
+
+
+def study_keys():
+    yield "# Study keys"
+    yield "[The study file](../study-file.md) explains how they work together."
+    for title, table in TABLES.items():
+        yield f"## {title}"
+        if table is Design:
+            yield f"An arm can override any key but {', '.join(f'`{k}`' for k in STUDY_WIDE)}."
+        fields = {
+            k: f for k, f in table.model_fields.items() if table is not Study or k not in SUBTABLES
+        }
+        yield _table(("Key", "Default", "Meaning"), [_key(*item) for item in fields.items()])
+
+
+def _key(name, field):
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
+    default = "required" if field.is_required() and name != "name" else ""
+    if not field.is_required() and field.default not in (None, (), {}):
+        default = f"`{json.dumps(field.default)}`"
+    return f"`{name}`", default, field.description + listed
+
+
+def views():
+    yield "# Views"
+    yield "See [Methods](../methods.md) for the metrics, and [Queries](../python.md#queries)."
+    with closing(connect(None)) as db:
+        for view in sorted((d for d in definitions() if d.kind == "view"), key=lambda d: d.name):
+            columns = db.sql(f"describe {view.name}").fetchall()
+            yield f"## {view.name}"
+            yield view.description
+            rows = [(f"`{name}`", kind.lower(), view.meaning(name)) for name, kind, *_ in columns]
+            yield _table(("Column", "Type", "Meaning"), rows)
+
+
+def _table(header, rows):
+    cells = [header, ["---"] * len(header), *rows]
+    lines = (" | ".join(" ".join(c.split()).replace("|", "\\|") for c in row) for row in cells)
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for path, text in pages().items():
+        path.write_text(text)
