@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from itertools import cycle
+from itertools import count
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -14,6 +14,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from rich.cells import cell_len
 
 from doxa.text import literal
 
@@ -82,14 +83,23 @@ def panels(number: int, across: int, height: float, **options: Any) -> tuple[Fig
     return figure, grid[:number]
 
 
-def styles(series: Mapping[str, bool]) -> dict[str, Style]:
-    """`series` says of each whether it is a yardstick, which is drawn hollow and grey."""
-    own = zip(cycle(COLOURS), cycle(MARKERS))
-    grey = zip(cycle(GREYS), cycle(YARDSTICK_MARKERS))
+def styles(series: Mapping[str, tuple[bool, int | None]]) -> dict[str, Style]:
+    """For each series: whether it is a yardstick, drawn hollow and grey, and any slot it keeps."""
     made: dict[str, Style] = {}
-    for name, yardstick in sorted(series.items(), key=lambda item: item[1]):
-        colour, marker = next(grey if yardstick else own)
-        made[name] = {"color": colour, "marker": marker, "mfc": "none" if yardstick else colour}
+    for yardsticks, colours, markers in (
+        (False, COLOURS, MARKERS),
+        (True, GREYS, YARDSTICK_MARKERS),
+    ):
+        slots = {name: slot for name, (grey, slot) in series.items() if grey == yardsticks}
+        free = (slot for slot in count() if slot not in slots.values())
+        for name, own in slots.items():
+            slot = next(free) if own is None else own
+            colour, marker = colours[slot % len(colours)], markers[slot % len(markers)]
+            made[name] = {
+                "color": colour,
+                "marker": marker,
+                "mfc": "none" if yardsticks else colour,
+            }
     return made
 
 
@@ -98,19 +108,20 @@ def legend(owner: Figure | Axes, looks: Mapping[str, Style], **options: Any) -> 
     if isinstance(owner, Figure):
         room = int(owner.get_figwidth() * 15 // (max(map(len, names)) + 6))
         options = {"loc": "outside upper center", "ncols": max(1, min(room, len(names)))}
-    handles = [Line2D([], [], **{"linestyle": "none"} | look) for look in looks.values()]
+    handles = [Line2D([], [], linestyle="none", **look) for look in looks.values()]
     owner.legend(handles, names, handletextpad=0.4, columnspacing=1.2, **options)
 
 
 def short(text: str, most: int) -> str:
     """On one line. Labels differ at their ends as often as at their starts, so both are kept."""
     text = " ".join(literal(text).split())
-    most = most if text.isascii() or max(text) < "\u2e80" else most * 3 // 5
+    most = most * len(text) // max(cell_len(text), 1)  # CJK characters are twice as wide
     return text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[-(most * 2 // 5) + 1 :]}"
 
 
 def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(short(text, 2 * width), width)
+    text = short(text, 2 * width - 6)
+    return textwrap.fill(text, max(1, width * len(text) // max(cell_len(text), 1)))
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -46,13 +46,13 @@ def word(column: str) -> Cell:
 
 
 def size(column: str = "n") -> Cell:
-    return lambda row: f"{row[column]:,}" + (" *" if row.get("small") else "")
+    return lambda row: f"{row[column]:,}" + ("\N{NO-BREAK SPACE}*" if row.get("small") else "")
 
 
 def spread(rows: Iterable[Row], keys: Iterable[str], column: str) -> list[Row]:
     """A row for each combination of the keys, whose `across` holds the rows by their `column`."""
     return [
-        same[0] | {"across": {row[column]: row for row in same}, "n": max(r["n"] for r in same)}
+        max(same, key=lambda row: row["n"]) | {"across": {row[column]: row for row in same}}
         for same in grouped(rows, *keys).values()
     ]
 
@@ -64,6 +64,7 @@ def across(name: object, cell: Cell) -> Cell:
 
 def point(row: Row, panel: str, series: str, place: object, column: str = "value") -> Point:
     """A baseline is a yardstick, and is drawn without its interval."""
+    slot = row["slot"] if series == row["model"] else None
     if is_baseline(row):
         return Point(panel, series, place, row[column], yardstick=True)
-    return Point(panel, series, place, row[column], row["low"], row["high"])
+    return Point(panel, series, place, row[column], row.get("low"), row.get("high"), slot=slot)

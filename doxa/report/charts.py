@@ -36,6 +36,8 @@ class Point(NamedTuple):
     yardstick: bool = False
     floor: float | None = None
     """On a curve, drawn dotted in the same colour."""
+    slot: int | None = None
+    """Which colour and marker, for a series that looks the same in every figure."""
 
 
 class Matrix(NamedTuple):
@@ -47,24 +49,33 @@ class Matrix(NamedTuple):
 
 @as_svg
 def dots(points: Sequence[Point], axis: str = "", line: float | None = None) -> Figure:
-    """A row for each place, in panels side by side. `line` marks the value that means no effect."""
+    """A row for each place, in panels side by side, which share their scale if `axis` names it.
+
+    `line` marks the value that means no effect.
+    """
     rows = {name: at for at, name in enumerate(distinct(point.place for point in points))}
     looks, by_panel = _styles(points), _by(points, "panel")
     own = distinct(point.series for point in points if not point.yardstick)
-    height = len(rows) * min(0.13 + 0.07 * max(len(own), 1), 0.6) + 0.75
-    figure, grid = panels(len(by_panel), 4, height)
+    if len({(p.panel, p.place) for p in points if not p.yardstick}) == sum(
+        not p.yardstick for p in points
+    ):
+        own = []  # no two share a row, so none has to make way
+    names = [wrapped(name, 66 - 7 * min(len(by_panel), 4)) for name in rows]
+    lines = max(name.count("\n") + 1 for name in names)
+    pitch = max(min(0.12 + 0.07 * len(own), 0.6), 0.04 + 0.145 * lines)
+    figure, grid = panels(len(by_panel), 4, len(rows) * pitch + 0.7, sharex=bool(axis))
     for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
         for name, series in _by(found, "series").items():
             shift = 0.7 * ((own.index(name) + 0.5) / len(own) - 0.5) if name in own else 0
             y = [rows[point.place] + shift for point in series]
             value, low, high = _arrays(series, "value", "low", "high")
             _segments(axes, (low, high), (y, y), color=looks[name]["color"])
-            axes.plot(value, y, linestyle="none", zorder=2 + (name in own), **looks[name])
-        _rule(axes, [short(name, 52 - 4 * len(grid)) for name in rows], labelled=at % 4 == 0)
+            axes.plot(value, y, linestyle="none", zorder=3 - series[0].yardstick, **looks[name])
+        _rule(axes, names, labelled=at % 4 == 0)
         if line is not None:
             axes.axvline(line, color="#555555", linewidth=0.8, zorder=1)
         axes.set(title=wrapped(title, 80 // min(len(grid), 4)), xlabel=axis)
-        axes.xaxis.set_major_locator(MaxNLocator(8 if len(grid) == 1 else 4))
+        axes.xaxis.set_major_locator(MaxNLocator(8 if len(grid) == 1 else 4, steps=[1, 2, 5, 10]))
     legend(figure, looks)
     return figure
 
@@ -98,8 +109,8 @@ def agreement(points: Sequence[Point], x: str, y: str, *, joined: bool = False) 
     """Points that would lie on the diagonal if the model were right."""
     by_panel, looks = _by(points, "panel"), _styles(points)
     across = min(len(by_panel), 2 if len(by_panel) == 4 else 3)
-    side = 3.4 if across < 3 else 2.6
-    figure, grid = panels(len(by_panel), across, side, width=WIDTH if across > 1 else 5)
+    side = 3.1 if across < 3 else 2.5
+    figure, grid = panels(len(by_panel), across, side, width=WIDTH if across > 1 else 4.2)
     for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
         for name, series in _by(found, "series").items():
             place, value, low, high = _arrays(series, "place", "value", "low", "high")
@@ -124,7 +135,7 @@ def heat(matrices: Sequence[Matrix], x: str, y: str, *, middle: bool = False) ->
     across = min(len(matrices), 3 if wide <= 3 and len(matrices) != 4 else 2 if wide <= 10 else 1)
     longest = max(len(short(name, 24)) for matrix in matrices for name in matrix.columns)
     height = tall * (0.3 if tall <= 22 else 0.14) + 0.8 + 0.045 * longest
-    width = min(WIDTH, across * (2.4 + 0.6 * wide))
+    width = min(WIDTH, across * (2.6 + 0.6 * wide))
     figure, grid = panels(len(matrices), across, height, width=width)
     colours = colormaps["RdBu" if middle else "Blues"].resampled(20)
     for axes, matrix in zip(grid, matrices, strict=True):
@@ -157,9 +168,7 @@ def _rule(axes: Axes, names: Sequence[str], *, labelled: bool) -> None:
     for row in range(0, len(names), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", linewidth=0, zorder=0)
     for row, name in enumerate(names if labelled else ()):
-        axes.annotate(
-            name, (0, row), (-4, 0), across, "offset points", ha="right", va="center_baseline"
-        )
+        axes.annotate(name, (0, row), (-4, 0), across, "offset points", ha="right", va="center")
     axes.set(ylim=(len(names) - 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
@@ -180,12 +189,12 @@ def _write_cells(axes: Axes, values: Any, middle: bool, size: float) -> None:
 
 
 def _label_cells(axes: Axes, matrix: Matrix, size: float, *, crowded: bool) -> None:
-    slant = {"rotation": 90 if size < 8 else 40, "ha": "right", "rotation_mode": "anchor"}
+    slant: Style = {"rotation": 90 if size < 8 else 40, "ha": "right", "rotation_mode": "anchor"}
     for axis, names, look in (
         (axes.xaxis, matrix.columns, slant | {"va": "center"} if crowded else {}),
         (axes.yaxis, matrix.rows, {}),
     ):
-        labels = [short(name, 24) for name in names]
+        labels = [short(name, 24 if axis is axes.xaxis or matrix.title else 36) for name in names]
         axis.set_ticks(np.arange(len(names)) + 0.5, labels, size=size, **look)
     axes.invert_yaxis()
     axes.tick_params(length=0, pad=5)
@@ -193,7 +202,7 @@ def _label_cells(axes: Axes, matrix: Matrix, size: float, *, crowded: bool) -> N
 
 
 def _styles(points: Iterable[Point]) -> dict[str, Style]:
-    return styles({point.series: point.yardstick for point in points})
+    return styles({point.series: (point.yardstick, point.slot) for point in points})
 
 
 def _by(points: Iterable[Point], field: str) -> dict[str, list[Point]]:

@@ -4,11 +4,12 @@ from doxa.adapters.settings import GgufModel
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.cells import bracketed, metric_name, plain, point, size, word
-from doxa.report.source import CASE, OVERALL, Source
+from doxa.report.source import OVERALL, Source
 from doxa.text import count
 from doxa.verdict.parts import Row, grouped
 
 MAX_DRAWN = 30
+MAX_PANELS = 3
 KINDS = {
     "baseline": "Against the baselines",
     "model": "Between models",
@@ -17,15 +18,12 @@ KINDS = {
 }
 COLUMNS = {
     "value": plain("value"),
-    "other's": plain("other_value"),
+    "other": plain("other_value"),
     "difference": bracketed("difference"),
     "outcome": word("outcome"),
     "n": size(),
 }
-PAIRED = (
-    "Differences are paired on the units that both sides answered, with 95% intervals. Above 0 is "
-    "better for accuracy, and below 0 for the Brier score and the mean error."
-)
+PAIRED = "Differences are paired on the units that both sides answered, with 95% intervals."
 BATCH_NOISE = (
     "With a small quantised local model, the shape of a batch alone moves option probabilities: by "
     "about 0.02, and by up to 0.10, on a 135M model at Q8_0. A run that was paused and resumed is "
@@ -69,33 +67,50 @@ def drift(source: Source) -> Blocks:
     if any(isinstance(model, GgufModel) for model in source.study.models.values()):
         yield BATCH_NOISE
     if rows:
-        yield from _differences(source, f"This run less run {other['run']}", rows, call)
+        yield from _differences(source, f"Change since run {other['run']}", rows, call)
 
 
 def _differences(source: Source, title: str, rows: list[Row], view: str) -> Blocks:
     questions = () if source.status.task == "ratings" else ("question",)
     columns = (*questions, "arm", "known", "examples")
-    cases = grouped(rows, *columns, "other")
-    drawn = first(cases, MAX_DRAWN)
-    name, others = source.namer(drawn, *columns), len(grouped(rows, "other"))
-
-    def place(row: Row) -> str:
-        other = row["other"].removeprefix("baseline:")
-        return name(row) if others == 1 else f"{name(row)} vs {other}"
-
-    points = [point(r, metric_name(r["metric"]), r["model"], place(r), "difference") for r in drawn]
-    only = f"less {rows[0]['other']}" if others == 1 and rows[0]["kind"] in ("model", "arm") else ""
-    yield Figure(
-        titled(title, source.shared(drawn, *CASE[1:-1]), only),
-        PAIRED,
-        charts.dots(points, "difference", line=0),
-    )
-    yield from left_out(len(cases) - MAX_DRAWN, "row", view)
+    for same in grouped(rows, "metric").values():
+        cases = grouped(same, *columns, *([] if _side_by_side(same) else ["other"]))
+        if len(cases) > MAX_DRAWN:
+            arms = list(source.study.arms)
+            cases = dict(sorted(cases.items(), key=lambda case: arms.index(case[1][0]["arm"])))
+        if len(same) > 1:
+            yield _figure(source, title, first(cases, MAX_DRAWN), columns)
+        yield from left_out(len(cases) - MAX_DRAWN, "row", view)
     yield from table(
         title,
         view,
         rows,
         source.names(*columns, "model")
-        | {"other": word("other"), "metric": lambda row: metric_name(row["metric"])},
+        | {"against": _other, "metric": lambda row: metric_name(row["metric"])},
         COLUMNS,
     )
+
+
+def _figure(source: Source, title: str, rows: list[Row], columns: tuple[str, ...]) -> Figure:
+    name, metric, apart = source.namer(rows, *columns), rows[0]["metric"], _side_by_side(rows)
+    points = [
+        point(row, f"against {_other(row)}", row["model"], name(row), "difference")
+        if apart
+        else point(row, "", row["model"], f"{name(row)} against {_other(row)}", "difference")
+        for row in rows
+    ]
+    return Figure(
+        titled(title, metric_name(metric), source.shared(rows, *columns)),
+        f"{PAIRED} {'Right' if metric == 'accuracy' else 'Left'} of the line is better.",
+        charts.dots(points, "difference", line=0),
+    )
+
+
+def _side_by_side(rows: list[Row]) -> bool:
+    """Whether each thing that is compared with can have a panel."""
+    return len(grouped(rows, "other")) <= MAX_PANELS
+
+
+def _other(row: Row) -> str:
+    spelling = {"arm": "arm {}", "run": "run {}", "examples": "{} examples"}.get(row["kind"], "{}")
+    return spelling.format(row["other"].removeprefix("baseline:"))

@@ -22,7 +22,7 @@ INDIVIDUALS: dict[str, tuple[Part, ...]] = {
     "Known failures": (habits.gaps, habits.correlations, habits.calibration, habits.replies),
 }
 OUTLINES: dict[str, dict[str, tuple[Part, ...]]] = {
-    "predict": INDIVIDUALS | {"Shortcuts": (scores.associations,)},
+    "predict": {"Scores": (), "Shortcuts": (scores.associations,)} | INDIVIDUALS,
     "images": INDIVIDUALS,
     "ratings": {
         "Fidelity": (fidelity.overall, fidelity.by_item),
@@ -58,5 +58,7 @@ def _verdict(source: Source) -> Blocks:
         yield "There are too few answers for a verdict."
     yield Aside(
         f"{found.legend if found.tables else ''} A subgroup of fewer than {MIN_SUBGROUP_UNITS} "
-        "units appears nowhere in this report, so that no figure is someone's own answer."
+        "units appears nowhere in this report, so that no figure is someone's own answer. Where "
+        "a study is large, a figure shows its first questions, arms and subgroups, and "
+        "`doxa export` has them all."
     )

@@ -9,7 +9,7 @@ from doxa.verdict.parts import Row, grouped
 
 GRIDS = {"known": "known ratings shown", "examples": "examples shown"}
 OTHER = {"known": "examples", "examples": "known"}
-MAX_LINES = 4
+MAX_CURVES = 4
 MAX_PANELS = 8
 MAX_SUBGROUP_LINES = 7
 MAX_SUBGROUPS = 50
@@ -44,7 +44,9 @@ def _overall_curves(source: Source, grid: str, rows: list[Row]) -> Figure:
     name = source.namer(own, "model", "arm")
     for (_, arm), same in grouped(own, "model", "arm").items():
         counts = sorted({row[other] for row in same})
-        shown = {counts[round(at * (len(counts) - 1) / (MAX_LINES - 1))] for at in range(MAX_LINES)}
+        shown = {
+            counts[round(at * (len(counts) - 1) / (MAX_CURVES - 1))] for at in range(MAX_CURVES)
+        }
         panel, least = name(same[0]), [row for row in same if row[other] == counts[0]]
         points += [
             point(row, panel, source.spell(row, other), row[grid], "error")
@@ -109,7 +111,7 @@ def _subgroups(source: Source, rows: list[Row]) -> Figure:
         points += [
             point(row, "fidelity error", row["model"], place, "error"),
             Point("fidelity error", "noise floor", place, row["noise_floor"], yardstick=True),
-            Point("excess squared error", row["model"], place, *excess),
+            Point("excess squared error", row["model"], place, *excess, slot=row["slot"]),
         ]
     return Figure(
         titled("Error by subgroup", source.shared(rows, *SERIES[1:])),

@@ -15,17 +15,17 @@ REPLIES = ("answer_rate", "off_target_rate", "refusal_rate", "option_mass", "ord
 def gaps(source: Source) -> Blocks:
     rows = source.view("gaps", ASKED, source.bare)
     known = [row for row in rows if None not in (row["true_spread"], row["predicted_spread"])]
-    classes = [row for row in known if source.prepared.measures[row["question"]].options]
-    for same in (classes, [row for row in known if row not in classes] if known != classes else []):
+    for means in (False, True):
+        same = [row for row in known if source.is_number(row) == means]
         if drawn := first(grouped(same, "arm"), MAX_PANELS):
             points = [
-                Point(
-                    source.shared([r], "arm"), r["model"], r["true_spread"], r["predicted_spread"]
+                point(
+                    r, source.shared([r], "arm"), r["model"], r["true_spread"], "predicted_spread"
                 )
                 for r in drawn
             ]
             yield Figure(
-                f"Gaps between subgroups, in {'shares' if same is classes else 'means'}",
+                f"Gaps between subgroups, in {'means' if means else 'shares'}",
                 "A point is one question under one way of grouping people. Above the line the "
                 "model exaggerates the gaps, and below it the model flattens them.",
                 charts.agreement(points, "people's spread", "the model's spread"),
@@ -50,7 +50,13 @@ def correlations(source: Source) -> Blocks:
     if not rows:
         return
     points = [
-        Point(source.shared([row], "arm"), row["model"], row["truth"], row["predicted"])
+        Point(
+            source.shared([row], "arm"),
+            row["model"],
+            row["truth"],
+            row["predicted"],
+            slot=row["slot"],
+        )
         for row in first(grouped(rows, "arm"), MAX_PANELS)
     ]
     yield Figure(
@@ -99,7 +105,10 @@ def replies(source: Source) -> Blocks:
     if drawn := first(cases, MAX_DRAWN):
         name = source.namer(drawn, "question", "arm")
         yield Figure(
-            titled("Order effects, the largest first", source.shared(drawn, "arm", "examples")),
+            titled(
+                "Order effects, the largest first",
+                source.shared(drawn, "question", "arm", "examples"),
+            ),
             "The share of answers that moves when the options are reversed, with 95% intervals.",
             charts.dots([point(r, "", r["model"], name(r)) for r in drawn], "order effect", line=0),
         )

@@ -1,6 +1,7 @@
 """What was done, in the detail that a paper needs."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import PurePath
 from typing import Any
 
@@ -15,7 +16,7 @@ from doxa.report.secrets import shown_extra
 from doxa.report.source import Source
 from doxa.studies.persona import spell
 from doxa.studies.spec import STUDY_WIDE, Design
-from doxa.studies.task import Task
+from doxa.studies.task import SIZE, Task
 from doxa.text import count, dollars
 from doxa.verdict import Table
 from doxa.verdict.parts import Row, grouped, listed
@@ -78,7 +79,10 @@ def _data_sentences(source: Source, task: Task) -> Iterator[str]:
     drawn = ", drawn at random," if len(task.asked) == data.sample else ""
     yield f"The study covers {asked}{drawn} in {count(len(task.trials), 'trial')} for each model."
     if source.status.task == "ratings":
-        yield "A cell is one combination of the persona's variables, and its truth is its mean."
+        yield (
+            "A cell is one combination of the persona's variables, and its true rating is its "
+            f"respondents' mean. These cells hold {task.asked[SIZE].sum():,} respondents."
+        )
     weighted = "Cell means" if source.status.task == "ratings" else "Figures"
     yield f"{weighted} are {f'weighted by {data.weight}' if data.weight else 'unweighted'}."
 
@@ -89,13 +93,15 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
     dates = [row[end] for row in usage.values() for end in ("first", "last")]
     models = [f"{name} ({_origin(model)})" for name, model in study.models.items()]
     yield (
-        f"We put {count(len(questions), 'question')} to {listed(models)}, in "
-        f"{count(len(designs), 'arm')}, with Doxa {__version__} and seed {study.seed}."
+        f"We put {count(len(questions), 'question')} to {listed(models)}"
+        f"{f' in {len(designs)} arms' if len(designs) > 1 else ''}, "
+        f"with Doxa {__version__} and seed {study.seed}."
     )
     if dates:
         yield f"The replies date from {_days(min(dates), max(dates))} (UTC)."
-    yield f"Answers were {' or '.join(dict.fromkeys(ANSWERS[d.answer] for d in designs))}."
     has_options = any(source.prepared.measures[name].options for name in questions)
+    if dates and has_options:
+        yield f"Choices were {' or '.join(dict.fromkeys(ANSWERS[d.answer] for d in designs))}."
     if dates and has_options and all(design.counterbalance for design in designs):
         yield "The order of the options was counterbalanced."
     for key, sentence in (
@@ -103,11 +109,17 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
         ("examples", "Prompts showed {} examples with their true answers."),
     ):
         if any(counts := sorted({n for design in designs for n in getattr(design, key)})):
-            yield sentence.format(", ".join(map(str, counts)))
+            *most, last = map(str, counts)
+            yield sentence.format(" or ".join(filter(None, [", ".join(most), last])))
     if (repeats := max(design.repeats for design in designs)) > 1:
         yield f"Each trial was drawn up to {repeats} times, and scores were averaged over draws."
     if reask := max(design.reask for design in designs):
         yield f"An off-target reply was asked again up to {count(reask, 'time')}."
+    if any(design.fallback for design in designs):
+        yield (
+            "For a reply that stayed off-target, and never for a refusal, CLIP chose the nearest "
+            "option. Its choices count only in the figures marked as with fallback."
+        )
 
 
 def _analysis_sentences(source: Source) -> Iterator[str]:
@@ -123,7 +135,7 @@ def _analysis_sentences(source: Source) -> Iterator[str]:
         yield (
             "Accuracy counts a refused, empty, truncated or off-target reply as wrong, and other "
             "metrics use the usable replies. Intervals are 95%, by Taylor linearisation"
-            f"{f' with the survey’s {listed(design)}' if design else ''}, and Wilson’s for shares."
+            f"{f' with {listed(design)}' if design else ''}, and Wilson's for shares."
         )
     yield "Differences are paired on units, and flags on subgroups have a Bonferroni correction."
     if failed := sum(model.failed for model in source.status.asked):
@@ -161,7 +173,9 @@ def _requests(source: Source, usage: dict[str, Row]) -> Table:
         counts = (model.done, model.failed, *map(row.get, ("replies", "reused", "input", "output")))
         dates = _days(row["first"], row["last"]) if row else "-"
         figures = ("-" if number is None else f"{number:,}" for number in counts)
-        lines.append([model.model, dates, *figures, dollars(row.get("cost")), dollars(model.cost)])
+        unpriced = row and row["cost"] is None and model.model in source.prepared.hosted()
+        costs = ["not known"] * 2 if unpriced else [dollars(row.get("cost")), dollars(model.cost)]
+        lines.append([model.model, dates, *figures, *costs])
     columns = ["model", "dates", "trials", "failed", "replies", "reused", "tokens in", "tokens out"]
     return Table("Requests and cost", [*columns, "cost of replies", "paid by this run"], lines, 2)
 
@@ -222,7 +236,7 @@ def _design(source: Source) -> Iterator[list[str]]:
 
 
 def _prompt(source: Source) -> Blocks:
-    """The trial that shows the most of the design, as it was really sent."""
+    """A trial, as it was sent, that shows every part of the design and the fewest people."""
     steps = source.rows(
         """with chosen as (
             select model, trial, count(distinct step) as steps
@@ -232,10 +246,13 @@ def _prompt(source: Source) -> Blocks:
             select model, trial
             from chosen join (from store.answers where run = $run) using (model, trial)
             join (from store.models where run = $run) using (model)
-            order by steps desc, examples desc, known desc, position, trial limit 1
+            join (from store.units where run = $run) using (unit)
+            order by steps desc, examples = 0, examples, known = 0, known, size desc,
+                position, trial
+            limit 1
         ),
         sent as (from store.links semi join fullest using (model, trial) where run = $run)
-        select sent.model, sent.step, prompt, text, arm
+        select sent.model, sent.step, prompt, text
         from sent join store.calls using (key)
         where error is null and sent.try = 1 and sent.step <> 'reversed'
         order by sent_at"""
@@ -245,15 +262,17 @@ def _prompt(source: Source) -> Blocks:
             f"One whole trial of {steps[0]['model']} follows, as it was sent. It is the only place "
             "where this report shows a unit's own data."
         )
-    for (name,), (step, *_) in grouped(steps, "step").items():
+    by_step = grouped(steps, "step")
+    for (name,), (step, *_) in by_step.items():
+        prefix = f"{name}: " if len(by_step) > 1 else ""
         for message in orjson.loads(step["prompt"]):
             image = ", with the image" if message.get("image") else ""
-            yield Message(f"{name}: {message['role']}{image}", message["content"])
+            yield Message(f"{prefix}{message['role']}{image}", message["content"])
         if reply := step["text"]:
-            yield Message(f"{name}: reply", reply[:MAX_REPLY] + "…" * (len(reply) > MAX_REPLY))
+            yield Message(f"{prefix}reply", reply[:MAX_REPLY] + "…" * (len(reply) > MAX_REPLY))
 
 
-def _days(first: Any, last: Any) -> str:
+def _days(first: datetime, last: datetime) -> str:
     return " to ".join(dict.fromkeys(f"{day:%Y-%m-%d}" for day in (first, last)))
 
 

@@ -63,7 +63,12 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters |= {"kind": lambda block: type(block).__name__, "prose": _prose, "slug": slug}
+    made.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "prose": _prose,
+        "number": _number,
+        "slug": slug,
+    }
     return made
 
 
@@ -73,4 +78,9 @@ def _shown(value: Any) -> Any:
 
 def _prose(text: str) -> Markup:
     """Sentences name commands and views in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(literal(text))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(literal(text)))))
+
+
+def _number(cell: str) -> Markup:
+    """A figure's interval stays on one line, and is set smaller."""
+    return Markup(re.sub(r"\[.*\]", r"<small>\g<0></small>", str(escape(literal(cell)))))

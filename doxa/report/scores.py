@@ -1,56 +1,84 @@
 """How well each model predicts individuals: by question, by input topic and by examples shown."""
 
+from math import isclose
+
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Cell, Figure, figures, first, left_out, table, titled
+from doxa.report.blocks import (
+    MAX_LINES,
+    MAX_TOGETHER,
+    Blocks,
+    Figure,
+    figures,
+    first,
+    left_out,
+    table,
+    titled,
+)
 from doxa.report.cells import FALLBACK, across, bracketed, metric_name, plain, point, size, spread
 from doxa.report.source import CASE, OVERALL, Source, is_baseline
 from doxa.verdict.parts import Row, grouped
 
 KINDS = {
-    "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece"),
+    "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece", "sd_ratio"),
     "Numbers": ("mae", "rmse", "mse", "r2", "mape", "bias", "sd_ratio"),
 }
 DRAWN = {"Classes": ("accuracy", "kappa", "auc", "brier"), "Numbers": ("mae", "r2", "sd_ratio")}
 TOPIC_ARM = "high2high:"
-MAX_ROWS_TOGETHER = 24
+
 MAX_PANELS = 12
+
 INTERVALS = "Lines are 95% intervals. Baselines are hollow."
 
 
 def by_question(source: Source) -> Blocks:
     """Arms share a figure while it stays short."""
-    rows = source.view("metrics", OVERALL, source.bare, "value is not null")
-    for kind, metrics in KINDS.items():
+    everything = source.view("metrics", OVERALL, source.bare, "value is not null")
+    for kind in KINDS:
+        rows = [row for row in everything if source.is_number(row) == (kind == "Numbers")]
+        scored = {row["metric"] for row in rows if not is_baseline(row)}
+        rows = [row for row in rows if row["metric"] in scored]
         drawn = [r for metric in DRAWN[kind] for r in rows if r["metric"] == metric]
-        if len(grouped(drawn, "question", "arm")) > MAX_ROWS_TOGETHER:
+        if len(grouped(drawn, "question", "arm")) > MAX_TOGETHER:
             drawn = [r for r in drawn if not r["arm"].startswith(TOPIC_ARM)] or drawn
             groups = grouped(drawn, "arm")
         else:
             groups = grouped(drawn)
         yield from figures(groups, lambda group: _scores(source, group), "metrics")
-        own = [row for row in rows if row["metric"].removesuffix(FALLBACK) in metrics]
-        for same in grouped(own, *(["arm"] if len(groups) > 1 else [])).values():
+        for same in grouped(rows, *(["arm"] if len(groups) > 1 else [])).values():
             yield from _tables(source, kind, same)
 
 
 def _scores(source: Source, rows: list[Row]) -> Figure:
+    rows = first(grouped(rows, "question"), MAX_LINES)
     name = source.namer(rows, "question", "arm")
     points = [point(r, metric_name(r["metric"]), r["model"], name(r)) for r in rows]
-    title = titled("Scores against the baselines", source.shared(rows, "arm", "examples"))
+    title = titled(
+        "Scores against the baselines", source.shared(rows, "question", "arm", "examples")
+    )
     return Figure(title, INTERVALS, charts.dots(points))
 
 
 def _tables(source: Source, kind: str, rows: list[Row]) -> Blocks:
     """Scores with the fallback have a table of their own, where it changed any."""
     values = {(*(r[c] for c in CASE), r["metric"]): r["value"] for r in rows}
-    changed = any(values.get((*k[:-1], k[-1] + FALLBACK), v) != v for k, v in values.items())
+    changed = any(
+        not isclose(values.get((*k[:-1], k[-1] + FALLBACK), v), v, abs_tol=1e-9)
+        for k, v in values.items()
+    )
+    lossy = any(row["metric"] == "answer_rate" and row["value"] < 0.9995 for row in rows)
+    rates = ("answer_rate", "off_target_rate") if lossy else ()
     for suffix in ("", FALLBACK) if changed else ("",):
         yield from table(
-            titled(kind, source.shared(rows, "arm", "examples"), "with fallback" if suffix else ""),
+            titled(
+                f"Scores on {kind.lower()}",
+                source.shared(rows, "arm", "examples"),
+                "with fallback" if suffix else "",
+            ),
             "metrics",
             spread(rows, CASE, "metric"),
             source.names("question", *(["arm"] if len(grouped(rows, "arm")) > 1 else []), "model"),
-            {metric_name(m): across(m + suffix, bracketed("value")) for m in KINDS[kind]}
+            {metric_name(m): across(m + suffix, _score) for m in KINDS[kind]}
+            | {metric_name(m): across(m + suffix, plain("value")) for m in rates}
             | {"n": size()},
         )
 
@@ -66,7 +94,7 @@ def by_model(source: Source) -> Blocks:
                 spread(same, ["question"], "model"),
                 source.names("question"),
                 {
-                    _model(own[0]): across(model, _score(own[0]))
+                    _model(own[0]): across(model, _score)
                     for (model,), own in grouped(same, "model").items()
                 },
             )
@@ -80,7 +108,7 @@ def by_topic(source: Source) -> Blocks:
 
 def _topics(source: Source, rows: list[Row]) -> Figure:
     arms = [arm for arm in source.study.arms if arm.startswith(TOPIC_ARM)]
-    lines = spread(rows, ["question"], "arm")
+    lines = spread(rows, ["question"], "arm")[:MAX_LINES]
     matrix = charts.Matrix(
         "",
         [source.label(line["question"]) for line in lines],
@@ -129,6 +157,7 @@ def associations(source: Source) -> Blocks:
     present = {a for a, _ in found}
     if not (names := [name for name in source.prepared.measures if name in present]):
         return
+    names = names[:MAX_LINES]
     labels = [source.label(name) for name in names]
     values = [[found.get((a, b)) for b in names[:-1]] for a in names[1:]]
     lower = [line[: at + 1] + [None] * (len(line) - at - 1) for at, line in enumerate(values)]
@@ -160,5 +189,5 @@ def _model(row: Row) -> str:
     return f"{row['model']}{' (top answers)' if row['metric'] == 'auc_hard' else ''}"
 
 
-def _score(row: Row) -> Cell:
-    return plain("value") if is_baseline(row) else bracketed("value")
+def _score(row: Row) -> str:
+    return (plain if is_baseline(row) else bracketed)("value")(row)

@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
+from doxa.report.blocks import (
+    MAX_LINES,
+    MAX_TOGETHER,
+    Blocks,
+    Figure,
+    figures,
+    first,
+    left_out,
+    table,
+    titled,
+)
 from doxa.report.cells import bracketed, metric_name, plain, point, size, word
 from doxa.report.charts import Point
 from doxa.report.source import ASKED, CASE, OVERALL, SERIES, Source
@@ -12,7 +22,8 @@ from doxa.verdict.parts import Row, grouped
 
 MAX_QUESTIONS = 12
 MAX_SUBGROUPS = 40
-MAX_POINTS = 1500
+MAX_POINTS = 1000
+MAX_PANELS = 6
 YARDSTICKS = {
     "uniform": "equal shares",
     "marginal": "everyone's shares",
@@ -33,9 +44,7 @@ def distributions(source: Source) -> Blocks:
             yield _distribution(source, drawn, "mean" if means else "share")
         yield from left_out(len(questions) - MAX_QUESTIONS, "question", "distributions")
     yield from table(
-        titled(
-            "Predicted and true shares and means", rows and source.shared(rows, "examples") or ""
-        ),
+        titled("Predicted and true shares and means", source.shared(rows, "examples")),
         "distributions",
         rows,
         source.names("question", "arm", "model") | {"option": word("option")},
@@ -52,7 +61,7 @@ def _distribution(source: Source, rows: list[Row], what: str) -> Figure:
     several = len(grouped(rows, "question", "arm")) > len(grouped(rows, "question"))
     series = source.namer(rows, "model", *(["arm"] if several else []))
     points = []
-    for same in grouped(rows, "question", "position").values():
+    for same in list(grouped(rows, "question", "position").values())[:MAX_LINES]:
         fullest = max(same, key=lambda row: row["n"])
         place = source.label(fullest["question"])
         place += "" if what == "mean" else f": {fullest['option']}"
@@ -71,7 +80,7 @@ def subgroup_shares(source: Source) -> Blocks:
     rows = source.view("distributions", "group_by <> 'all' and not small", ASKED, source.bare)
     rows = [row for row in rows if row["position"] > 0]
     cases = grouped(rows, "model", "arm")
-    if not (rows := first(cases, 6)):
+    if not (rows := first(cases, MAX_PANELS)):
         return
     name = source.namer(rows, "model", "arm")
     points = [
@@ -84,14 +93,15 @@ def subgroup_shares(source: Source) -> Blocks:
         "A point is one option in one subgroup, small ones aside. On the line, the model is right.",
         charts.agreement(points, "people's share", "predicted share"),
     )
-    yield from left_out(len(cases) - 6, "panel", "distributions")
+    yield from left_out(len(cases) - MAX_PANELS, "panel", "distributions")
 
 
 def distances(source: Source) -> Blocks:
     tvds = source.view("distances", "metric = 'tvd' and not small", ASKED, source.bare)
     overall = [row for row in tvds if row["group_by"] == "all"]
-    arms = grouped(overall, "arm") if len(grouped(overall, "question", "arm")) > 24 else None
-    groups = dict(list(arms.items())[:2]) if arms else grouped(overall)
+    groups = grouped(overall)
+    if len(grouped(overall, "question", "arm")) > MAX_TOGETHER:
+        groups = grouped(first(grouped(overall, "arm"), 2), "arm")
     yield from figures(groups, lambda rows: _by_question(source, rows), "distances")
     if subgroups := [row for row in tvds if row["group_by"] != "all"]:
         yield _by_subgroup(source, first(grouped(subgroups, "arm"), 3))
@@ -110,7 +120,7 @@ def _by_question(source: Source, rows: list[Row]) -> Figure:
     name = source.namer(rows, "question", "arm")
     points = [
         found
-        for same in grouped(rows, "question", "arm").values()
+        for same in list(grouped(rows, "question", "arm").values())[:MAX_LINES]
         for found in _mean_distances(same, "", name(same[0]), "uniform", "sampling")
     ]
     return Figure(
@@ -144,7 +154,7 @@ def _mean_distances(rows: list[Row], panel: str, place: str, *yardsticks: str) -
         return fmean(values) if values else None
 
     for (model,), own in grouped(rows, "model").items():
-        yield Point(panel, model, place, mean(own, "value"))
+        yield Point(panel, model, place, mean(own, "value"), slot=own[0]["slot"])
     for column in yardsticks:
         yield Point(panel, YARDSTICKS[column], place, mean(rows, column), yardstick=True)
 
@@ -158,11 +168,9 @@ def estimates(source: Source) -> Blocks:
         "(PPI++). The corrected interval holds however wrong the model is."
     )
     for means in (False, True):
-        same = [
-            r for r in rows if (source.prepared.measures[r["question"]].options is None) == means
-        ]
+        same = [r for r in rows if source.is_number(r) == means]
         if drawn := first(grouped(same, *CASE), MAX_QUESTIONS):
-            yield _estimates(source, drawn, "mean" if means else "share")
+            yield _estimates(source, drawn[:MAX_LINES], "mean" if means else "share")
     yield from table(
         "Corrected estimates",
         "estimates",

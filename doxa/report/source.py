@@ -54,7 +54,11 @@ class Source:
         )
 
     def in_order(self, rows: list[Row]) -> list[Row]:
-        places = self._places
+        """A model's rows also get its `slot`, for its look in figures."""
+        places, asked = self._places, len(self.status.asked)
+        for row in rows:
+            if "model" in row:
+                row["slot"] = places.get(("model", row["model"]), 0) - asked * is_baseline(row)
         return sorted(
             rows,
             key=lambda row: (
@@ -65,6 +69,7 @@ class Source:
                 places.get(("model", row.get("model")), -1),
                 places.get(("subgroup", (row.get("group_by"), row.get("group_value"))), -1),
                 row.get("position") or row.get("bin") or 0,
+                *(row.get(column) or "" for column in ("group_by", "other", "metric", "option")),
             ),
         )
 
@@ -88,6 +93,10 @@ class Source:
         if self.status.task == "ratings":
             return "metric = 'mae' and question = 'all'"
         return f"(arm, question, metric) in (select arm, question, headline from {QUESTIONS})"
+
+    def is_number(self, row: Row) -> bool:
+        measure = self.prepared.measures.get(row["question"])
+        return measure is None or measure.options is None
 
     def label(self, variable: str) -> str:
         return self._labels.get(variable) or " × ".join(
@@ -116,7 +125,8 @@ class Source:
 
     def shared(self, rows: Sequence[Row], *columns: str) -> str:
         """What the rows have in common, where the study has more than that."""
-        said = [c for c in columns if c not in _varying(rows, columns) and self._varies(c)]
+        varying = _varying(rows, columns) if rows else columns
+        said = [c for c in columns if c not in varying and self._varies(c)]
         return ", ".join(("arm " if c == "arm" else "") + self.spell(rows[0], c) for c in said)
 
     def names(self, *columns: str) -> dict[str, Callable[[Row], str]]:
@@ -137,11 +147,11 @@ class Source:
 
     @cached_property
     def _labels(self) -> dict[str, str]:
-        measures = self.prepared.measures
-        uses = Counter(measure.label for measure in measures.values())
+        """Only the study's own labels, since a data file's are often cryptic."""
+        labels = {name: variable.label or name for name, variable in self.study.variables.items()}
+        uses = Counter(labels.values())
         return {
-            name: measure.label if uses[measure.label] == 1 else f"{measure.label} ({name})"
-            for name, measure in measures.items()
+            name: f"{text} ({name})" if uses[text] > 1 else text for name, text in labels.items()
         }
 
     @cached_property

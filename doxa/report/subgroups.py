@@ -42,8 +42,7 @@ def failures(source: Source) -> Blocks:
 
 
 def _scale(source: Source, row: Row) -> str:
-    measure = source.prepared.measures.get(row["question"])
-    return "" if measure and measure.options else str(row["question"])
+    return str(row["question"]) if source.is_number(row) else ""
 
 
 def _ranked(source: Source, rows: list[Row]) -> Figure:
@@ -53,7 +52,13 @@ def _ranked(source: Source, rows: list[Row]) -> Figure:
     for row in sorted(rows, key=lambda row: -row["excess_mse"]):
         place = source.spell(row, "group_value") + (f" ({name(row)})" if name else "")
         points += [
-            Point("", "flagged" if row["flagged"] else "not flagged", place, row["excess_mse"]),
+            Point(
+                "",
+                "flagged" if row["flagged"] else "not flagged",
+                place,
+                row["excess_mse"],
+                slot=int(row["flagged"]),
+            ),
             Point("", "the model, for everyone", place, row["overall_excess_mse"], yardstick=True),
             Point("", "the baseline, here", place, row["baseline_excess_mse"], yardstick=True),
         ]
@@ -69,7 +74,7 @@ def scores_by_subgroup(source: Source) -> Blocks:
     rows = source.view("metrics", source.headline, source.bare, ASKED, "value is not null")
     if all(row["group_by"] == "all" for row in rows):
         return
-    questions = grouped(rows, "question")
+    questions = grouped(rows, "question", "metric")
     for own in list(questions.values())[:MAX_QUESTIONS]:
         yield _scores(source, first(grouped(own, "arm"), 3))
     yield from left_out(len(questions) - MAX_QUESTIONS, "question", "metrics")
@@ -88,7 +93,7 @@ def _scores(source: Source, rows: list[Row]) -> Figure:
     points = [
         point(
             row,
-            titled(metric_name(row["metric"]), source.shared([row], "arm")),
+            source.shared([row], "arm"),
             row["model"],
             source.spell(row, "group_value") + " *" * row["small"],
         )
@@ -97,5 +102,5 @@ def _scores(source: Source, rows: list[Row]) -> Figure:
     return Figure(
         titled("Scores by subgroup", source.shared(rows, "question", "examples")),
         "Lines are 95% intervals. * marks a subgroup too small to judge.",
-        charts.dots(points),
+        charts.dots(points, metric_name(rows[0]["metric"])),
     )

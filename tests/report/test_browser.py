@@ -1,0 +1,61 @@
+"""Reports as a browser shows them."""
+
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.report.studies import CJK, DOLLARS, PICTURE, SCRIPT
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+CLIPPED = """() => [...document.querySelectorAll("figure text")].filter(text => {
+    const own = text.getBoundingClientRect(), all = text.closest("svg").getBoundingClientRect();
+    return own.left < all.left - 2 || own.right > all.right + 2 || own.bottom > all.bottom + 2;
+}).map(text => text.textContent)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.mark.parametrize("task", ["predict", "ratings", "images"])
+def test_a_report_asks_for_nothing_and_runs_no_label(browser, reported, task):
+    page, requests, complaints = browser.new_page(), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(reported.pages[task].as_uri(), wait_until="networkidle")
+    assert requests == [reported.pages[task].as_uri()]
+    assert complaints == []  # so the policy had nothing to block
+    assert page.title().endswith(f"run {reported.runs[task]}")
+    assert (page.locator("script").count(), page.locator("img, image").count()) == (1, 0)
+    assert SCRIPT in page.inner_text("main")
+    assert any("<script>" in text for text in page.locator("figure text").all_text_contents())
+    assert page.evaluate(CLIPPED) == []
+    assert page.evaluate("document.body.scrollWidth <= innerWidth")
+
+
+def test_a_reply_shows_as_text(browser, reported):
+    page = browser.new_page()
+    page.goto(reported.pages["images"].as_uri())
+    assert f"A face. {SCRIPT} {PICTURE}" in page.locator(".message pre").all_inner_texts()
+
+
+def test_a_button_saves_its_figure(browser, reported):
+    page = browser.new_page()
+    page.goto(reported.pages["predict"].as_uri())
+    with page.expect_download() as saving:
+        page.locator("figure", has_text="Scores by subgroup").first.locator("button").click()
+    texts = list(ElementTree.parse(saving.value.path()).getroot().itertext())
+    assert {f"home: {CJK}", f"income: {DOLLARS}"} <= set(texts)
+    assert (reported.folder / "predict" / saving.value.suggested_filename).is_file()
