@@ -1,5 +1,6 @@
 """`doxa tui`: the live monitor."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -16,12 +17,12 @@ def tui(
     """Watch and steer runs, read their replies, and query them. Closing it changes nothing."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The monitor needs a terminal. In a script, use `doxa status --json`.")
+    # Milliseconds for which Textual waits to tell Esc from the start of a longer key.
+    os.environ.setdefault("ESCDELAY", "25")
     from doxa.daemon.client import Client
     from doxa.tui.app import Monitor
 
     client = Client()
-    monitor = Monitor(client.home, client.status(run).run if run else None)
-    if light:
-        monitor.theme = "textual-light"
+    monitor = Monitor(client.home, client.status(run).run if run else None, light=light)
     monitor.run()
     raise typer.Exit(monitor.return_code or 0)

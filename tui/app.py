@@ -7,7 +7,8 @@ from typing import Any
 
 from textual.actions import parse
 from textual.app import App, ComposeResult, SystemCommand
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
+from textual.events import Resize
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Footer
 
@@ -27,6 +28,7 @@ from doxa.tui.results_pane import ResultsPane
 from doxa.tui.runs_pane import RunsPane
 from doxa.tui.sql_pane import SqlPane
 from doxa.tui.steering import STEERING, Steering, applies
+from doxa.tui.themes import DARK, LIGHT
 from doxa.tui.top_bar import PAGES, TopBar
 
 PANES: dict[str, type[Pane]] = dict(
@@ -42,6 +44,7 @@ GENERAL = [
     Binding("question_mark,f1", "help", "Help", tooltip="List the keys"),
     Binding("q", "quit", "Quit", tooltip="Close the monitor. Runs go on"),
 ]
+ROOMY = 100
 
 
 class Monitor(App[None]):
@@ -52,10 +55,15 @@ class Monitor(App[None]):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]
     BINDINGS = [*STEERING, *GENERAL]
 
-    def __init__(self, home: Home, run: int | None = None) -> None:
-        """With no `run` it follows the latest, until the user chooses one."""
+    def __init__(self, home: Home, run: int | None = None, *, light: bool = False) -> None:
+        """With no `run` it opens on the latest that is running, or else on the latest."""
         super().__init__()
         self.animation_level = "none"  # each frame costs time over SSH
+        self.register_theme(LIGHT)
+        self.theme = LIGHT.name if light else DARK
+        for theme in self.available_themes.values():
+            if theme.ansi:  # plots and shades need colours that can be mixed
+                self.unregister_theme(theme.name)
         self._home, self._wanted = home, run
         self._latest = Update([], live=False)
         self._link = Link(home, self.post_message)
@@ -80,7 +88,7 @@ class Monitor(App[None]):
         yield self._trouble
         with self._pages:
             yield from self._panes.values()
-        yield Footer(compact=True)
+        yield Footer(compact=self.size.width < ROOMY)
 
     def on_mount(self) -> None:
         logging.getLogger("doxa").addHandler(self._warnings)
@@ -89,6 +97,10 @@ class Monitor(App[None]):
     def on_unmount(self) -> None:
         self._link.close()
         logging.getLogger("doxa").removeHandler(self._warnings)
+
+    def on_resize(self, event: Resize) -> None:
+        for footer in self.query(Footer):
+            footer.compact = event.size.width < ROOMY
 
     def on_update(self, update: Update) -> None:
         self._latest = update
@@ -110,11 +122,12 @@ class Monitor(App[None]):
         return applies(str(parameters[0]), self.status) if action == "steer" else True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        keys = [(self.pane, key) for key in described(type(self.pane).BINDINGS)]
-        for owner, key in [*keys, *((self, key) for key in described(self.BINDINGS))]:
+        for key in described([*self.pane.BINDINGS, *self.BINDINGS]):
+            owner = self if key in described(self.BINDINGS) else self.pane
             if self.check_action(*parse(key.action)[1:]):
                 hint = f"{key.tooltip} ({self.get_key_display(key)})"
-                yield SystemCommand(key.description, hint, partial(owner.run_action, key.action))
+                action = partial(self.run_action, key.action, owner)
+                yield SystemCommand(key.description, hint, action)
         yield SystemCommand("Theme", "Choose other colours", self.action_change_theme)
 
     def action_page(self, page: str) -> None:
@@ -137,9 +150,12 @@ class Monitor(App[None]):
         labels = [f"#{s.run} {s.study}, {s.status}" for s in statuses]
         self.push_screen(Chooser("Run", labels), chosen)
 
+    def action_toggle_dark(self) -> None:
+        self.theme = LIGHT.name if self.current_theme.dark else DARK
+
     def action_help(self) -> None:
-        pages = {PAGES[page]: pane.BINDINGS for page, pane in PANES.items()}
-        sections = {"Everywhere": GENERAL, "The chosen run": STEERING, **pages}
+        sections: dict[str, Iterable[BindingType]] = {"Everywhere": GENERAL, "The run": STEERING}
+        sections |= {PAGES[page]: pane.BINDINGS for page, pane in PANES.items()}
         self.push_screen(Reader("Keys", key_list(sections, self.get_key_display)))
 
     def _draw(self) -> None:
@@ -147,7 +163,7 @@ class Monitor(App[None]):
             return
         status, pane = self.status, self.pane
         self._bar.show(pane.id or "", status, live=self._latest.live)
-        if isinstance(pane, RunsPane):
+        if isinstance(pane, RunsPane) and (self._latest.statuses or not self._latest.trouble):
             pane.list_runs(self._latest.statuses, self._wanted)
         pane.follow(status)
         allowed = [self.check_action(*parse(key.action)[1:]) for key in STEERING]

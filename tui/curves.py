@@ -11,8 +11,15 @@ from textual_plotext import PlotextPlot
 from doxa.text import count
 from doxa.verdict.parts import Row, grouped
 
-COLOURS = ("text-primary", "text-accent", "text-success", "text-error", "text-secondary")
-QUIET = "foreground-darken-3"
+COLOURS = (
+    "text-primary",
+    "text-accent",
+    "text-success",
+    "text-error",
+    "text-secondary",
+    "text-warning",
+)
+QUIET = "foreground-disabled"
 TICKS = 5
 
 
@@ -22,8 +29,11 @@ class Series(NamedTuple):
     """A variable of the theme."""
     points: Sequence[tuple[float, float]]
     marker: str = ""
-    """Marks each point."""
-    joined: bool = True
+    """For points that stand alone. Without one, they are joined in a line."""
+
+    @property
+    def sign(self) -> str:
+        return self.marker or ("━" if len(self.points) > 1 else "●")
 
 
 class Chart(NamedTuple):
@@ -46,15 +56,16 @@ class Curves(PlotextPlot):
         plot.clear_figure()
         if self.chart is None or min(self.size) < 4:
             return ""
+        ground = Color.parse(self.app.theme_variables["surface"])
         for series in reversed(self.chart.series):  # the first is drawn on top
             x, y = zip(*series.points, strict=True)
-            colour = Color.parse(self.app.theme_variables[series.colour]).rgb
-            if series.joined:
+            colour = (ground + Color.parse(self.app.theme_variables[series.colour])).rgb
+            if series.sign == "━":
                 plot.plot(x, y, marker="braille", color=colour)
-            if series.marker:
-                plot.scatter(x, y, marker=series.marker, color=colour)
+            else:
+                plot.scatter(x, y, marker=series.sign, color=colour)
         if self.chart.ticks:
-            plot.xticks(self.chart.ticks, [str(tick) for tick in self.chart.ticks])
+            plot.xticks(list(self.chart.ticks), [str(tick) for tick in self.chart.ticks])
         plot.yfrequency(TICKS)
         plot.xlabel(self.chart.x)
         return super().render()
@@ -77,12 +88,11 @@ def _fidelity_series(rows: list[Row], along: str, across: str) -> Iterator[Serie
     own = [row for row in rows if not row["model"].startswith("baseline:")]
     noun = {"known": "known rating", "examples": "example"}[across]
     for ((shown,), found), colour in zip(grouped(own, across).items(), cycle(COLOURS)):
-        yield Series(count(shown, noun), colour, curve(found, "error"), "●")
-    baselines = grouped((row for row in rows if row["model"].startswith("baseline:")), "model")
-    for ((model,), found), marker in zip(baselines.items(), cycle("◇□△")):
-        yield Series(model.removeprefix("baseline:"), QUIET, curve(found, "error"), marker)
-    if floor := curve(rows, "noise_floor"):
-        yield Series("noise floor", QUIET, floor, "×")
+        yield Series(count(shown, noun), colour, curve(found, "error"))
+    if rival := [row for row in rows if row["model"].startswith("baseline:")]:
+        yield Series(rival[0]["model"], "foreground", curve(rival, "error"))
+    if floor := curve(own, "noise_floor"):
+        yield Series("noise floor", QUIET, floor)
 
 
 def means_chart(rows: list[Row], chosen: list[Row]) -> Chart:
@@ -94,8 +104,8 @@ def means_chart(rows: list[Row], chosen: list[Row]) -> Chart:
     means = [mean for point in points(rows) for mean in point]
     diagonal = [(end, end) for end in (min(means), max(means))]
     series = [
-        Series("this subgroup", COLOURS[1], points(chosen), "◆", joined=False),
-        Series("other subgroups", COLOURS[0], points(rows), "●", joined=False),
+        Series("chosen", COLOURS[1], points(chosen), "◆"),
+        Series("subgroups", COLOURS[0], points(rows), "●"),
         Series("a perfect model", QUIET, diagonal),
     ]
     return Chart("people's mean", "the model's mean", series)

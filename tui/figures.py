@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
-from doxa.tui.conditions import matching
+from doxa.tui.conditions import matching, quoted
 from doxa.verdict import Verdict, verdict
 from doxa.verdict.parts import Results, Row
 from doxa.verdict.scoreboard import QUESTIONS
@@ -33,6 +33,8 @@ class Summary(NamedTuple):
 
 class Figures(NamedTuple):
     case: Case
+    rival: str | None
+    """The baseline that does best overall, and so is the one to beat."""
     subgroups: list[Row]
     """Everyone comes first."""
     plots: dict[str, list[Row]]
@@ -53,8 +55,10 @@ def read_summary(status: RunStatus, shown: object, client: Client) -> Summary | 
 def read_figures(status: RunStatus, case: Case, client: Client) -> Figures:
     results = Results(client, status)
     own = matching(run=status.run, **case._asdict() | {"metric": None})
+    subgroups = _subgroups(results, case, own)
+    rival = next((row["other"] for row in subgroups if row["other"]), None)
     if status.task == "ratings":
-        return Figures(case, _subgroups(results, case, own), {"fidelity": _fidelity(results, case)})
+        return Figures(case, rival, subgroups, {"fidelity": _fidelity(results, case, rival)})
     shares = results.rows(f"from distributions where {own} order by position")
     plots = {"means": shares}
     if case.metric != "mae":
@@ -66,7 +70,7 @@ def read_figures(status: RunStatus, case: Case, client: Client) -> Figures:
         plots = {"shares": shares, "confusion": confusion}
         if status.task == "images":
             plots = dict(reversed(plots.items()))
-    return Figures(case, _subgroups(results, case, own), plots)
+    return Figures(case, rival, subgroups, plots)
 
 
 def _cases(results: Results) -> list[Case]:
@@ -87,7 +91,6 @@ def _cases(results: Results) -> list[Case]:
 
 
 def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
-    """Each beside the baseline that does best overall, which is the one to beat."""
     metric = matching(metric=case.metric)
     best = "arg_max" if case.metric == "accuracy" else "arg_min"
     return results.rows(
@@ -103,15 +106,15 @@ def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
         left join rivals using (group_by, group_value)
         left join failing using (group_by, group_value)
         where {own} and {metric}
-        order by group_by <> 'all', group_by, place, group_value"""
+        order by group_by <> 'all', group_by like '% x %', group_by, place, group_value"""
     )
 
 
-def _fidelity(results: Results, case: Case) -> list[Row]:
+def _fidelity(results: Results, case: Case, rival: str | None) -> list[Row]:
     return results.rows(
         f"""select model, known, examples, group_by, group_value, error, noise_floor
         from fidelity
         where run = $run and {matching(arm=case.arm)} and error is not null
-            and ({matching(model=case.model)} or model like 'baseline:%')
+            and model in ({quoted(case.model)}, {quoted(rival or case.model)})
         order by model, examples, known"""
     )

@@ -8,6 +8,7 @@ from textual.widgets import Static
 from doxa.tui.curves import Curves, fidelity_chart, means_chart
 from doxa.tui.marks import MUTED, joined, line, text
 from doxa.tui.shares import confusion_table, shares_table
+from doxa.tui.sheet import packed
 from doxa.tui.subgroups import subgroup_name
 from doxa.verdict.parts import Row
 
@@ -55,19 +56,22 @@ class PlotView(VerticalScroll):
         elif kind == "shares":
             bars.update(shares_table(own, colours, spaced=3 * len(own) < self.size.height))
             legend = joined(
-                "  ", _key("█", "text-primary", "people"), _key("█", "text-accent", "model")
+                "  ",
+                _key("█", "text-primary", "people [95%]"),
+                _key("█", "text-accent", "model, and its gap"),
             )
         elif kind == "confusion":
-            bars.update(confusion_table(own, colours, self.size.width - 1))
+            bars.update(confusion_table(own, colours, self.size))
             legend = text("Each row is a true option, split by what the model answered.", MUTED)
         else:
             chart = fidelity_chart(own) if kind == "fidelity" else means_chart(rows, own)
             curves.show(chart)
-            keys = (_key(s.marker or "⠤", s.colour, s.name) for s in chart.series)
-            legend = joined("  ", text(f"↑ {chart.y}", "bold"), *keys)
+            keys = [text(f"↑ {chart.y}", "bold")]
+            keys += [_key(series.sign, series.colour, series.name) for series in chart.series]
+            lines = packed([key.cell_length for key in keys], self.size.width)
+            legend = joined("\n", *(joined("  ", *(keys[n] for n in row)) for row in lines))
         self.query_one("#legend", Static).update(legend)
 
 
 def _key(marker: str, colour: str, name: str) -> Content:
-    # No-break spaces keep a key on one line.
-    return text(marker, f"${colour}") + line(f" {name}".replace(" ", "\xa0"))
+    return text(marker, f"${colour}") + line(f" {name}")

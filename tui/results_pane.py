@@ -130,6 +130,8 @@ class ResultsPane(Pane):
             picker, names = self.query_one(f"#{noun}", Picker), {n: n for n in map(name, cases)}
             picker.offer(names, picker.value if picker.value in names else next(iter(names), None))
             cases = [case for case in cases if name(case) == picker.value]
+        if self.status and self.status.task == "ratings":  # which judges all items together
+            self.query_one("#question", Picker).offer({}, None)
         return next(iter(cases), None)
 
     def _show_figures(self, figures: Figures | None) -> None:

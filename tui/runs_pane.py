@@ -78,7 +78,6 @@ class RunsPane(Pane):
         place = next((n for n, s in enumerate(self._statuses) if s.run == chosen), 0)
         if sheet is not grid.sheet or place != grid.cursor:
             grid.show(sheet, cursor=place, note=NO_RUNS)
-            grid.styles.height = max(len(statuses), 1) + 3
 
     def change_run(self) -> None:
         self._traffic.cancel()

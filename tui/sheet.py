@@ -62,11 +62,21 @@ class Sheet:
                 parts.append(cut.pad_left(room) if column.right else cut.pad_right(room))
         return Content(" " * GAP).join(parts)
 
-    def block(self) -> Content:
-        """All of it, at its natural width."""
-        header = self.lay(self.header, self.natural).stylize("bold")
-        return Content("\n").join([header, *(self.lay(row, self.natural) for row in self.rows)])
+    def block(self, widths: Sequence[int] = ()) -> Content:
+        """All its lines, by default at their natural width."""
+        header, *rows = (self.lay(row, widths or self.natural) for row in (self.header, *self.rows))
+        return Content("\n").join([header.stylize("bold"), *rows])
 
 
 def span(widths: Sequence[int]) -> int:
     return max(0, sum(width + GAP for width in widths if width) - GAP)
+
+
+def packed(widths: Sequence[int], room: int) -> list[list[int]]:
+    """The places of items, in order, in as few lines of `room` columns as will hold them."""
+    lines: list[list[int]] = []
+    for place, width in enumerate(widths):
+        if not lines or span([*(widths[other] for other in lines[-1]), width]) > room:
+            lines.append([])
+        lines[-1].append(place)
+    return lines

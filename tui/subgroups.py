@@ -13,18 +13,22 @@ LEGEND = "▲ fails more than overall, * too few to judge"
 
 
 def subgroup_name(group_by: str, group_value: str) -> str:
+    if " x " in group_by:  # where the name is cut short, the values must stay
+        return f"{group_value} ({group_by})"
     return "everyone" if group_by == "all" else f"{group_by} = {group_value}"
 
 
 def subgroup_sheet(figures: Figures) -> Sheet:
-    rival = next((row["other"] for row in figures.subgroups if row["other"]), None)
     columns = [
         Column("subgroup", elastic=True),
         Column("n", right=True),
         Column(f"{NAMES[figures.case.metric]} [95%]", right=True),
     ]
-    if rival:
-        columns += [Column(rival.removeprefix("baseline:"), right=True), Column("model is")]
+    if rival := figures.rival:
+        columns += [
+            Column(rival.removeprefix("baseline:"), right=True),
+            Column("model is", spare=True),
+        ]
     return Sheet(columns, (_row(row)[: len(columns)] for row in figures.subgroups))
 
 

@@ -7,7 +7,7 @@ from textual.style import Style
 
 from doxa.daemon.status import RunStatus
 from doxa.tui.label import Label
-from doxa.tui.marks import CAUTION, GOOD, MUTED, joined, line, word
+from doxa.tui.marks import BAD, GOOD, MUTED, joined, line, word
 from doxa.tui.progress import percent, share_done
 
 PAGES = {"runs": "Runs", "results": "Results", "replies": "Replies", "sql": "SQL"}
@@ -26,7 +26,8 @@ class TopBar(Horizontal):
         tabs = [_tab(key, name, name == page) for key, name in enumerate(PAGES, 1)]
         self.query_one("#pages", Label).show(Content.assemble(*tabs))
         label = self.query_one("#chosen", Label)
-        parts = [line("● live", GOOD) if live else line("○ no daemon", CAUTION)]
+        missed = status and status.status == "running"
+        parts = [line("● live", GOOD) if live else line("○ no daemon", BAD if missed else MUTED)]
         if status:
             state = word(status.status)
             if status.status != "complete":

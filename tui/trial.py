@@ -111,7 +111,8 @@ def _outcome(call: Row, whose: tuple[int, str, int]) -> Content:
     shares = ", ".join(f"{share:.1%}" for share in call["probabilities"] or ())
     return joined(
         "\n",
-        text("reply ", f"bold {GOOD}") + text(", ".join(filter(None, facts)), MUTED),
+        text("reply ", f"bold {GOOD}")
+        + text(", ".join(str(fact) for fact in facts if fact), MUTED),
         text(call["text"] or ""),
         text(f"The options, in the prompt's order: {shares}") if shares else None,
         text(f"It ended by {call['finish']}.", CAUTION) if call["finish"] != "stop" else None,

@@ -8,32 +8,43 @@ from textual.content import Content
 from textual.widgets import Static
 
 from doxa.tui.marks import ACCENT, CAUTION, MUTED, joined, line, text
-from doxa.tui.sheet import Column, Sheet
+from doxa.tui.sheet import GAP, Column, Sheet, packed, span
 from doxa.verdict import Table, Verdict
 
 
 class VerdictView(ScrollableContainer):
     BORDER_TITLE = "Verdict"
+    _tables: Sequence[Table] = ()
 
     def compose(self) -> ComposeResult:
         yield Static(id="scoreboard")
         yield Static(id="findings")
 
     def show(self, verdict: Verdict | None, note: str = "") -> None:
-        tables = joined("\n\n", *map(_table, verdict.tables if verdict else ()))
-        self.query_one("#scoreboard", Static).update(tables)
-        self.query_one("#scoreboard").display = bool(tables)
+        self._tables = verdict.tables if verdict else ()
+        self.on_resize()
         prose = joined("\n\n", text(note, MUTED), *(_prose(verdict) if verdict else ()))
         self.query_one("#findings", Static).update(prose)
 
+    def on_resize(self) -> None:
+        board = self.query_one("#scoreboard", Static)
+        board.display = bool(self._tables)
+        if self.size:
+            board.update(joined("\n\n", *(_table(t, self.size.width - 1) for t in self._tables)))
 
-def _table(table: Table) -> Content:
+
+def _table(table: Table, width: int) -> Content:
+    """Figures that find no room go on below, beside the same names."""
     columns = [Column(name, place >= table.labels) for place, name in enumerate(table.columns)]
     rows = (
         [line(cell, MUTED if row[0].startswith("baseline:") else "") for cell in row]
         for row in table.rows
     )
-    return joined("\n", line(table.title, f"bold {ACCENT}"), Sheet(columns, rows).block())
+    sheet, blocks = Sheet(columns, rows), []
+    names, figures = sheet.natural[: table.labels], sheet.natural[table.labels :]
+    for places in packed(figures, width - span(names) - GAP):
+        blocks.append(sheet.block([*names, *(w * (n in places) for n, w in enumerate(figures))]))
+    return joined("\n", line(table.title, f"bold {ACCENT}"), *blocks)
 
 
 def _prose(verdict: Verdict) -> Iterator[Content]:

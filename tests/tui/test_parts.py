@@ -1,0 +1,58 @@
+import duckdb
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from doxa.daemon.home import Home
+from doxa.errors import InputError
+from doxa.tui.conditions import quoted
+from doxa.tui.history import History
+from doxa.tui.sheet import Column, Sheet, span
+from doxa.tui.steering import amount
+
+TEXT = st.text(st.sampled_from("ab [/]\\\x1b\n\t\r\0你好שלום\u202e\u0301"), max_size=30)
+COLUMNS = st.lists(st.builds(Column, TEXT, st.booleans(), st.booleans(), st.booleans()), min_size=1)
+
+
+@given(COLUMNS, st.integers(0, 200), st.data())
+def test_lines_of_a_sheet_are_equally_wide_and_hold_no_control_character(columns, room, data):
+    rows = data.draw(st.lists(st.tuples(*[TEXT] * len(columns)), max_size=4))
+    sheet = Sheet(columns, rows)
+    widths = sheet.fit(room)
+    if span(sheet.natural) <= room:
+        assert widths == sheet.natural
+    for column, width, natural in zip(columns, widths, sheet.natural, strict=True):
+        assert width == natural or column.elastic or (column.spare and not width)
+    for cells in (sheet.header, *sheet.rows):
+        laid = sheet.lay(cells, widths).plain
+        assert cell_len(laid) == span(widths)
+        assert laid.isprintable()
+
+
+@given(st.text())
+def test_any_text_reaches_a_query_as_it_is(text):
+    assert duckdb.execute(f"select {quoted(text)}").fetchall() == [(text,)]
+
+
+@given(st.integers(1, 10**13), st.sampled_from(["{:.2f}", "{:,.2f}", "${:,.2f}", "$ {:.2f}"]))
+def test_amounts_are_read_as_people_write_them(cents, form):
+    assert amount(form.format(cents / 100)) == cents / 100
+
+
+@pytest.mark.parametrize(
+    "typed", ["1,5", "0,500", "-1", "0", "nan", "inf", "1e999", "ten", "1.2.3"]
+)
+def test_doubtful_amounts_are_refused(typed):
+    with pytest.raises(InputError):
+        amount(typed)
+
+
+def test_history_has_each_query_once_and_is_private(tmp_path):
+    history = History(Home(tmp_path))
+    for query in ("from runs", "select\n1", "from runs"):
+        history.add(query)
+    (file,) = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes() + b'"half a li')
+    assert history.latest_first() == ["from runs", "select\n1"]
+    assert file.stat().st_mode & 0o077 == 0

@@ -1,0 +1,89 @@
+import re
+
+import pytest
+
+from doxa.text import interval
+from tests.tui.user import SMALL, monitor
+
+
+def figure(doxa, run, **where):
+    tests = " and ".join(f"{column} = '{value}'" for column, value in where.items())
+    (row,) = doxa.sql(f"select value, low, high from metrics where run = {run} and {tests}")
+    return interval(*row.values())
+
+
+def has_curve(user):
+    return re.search("[\u2801-\u28ff]{3}", user.screen)
+
+
+async def test_headlines_stand_beside_baselines_and_the_plot_follows_the_subgroup(finished):
+    doxa, run = finished.doxa, finished.voters
+    accuracy = {"metric": "accuracy", "model": "hosted"}
+    async with monitor(doxa, run) as user:
+        await user.press("enter")
+        await user.sees(
+            f"hosted {figure(doxa, run, **accuracy, group_value='all')}",
+            "baseline:majority 0.750 [",
+            f"region = south 40 {figure(doxa, run, **accuracy, group_value='south')} 0.500",
+            "Shares of the answers: everyone",
+            "Findings",
+        )
+        await user.press("v", "end")
+        await user.sees("Shares of the answers: region = south")
+        await user.finds(r"Clinton █+.? 51% \[.*\n.* █+ 100% \+49 points")
+        await user.press("c")
+        await user.sees(
+            "Confusion matrix: region = south", "Clinton 100% · · 20", "Trump 95% · 5% 20"
+        )
+        await user.choose("m", "other")
+        await user.sees("model other", "region = south", "Clinton · 100% · 20")
+
+
+async def test_probabilities_are_judged_by_their_brier_score_in_each_arm(finished):
+    async with monitor(finished.doxa, finished.scored) as user:
+        await user.press("2")
+        await user.sees("Brier score [95%]", "arm full", "70% -5 points")
+        await user.choose("a", "ageless")
+        await user.sees("a arm ageless")
+        await user.until(lambda: user.app.pane._figures.case.arm == "ageless")
+
+
+async def test_images_show_a_confusion_matrix_and_means(finished):
+    async with monitor(finished.doxa, finished.faces) as user:
+        await user.press("2")
+        await user.sees("Means by subgroup", "mean error [95%]", "* everyone 8 6.500 [")
+        await user.until(lambda: has_curve(user))
+        await user.choose("n", "gender")
+        await user.sees("Confusion matrix: everyone", " male · 100% 4", "female · 100% 4")
+
+
+async def test_ratings_show_fidelity_curves(finished):
+    doxa, run = finished.doxa, finished.ratings
+    point = {"model": "hosted", "metric": "mae", "question": "all", "group_value": "male"}
+    async with monitor(doxa, run) as user:
+        await user.press("2")
+        await user.sees("Fidelity: everyone", "━ 0 examples ━ 2 examples", "━ noise floor")
+        await user.until(lambda: has_curve(user))
+        curves = user.app.query_one("Curves").chart.series
+        errors = doxa.sql(
+            f"""select known, error from fidelity where run = {run} and model = 'hosted'
+            and group_by = 'all' and examples = 2 order by known"""
+        )
+        assert curves[1].points == [tuple(row.values()) for row in errors]
+        await user.choose("a", "2 known, 2 examples")
+        await user.sees(f"sex = male 9 {figure(doxa, run, **point, known=2, examples=2)}")
+
+
+@pytest.mark.parametrize("task", ["voters", "ratings"])
+async def test_a_small_terminal_goes_round_the_views(finished, task):
+    async with monitor(finished.doxa, getattr(finished, task), SMALL, light=True) as user:
+        await user.press("2")
+        await user.sees("Verdict", "TVD" if task == "voters" else "noise floor")
+        assert "Subgroups" not in user.screen
+        await user.press("v")
+        await user.sees("Subgroups", ": everyone")
+        await user.press("v")
+        await user.sees_no("Subgroups")
+        await user.sees(": everyone")
+        await user.press("v")
+        await user.sees("Verdict")
