@@ -1,7 +1,6 @@
 """How long a run's metrics take to compute and to read, with other runs in the file."""
 
 import argparse
-import resource
 import tempfile
 import time
 from pathlib import Path
@@ -81,7 +80,6 @@ def main():
             print(f"{answers:,} answers: computed in {timed(settle, db, run)}", end=", ")
             reading = f"from metrics where study = 'study {run}'"
             print(f"read in {timed(lambda text: db.sql(text).pl(), reading)}")
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB (Linux)")
 
 
 if __name__ == "__main__":

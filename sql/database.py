@@ -19,11 +19,14 @@ from doxa.errors import DoxaError
 from doxa.sql.catalog import definitions
 
 MIGRATIONS = Path(__file__).parent / "migrations"
-MEMORY_LIMIT = "600MB"
+MEMORY_LIMIT = "500MB"
+MAX_THREADS = 4
+"""Each thread needs a part of the memory that cannot spill."""
 STORAGE_VERSION = "v1.4.0"
 
 _SETTINGS: dict[str, Any] = {
     "storage_compatibility_version": STORAGE_VERSION,
+    "threads": min(os.cpu_count() or 1, MAX_THREADS),
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,

@@ -53,9 +53,10 @@ def test_distances_equal_scipys_beside_their_yardsticks(db, study):
     }
     shares = rows(db, "distributions", run, group_value="4", question="q")
     assert shares["option"].to_list() == LABELS
-    assert approx(
-        np.array([guesses["value"], truth])
-    ) == shares.select("predicted", "truth").to_numpy().T
+    assert (
+        approx(np.array([guesses["value"], truth]))
+        == shares.select("predicted", "truth").to_numpy().T
+    )
     found = rows(db, "distances", run, group_value="4", question="q")
     for column, guess in guesses.items():
         tvd = distance.cityblock(guess, truth) / 2
@@ -140,3 +141,14 @@ def test_a_constant_predictor_is_flagged(db, study):
     found = rows(db, "diagnostics", study[0])
     assert found.filter("constant").select("question", "top_answer").rows() == [("pet", "dog")]
     assert metrics(db, study[0], question="pet")["auc_hard"] == approx(0.5)
+
+
+def test_equal_shares_score_0_on_simbench_whoever_was_answered_for(db):
+    answers = pl.DataFrame({"unit": range(10), "answer": "yes"})
+    answers = pl.concat(
+        [answers.with_columns(arm=pl.lit("all")), answers[:7].with_columns(arm=pl.lit("some"))]
+    )
+    run = add_run(db, {"q": ["yes"] * 6 + ["no"] * 4}, answers, options={"q": ["yes", "no"]})
+    assert rows(db, "distances", run, metric="simbench")["uniform"].to_list() == approx(
+        [0, 0], abs=1e-6
+    )

@@ -26,7 +26,9 @@ def test_subgroups_are_ranked_on_what_noise_does_not_explain(db):
         graded(np.column_stack([p, 1 - p]), ["yes", "no"], model=name)
         for name, p in (("m", yes), ("baseline:majority", yes * 0 + 0.3))
     ]
-    run = add_run(db, people, pl.concat(answers), options={"q": ["yes", "no"]}, groups=["g"])
+    run = add_run(db, people, pl.concat(answers), options={"q": ["yes", "no"]}, groups=["g", "q"])
+    assert rows(db, "failures", run, group_by="q").is_empty()
+    assert rows(db, "gaps", run)["group_by"].unique().to_list() == ["g"]
     found = rows(db, "failures", run, group_by="g").sort("rank", nulls_last=True)
     assert found.select("group_value", "rank", "flagged", "small").rows() == [
         ("overstated", 1, True, False),

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -121,3 +122,23 @@ def test_plain_duckdb_1_4_reads_every_view_and_runs_the_macros(tmp_path):
     version, counts = json.loads(output)
     assert version.startswith("1.4.")
     assert counts == expected
+
+
+def test_an_absurd_number_does_not_stop_the_settling(db):
+    answers = {"unit": [0, 0, 1], "repeat": [1, 2, 1], "value": [1e300, 1, 2]}
+    run = add_run(db, {"x": [1, 2]}, answers, options={"x": None})
+    assert metrics(db, run)["mae"] == pytest.approx(2.5e299)
+
+
+def test_the_writer_goes_on_while_a_run_settles(tmp_path):
+    with connect(tmp_path / "results.duckdb") as db, ThreadPoolExecutor(1) as pool:
+        run = add_run(db, {"x": range(1, 5000)}, {"value": [1]}, options={"x": None}, settled=False)
+        first = pl.DataFrame({"model": "m", "arm": "main", "question": "x", "status": "ok"})
+        settling, unit = pool.submit(settle, db.cursor(), run), 0
+        while not settling.done():
+            unit += 1
+            place = {"trial": unit, "unit": unit, "known": 0, "examples": 0, "repeat": 1}
+            insert(db, "answers", first, run=run, value=1, **place)
+        settling.result()
+        [seen] = set(metrics(db, run, "n").values())
+        assert seen <= unit + 1 == len(rows(db, "answers", run))

@@ -54,19 +54,26 @@ cells as (
     from shares
 ),
 
--- SimBench scales by how far the study's questions lie from uniform, each counting once.
+uniform_distances as (from measured join cells using (cell) where source = 'uniform'),
+
 by_question as (
-    select group_by, group_value, question, avg(tvd) as tvd
-    from measured
-    join cells using (cell)
-    where source = 'uniform'
+    select model, group_by, group_value, question, avg(tvd) as question_tvd
+    from uniform_distances
     group by all
 ),
 
-scales as (
-    select group_by, group_value, nullif(round(avg(tvd), 12), 0) as scale
+by_study as (
+    select *, sum(question_tvd) over study as total, count(*) over study as questions
     from by_question
-    group by all
+    window study as (partition by model, group_by, group_value)
+),
+
+-- SimBench scales by how far the study's questions lie from uniform, each counting once. A cell's
+-- own question goes by the cell's own units, as series differ in whom they answered for.
+scales as (
+    select cell, nullif(round((total - question_tvd + tvd) / questions, 12), 0) as scale
+    from uniform_distances
+    join by_study using (model, group_by, group_value, question)
 ),
 
 derived as (
@@ -76,7 +83,7 @@ derived as (
         100 * (1 - tvd / scale) as simbench
     from measured
     join cells using (cell)
-    join scales using (group_by, group_value)
+    join scales using (cell)
 )
 
 select

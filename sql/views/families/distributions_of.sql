@@ -23,7 +23,8 @@ part_means as materialized (
 figures as (
     select
         series, subgroup, position,
-        case when position > 0 then options[position] when options is null then 'mean' end as option,
+        case when position > 0 then options[position] when options is null then 'mean' end
+            as option,
         p.value as predicted,
         p.se as predicted_se,
         t.value as truth,

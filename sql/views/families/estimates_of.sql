@@ -32,12 +32,14 @@ tuned as materialized (
     select
         series, subgroup, option,
         sum(weight * shift / labelled_total) filter (labelled) as labelled_shift,
-        coalesce(sum(weight * shift / unlabelled_total) filter (not labelled), 0) as unlabelled_shift,
+        coalesce(sum(weight * shift / unlabelled_total) filter (not labelled), 0)
+            as unlabelled_shift,
         sum(weight * shift * residual / answered_total) as covariance,
         sum(weight * shift * shift) / sum(weight) * count(*) / nullif(count(*) - 1, 0) as variance,
         count(*) filter (not labelled) / count(*) as unlabelled_part,
         case
-            when variance > 1e-16 then least(greatest(unlabelled_part * covariance / variance, 0), 1)
+            when variance > 1e-16
+                then least(greatest(unlabelled_part * covariance / variance, 0), 1)
             else 0
         end as reliance
     from centred

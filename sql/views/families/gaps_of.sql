@@ -10,6 +10,7 @@ with figures as (
         dense_rank() over (order by model, arm, known, examples, question, group_by) as cell
     from store.distributions
     where run = run_number and group_by <> 'all' and not is_small(n)
+        and not splits_by_answer(group_by, question)
     qualify position = 0 or min(position) over (partition by question) > 0
 ),
 

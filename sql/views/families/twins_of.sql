@@ -34,7 +34,10 @@ alike as (
     group by arm, question, description
 )
 
-select arm, question, sum(case when divided then total else 0 end) / sum(total) as share, sum(units) as n
+select
+    arm, question,
+    sum(case when divided then total else 0 end) / sum(total) as share,
+    sum(units) as n
 from alike
 group by all
 order by all;

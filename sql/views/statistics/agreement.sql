@@ -21,7 +21,8 @@ class_rates as materialized (
         case when varies then hits / actual end as sensitivity,
         case when varies then (chosen - hits) / (1 - actual) end as false_alarms,
         sum(actual * chosen) over cell as chance,
-        case when chance < 1 - 1e-12 then (sum(hits) over cell - chance) / (1 - chance) end as kappa,
+        case when chance < 1 - 1e-12 then (sum(hits) over cell - chance) / (1 - chance) end
+            as kappa,
         count(*) filter (varies) over cell as classes,
         avg((1 + sensitivity - false_alarms) / 2) over cell as auc_hard
     from class_margins

@@ -13,8 +13,9 @@ with paired_scores as materialized (
     join query_table(other_scores) as b
         on b.series = p.other_series and b.unit = a.unit and b.metric = a.metric
     -- The noise floor is the data's own, and a baseline always answers.
-    where a.metric <> 'noise_floor'
-        and (kind <> 'baseline' or a.metric not in ('answer_rate', 'off_target_rate', 'refusal_rate'))
+    where a.metric <> 'noise_floor' and (
+        kind <> 'baseline' or a.metric not in ('answer_rate', 'off_target_rate', 'refusal_rate')
+    )
 ),
 
 own_means as (

@@ -1,6 +1,6 @@
 -- One row per series and subgroup: the squared error that sampling noise does not explain.
 -- A respondent's answer is one draw from their subgroup, so there the error is that of the
--- subgroup's shares or mean. A cell or an image has a truth of its own, and the error is the unit's.
+-- subgroup's shares or mean. A cell or an image has a truth of its own, and so an error.
 --
 -- size: What is compared between subgroups, on a scale where its error is about normal.
 -- variance: The sampling variance of `size`, or a bound on it.
@@ -8,7 +8,7 @@ create macro squared_errors(run_number) as table
 with shares as (
     select *, case when max(position) over (partition by question) = 2 then 0.5 else 1 end as factor
     from store.distributions
-    where run = run_number and option is not null
+    where run = run_number and option is not null and not splits_by_answer(group_by, question)
 )
 
 select
