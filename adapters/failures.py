@@ -87,7 +87,8 @@ def failure(status: int, headers: Mapping[str, str], body: bytes) -> CallError:
         return Throttled(said, wait_hint(headers, text))
     if status == 402 or _NO_CREDIT.search(text):
         return _no_credit(said)
-    if status in (400, 403) and _FILTERED.search(text):
+    # OpenRouter moderates with 403, which elsewhere may cite a policy to bar the whole account.
+    if (status == 400 and _FILTERED.search(text)) or (status == 403 and "moderation" in text):
         return Filtered(said)
     if status in (401, 403) or _BAD_KEY.search(text):
         return SetupError(f"The service refused the key or its access. {said}")

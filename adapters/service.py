@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping
-from functools import lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import httpx
@@ -26,10 +26,10 @@ from doxa.adapters.wire import Content, Json, Usage, Wire
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
 """What reading JSON of the wrong shape raises."""
+SLOWEST_UPLOAD = 100_000
+"""Bytes a second that a batch's file is given, beyond the timeout."""
 SECRET_FROM = 8
 """A shorter key is a placeholder such as "none", and blanking it would damage replies."""
-
-_url = lru_cache(maxsize=64)(httpx.URL)
 
 
 class Result(NamedTuple):
@@ -59,7 +59,11 @@ class Service:
         self._secret = self._key.encode() if len(self._key) >= SECRET_FROM else None
         self._headers = {"user-agent": "doxa", "accept-encoding": "identity"}
         self._headers |= wire.headers(self._key or None)
-        self._json_headers = self._headers | {"content-type": "application/json"}
+        self._urls: dict[str, httpx.URL] = {}
+
+    @cached_property
+    def _json_headers(self) -> httpx.Headers:
+        return httpx.Headers(self._headers | {"content-type": "application/json"})
 
     def check_key(self) -> None:
         if self._variable and not self._key:
@@ -73,8 +77,13 @@ class Service:
         return self.wire.body(request)
 
     async def ask(self, request: Request, body: bytes) -> Result:
-        url = _url(self.wire.url(self.wire.path(request)))
-        post = httpx.Request("POST", url, headers=self._json_headers, content=body)
+        path = self.wire.path(request)
+        if path not in self._urls:
+            self._urls[path] = httpx.URL(self.wire.url(path))
+        # As a stream, the body is spared httpx's work on headers that aiohttp adds anyway.
+        stream = httpx.ByteStream(body)
+        post = httpx.Request("POST", self._urls[path], headers=self._json_headers, stream=stream)
+        post.read()
         try:
             response = await self._fetch(post)
             self._note_limits(response.headers)
@@ -112,8 +121,8 @@ class Service:
         """Any other route of the API. `content` is as for `httpx.Request`."""
         headers = self._json_headers if "content" in content else self._headers
         request = httpx.Request(method, self.wire.url(path), headers=headers, **content)
-        await request.aread()
-        return _json(await self._fetch(request))
+        upload_seconds = len(await request.aread()) // SLOWEST_UPLOAD
+        return _json(await self._fetch(request, upload_seconds))
 
     async def listing(self, path: str, cursor: str) -> AsyncIterator[Json]:
         """The items of a list that comes in pages."""
@@ -135,8 +144,8 @@ class Service:
             error.args = (self._scrubbed(str(error).encode()).decode(),)
             raise
 
-    async def _fetch(self, request: httpx.Request) -> Response:
-        status, headers, body = await self._pool.fetch(request, self.wire.settings.timeout)
+    async def _fetch(self, request: httpx.Request, more: float = 0) -> Response:
+        status, headers, body = await self._pool.fetch(request, self.wire.settings.timeout + more)
         return Response(status, headers, self._scrubbed(body))
 
     def _scrubbed(self, body: bytes) -> bytes:

@@ -156,6 +156,8 @@ class Wire(ABC):
         return merged(fields, self.settings.extra) if self.settings.extra else fields
 
     def probabilities(self, request: Request, content: Content) -> list[float]:
+        if not (content.top or content.text) and (self._gave_enough or content.finish == "stop"):
+            return [0.0] * len(request.options)  # It wrote no token, so there is none to list.
         # A model that once listed enough tokens may later leave out those with no probability.
         if not (self._gave_enough and content.top):
             self._require_tokens(len(content.top), request)

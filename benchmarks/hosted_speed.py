@@ -1,4 +1,4 @@
-"""Requests a second with every reply stored: `doxa run` beside lm-eval with its cache on."""
+"""Requests a second with every reply stored: `doxa run` beside lm-eval and Inspect."""
 
 import argparse
 import json
@@ -12,21 +12,25 @@ from tests.harness import Doxa
 from tests.hosted.server import Subprocess
 from tests.hosted.study import tally, write_study
 
-PEER = "lm-eval[api]==0.4.13"
-PEER_VENV = Path(__file__).parents[1] / ".cache" / "lm-eval"
+PEERS = {"lm-eval": ["lm-eval[api]==0.4.13"], "inspect": ["inspect-ai==0.3.299", "openai"]}
 LATENCY = 0.05
 
 
-def peer_python():
-    python = PEER_VENV / "bin" / "python"
+def peer_python(peer):
+    venv = Path(__file__).parents[1] / ".cache" / peer
+    python = venv / "bin" / "python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", PEER_VENV], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-qqq", PEER], check=True)
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-qqq", *PEERS[peer]], check=True)
     return python
 
 
+def rates(log, began, stored, ended):
+    """From the first request to the last reply stored, and over the whole program."""
+    return len(log) / (stored - log[0][0]), len(log) / (ended - began)
+
+
 def run_doxa(doxa, prompts, in_flight):
-    """The times at which it began, sent its first request, had stored every reply, and ended."""
     with Subprocess(latency=LATENCY) as server:
         price = {"input": 1, "output": 4}
         model = {"concurrency": in_flight, "max_tokens": 8, "temperature": 0, "price": price}
@@ -39,42 +43,41 @@ def run_doxa(doxa, prompts, in_flight):
         ended = time.monotonic()
         log = server.log()
     assert (len(log), *tally(doxa)) == (prompts,) * 4
-    return began, log[0][0], stored, ended
+    return rates(log, began, stored, ended)
 
 
-def run_peer(python, folder, prompts, in_flight):
+def run_peer(peer, folder, prompts, in_flight):
+    python = peer_python(peer)
     (folder / "prompts.json").write_text(json.dumps(prompts))
     script = Path(__file__).with_name("hosted_speed_peer.py")
     with Subprocess(latency=LATENCY) as server:
         began = time.monotonic()
-        command = [python, "-P", script, server.url, str(in_flight)]
+        command = [python, "-P", script, peer, server.url, str(in_flight)]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-2000:]
         ended = time.monotonic()
         log = server.log()
     assert len(log) == len(prompts)
-    return began, log[0][0], float(done.stdout.split()[-1]), ended
+    return rates(log, began, float((folder / "stored-at").read_text()), ended)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prompts", type=int, default=50_000)
+    parser.add_argument("--inspect-prompts", type=int, default=3000, help="it is far slower")
     parser.add_argument("--in-flight", type=int, default=256)
     args = parser.parse_args()
-    python = peer_python()
+    print(f"Distinct prompts, {args.in_flight} in flight, {LATENCY} s latency. Requests a second:")
+    print(f"{'':8} {'prompts':>8} {'first request to last stored':>30} {'whole program':>24}")
     with tempfile.TemporaryDirectory() as folder:
         with Doxa(folder) as doxa:
-            times = {"doxa": run_doxa(doxa, args.prompts, args.in_flight)}
+            ours = run_doxa(doxa, args.prompts, args.in_flight)
             prompts = [row["prompt"] for row in doxa.sql("select prompt from calls")]
-        times["lm-eval"] = run_peer(python, Path(folder), prompts, args.in_flight)
-    print(f"{args.prompts:,} distinct prompts, {args.in_flight} in flight, {LATENCY} s latency")
-    print(f"{'':8} {'first request to last stored':>30} {'whole program':>16}")
-    rates = {}
-    for name, (began, first, stored, ended) in times.items():
-        rates[name] = args.prompts / (stored - first), args.prompts / (ended - began)
-        print(f"{name:8} {rates[name][0]:28,.0f}/s {rates[name][1]:14,.0f}/s")
-    ratios = [ours / theirs for ours, theirs in zip(*rates.values(), strict=True)]
-    print(f"{'ratio':8} {ratios[0]:30.2f} {ratios[1]:16.2f}")
+        print(f"{'doxa':8} {len(prompts):8,} {ours[0]:30,.0f} {ours[1]:24,.0f}", flush=True)
+        for peer, some in (("lm-eval", prompts), ("inspect", prompts[: args.inspect_prompts])):
+            theirs = run_peer(peer, Path(folder), some, args.in_flight)
+            cells = [f"{b:,.0f} (doxa {a / b:.2f}x)" for a, b in zip(ours, theirs, strict=True)]
+            print(f"{peer:8} {len(some):8,} {cells[0]:>30} {cells[1]:>24}", flush=True)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,6 @@ class Batch:
         self.behind = 0
         """How many of our batches were in the vendor's queue when this one joined it."""
         self.may_have_arrived = False
-        self._guessed = False
 
     def claim(self, call: Call) -> None:
         self.unclaimed.remove(call.key)
@@ -81,11 +80,13 @@ class Batch:
         row, api = self.row, self._desk.api
         find = partial(api.find, row.name, len(row.keys), row.created_at, others)
         row.batch_id = await self._desk.errands.patiently(find)
-        self._guessed = row.batch_id is not None and not api.finds_exactly
         return row.batch_id is not None
 
     async def cancel(self) -> None:
-        if self.row.batch_id and self.own and not self._guessed:
+        # A batch that can only be guessed at may be someone else's.
+        if self.row.batch_id is None and self._desk.api.finds_exactly:
+            await self.find(())
+        if self.row.batch_id:
             await self._desk.api.cancel(self.row.batch_id)
 
     async def ended(self) -> Json | None:

@@ -83,7 +83,8 @@ class BatchSender:
     async def abandon(self) -> None:
         """Asks the vendor to drop what it has not begun."""
         await self._errands.stop(ABANDON_SECONDS)
-        cancels = asyncio.gather(*(batch.cancel() for batch in self._open), return_exceptions=True)
+        own = [batch for batch in await self._stored() if batch.own]
+        cancels = asyncio.gather(*(batch.cancel() for batch in own), return_exceptions=True)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(cancels, ABANDON_SECONDS)
 
@@ -111,13 +112,16 @@ class BatchSender:
             await self._budget.wait_for_room(self._service.worst(self._waiting[0].request))
             await self._send_batch()
 
-    async def _load(self) -> None:
-        """Takes up open batches, those of other runs too: an edited study shares their keys."""
+    async def _stored(self) -> list[Batch]:
         found = await self._writer.read(partial(spending.open_batches, service=self._address))
-        batches = [
+        return [
             Batch(self._desk, row, keys, own=(row.run, row.model) == self._owner)
             for row, keys in found
         ]
+
+    async def _load(self) -> None:
+        """Takes up open batches, those of other runs too: an edited study shares their keys."""
+        batches = await self._stored()
         self._open = [batch for batch in batches if batch.row.batch_id]
         for batch in batches:
             if not batch.row.batch_id:

@@ -10,6 +10,7 @@ from doxa.daemon.sending import Call
 
 STRIKES = 10
 """A call is given up after this many failures while other requests were succeeding."""
+NEW_UNTIL = 200
 OUTAGE_FROM = 10
 CHECK_FROM = 4
 LONGEST_RETRY_DELAY = 2
@@ -49,6 +50,10 @@ class Health:
         self._successes = self._streak = 0
         self._failing_since = 0.0
         self._throttled_since: float | None = None
+
+    @property
+    def is_new(self) -> bool:
+        return self._successes < NEW_UNTIL
 
     def succeeded(self) -> None:
         self.ever_replied = True

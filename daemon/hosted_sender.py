@@ -30,6 +30,7 @@ from doxa.daemon.sending import Call, Outcomes, Pace
 log = logging.getLogger(__name__)
 
 SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 2000
+FIRST_GAP_SECONDS = 0.002
 REJECTIONS_AT_FIRST = 3
 REJECTIONS_LATER = 20
 """So many unexplained refusals in a row are the set-up's fault, not the requests'."""
@@ -125,6 +126,8 @@ class HostedSender:
                 except RequestError as error:
                     self._outcomes.erred(job.call, error, time.time())
                     self._give_up(job.call)
+                if self._health.is_new:  # So that an unknown limit shows before a burst is refused.
+                    await asyncio.sleep(FIRST_GAP_SECONDS)
         except Exception as error:
             self._halt(error)
 

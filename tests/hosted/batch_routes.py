@@ -103,6 +103,7 @@ class BatchRoutes:
         return web.json_response(self._record(job))
 
     async def cancel(self, request):
+        assert not self.server.key or self.server.key in str(dict(request.headers))
         job = self.jobs[request.match_info["id"]]
         self._end(job, "cancelled", 0)
         return web.json_response(self._record(job))

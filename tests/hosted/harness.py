@@ -3,16 +3,15 @@
 import asyncio
 import contextlib
 import hashlib
-from pathlib import Path
 
 import duckdb
 
-import doxa.sql
 from doxa.adapters.settings import HostedModel
 from doxa.adapters.types import Message, Option, Request
 from doxa.daemon.budget import Budget
 from doxa.daemon.hosted import Accounts
 from doxa.daemon.sending import Call
+from doxa.sql.database import MIGRATIONS
 
 KEY = "sk-planted-0123456789abcdef"
 PRICE = {"input": 1.0, "output": 4.0}
@@ -40,7 +39,7 @@ class Store:
     def __init__(self):
         self.db = duckdb.connect(config={"threads": 1})
         for name in ("001_runs", "003_spending"):
-            self.db.execute((Path(doxa.sql.__file__).parent / f"migrations/{name}.sql").read_text())
+            self.db.execute((MIGRATIONS / f"{name}.sql").read_text())
         self.writes = 0
         self._rows = []
 

@@ -73,6 +73,8 @@ def test_any_hint_is_a_finite_wait_or_none(header, body):
         (402, "in_flight_budget_exhausted", failures.Throttled),
         (402, "weight_exceeds_budget", SetupError),
         (403, "limit_source", SetupError),
+        (403, "This account was flagged under our usage policy", SetupError),
+        (403, "The model requires moderation, and the input was flagged", failures.Filtered),
         (408, "", failures.Unavailable),
         (503, "Loading model", failures.Unavailable),
         (504, "", failures.Lost),
@@ -101,6 +103,13 @@ def test_any_json_is_a_reply_or_an_error(api, data, options):
     result = service.read(ask(options=options), data, {})
     assert isinstance(result.outcome, Reply | CallError)
     assert (result.cost or 0) >= 0
+
+
+@pytest.mark.parametrize(("finish", "kind"), [("stop", Reply), ("length", failures.NoLogprobs)])
+def test_an_empty_reply_halts_only_if_reasoning_used_up_the_cap(finish, kind):
+    service = Service(wire_for(HostedModel(api="openai", model="m")), None, None)
+    data = {"choices": [{"message": {"content": ""}, "finish_reason": finish}]}
+    assert type(service.read(ask(options=lettered(2)), data, {}).outcome) is kind
 
 
 def labelled(*labels):

@@ -79,6 +79,22 @@ def test_a_batch_survives_a_kill_and_goes_round_by_round(doxa, server, api):
     assert doxa.value("select sum(cost) from progress") == pytest.approx(server.bill(1, 4))
 
 
+def test_cancelling_a_paused_run_cancels_its_batch(doxa, server):
+    doxa.env["STUDY_KEY"] = server.key = KEY
+    server.batches.held = True
+    doxa(
+        "run",
+        write_study(doxa, server.url, 5, batch=True, key_env="STUDY_KEY"),
+        "--detach",
+        "--yes",
+    )
+    wait_for(lambda: server.batches.jobs)
+    doxa("pause")
+    doxa("stop")
+    doxa("cancel")
+    wait_for(lambda: server.batches.jobs["batch_0"].status == "cancelled")
+
+
 def test_retry_redoes_failed_and_truncated_trials(doxa, server):
     server.fault = lambda asked: "too_long" if "10003" in asked.prompt.replace(",", "") else None
     server.answer = lambda asked: Says("", finish="length") if asked.cap < 100 else "A"
