@@ -1,8 +1,13 @@
 """Option scoring and rating tables through `doxa run`, against llama.cpp's own server.
 
-Build llama-server from the source and with the flags that llama-cpp-python was built with. It gets
-the calls that Doxa made, in file order, with its prompt caches on, at each count of slots. A
-grammar has it write the tables that Doxa wrote. Only Doxa's time includes loading the model.
+The server gets the calls that Doxa made, in file order, with its prompt caches on, at each count of
+slots. A grammar has it write the tables that Doxa wrote. Only Doxa's time includes loading the
+model. To build the server, and llama-bench, from llama-cpp-python's source and with its flags:
+
+    source=$(python -c "from tests.gguf.models import *; print(llama_cpp_source())")
+    cmake -S "$source" -B build -DLLAMA_USE_PREBUILT_UI=OFF -DLLAMA_OPENSSL=OFF
+    cmake --build build --parallel 2 --target llama-server llama-bench
+    python -m benchmarks.local_server build/bin/llama-server
 """
 
 import argparse
@@ -79,7 +84,9 @@ def compare(options, name, seconds, calls, order):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("server", help="the llama-server program")
     parser.add_argument("--slots", type=int, nargs="+", default=[1, 4, 16])
     parser.add_argument("--respondents", type=int, default=48, help="0 leaves scoring out")

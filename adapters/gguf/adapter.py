@@ -5,12 +5,14 @@ from collections.abc import Hashable, Sequence
 from itertools import count
 from pathlib import Path
 
-from doxa.adapters.gguf.messages import Order, Outcomes
-from doxa.adapters.gguf.process import Crash, Process
+from doxa.adapters.child import Child, Crash
+from doxa.adapters.gguf.orders import Order, Outcomes
 from doxa.adapters.settings import GgufModel, SampledModel
 from doxa.adapters.types import Request, RequestError, SetupError
 
 MOST_CRASHES_IN_A_ROW = 24
+SHORT_SPIN = {"GOMP_SPINCOUNT": "10000"}
+"""By default a waiting thread spins 30 times as long, on a core that a busy machine needs."""
 
 _numbers = count()
 _workers: dict[Hashable, "Worker"] = {}
@@ -23,14 +25,14 @@ class Worker:
         self.key = key
         self.callers: set[int] = set()
         self._turn = asyncio.Lock()
-        self._process: Process | None = None
+        self._process: Child | None = None
         self._crashes = 0
 
     async def answer(
         self, settings: GgufModel, requests: Sequence[Request], caller: int
     ) -> Outcomes:
         async with self._turn:
-            order = Order(0, settings, requests, caller, frozenset(self.callers))
+            order = Order(settings, requests, caller, frozenset(self.callers))
             self._crashes = 0
             try:
                 return await self._ask(order)
@@ -60,8 +62,8 @@ class Worker:
         if order.caller not in self.callers:
             raise SetupError("The model was closed before it answered.")
         if not (self._process and self._process.alive):
-            self._process = await Process.start()
-        outcomes = await self._process.ask(order._replace(number=next(_numbers)))
+            self._process = await Child.start(SHORT_SPIN)
+        outcomes: Outcomes = await self._process.call("doxa.adapters.gguf.worker:answer", order)
         if outcomes:
             self._crashes = 0
         return outcomes

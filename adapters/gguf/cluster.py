@@ -9,13 +9,14 @@ import math
 import os
 import platform
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from doxa.adapters.child_loop import checkpoint
 from doxa.adapters.gguf.engine import Engine
 from doxa.adapters.gguf.files import digest
-from doxa.adapters.gguf.messages import Outcomes
+from doxa.adapters.gguf.orders import Outcomes
 from doxa.adapters.gguf.shares import share_out
 from doxa.adapters.settings import GgufModel, SampledModel
 from doxa.adapters.types import Reply, Request, RequestError, SetupError
@@ -58,8 +59,7 @@ class Replica:
 class Cluster:
     """Stands in for an `Engine`."""
 
-    def __init__(self, settings: GgufModel, checkpoint: Callable[[], None]) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, settings: GgufModel) -> None:
         self._callers: set[int] = set()
         _connect(settings.ray)
         resources = _resources(settings)
@@ -126,7 +126,7 @@ class Cluster:
         """Whether any came in time."""
         deadline = time.monotonic() + seconds
         while not ray.wait(results, timeout=POLL_SECONDS)[0]:
-            self._checkpoint()
+            checkpoint()
             if time.monotonic() > deadline:
                 return False
         return True

@@ -1,12 +1,13 @@
 """Answer batches of requests with one loaded model."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
+from doxa.adapters.child_loop import checkpoint
 from doxa.adapters.gguf.branches import Job, Prompt, cells
 from doxa.adapters.gguf.context import Context
 from doxa.adapters.gguf.filling import Filling
-from doxa.adapters.gguf.messages import Outcomes
 from doxa.adapters.gguf.model import Model
+from doxa.adapters.gguf.orders import Outcomes
 from doxa.adapters.gguf.prompts import Prompter
 from doxa.adapters.gguf.sampler import Sampler
 from doxa.adapters.gguf.scoring import Scoring
@@ -26,10 +27,8 @@ class Engine:
     cached, so one shared tree would make it depend on which caller came first.
     """
 
-    def __init__(self, settings: GgufModel, checkpoint: Callable[[], None] = lambda: None) -> None:
-        """`checkpoint` is called between batches, and may raise to stop the work."""
+    def __init__(self, settings: GgufModel) -> None:
         self._model = Model(settings)
-        self._checkpoint = checkpoint
         self._vision = None
         if settings.mmproj:
             from doxa.adapters.gguf.vision import Vision
@@ -43,7 +42,7 @@ class Engine:
     ) -> Outcomes:
         jobs: list[Job | RequestError] = []
         for request in requests:
-            self._checkpoint()
+            checkpoint()
             try:
                 jobs.append(self._job(request, sampling))
             except RequestError as error:
@@ -52,7 +51,7 @@ class Engine:
         tree = self._take_tree(caller, max((b.most_cells() for b in branches), default=0))
         try:
             for _ in tree.evaluate(branches):
-                self._checkpoint()
+                checkpoint()
         except BaseException:
             tree.context.close()
             raise

@@ -26,7 +26,7 @@ class Poison(NamedTuple):
 
 def workers(parent=None):
     children = psutil.Process(parent).children()
-    return [child for child in children if "doxa.adapters.gguf.worker" in child.cmdline()]
+    return [child for child in children if "child_loop" in " ".join(child.cmdline())]
 
 
 @pytest.fixture
