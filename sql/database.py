@@ -78,8 +78,9 @@ def transaction(db: DuckDBPyConnection, mode: str = "read write") -> Iterator[No
 
 def copy_database(db: DuckDBPyConnection, target: Path) -> None:
     """Write the database as it stands at one moment to a new file, while others go on writing."""
-    [(source, spill)] = db.execute(
-        "select current_database(), current_setting('temp_directory')"
+    [(source, spill, mode)] = db.execute(
+        "select current_database(), current_setting('temp_directory'),"
+        " current_setting('access_mode')"
     ).fetchall()
     # The folder for spilling is the one place where the settings let DuckDB make a file.
     Path(spill).mkdir(mode=0o700, exist_ok=True)
@@ -97,6 +98,9 @@ def copy_database(db: DuckDBPyConnection, target: Path) -> None:
             cursor.execute(f"detach {alias}")
         draft.chmod(0o600)
         shutil.move(draft, target)
+    if mode == "read_only":  # the folder is this process's own, and nobody would clear it later
+        with suppress(OSError):
+            Path(spill).rmdir()
 
 
 def _quoted(text: str, mark: str) -> str:

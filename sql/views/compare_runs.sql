@@ -14,5 +14,5 @@ with run_pairs as materialized (
     where a.detailed and not a.baseline and a.options is not distinct from b.options
 )
 
-select *, is_small(n) as small, outcome(metric, low, high) as outcome
+select *, is_small(n) as small, outcome(metric, low, high, n) as outcome
 from differences('run_pairs', run_number, other_run);

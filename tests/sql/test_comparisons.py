@@ -105,3 +105,14 @@ def test_ratings_are_compared_on_whole_tables(db):
     run = add_run(db, people, answers, options={"a": None, "b": None}, task="ratings")
     found = rows(db, "comparisons", run, metric="mae")
     assert found.select("question", "difference", "n").rows() == [("all", (6 + 1) / 2, 2)]
+
+
+def test_three_units_that_agree_prove_nothing(db):
+    answers = {
+        "unit": [0, 1, 2] * 2,
+        "model": ["m"] * 3 + ["baseline:random"] * 3,
+        "answer": list("aaabbb"),
+    }
+    run = add_run(db, {"q": list("aaa")}, answers, options={"q": ["a", "b"]})
+    found = rows(db, "comparisons", run, metric="accuracy")
+    assert found.select("difference", "outcome").rows() == [(1, "unclear")]

@@ -130,6 +130,13 @@ def test_a_copy_holds_what_was_committed(path, tmp_path):
         assert copy.execute("from metrics").fetchall() == []
 
 
+def test_a_reader_can_copy_too(path, tmp_path):
+    with connect(path, read_only=True) as db:
+        copy_database(db, tmp_path / "copy.duckdb")
+    assert list(path.parent.iterdir()) == [path]
+    assert connect(tmp_path / "copy.duckdb").execute("from runs").fetchall() == []
+
+
 def test_the_log_of_a_deleted_file_is_not_replayed(path):
     with duckdb.connect(path) as db:
         db.execute(

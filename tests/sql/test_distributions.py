@@ -75,6 +75,19 @@ def test_distances_equal_scipys_beside_their_yardsticks(db, study):
     assert set(rows(db, "distances", run, question="pet")["metric"]) == {"tvd", "jsd", "simbench"}
 
 
+def test_the_error_of_tvd_holds_for_every_contrast(db, study):
+    run, people, scale, predicted, _ = study
+
+    def figures(weight):
+        return {
+            "tvd": abs(np.average(predicted - np.eye(4)[scale], weights=weight, axis=0)).sum() / 2
+        }
+
+    error = standard_errors(figures, people["weight"], people["cluster"])["tvd"]
+    widening = (stats.chi2.ppf(0.95, 3) / stats.chi2.ppf(0.95, 1)) ** 0.5
+    assert metrics(db, run, "se", question="q")["tvd"] == approx(error * widening, rel=0.01)
+
+
 def test_the_sampling_yardstick_is_what_exact_shares_would_score(db):
     truth = np.array([0.1, 0.2, 0.3, 0.4])
     people = {"q": np.repeat(LABELS, (200 * truth).astype(int))}
