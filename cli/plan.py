@@ -64,6 +64,7 @@ def _arms(bundle: "Bundle") -> None:
         rows.append([arm, ", ".join(shown), ", ".join(design.ask), design.answer])
     terminal.heading("Arms")
     terminal.table(["arm", "persona", "asks", "answer"], rows)
+    terminal.bullets(bundle.prepared.cautions)
 
 
 def _shortcuts(bundle: "Bundle") -> None:
@@ -117,13 +118,15 @@ def _calls(bundle: "Bundle") -> None:
     if not study.models:
         terminal.say("The study has no model yet. Add a [models.NAME] table before you run it.")
         return
-    for found in (estimate(bundle, name) for name in study.models):
+    estimates = [estimate(bundle, name) for name in study.models]
+    for found in estimates:
         calls = f"{found.calls:,}" if found.exact else f"about {found.calls:,}"
         cost = "unknown" if found.dollars is None else dollars(found.dollars)
         tokens = f"{found.input_tokens:,}", f"{found.output_tokens:,}"
         rows.append([found.model, calls, *tokens, cost, duration(found.seconds)])
     columns = ["model", "calls", "tokens in", "tokens out", "cost", "time"]
     terminal.table(columns, rows, columns[1:])
+    terminal.bullets(found.note for found in estimates if found.note)
     cap = "There is no budget" if study.budget is None else f"The budget is {dollars(study.budget)}"
     terminal.say(
         f"Tokens, cost and time are estimates, with no re-asks and no stored replies. {cap}.", "dim"

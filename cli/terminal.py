@@ -46,7 +46,8 @@ def bullets(lines: Iterable[str]) -> None:
     grid = Table.grid(padding=(0, 1))
     for line in lines:
         grid.add_row("-", literal(line))
-    console().print(grid)
+    if grid.row_count:
+        console().print(grid)
 
 
 def table(

@@ -30,6 +30,8 @@ class Prepared(Table):
     measures: dict[str, Measure]
     audit: Audit
     shortcuts: dict[str, tuple[str, ...]] = {}
+    cautions: tuple[str, ...] = ()
+    """What the plan and the verdict must say of the study itself."""
     files: dict[str, dict[str, str]] = {}
     """For each model, the SHA-256 of its files, by the key that names them."""
 

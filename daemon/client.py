@@ -182,8 +182,12 @@ class Client:
 
     def _read(self, served: Callable[[], T], stored: Callable[["DuckDBPyConnection"], T]) -> T:
         """Ask the daemon or, if none runs, open the file."""
-        with suppress(_Unreachable):
+        try:
             return served()
+        except _HungUp:
+            raise
+        except NoDaemon:  # it may also have left, being idle, just as it was asked
+            pass
         from doxa.sql.database import Locked, connect
 
         try:
@@ -208,8 +212,11 @@ class Client:
     ) -> Generator[Response, None, None]:
         message = {"operation": operation, "version": __version__, "arguments": arguments}
         with self._connect() as connection, connection.makefile("rb") as stream:
+            hung_up = False
 
             def hang_up() -> None:
+                nonlocal hung_up
+                hung_up = True
                 connection.shutdown(socket.SHUT_RDWR)
 
             def read(size: int) -> bytes:
@@ -233,6 +240,8 @@ class Client:
                     if not response.get("more"):
                         return
             except ConnectionError:
+                if hung_up:
+                    raise _HungUp("The request was cancelled.") from None
                 raise NoDaemon("The daemon stopped before it had answered.") from None
             finally:
                 self._interrupts.discard(hang_up)
@@ -252,6 +261,10 @@ class Client:
 
 class _Unreachable(NoDaemon):
     """Nothing listens on the socket."""
+
+
+class _HungUp(NoDaemon):
+    """The client itself ended the connection."""
 
 
 def _statuses(response: Response) -> list[RunStatus]:

@@ -20,8 +20,15 @@ HOSTED_SECONDS = 1.5
 """A typical request's time, where no limit is set."""
 CORE_SPEED = 4e10
 """Tokens a second on one core, times the bytes of the model file. A rough figure."""
+DEMO_BYTES = 145e6
+IMAGE_TOKENS = 1000
+"""The text that takes about as long as encoding one image."""
 ASK_ABOVE_DOLLARS = 5
 ASK_ABOVE_UNPRICED_CALLS = 20_000
+
+
+Figures = tuple[int, int, float | None, float | None, str | None]
+"""The fields of `Estimate` from `input_tokens` on."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Estimate:
     output_tokens: int = 0
     dollars: float | None = 0
     seconds: float | None = 0
+    note: str | None = None
 
 
 def estimate(bundle: Bundle, name: str) -> Estimate:
@@ -94,9 +102,7 @@ def _placeholder(ask: Ask) -> Reply:
     return Reply(f"[the reply to {ask.step}]", shares)
 
 
-def _hosted(
-    model: HostedModel, requests: list[Request], scale: float
-) -> tuple[int, int, float | None, float | None]:
+def _hosted(model: HostedModel, requests: list[Request], scale: float) -> Figures:
     each = [prices.estimate(model, request) for request in requests]
     calls = scale * len(each)
     read = round(scale * sum(found.input_tokens for found in each))
@@ -107,12 +113,12 @@ def _hosted(
         60 * calls / model.rpm if model.rpm else 0,
         60 * (read + written) / model.tpm if model.tpm else 0,
     )
-    return read, written, cost, None if model.batch else seconds
+    if model.batch:
+        return read, written, cost, None, f"{model.model} answers in batches, within a day."
+    return read, written, cost, seconds, None
 
 
-def _local(
-    model: GgufModel, base: Path, requests: list[Request], scale: float
-) -> tuple[int, int, float, float | None]:
+def _local(model: GgufModel, base: Path, requests: list[Request], scale: float) -> Figures:
     """A prefix that prompts share is evaluated once."""
     texts = sorted("".join(message.content for message in r.messages) for r in requests)
     pairs = zip(["", *texts], texts, strict=False)
@@ -122,8 +128,17 @@ def _local(
     written = scale * sum(
         0 if r.options else 4 * len(r.blanks) or r.answer_tokens / 3 for r in requests
     )
-    file, seconds = base / model.gguf, None
-    if file.is_file() and not model.mmproj:
-        speed = CORE_SPEED * (model.threads or os.cpu_count() or 1) / file.stat().st_size
-        seconds = (read + 2 * written) / speed
-    return round(read), round(written), 0, seconds
+    images = scale * len({m.image for r in requests for m in r.messages if m.image})
+    file = base / Path(model.gguf).expanduser()
+    if model.gguf != "demo" and not file.is_file():
+        note = None if model.gguf.startswith("hf:") else f"There is no file {file} yet."
+        return round(read), round(written), 0, None, note
+    size = DEMO_BYTES if model.gguf == "demo" else file.stat().st_size
+    speed = CORE_SPEED * (model.threads or os.cpu_count() or 1) / size
+    return (
+        round(read),
+        round(written),
+        0,
+        (read + 2 * written + images * IMAGE_TOKENS) / speed,
+        None,
+    )

@@ -1,5 +1,6 @@
 """From a study file to a bundle. This runs in the client, which can read the user's files."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -40,7 +41,7 @@ def prepare(study: Study, path: Path) -> Bundle:
             bundle = _knowing_shortcuts(bundle)
         if bundle.task.trials.is_empty():
             raise InputError("design: no unit has both a persona and an answer to be asked.")
-        return bundle
+        return _updated(bundle, cautions=tuple(_cautions(bundle)))
 
 
 def with_model_files(bundle: Bundle) -> Bundle:
@@ -60,7 +61,22 @@ def with_model_files(bundle: Bundle) -> Bundle:
             files[name] = {key: digest(path) for key, path in paths.items()}
             models[name] = model.model_copy(update={k: str(path) for k, path in paths.items()})
     study = prepared.study.model_copy(update={"models": models})
-    return replace(bundle, prepared=prepared.model_copy(update={"study": study, "files": files}))
+    return _updated(bundle, study=study, files=files)
+
+
+def _updated(bundle: Bundle, **fields: object) -> Bundle:
+    return replace(bundle, prepared=bundle.prepared.model_copy(update=fields))
+
+
+def _cautions(bundle: Bundle) -> Iterator[str]:
+    study = bundle.prepared.study
+    questions = [question for design in study.arms.values() for question in design.ask]
+    for name in study.models if len(set(questions)) < len(questions) else ():
+        if bundle.traits(name).recorded and "arm" not in bundle.inputs[f"recorded:{name}"].columns:
+            yield (
+                f"The replies recorded for {name} name no arm, so the same ones are scored in "
+                "every arm, whatever persona the model saw. Only the baselines differ by arm."
+            )
 
 
 def _model_file(name: str, base: Path) -> Path:
@@ -97,5 +113,4 @@ def _knowing_shortcuts(bundle: Bundle) -> Bundle:
     for question, variable in {(r["question"], r["variable"]): 0 for r in find_shortcuts(bundle)}:
         shortcuts[question] = (*shortcuts.get(question, ()), variable)
     study = with_shortcuts_compared(bundle.prepared.study, shortcuts)
-    update = {"study": study, "shortcuts": shortcuts}
-    return replace(bundle, prepared=bundle.prepared.model_copy(update=update))
+    return _updated(bundle, study=study, shortcuts=shortcuts)

@@ -11,7 +11,7 @@ BASELINES = {
     "baseline:median": "the median baseline",
     "baseline:mean": "the mean baseline",
     "baseline:random": "random guessing",
-    "baseline:forest": "a random forest fitted to the same facts",
+    "baseline:forest": "a random forest on the persona",
 }
 """The verdict names the first of these that a question has, and the last."""
 OUTCOMES = {"better": "beat", "worse": "did worse than", "unclear": "could not be told apart from"}

@@ -1,6 +1,8 @@
-"""What a reader must know first: that a run is unfinished, or that some of its trials failed."""
+"""What a reader must know first: that a run is unfinished, say, or that trials failed."""
 
 from collections.abc import Iterator
+
+import orjson
 
 from doxa.text import count
 from doxa.verdict.parts import Results
@@ -8,6 +10,8 @@ from doxa.verdict.parts import Results
 
 def standing(results: Results) -> Iterator[str]:
     status = results.status
+    (run,) = results.rows("select prepared from store.runs where run = $run")
+    yield from orjson.loads(run["prepared"])["cautions"]
     if left := sum(model.left for model in status.asked):
         yield f"These results are provisional, with {count(left, 'trial')} still to ask."
     for model in status.asked:

@@ -22,6 +22,12 @@ def test_a_spreadsheets_spelling_gives_the_same_replies(load):
     )
 
 
+def test_replies_that_name_no_arm_are_not_passed_off_as_each_arms(make, tmp_path):
+    (tmp_path / "replies.csv").write_text("unit,question,text\n101,vote,Lee\n")
+    assert not make(MODEL).prepared.cautions
+    assert "name no arm" in make(MODEL + "\n[arms.a]\n[arms.b]").prepared.cautions[0]
+
+
 @pytest.mark.parametrize(
     ("rows", "said"),
     [

@@ -1,0 +1,54 @@
+"""Studies that nothing was tuned on: the Financial Well-Being Survey, and its own wording."""
+
+import json
+
+import polars as pl
+
+from benchmarks.local_runs import reference_data
+from tests.surveys import table
+
+PERSONA = [
+    "PPGENDER", "PPMSACAT", "HOUSING", "PPETHM", "PPREG4", "PPEDUC", "PPMARIT", "HEALTH",
+    "DISTRESS", "agecat", "EMPLOY", "PPINCIMP",
+]  # fmt: skip
+ITEMS = ["SWB_1", "SWB_2", "SWB_3", "SAVEHABIT", "HOUSESAT"]
+TWELFTHS = {f"{low} to {low + 6}": [low, low + 6] for low in range(14, 98, 7)}
+
+
+def write_data(folder, rows):
+    """The survey's rows, repeated as often as it takes."""
+    survey = pl.read_csv(reference_data() / "cfpb" / "nfwbs_2016_demo.csv").drop("PUF_ID")
+    pl.concat([survey] * -(-rows // len(survey))).head(rows).write_csv(folder / "survey.csv")
+
+
+def predict_study(model, answer="text", **data):
+    """Personas of twelve sentences, and questions of twelve, four and two options."""
+    asked = ["ABSORBSHOCK", "FINGOALS"]
+    question = "What is your financial well-being score?"
+    return (
+        table("data", path="survey.csv", weight="finalwt", **data)
+        + "".join(_variable(name) for name in PERSONA + asked)
+        + table("variables.score", column="FWBscore", bands=TWELFTHS, question=question)
+        + table(
+            "design", persona=PERSONA, ask=["score", *asked], groups=PERSONA[3:7], answer=answer
+        )
+        + model
+    )
+
+
+def ratings_study(model):
+    persona = PERSONA[:6]
+    return (
+        'task = "ratings"\n'
+        + table("data", path="survey.csv", weight="finalwt")
+        + "".join(map(_variable, persona))
+        + "".join(table(f"variables.{name}", range=[1, 7]) for name in ITEMS)
+        + table("design", persona=persona, ask=ITEMS, known=[0, 2], examples=[0, 2])
+        + model
+    )
+
+
+def _variable(name):
+    codebook = reference_data() / "cfpb" / "nfwbs_2016_demo_codebook.json"
+    entry = json.loads(codebook.read_text())[name]
+    return table(f"variables.{name}", values=entry["values"], question=entry["question"])

@@ -1,0 +1,116 @@
+"""Seconds for every feature through every interface, on held-out studies of two sizes."""
+
+import argparse
+import asyncio
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import polars as pl
+
+import doxa as api
+from benchmarks import held_out
+from benchmarks.local_runs import reference_data
+from doxa.sql.catalog import definitions
+from doxa.tui.app import Monitor
+from tests.harness import Doxa
+from tests.hosted.server import Subprocess
+from tests.surveys import hosted, table
+
+
+def features(doxa, server, rows):
+    """Each feature's name and a function that uses it, in an order in which they work."""
+    model = hosted(server, concurrency=256)
+    held_out.write_data(doxa.folder, rows)
+    study = doxa.write(held_out.predict_study(model))
+    doxa.write(held_out.ratings_study(model), "ratings.toml")
+    doxa.write(images_study(doxa.folder, model, rows // 100), "images.toml")
+    commands = [
+        "--help",
+        "variables survey.csv",
+        "init survey.csv --persona PPGENDER --ask FINGOALS",
+        "plan study.toml",
+        "run study.toml",
+        "run study.toml (finished)",
+        "status",
+        "stop",
+        "status (no daemon)",
+        "status 1",
+        "sql from\tmetrics --format csv",
+        "report 1",
+        "export 1",
+        "export 1 --format parquet",
+        "plan ratings.toml",
+        "run ratings.toml",
+        "report 2",
+        "run images.toml",
+        "report 3",
+        "delete 2 --yes",
+    ]
+    for line in commands:
+        words = line.partition(" (")[0].split(" ")
+        yield f"doxa {line.expandtabs(1)}", lambda words=words: doxa(*words)
+    yield "Python: doxa.run(fresh=True)", lambda: api.run(study, fresh=True)
+    yield "Python: run.verdict", lambda: api.status(1).verdict
+    yield "Python: doxa.report", lambda: api.report(1, doxa.folder / "api.html")
+    views = [view.name for view in definitions() if view.kind == "view"]
+    for name in ("answers", "calls", "metrics", "comparisons"):
+        views.remove(name)
+        yield f"Python: doxa.sql on {name}", lambda name=name: _read(name)
+    yield f"Python: doxa.sql on {len(views)} other views", lambda: [_read(name) for name in views]
+    yield "SQL: compare_runs", lambda: api.sql("from compare_runs(4, 1)")
+    yield "Monitor: open, and visit each tab", lambda: asyncio.run(_browse(doxa.home))
+
+
+def images_study(folder, model, rows):
+    source = reference_data() / "fairface"
+    labels = pl.read_csv(source / "fairface_label_sample.csv")
+    labels = pl.concat([labels] * -(-rows // len(labels))).head(rows)
+    labels.with_columns(file=f"{source}/" + pl.col("file")).write_csv(folder / "faces.csv")
+    return (
+        'task = "images"\n'
+        + table("data", path="faces.csv", image="file")
+        + "[variables.age]\n[variables.gender]\n[variables.race]\n"
+        + table("steps.look", prompt="Describe the photo.")
+        + table("design", ask=["age", "gender", "race"], groups=["race"], chain=["look"])
+        + model
+    )
+
+
+def _read(view):
+    return api.sql(f"from {view} where run = 1")
+
+
+async def _browse(home):
+    async with Monitor(home).run_test(size=(160, 50)) as pilot:
+        for key in "1234":
+            await pilot.press(key)
+            await pilot.pause()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[6394, 63940])
+    sizes, seconds = parser.parse_args().rows, {}
+    for rows in sizes:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Subprocess() as server,
+            Doxa(folder) as doxa,
+        ):
+            os.environ["DOXA_HOME"] = str(Path(folder, "home"))
+            for name, use in features(doxa, server, rows):
+                start = time.perf_counter()
+                use()
+                seconds.setdefault(name, []).append(time.perf_counter() - start)
+            print(
+                f"{rows:,} rows: trials by run", [s.models[0].done for s in doxa.client.statuses()]
+            )
+    print(f"{'rows':58}" + "".join(f"{rows:9,}" for rows in sizes))
+    for name, times in seconds.items():
+        print(f"{name:58}" + "".join(f"{taken:9.2f}" for taken in times))
+
+
+if __name__ == "__main__":
+    main()
