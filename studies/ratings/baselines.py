@@ -23,7 +23,7 @@ def midpoint(cells: Cells, persona: Sequence[str]) -> Predictor:
 def mean(cells: Cells, persona: Sequence[str]) -> Predictor:
     """The mean of the other cells, each counting once."""
     others = (cells.means.sum(axis=0) - cells.means) / (len(cells.means) - 1)
-    return lambda targets, shown, hidden: others[np.ix_(targets, hidden)]
+    return lambda targets, shown, hidden: others[targets][:, hidden]
 
 
 def regression(cells: Cells, persona: Sequence[str]) -> Predictor:
@@ -43,11 +43,11 @@ def regression(cells: Cells, persona: Sequence[str]) -> Predictor:
 
     def predict(targets: Indexes, shown: Sequence[int], hidden: Sequence[int]) -> Floats:
         used = [*range(width), *(width + item for item in shown)]
-        rows = features[np.ix_(targets, used)]
+        rows = features[targets][:, used]
         solved = np.linalg.solve(gram[np.ix_(used, used)], rows.T).T
         leverage = (solved * rows).sum(axis=1, keepdims=True)
         fitted = solved @ moments[np.ix_(used, hidden)]
-        unseen = (fitted - leverage * ratings[np.ix_(targets, hidden)]) / (1 - leverage)
+        unseen = (fitted - leverage * ratings[targets][:, hidden]) / (1 - leverage)
         bounded: Floats = np.clip(unseen, low[list(hidden)], high[list(hidden)])
         return bounded
 

@@ -93,5 +93,6 @@ class Cells:
             if not measure.ordered:
                 return None
             column = column.cast(pl.Enum(measure.options)).to_physical()
-        values: Floats = column.to_numpy().astype(np.float64)
-        return (values - values.min()) / (float(np.ptp(values)) or 1.0)
+        values = column.to_numpy().astype(np.float64)
+        places: Floats = (values - values.min()) / (np.ptp(values) or 1.0)
+        return places
