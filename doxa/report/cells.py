@@ -66,5 +66,5 @@ def point(row: Row, panel: str, series: str, place: object, column: str = "value
     """A baseline is a yardstick, and is drawn without its interval."""
     slot = row["slot"] if series == row["model"] else None
     if is_baseline(row):
-        return Point(panel, series, place, row[column], yardstick=True)
+        return Point(panel, series, place, row[column], yardstick=True, slot=slot)
     return Point(panel, series, place, row[column], row.get("low"), row.get("high"), slot=slot)

@@ -9,7 +9,14 @@ from doxa.verdict.parts import grouped
 
 MAX_PANELS = 6
 MAX_DRAWN = 30
-REPLIES = ("answer_rate", "off_target_rate", "refusal_rate", "option_mass", "order_effect")
+REPLIES = (
+    "answer_rate",
+    "off_target_rate",
+    "refusal_rate",
+    "option_mass",
+    "order_effect",
+    "sd_ratio",
+)
 
 
 def gaps(source: Source) -> Blocks:
@@ -114,7 +121,7 @@ def replies(source: Source) -> Blocks:
         )
         yield from left_out(len(cases) - MAX_DRAWN, "row", "metrics")
     yield from table(
-        "Replies: the shares that could and could not be used",
+        "Replies: their shares by kind, and their spread beside people's",
         "metrics",
         spread(rows, CASE, "metric"),
         source.names("question", *SERIES[1:], "model"),

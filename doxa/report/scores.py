@@ -19,7 +19,7 @@ from doxa.report.source import CASE, OVERALL, Source, is_baseline
 from doxa.verdict.parts import Row, grouped
 
 KINDS = {
-    "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece", "sd_ratio"),
+    "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece"),
     "Numbers": ("mae", "rmse", "mse", "r2", "mape", "bias", "sd_ratio"),
 }
 DRAWN = {"Classes": ("accuracy", "kappa", "auc", "brier"), "Numbers": ("mae", "r2", "sd_ratio")}

@@ -24,6 +24,8 @@ MAX_QUESTIONS = 12
 MAX_SUBGROUPS = 40
 MAX_POINTS = 1000
 MAX_PANELS = 6
+JUDGED = "not small and not list_contains(string_split(group_by, ' x '), question)"
+"""SQL: subgroups that are large enough, and not defined by their answer to the question."""
 YARDSTICKS = {
     "uniform": "equal shares",
     "marginal": "everyone's shares",
@@ -77,7 +79,7 @@ def _distribution(source: Source, rows: list[Row], what: str) -> Figure:
 
 
 def subgroup_shares(source: Source) -> Blocks:
-    rows = source.view("distributions", "group_by <> 'all' and not small", ASKED, source.bare)
+    rows = source.view("distributions", "group_by <> 'all'", JUDGED, ASKED, source.bare)
     rows = [row for row in rows if row["position"] > 0]
     cases = grouped(rows, "model", "arm")
     if not (rows := first(cases, MAX_PANELS)):
@@ -97,7 +99,7 @@ def subgroup_shares(source: Source) -> Blocks:
 
 
 def distances(source: Source) -> Blocks:
-    tvds = source.view("distances", "metric = 'tvd' and not small", ASKED, source.bare)
+    tvds = source.view("distances", "metric = 'tvd'", JUDGED, ASKED, source.bare)
     overall = [row for row in tvds if row["group_by"] == "all"]
     groups = grouped(overall)
     if len(grouped(overall, "question", "arm")) > MAX_TOGETHER:
@@ -156,7 +158,14 @@ def _mean_distances(rows: list[Row], panel: str, place: str, *yardsticks: str) -
     for (model,), own in grouped(rows, "model").items():
         yield Point(panel, model, place, mean(own, "value"), slot=own[0]["slot"])
     for column in yardsticks:
-        yield Point(panel, YARDSTICKS[column], place, mean(rows, column), yardstick=True)
+        yield Point(
+            panel,
+            YARDSTICKS[column],
+            place,
+            mean(rows, column),
+            yardstick=True,
+            slot=list(YARDSTICKS).index(column),
+        )
 
 
 def estimates(source: Source) -> Blocks:

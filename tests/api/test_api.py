@@ -108,6 +108,6 @@ def test_a_notebook_asks_queries_interrupts_and_resumes(doxa, kernel):
         server.latency = 0
         html = result(kernel("run.resume()"))["text/html"]
     assert "is complete" in html
-    assert "<table>" in html
+    assert "<table" in html
     assert "<b>vote</b>" not in html
     assert SCRIPT not in result(kernel("run.verdict"))["text/html"]

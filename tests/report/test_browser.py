@@ -15,6 +15,8 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+A4 = {"width": 673, "height": 1000}
+"""Pixels, within the margins."""
 CLIPPED = """() => [...document.querySelectorAll("figure text")].filter(text => {
     const own = text.getBoundingClientRect(), all = text.closest("svg").getBoundingClientRect();
     return own.left < all.left - 2 || own.right > all.right + 2 || own.bottom > all.bottom + 2;
@@ -42,7 +44,10 @@ def test_a_report_asks_for_nothing_and_runs_no_label(browser, reported, task):
     assert SCRIPT in page.inner_text("main")
     assert any("<script>" in text for text in page.locator("figure text").all_text_contents())
     assert page.evaluate(CLIPPED) == []
-    assert page.evaluate("document.body.scrollWidth <= innerWidth")
+    page.evaluate("document.querySelectorAll('details').forEach(table => table.open = true)")
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4)
+    assert page.evaluate("document.body.scrollWidth") <= A4["width"]
 
 
 def test_a_reply_shows_as_text(browser, reported):

@@ -203,7 +203,7 @@ def test_a_run_with_no_answers_yet_has_a_report(doxa):
         doxa("run", study, "--detach")
         page = report(doxa)
         doxa.client.cancel(1)
-    assert "provisional, with 40 trials still to ask" in page.text
+    assert "These results are provisional" in page.text
 
 
 def test_only_an_earlier_report_is_replaced(reported, tmp_path):
