@@ -195,7 +195,7 @@ def _label_cells(axes: Axes, matrix: Matrix, size: float, *, crowded: bool) -> N
         (axes.yaxis, matrix.rows, {}),
     ):
         labels = [short(name, 24 if axis is axes.xaxis or matrix.title else 36) for name in names]
-        axis.set_ticks(np.arange(len(names)) + 0.5, labels, size=size, **look)
+        axis.set_ticks(np.arange(len(names)) + 0.5, labels, minor=False, size=size, **look)
     axes.invert_yaxis()
     axes.tick_params(length=0, pad=5)
     axes.spines[:].set_visible(False)
