@@ -119,7 +119,9 @@ class HostedModel(SampledModel):
     @field_validator("key_env")
     @classmethod
     def _check_variable(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        # Some keys would pass for names, but for a long run of mixed letters and digits.
+        like_a_key = r"(?=[^_]*[a-z])(?=[^_]*\d)[^_]{20}|^AIza"
+        if name is not None and (not name.isidentifier() or re.search(like_a_key, name)):
             raise ValueError("give the name of an environment variable, not the key itself")
         return name
 

@@ -193,11 +193,12 @@ class BatchSender:
 
     async def _line(self, call: Call, path: str) -> bytes | None:
         try:
-            return self._api.line(call.key, path, await self._service.body(call.request))
+            line = self._api.line(call.key, path, await self._service.body(call.request))
         except RequestError as error:
             self._outcomes.erred(call, error, time.time())
             self._outcomes.gave_up(call)
             return None
+        return bytes(memoryview(line))  # orjson leaves 4 kB behind even the shortest.
 
     async def _deliver(self, batch: Batch, path: str, lines: list[bytes]) -> None:
         try:

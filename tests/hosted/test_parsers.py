@@ -172,6 +172,7 @@ def test_a_vendors_key_goes_only_to_that_vendor(api, base_url, variable):
         ({"base_url": "https://me:secret@h/v1"}, "key_env"),
         ({"base_url": "https://h/v1?key=secret"}, "key_env"),
         ({"key_env": "sk-abc"}, "not the key itself"),
+        ({"key_env": "gsk_" + "aB3" * 12}, "not the key itself"),
         ({"extra": {"n": 5}}, "repeats"),
         ({"extra": {"generationConfig": {"maxOutputTokens": 5}}}, "max_tokens"),
         ({"api": "azure"}, "base_url"),

@@ -43,6 +43,13 @@ def test_faults_lose_no_trial_and_leak_no_key(doxa):
     assert not files_holding(KEY, doxa.folder)
 
 
+@pytest.mark.parametrize("keys", [{"key_env": KEY}, {"base_url": f"http://127.0.0.1/?key={KEY}"}])
+def test_a_key_written_into_the_study_is_refused_and_not_repeated(doxa, keys):
+    refused = doxa("plan", write_study(doxa, "http://127.0.0.1/v1", 3, **keys), code=2)
+    assert "key_env" in refused.stderr
+    assert KEY not in refused.stdout + refused.stderr
+
+
 def test_the_budget_holds_through_a_kill_and_can_be_raised(doxa):
     with Server(answer=lambda asked: Says(output_tokens=500)) as server:
         server.fault = lambda asked: "hang" if len(server.log) > 30 else None
