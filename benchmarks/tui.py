@@ -18,23 +18,28 @@ from tests.tui.terminal import Terminal
 VOTERS = 5000
 FIRST_SCREEN = "Run {}: voters"
 PAGES = {"runs": ("", ""), "results": ("2", "Verdict"), "replies": ("3", "Replies, the")}
+ESCAPE = "Esc"
+"""Timed apart: Textual waits 100 ms to tell it from the start of a longer key."""
 TOUR = [
-    ("open the results", "2", "Verdict"),
-    ("open the replies", "3", "Replies, the"),
-    ("move down", "\x1b[B", "held"),
-    ("open a reply", "\r", "Trial "),
-    ("close it", "\x1b", "Replies, the"),
-    ("follow again", "f", "enter opens"),
-    ("open a filter", "s", "Type to narrow"),
-    ("close it", "\x1b", "Clinton"),
-    ("open SQL", "4", "Query"),
-    ("type", "~", "~"),
-    (None, "\x7f\t", ""),
-    ("open the runs", "1", "Runs ─"),
-    ("open the help", "?", "Everywhere"),
-    ("close it", "\x1b", "progress"),
+    ("open the results", "2", "Verdict", "Shares of"),
+    ("go to the next panel", "v", "Subgroups", ""),
+    ("go to the next panel", "v", "Shares of", ""),
+    ("go to the next panel", "v", "Verdict", ""),
+    ("open the replies", "3", "Replies, the", " ok "),
+    ("move down", "\x1b[B", "held", ""),
+    ("open a reply", "\r", "Trial ", "step answer"),
+    ("close it", "q", "Replies, the", ""),
+    ("follow again", "f", "enter opens", ""),
+    ("open a filter", "s", "Type to narrow", ""),
+    ("choose in it", "\r", "Replies, the", ""),
+    ("open SQL", "4", "Query", "answers"),
+    ("type", "~", "~", ""),
+    (ESCAPE, "\x1b", "Result", ""),
+    ("open the runs", "1", "Runs ─", ""),
+    ("open the help", "?", "Everywhere", ""),
+    ("close it", "q", "progress", ""),
 ]
-"""What is timed, the keys, and the text that shows that they were answered."""
+"""What is timed, its key, the text that answers it, and any that a query then has to fetch."""
 
 
 def store_answers(doxa, url, answers):
@@ -57,27 +62,28 @@ def first_screen(doxa, run, times):
     seconds = []
     for _ in range(times):
         with Terminal(doxa) as terminal:
-            terminal.expect(FIRST_SCREEN.format(run))
-            seconds.append(time.perf_counter() - terminal.began)
+            seconds.append(terminal.expect(FIRST_SCREEN.format(run)))
     return f"median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s"
 
 
 def tour(doxa, run, rounds):
-    seconds = defaultdict(list)
+    seconds, filled = defaultdict(list), []
     with Terminal(doxa, run) as terminal:
         terminal.expect(FIRST_SCREEN.format(run))
-        for name, keys, text in TOUR * rounds:
-            if name:
-                seconds[name].append(terminal.press(keys, text))
-            else:
-                terminal.press(keys, "")
-            terminal.watch(0.4)
+        for name, key, answer, fetched in TOUR * rounds:
+            seconds[name].append(terminal.press(key, answer))
+            if fetched:
+                filled.append(terminal.expect(fetched))
+            terminal.watch(0.3)
+    escape = statistics.median(seconds.pop(ESCAPE))
     every = sorted(one for times in seconds.values() for one in times)
     medians = ", ".join(f"{n} {1000 * statistics.median(t):.0f}" for n, t in seconds.items())
     return (
         f"median {1000 * statistics.median(every):.0f} ms, 95% within "
         f"{1000 * every[int(0.95 * len(every))]:.0f} ms, slowest {1000 * every[-1]:.0f} ms "
         f"({len(every)} keys)\n  medians in ms: {medians}"
+        f"\n  Esc, of which 100 ms is a wait: {1000 * escape:.0f} ms"
+        f"\n  the slowest page had its data after {max(filled):.2f} s"
     )
 
 

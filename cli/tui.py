@@ -1,6 +1,6 @@
 """`doxa tui`: the live monitor."""
 
-import os
+import gc
 import sys
 from typing import Annotated
 
@@ -17,12 +17,13 @@ def tui(
     """Watch and steer runs, read their replies, and query them. Closing it changes nothing."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The monitor needs a terminal. In a script, use `doxa status --json`.")
-    # Milliseconds for which Textual waits to tell Esc from the start of a longer key.
-    os.environ.setdefault("ESCDELAY", "25")
+    # A full collection over all that is imported would hold up a key for a tenth of a second.
+    gc.set_threshold(50_000, 20, 20)
     from doxa.daemon.client import Client
     from doxa.tui.app import Monitor
 
     client = Client()
     monitor = Monitor(client.home, client.status(run).run if run else None, light=light)
+    gc.freeze()
     monitor.run()
     raise typer.Exit(monitor.return_code or 0)

@@ -3,19 +3,19 @@
 import logging
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from textual.actions import parse
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.events import Resize
 from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Footer
+from textual.widgets import ContentSwitcher
 
 from doxa.daemon.client import Client
 from doxa.daemon.home import Home
 from doxa.daemon.status import RunStatus
-from doxa.tui.chooser import Chooser
+from doxa.tui.grid import Grid
+from doxa.tui.key_bar import KeyBar
 from doxa.tui.keys import described, key_list
 from doxa.tui.label import Label
 from doxa.tui.link import Link, Update
@@ -44,7 +44,6 @@ GENERAL = [
     Binding("question_mark,f1", "help", "Help", tooltip="List the keys"),
     Binding("q", "quit", "Quit", tooltip="Close the monitor. Runs go on"),
 ]
-ROOMY = 100
 
 
 class Monitor(App[None]):
@@ -65,19 +64,18 @@ class Monitor(App[None]):
             if theme.ansi:  # plots and shades need colours that can be mixed
                 self.unregister_theme(theme.name)
         self._home, self._wanted = home, run
-        self._latest = Update([], live=False)
+        self._live = False
         self._link = Link(home, self.post_message)
         self._pages = ContentSwitcher(initial="runs")
         self._panes = {page: pane(home, id=page) for page, pane in PANES.items()}
+        self._runs = cast(RunsPane, self._panes["runs"])
         self._bar, self._trouble = TopBar(), Label(id="trouble")
         self._warnings = Warnings(self)
         self._allowed: object = None
 
     @property
     def status(self) -> RunStatus | None:
-        statuses = self._latest.statuses
-        latest = max(statuses, key=lambda s: (s.status == "running", s.run), default=None)
-        return next((status for status in statuses if status.run == self._wanted), latest)
+        return self._runs.chosen
 
     @property
     def pane(self) -> Pane:
@@ -88,7 +86,7 @@ class Monitor(App[None]):
         yield self._trouble
         with self._pages:
             yield from self._panes.values()
-        yield Footer(compact=self.size.width < ROOMY)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         logging.getLogger("doxa").addHandler(self._warnings)
@@ -98,24 +96,22 @@ class Monitor(App[None]):
         self._link.close()
         logging.getLogger("doxa").removeHandler(self._warnings)
 
-    def on_resize(self, event: Resize) -> None:
-        for footer in self.query(Footer):
-            footer.compact = event.size.width < ROOMY
-
     def on_update(self, update: Update) -> None:
-        self._latest = update
-        # Keys must not come to mean another run because one has begun or ended.
-        self._wanted = self.status.run if self.status else None
-        if isinstance(runs := self._panes["runs"], RunsPane):
-            runs.pace.record(update.statuses)
+        if not self._bar.is_attached:  # the app is closing
+            return
+        self._live = update.live
+        if update.statuses or not update.trouble:
+            self._runs.list_runs(update.statuses, self._wanted)
         self._trouble.display = bool(update.trouble)
         self._trouble.show(text(update.trouble or ""))
         self._draw()
 
-    def on_runs_pane_chosen(self, event: RunsPane.Chosen) -> None:
-        self._wanted = event.run
-        self._draw()
-        if event.opened:
+    def on_grid_moved(self, event: Grid.Moved) -> None:
+        if event.grid.parent is self._runs:
+            self._draw()
+
+    def on_grid_opened(self, event: Grid.Opened) -> None:
+        if event.grid.parent is self._runs:
             self.action_page("results")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -141,14 +137,7 @@ class Monitor(App[None]):
             self.run_worker(announce(self, getattr(steering, command)()))
 
     def action_choose_run(self) -> None:
-        statuses = self._latest.statuses[::-1]
-
-        def chosen(place: int | None) -> None:
-            if place is not None:
-                self.post_message(RunsPane.Chosen(statuses[place].run))
-
-        labels = [f"#{s.run} {s.study}, {s.status}" for s in statuses]
-        self.push_screen(Chooser("Run", labels), chosen)
+        self._runs.choose()
 
     def action_toggle_dark(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK
@@ -159,13 +148,8 @@ class Monitor(App[None]):
         self.push_screen(Reader("Keys", key_list(sections, self.get_key_display)))
 
     def _draw(self) -> None:
-        if not self._bar.is_attached:  # the app is closing
-            return
-        status, pane = self.status, self.pane
-        self._bar.show(pane.id or "", status, live=self._latest.live)
-        if isinstance(pane, RunsPane) and (self._latest.statuses or not self._latest.trouble):
-            pane.list_runs(self._latest.statuses, self._wanted)
-        pane.follow(status)
+        self._bar.show(self.pane.id or "", self.status, live=self._live)
+        self.pane.follow(self.status)
         allowed = [self.check_action(*parse(key.action)[1:]) for key in STEERING]
         if allowed != self._allowed:
             self._allowed = allowed

@@ -1,12 +1,13 @@
 """The views and their columns, beside the SQL editor."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from rich.text import Text
 from textual.widgets import Tree
 
 from doxa.daemon.client import Client
-from doxa.sql.catalog import definitions
+from doxa.sql.catalog import Definition, definitions
 from doxa.tui.marks import line
 from doxa.verdict.parts import grouped
 
@@ -30,10 +31,15 @@ def read_catalog(client: Client) -> Catalog:
     for (name,), columns in grouped(rows, "table_name").items():
         view = known.get(name)
         catalog[Entry(name, view.description if view else "")] = [
-            Entry(c["column_name"], view.meaning(c["column_name"]) if view else "", c["type"])
-            for c in columns
+            Entry(c["column_name"], _meaning(view, c["column_name"]), c["type"]) for c in columns
         ]
     return catalog
+
+
+def _meaning(view: Definition | None, column: str) -> str:
+    with suppress(KeyError):  # a file keeps an older version's views until a daemon opens it
+        return view.meaning(column) if view else ""
+    return ""
 
 
 class CatalogTree(Tree[Entry]):

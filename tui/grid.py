@@ -14,7 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
-from doxa.tui.marks import MUTED, text
+from doxa.tui.marks import MUTED, line
 from doxa.tui.sheet import Sheet, span
 
 FAR = 10**9
@@ -36,10 +36,12 @@ class Grid(ScrollView, can_focus=True):
 
     @dataclass
     class Moved(Message):
+        grid: "Grid"
         row: int
 
     @dataclass
     class Opened(Message):
+        grid: "Grid"
         row: int
 
     def __init__(self, *, id: str, classes: str = "panel") -> None:
@@ -58,7 +60,7 @@ class Grid(ScrollView, can_focus=True):
         (left, top), width = self.scroll_offset, self.scrollable_content_region.width
         row = y + top - 1 if y else -1
         if not self.sheet.rows and y == 1:
-            note = text(f" {self.note}", MUTED).render_segments(self.visual_style)
+            note = line(f" {self.note}", MUTED).render_segments(self.visual_style)
             return Strip(note).crop_extend(0, width, self.rich_style)
         if row >= len(self.sheet.rows) or not self.sheet.columns:
             return Strip.blank(width, self.rich_style)
@@ -87,7 +89,7 @@ class Grid(ScrollView, can_focus=True):
         before = self.cursor
         self._place(before + rows)
         if self.cursor != before:
-            self.post_message(self.Moved(self.cursor))
+            self.post_message(self.Moved(self, self.cursor))
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * (self.size.height - 2))
@@ -97,7 +99,7 @@ class Grid(ScrollView, can_focus=True):
 
     def action_open(self) -> None:
         if self.sheet.rows:
-            self.post_message(self.Opened(self.cursor))
+            self.post_message(self.Opened(self, self.cursor))
 
     def _style(self, row: int) -> Style:
         if row in (-1, self.cursor):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from doxa.tui.marks import MUTED, joined, text
+from doxa.tui.marks import KEY, MUTED, joined, text
 
 MOVING = """\
 Arrows, j, k, Page Up, Page Down, Home and End move in a table, and Enter opens its row. Tab goes \
@@ -26,8 +26,7 @@ def key_list(
     blocks = [text(MOVING, MUTED)]
     for title, bindings in sections.items():
         rows = [
-            Content.assemble((f"{name(key):>5}  ", "bold $footer-key-foreground"), key.tooltip)
-            for key in described(bindings)
+            Content.assemble((f"{name(key):>5}  ", KEY), key.tooltip) for key in described(bindings)
         ]
         blocks += [joined("\n", text(title, "bold"), *rows)] if rows else []
     return joined("\n\n", *blocks)

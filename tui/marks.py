@@ -7,6 +7,7 @@ from doxa.text import literal
 MUTED = "$foreground 60%"
 TRACK = "$foreground 18%"
 GOOD, CAUTION, BAD, ACCENT = "$text-success", "$text-warning", "$text-error", "$text-primary"
+KEY = "bold $footer-key-foreground"
 TONES = {
     **dict.fromkeys(("complete", "ok", "better", "helps"), GOOD),
     **dict.fromkeys(("paused", "off_target", "refused", "empty", "truncated"), CAUTION),

@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from doxa.tui.chooser import Chooser
-from doxa.tui.marks import MUTED, line
+from doxa.tui.marks import KEY, MUTED, line
 
 
 class Picker(Static):
@@ -26,7 +26,7 @@ class Picker(Static):
         if (labels, value) != (self._labels, self.value):
             self._labels, self.value = labels, value
             name = line(labels.get(value), "bold" if value is not None else "")
-            key = (self._key, "bold $footer-key-foreground")
+            key = (self._key, KEY)
             self.update(Content.assemble(key, (f" {self._noun} ", MUTED), name))
         self.display = bool(labels)
 

@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.geometry import Size
 from textual.widgets import Static
 
 from doxa.tui.curves import Curves, fidelity_chart, means_chart
@@ -22,6 +23,7 @@ TITLES = {
 
 class PlotView(VerticalScroll):
     _subject: tuple[str, list[Row], tuple[str, str]] | None = None
+    _drawn_size = Size()
 
     def compose(self) -> ComposeResult:
         yield Static(id="legend")
@@ -32,7 +34,8 @@ class PlotView(VerticalScroll):
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._draw))
 
     def on_resize(self) -> None:
-        self._draw()
+        if self.size != self._drawn_size:
+            self._draw()
 
     def show(self, kind: str, rows: list[Row], subgroup: tuple[str, str]) -> None:
         """`rows` are those of all subgroups."""
@@ -45,6 +48,7 @@ class PlotView(VerticalScroll):
         self._draw()
 
     def _draw(self) -> None:
+        self._drawn_size = self.size
         kind, rows, subgroup = self._subject or ("", [], None)
         own = [row for row in rows if (row["group_by"], row["group_value"]) == subgroup]
         bars, curves = self.query_one("#bars", Static), self.query_one(Curves)

@@ -37,14 +37,16 @@ def is_held_up(status: RunStatus) -> bool:
     )
 
 
-def details(status: RunStatus, width: int) -> Content:
+def details(status: RunStatus, standstills: dict[str, float], width: int) -> Content:
     names = ["Budget", *(model.model for model in status.asked)]
     indent = min(MAX_NAME, max(line(name).cell_length for name in names))
     bar = min(max(width - indent - FIGURES - 2, 8), 50)
     rows = [("", text(f"▲ {status.summary()}", CAUTION))] if status.reason else []
     for model in status.asked:
-        first, *rest = _model(status, model, bar)
+        first, *rest = _model(status, model, standstills.get(model.model), bar)
         rows += [(model.model, first), *(("", row) for row in rest)]
+    if status.active and not any(model.left for model in status.asked):
+        rows.append(("", text("All are asked. Fitting baselines and computing metrics…", MUTED)))
     if status.budget is not None:
         rows.append(("Budget", _budget(status.cost or 0, status.budget, bar)))
     return Content("\n").join(
@@ -55,8 +57,13 @@ def details(status: RunStatus, width: int) -> Content:
     )
 
 
-def _model(status: RunStatus, model: ModelStatus, bar: int) -> Iterator[Content]:
-    moving = model.left and model.rate and not model.hold_up()
+def _model(
+    status: RunStatus, model: ModelStatus, standstill: float | None, bar: int
+) -> Iterator[Content]:
+    why = model.hold_up()
+    if standstill and not why:
+        why = f"it is waiting for replies, and no trial has ended for {duration(standstill)}"
+    moving = model.left and model.rate and not why
     tone = TONES.get(status.status, MUTED) if model.left else BAD if model.failed else GOOD
     yield joined(
         "  ",
@@ -73,7 +80,7 @@ def _model(status: RunStatus, model: ModelStatus, bar: int) -> Iterator[Content]
             share = used or 0
             use = line(f"  {share:.0%} of {limit:,.0f} {noun} a minute", MUTED)
             yield gauge(share, bar, CAUTION if share > NEARLY else "$text-secondary") + use
-    if model.left and not status.reason and (why := model.hold_up()):
+    if model.left and not status.reason and why:
         yield text(f"▲ {model.model}: {why}", CAUTION)
 
 

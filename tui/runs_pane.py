@@ -1,6 +1,5 @@
 """All runs, and how the chosen one is going."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
@@ -8,11 +7,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.message import Message
 
 from doxa.daemon.status import RunStatus
 from doxa.text import dollars, duration
 from doxa.tui import progress
+from doxa.tui.chooser import Chooser
 from doxa.tui.grid import Grid
 from doxa.tui.label import Label
 from doxa.tui.loader import Loader
@@ -41,14 +40,14 @@ COLUMNS = (
 class RunsPane(Pane):
     BINDINGS = [Binding(key.key, f"app.{key.action}", key.description) for key in STEERING]
 
-    @dataclass
-    class Chosen(Message):
-        run: int
-        opened: bool = False
+    @property
+    def chosen(self) -> RunStatus | None:
+        """Read off the cursor, so that a key typed right after an arrow means the new run."""
+        return self._statuses[self.query_one(Grid).cursor] if self._statuses else None
 
     def compose(self) -> ComposeResult:
         self._statuses: list[RunStatus] | None = None
-        self.pace = Pace()
+        self._pace = Pace()
         self._traffic = Loader(self, self.home, self._show_traffic, self._fail, seconds=5)
         yield Grid(id="run-list")
         with VerticalScroll(id="run", classes="panel"):
@@ -63,21 +62,35 @@ class RunsPane(Pane):
         self.query_one("#whole").border_title = "Requests a second, from the first to the last"
         self.query_one(Grid).show(Sheet(), note="Reading the runs…")
 
-    def list_runs(self, statuses: list[RunStatus], chosen: int | None) -> None:
-        grid, before = self.query_one(Grid), self._statuses
+    def list_runs(self, statuses: list[RunStatus], wanted: int | None) -> None:
+        """The cursor stays on its run. At first it goes to `wanted`, or to the latest running."""
+        self._pace.record(statuses)
+        grid, before, chosen = self.query_one(Grid), self._statuses, self.chosen
         self._statuses = statuses[::-1]
-        sheet = grid.sheet
-        if self._statuses != before:
-            # Of hundreds of runs, one or two have moved.
-            kept = {s.run: (s, row) for s, row in zip(before or (), sheet.rows, strict=True)}
-            rows = (
-                kept[s.run][1] if s.run in kept and kept[s.run][0] == s else _row(s)
-                for s in self._statuses
-            )
-            sheet = Sheet(COLUMNS, rows)
-        place = next((n for n, s in enumerate(self._statuses) if s.run == chosen), 0)
-        if sheet is not grid.sheet or place != grid.cursor:
-            grid.show(sheet, cursor=place, note=NO_RUNS)
+        if self._statuses == before:
+            return
+        # Of hundreds of runs, one or two have moved.
+        kept = {s.run: (s, row) for s, row in zip(before or (), grid.sheet.rows, strict=True)}
+        rows = (
+            kept[s.run][1] if s.run in kept and kept[s.run][0] == s else _row(s)
+            for s in self._statuses
+        )
+        run = chosen.run if chosen else wanted
+        ranks = [(s.run == run, s.status == "running") for s in self._statuses]
+        grid.show(
+            Sheet(COLUMNS, rows), cursor=ranks.index(max(ranks)) if ranks else 0, note=NO_RUNS
+        )
+
+    def choose(self) -> None:
+        runs, grid = self._statuses or [], self.query_one(Grid)
+
+        def move(place: int | None) -> None:
+            numbers = [status.run for status in self._statuses or ()]
+            if place is not None and runs[place].run in numbers:
+                grid.action_move(numbers.index(runs[place].run) - grid.cursor)
+
+        labels = [f"#{s.run} {s.study}, {s.status}" for s in runs]
+        self.app.push_screen(Chooser("Run", labels, grid.cursor), move)
 
     def change_run(self) -> None:
         self._traffic.cancel()
@@ -91,19 +104,13 @@ class RunsPane(Pane):
 
     def keep_up(self, status: RunStatus) -> None:
         label = self.query_one("#models", Label)
-        label.show(progress.details(status, self.app.size.width - 5))
+        label.show(
+            progress.details(status, self._pace.standstills(status), self.app.size.width - 5)
+        )
         self.set_class(status.active, "-moving")
         if status.active:
-            self.query_one("#lately", Throughput).show(self.pace.rates(status.run), SECONDS)
+            self.query_one("#lately", Throughput).show(self._pace.rates(status.run), SECONDS)
         self._traffic.keep_up(partial(read_traffic, status), status)
-
-    def on_grid_moved(self, event: Grid.Moved) -> None:
-        if self._statuses:
-            self.post_message(self.Chosen(self._statuses[event.row].run))
-
-    def on_grid_opened(self, event: Grid.Opened) -> None:
-        if self._statuses:
-            self.post_message(self.Chosen(self._statuses[event.row].run, opened=True))
 
     def _show_traffic(self, traffic: Traffic) -> None:
         self.query_one("#whole", Throughput).show(traffic.rates, traffic.seconds)

@@ -15,6 +15,7 @@ from doxa.verdict import Table, Verdict
 class VerdictView(ScrollableContainer):
     BORDER_TITLE = "Verdict"
     _tables: Sequence[Table] = ()
+    _width = 80
 
     def compose(self) -> ComposeResult:
         yield Static(id="scoreboard")
@@ -22,15 +23,19 @@ class VerdictView(ScrollableContainer):
 
     def show(self, verdict: Verdict | None, note: str = "") -> None:
         self._tables = verdict.tables if verdict else ()
-        self.on_resize()
+        self._draw_tables()
         prose = joined("\n\n", text(note, MUTED), *(_prose(verdict) if verdict else ()))
         self.query_one("#findings", Static).update(prose)
 
     def on_resize(self) -> None:
+        if self.size.width not in (0, self._width):
+            self._width = self.size.width
+            self._draw_tables()
+
+    def _draw_tables(self) -> None:
         board = self.query_one("#scoreboard", Static)
         board.display = bool(self._tables)
-        if self.size:
-            board.update(joined("\n\n", *(_table(t, self.size.width - 1) for t in self._tables)))
+        board.update(joined("\n\n", *(_table(table, self._width - 1) for table in self._tables)))
 
 
 def _table(table: Table, width: int) -> Content:

@@ -15,7 +15,7 @@ class Terminal:
     def __init__(self, doxa, *arguments, size=(160, 50)):
         self._ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, size[::-1])
-        self.began = time.perf_counter()
+        self._began, self._output = time.perf_counter(), b""
         self.process = doxa.spawn("tui", *arguments, stdin=theirs, stdout=theirs, stderr=theirs)
         os.close(theirs)
 
@@ -28,20 +28,21 @@ class Terminal:
         os.close(self._ours)
 
     def expect(self, text):
-        """Read until `text` is drawn."""
-        drawn, deadline = b"", time.monotonic() + PATIENCE
-        while text.encode() not in ESCAPES.sub(b"", drawn):
-            assert time.monotonic() < deadline, (text, ESCAPES.sub(b"", drawn).decode()[-3000:])
-            drawn += self._read(0.1)
+        """Read until `text` has been drawn since the last keys. Gives the seconds since then."""
+        while text.encode() not in (drawn := ESCAPES.sub(b"", self._output)):
+            assert time.perf_counter() < self._began + PATIENCE, (
+                text,
+                drawn[-2000:].decode(errors="replace"),
+            )
+            self._output += self._read(0.1)
+        return time.perf_counter() - self._began
 
     def press(self, keys, text):
-        """The seconds from the keys until `text` is drawn."""
         while self._read(0):
             pass
-        began = time.perf_counter()
+        self._began, self._output = time.perf_counter(), b""
         os.write(self._ours, keys.encode())
-        self.expect(text)
-        return time.perf_counter() - began
+        return self.expect(text)
 
     def watch(self, seconds):
         deadline = time.monotonic() + seconds

@@ -78,3 +78,9 @@ def test_the_command_runs_in_a_terminal_and_quits_during_a_query(finished):
         terminal.press("\x12", "Running")
         assert terminal.quit() == 0
     assert "needs a terminal" in finished.doxa("tui", code=2, stdin=subprocess.DEVNULL).stderr
+
+
+def test_a_key_typed_right_after_an_arrow_means_the_new_run(finished):
+    with Terminal(finished.doxa, finished.faces) as terminal:
+        terminal.expect(f"Run {finished.faces}: faces")
+        terminal.press("\x1b[Bt", f"Run {finished.scored} has nothing to retry.")

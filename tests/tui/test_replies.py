@@ -82,7 +82,9 @@ async def test_awkward_names_stay_text_on_every_page(finished):
     north = "[/n] it's $run \\x1b[2J"
     async with monitor(finished.doxa, finished.awkward) as user:
         await user.sees(f"Run {finished.awkward}: [/b] study")
-        await user.press("2", "v", "down")
+        await user.press("2", "v")
+        await user.sees("Shares of the answers: everyone")
+        await user.press("down")
         await user.sees(f"Shares of the answers: region = {north}", "[/t] 特朗普")
         await user.press("c")
         await user.sees("Confusion matrix", "Clinton [/t] 特朗普")

@@ -71,7 +71,7 @@ async def test_keys_steer_a_run(doxa, server, monkeypatch):
         assert "<html" in (doxa.folder / "voters-run-1.html").read_text()
 
 
-async def test_a_stalled_run_says_why_and_failed_trials_can_be_retried(doxa, server):
+async def test_a_stalled_run_says_why_and_failed_trials_can_be_retried(doxa, server, monkeypatch):
     server.fault = lambda asked: (
         "too_long" if "I earn 10003" in asked.prompt.replace(",", "") else None
     )
@@ -90,8 +90,10 @@ async def test_a_stalled_run_says_why_and_failed_trials_can_be_retried(doxa, ser
         assert "#1 voters" in user.screen  # keys go on meaning the run that was chosen
         await user.press("up")
         await user.finds(r"▲ hosted: HTTP 503.*next try in \d+ s")
+        monkeypatch.setattr("doxa.tui.pace.STANDSTILL", 0.5)
+        server.fault, server.late = lambda asked: "late", 2.5
+        await user.sees("▲ hosted: it is waiting for replies")
         server.fault = lambda asked: None
-        await user.press("x", "y")
 
 
 async def test_monitors_follow_a_run_through_a_restart_and_leave_it_alone(doxa, server):
@@ -139,8 +141,8 @@ async def test_with_no_daemon_it_browses_and_then_leaves_the_file_alone(doxa, se
 
         reads = []
         monkeypatch.setattr(Client, "_read", lambda *_: reads.append(1))
-        for _ in range(3):
-            update = user.app._latest
-            await user.until(lambda: user.app._latest is not update)  # noqa: B023
+        updates, record = [], user.app._runs.list_runs
+        monkeypatch.setattr(user.app._runs, "list_runs", lambda *a: updates.append(record(*a)))
+        await user.until(lambda: len(updates) > 2)
         duckdb.connect(doxa.home.database).close()
         assert not reads and not doxa.home.socket.exists()

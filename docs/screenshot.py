@@ -1,0 +1,57 @@
+"""Make monitor.svg: the results page, while the demo runs on its real local model."""
+
+import asyncio
+import re
+import tempfile
+from pathlib import Path
+
+from doxa.daemon.client import Client
+from doxa.daemon.home import Home
+from doxa.daemon.launch import launch
+from doxa.studies.demo import STUDY
+from doxa.tui.app import Monitor
+
+TARGET = Path(__file__).with_name("monitor.svg")
+SIZE = (160, 38)
+SHARE_DONE = 0.6
+
+
+def has_enough(client, run):
+    """Whether the stored metrics cover most of the run."""
+    (row,) = client.sql(
+        f"""select max(n) filter (model not like 'baseline:%') / max(n) as share,
+            bool_or(model = 'baseline:forest') as fitted
+        from metrics where run = {run}"""
+    ).to_pylist()
+    return row["fitted"] and (row["share"] or 0) >= SHARE_DONE
+
+
+async def photograph(client, run):
+    while not has_enough(client, run):
+        if (status := client.status(run)).status not in ("running", "complete"):
+            raise SystemExit(status.summary())
+        await asyncio.sleep(0.5)
+    app = Monitor(client.home, run)
+    async with app.run_test(size=SIZE) as pilot:
+        await pilot.press("2")
+        while not app.query_one("#subgroups").sheet.rows:
+            await pilot.pause(0.1)
+        await pilot.press("v")
+        await pilot.pause(0.2)
+        return app.export_screenshot(title="doxa tui", simplify=True)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        client = Client(Home(Path(folder).resolve()))
+        try:
+            svg = asyncio.run(photograph(client, launch(client, STUDY, fresh=False, confirm=None)))
+        finally:
+            client.stop()
+    # The picture should fetch no font from elsewhere.
+    TARGET.write_text(re.sub(r"@font-face\s*{.*?}", "", svg, flags=re.DOTALL), encoding="utf-8")
+    print(f"Wrote {TARGET}")
+
+
+if __name__ == "__main__":
+    main()
