@@ -15,7 +15,7 @@ from doxa.studies.trials import Ask, Trial
 class Keyed(NamedTuple):
     key: str
     seed: int
-    prompt: bytes
+    prompt: str
     """As `calls.prompt` shows it."""
 
 
@@ -50,7 +50,8 @@ class Keyer:
         # The seed leaves out the cap, so that a local reply asked again with more room goes on.
         body = blake2b(prompt + orjson.dumps(rest, default=tuple), digest_size=16).digest()
         key = blake2b(b"%b%b%d" % (self._prefix, body, request.cap_factor), digest_size=16)
-        return Keyed(key.hexdigest(), int.from_bytes(body[:4]), prompt)
+        # orjson's bytes each keep a 4 KB buffer, and the text does not.
+        return Keyed(key.hexdigest(), int.from_bytes(body[:4]), prompt.decode())
 
 
 def prompt_json(request: Request) -> bytes:

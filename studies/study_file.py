@@ -88,7 +88,9 @@ def _explain(error: ErrorDetails) -> str:
             return f"{key}: a model needs one of the keys {', '.join(MODEL_KINDS)}."
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
-    given = "" if isinstance(error["input"], dict) else f" (it is {error['input']!r})"
+    # A key pasted into a model's table must not be printed.
+    secret = place[0] == "models" and isinstance(error["input"], str)
+    given = "" if secret or isinstance(error["input"], dict) else f" (it is {error['input']!r})"
     return f"{key}: {cause.rstrip('.')}{given}."
 
 

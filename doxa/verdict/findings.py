@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from doxa.text import figure, interval
+from doxa.text import count, figure, interval
 from doxa.verdict.parts import Results, Row, grouped, listed
 from doxa.verdict.scoreboard import NAMES, QUESTIONS, setting
 
@@ -15,7 +15,7 @@ BASELINES = {
 }
 """The verdict names the first of these that a question has, and the last."""
 OUTCOMES = {"better": "beat", "worse": "did worse than", "unclear": "could not be told apart from"}
-MAX_SINGLE = 3
+MAX_SENTENCES = 12
 
 
 def findings(results: Results) -> Iterator[str]:
@@ -25,37 +25,42 @@ def findings(results: Results) -> Iterator[str]:
         where group_by = 'all' and metric = headline and model not like 'baseline:%'
         order by position, arm_place, examples, question_place"""
     )
-    for case in grouped(rows, "model", "arm", "examples").values():
-        yield from _against_baselines(case, rows)
-    others = [row for row in rows if row["kind"] != "baseline"]
-    for case in grouped(others, "kind", "model", "other", "arm", "examples").values():
-        yield _sentence(case, rows, _other(case[0]))
+    chosen = [*_against_baselines(rows), *(row for row in rows if row["kind"] != "baseline")]
+    cases = grouped(chosen, "model", "arm", "examples", "kind", "other")
+    if len(cases) <= MAX_SENTENCES:
+        yield from (_sentence(case, rows) for case in cases.values())
+    else:
+        for case in grouped(chosen, "model", "kind").values():
+            apart = case[0]["kind"] in ("baseline", "model")
+            yield from map(_tally, grouped(case, "other").values() if apart else [case])
     yield from _shares(results)
     yield from _failures(results)
     yield from _estimates(results)
 
 
-def _against_baselines(case: list[Row], everything: list[Row]) -> Iterator[str]:
+def _against_baselines(rows: list[Row]) -> Iterator[Row]:
     *simple, fitted = BASELINES
-    chosen: list[Row] = []
-    for rows in grouped(case, "question").values():
-        found = {row["other"]: row for row in rows if row["kind"] == "baseline"}
-        chosen += [found[name] for name in simple if name in found][:1]
-        chosen += [found[fitted]] if fitted in found else []
-    for (name,), rows in grouped(chosen, "other").items():
-        yield _sentence(rows, everything, BASELINES[name])
+    for case in grouped(rows, "model", "arm", "examples", "question").values():
+        found = {row["other"]: row for row in case if row["kind"] == "baseline"}
+        yield from [found[name] for name in simple if name in found][:1]
+        yield from [found[fitted]] if fitted in found else []
 
 
 def _other(row: Row) -> str:
     other: str = row["other"]
-    return {"arm": f"itself in arm {other}", "examples": f"itself with {other}"}.get(
-        row["kind"], other
-    )
+    names = {"arm": f"itself in arm {other}", "examples": f"itself with {other}"}
+    return names.get(row["kind"]) or BASELINES.get(other, other)
 
 
-def _sentence(rows: list[Row], everything: list[Row], other: str) -> str:
+def _by_outcome(rows: list[Row]) -> dict[str, list[Row]]:
+    words = zip(OUTCOMES, ("better", "worse", "not surely different"), strict=True)
+    found = {word: [r for r in rows if (r["outcome"] or "unclear") == key] for key, word in words}
+    return {word: alike for word, alike in found.items() if alike}
+
+
+def _sentence(rows: list[Row], everything: list[Row]) -> str:
     first = rows[0]
-    subject = f"{first['model']}{setting(first, everything)}"
+    subject, other = f"{first['model']}{setting(first, everything)}", _other(first)
     if len(rows) == 1:
         return (
             f"On {first['question']}, {subject} {OUTCOMES[first['outcome'] or 'unclear']} {other}: "
@@ -63,12 +68,25 @@ def _sentence(rows: list[Row], everything: list[Row], other: str) -> str:
             f"{figure(first['other_value'])}, a difference of "
             f"{interval(first['difference'], first['low'], first['high'])}."
         )
-    clauses = [
-        f"{word} on {listed(questions)}"
-        for outcome, word in zip(OUTCOMES, ("better", "worse", "not surely different"), strict=True)
-        if (questions := [r["question"] for r in rows if (r["outcome"] or "unclear") == outcome])
-    ]
+    clauses = (
+        f"{word} on {listed(row['question'] for row in alike)}"
+        for word, alike in _by_outcome(rows).items()
+    )
     return f"Against {other}, {subject} was {'; '.join(clauses)}."
+
+
+def _tally(rows: list[Row]) -> str:
+    """For a design too large for a sentence per arm."""
+    first, outcomes = rows[0], _by_outcome(rows)
+    others = {"arm": "itself in an earlier arm", "examples": "itself with the fewest examples"}
+    counts = listed(f"{word} in {len(alike)}" for word, alike in outcomes.items())
+    wins = outcomes.get("better", [])
+    return (
+        f"Against {others.get(first['kind']) or _other(first)}, {first['model']} was {counts} of "
+        f"{count(len(rows), 'comparison')}."
+        + (f" It was better on {listed(row['question'] for row in wins)}." if wins else "")
+        + (" About 1 in 20 differs by chance." if len(rows) >= 20 else "")
+    )
 
 
 def _shares(results: Results) -> Iterator[str]:
@@ -79,7 +97,7 @@ def _shares(results: Results) -> Iterator[str]:
             and model not like 'baseline:%'
         group by all order by all"""
     )
-    for row in rows if len(rows) <= 2 * MAX_SINGLE else ():
+    for row in rows if len(rows) <= MAX_SENTENCES // 2 else ():
         yield (
             f"The shares that {row['model']} gave{setting(row, rows)} are {figure(row['value'])} "
             f"from people's ({'mean ' if row['questions'] > 1 else ''}TVD). Equal shares would be "

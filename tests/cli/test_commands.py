@@ -53,6 +53,16 @@ def test_the_verdict_says_who_won_for_whom_and_what_to_doubt(ran):
     assert ran("status", "study").stdout == ran.verdict
 
 
+def test_a_large_design_gets_a_short_verdict(doxa):
+    keys = {"settings": ["low2high", "high2low", "high2high"], "examples": [0, 2, 4], "ask": []}
+    with Server() as server:
+        study = write_study(doxa.folder, hosted(server), baselines=["majority"], **keys)
+        findings = doxa("run", study).stdout.partition("\nVerdict\n")[2].splitlines()
+    assert len(findings) == 3
+    assert findings[0].startswith("- Against the majority-class baseline, m was ")
+    assert " of 21 comparisons." in findings[0]
+
+
 def test_status_as_json(ran):
     (run,) = json.loads(ran("status", "--json").stdout)
     assert (run["run"], run["study"], run["status"]) == (1, "study", "complete")
