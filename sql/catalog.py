@@ -57,6 +57,10 @@ class Definition:
     def shared(self) -> bool:
         return "Shared" in self.fields
 
+    @property
+    def sliced(self) -> bool:
+        return "in_slice(" in self.sql
+
     def applies_to(self, task: str) -> bool:
         return task in self.fields.get("Tasks", task).split(", ")
 

@@ -1,44 +1,71 @@
 """Computing a run's metrics and storing them, so that the views read quickly."""
 
-from collections.abc import Iterator
+from math import ceil
 
 from duckdb import DuckDBPyConnection
 
 from doxa.sql.catalog import Definition, definitions
 from doxa.sql.database import transaction
 
+SLICE_ROWS = 2_000_000
+"""How many rows a family works through at once. It goes with the database's memory limit."""
+
 
 def settle(cursor: DuckDBPyConnection, run: int) -> None:
     """Replace all stored results of a run, at once, by those of its answers so far."""
     with transaction(cursor):
-        found = cursor.execute(f"select task from store.runs where run = {run:d}").fetchone()
-        if found is None:  # deleted in the meantime
-            return
-        earlier = cursor.execute(f"from store.settlements where run = {run}").fetchall()
-        macros = [
-            macro
-            for macro in definitions()
-            if macro.kind == "macro table"
-            and macro.applies_to(found[0])
-            and not (macro.once and earlier)
-        ]
-        for statement in _statements(macros, run):
-            cursor.execute(statement)
+        macros = _due(cursor, run)
+        for table in {macro.table for macro in macros if macro.table}:
+            cursor.execute(f"delete from store.{table} where run = {run}")
+        for macro in macros:
+            _define(cursor, macro, run)
+        for macro in macros:
+            if macro.table:
+                _store(cursor, macro, run)
+        for name in (macro.name for macro in macros):
+            cursor.execute(f"drop macro table temp.{name}; drop table if exists temp.{name}_rows")
 
 
-def _statements(macros: list[Definition], run: int) -> Iterator[str]:
-    for table in {macro.table for macro in macros if macro.table}:
-        yield f"delete from store.{table} where run = {run}"
-    for macro in macros:
+def _due(cursor: DuckDBPyConnection, run: int) -> list[Definition]:
+    """The table macros that the run needs: none if it has been deleted."""
+    found = cursor.execute(
+        "select task, provisional is not null from store.runs "
+        f"left join store.settlements using (run) where run = {run:d}"
+    ).fetchall()
+    return [
+        macro
+        for task, settled_before in found
+        for macro in definitions()
+        if macro.kind == "macro table"
+        and macro.applies_to(task)
+        and not (macro.once and settled_before)
+    ]
+
+
+def _define(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
+    """Hide the file's macro, from this cursor alone, behind a temporary one.
+
+    That keeps the hints `materialized` and `not materialized`, which the file's format drops.
+    """
+    cursor.execute(macro.sql.replace("create macro", "create temp macro", 1))
+    if macro.shared:
         name = macro.name
-        # A temporary macro hides the stored one from this cursor alone. It keeps the hints
-        # `materialized` and `not materialized`, which the file's format drops.
-        yield macro.sql.replace("create macro", "create temp macro", 1)
-        if macro.table:
-            rows = f"select {run} as run, * from {name}({run})"
-            yield f"insert into store.{macro.table} by name {rows}"
-        if macro.shared:
-            yield f"create temp table {name}_rows as from {name}({run})"
-            yield f"create or replace temp macro {name}(run_number) as table from temp.{name}_rows"
-    for macro in macros:
-        yield f"drop macro table temp.{macro.name}; drop table if exists temp.{macro.name}_rows"
+        cursor.execute(
+            f"create temp table {name}_rows as from {name}({run});"
+            f"create or replace temp macro {name}(run_number) as table from temp.{name}_rows"
+        )
+
+
+def _store(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
+    insert = (
+        f"insert into store.{macro.table} by name select {run} as run, * from {macro.name}({run})"
+    )
+    if not macro.sliced:
+        cursor.execute(insert)
+        return
+    [(rows,)] = cursor.execute(f"from workload({run})").fetchall()
+    count = ceil(rows / SLICE_ROWS)
+    for number in range(count):
+        due = f"(place - 1) * {count} // places = {number}"
+        cursor.execute(f"create temp macro in_slice(place, places) as {due}")
+        cursor.execute(f"{insert}; drop macro temp.in_slice")

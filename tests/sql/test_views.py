@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+from doxa.sql import results
 from doxa.sql.catalog import definitions
 from doxa.sql.database import connect
 from doxa.sql.results import settle
@@ -142,3 +144,18 @@ def test_the_writer_goes_on_while_a_run_settles(tmp_path):
         settling.result()
         [seen] = set(metrics(db, run, "n").values())
         assert seen <= unit + 1 == len(rows(db, "answers", run))
+
+
+def test_a_run_settled_in_slices_has_the_same_results(db, monkeypatch):
+    rng = np.random.default_rng(9)
+    people = {"q": rng.choice(["yes", "no"], 100), "g": np.arange(100) % 3}
+    answers = [graded(rng.dirichlet([1, 1], 100), ["yes", "no"], model=name) for name in "abc"]
+    whole = add_run(db, people, pl.concat(answers), options=YES_NO, groups=["g"])
+    monkeypatch.setattr(results, "SLICE_ROWS", 600)
+    sliced = add_run(db, people, pl.concat(answers), options=YES_NO, groups=["g"])
+    for view in ("metrics", "comparisons"):
+        frames = (
+            db.sql(f"select * exclude (run, study) from {view} where run = {run} order by all").pl()
+            for run in (whole, sliced)
+        )
+        assert_frame_equal(*frames)

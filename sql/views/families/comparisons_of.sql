@@ -2,6 +2,8 @@
 --
 -- Stored in: comparisons
 create macro comparisons_of(run_number) as table
-with run_pairs as materialized (from pairs(run_number))
+with all_pairs as (select *, count(*) over () as places from pairs(run_number)),
+
+run_pairs as materialized (select * exclude (places) from all_pairs where in_slice(pair, places))
 
 from differences('run_pairs', run_number, run_number);

@@ -2,10 +2,25 @@
 --
 -- Stored in: metrics
 create macro statistic_metrics(run_number) as table
-with all_cases as not materialized (
-    from predictions(run_number)
+with cells as (
+    select
+        series, subgroup,
+        row_number() over (order by series, subgroup) as place,
+        count(*) over () as places
+    from series(run_number), subgroups(run_number)
+    where detailed or subgroup = 0
+),
+
+due as materialized (from cells where in_slice(place, places)),
+
+due_predictions as materialized (
+    from predictions(run_number) semi join due using (series) where observed is not null
+),
+
+all_cases as not materialized (
+    from due_predictions
     join memberships(run_number) using (unit)
-    where observed is not null and (detailed or subgroup = 0)
+    semi join due using (series, subgroup)
 ),
 
 linearised as (select * exclude (unit) from statistics('all_cases')),

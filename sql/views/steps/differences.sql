@@ -1,13 +1,17 @@
 -- One row per pair of series, subgroup and metric, with names. `pair_table` names a table with the
 -- columns of pairs(), whose `other_series` belong to the run `other_run`.
 create macro differences(pair_table, run_number, other_run) as table
-with my_scores as (from scores(run_number)),
+with mine as (select series from query_table(pair_table)),
 
-their_scores as (from scores(other_run)),
+theirs as (select other_series as series from query_table(pair_table)),
 
-my_predictions as (from predictions(run_number)),
+my_scores as (from scores(run_number) semi join mine using (series)),
 
-their_predictions as (from predictions(other_run)),
+their_scores as (from scores(other_run) semi join theirs using (series)),
+
+my_predictions as (from predictions(run_number) semi join mine using (series)),
+
+their_predictions as (from predictions(other_run) semi join theirs using (series)),
 
 all_differences as (
     from mean_differences(pair_table, 'my_scores', 'their_scores', run_number)
