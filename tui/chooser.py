@@ -12,6 +12,7 @@ from doxa.tui.grid import Grid
 from doxa.tui.sheet import Column, Sheet
 
 MAX_HEIGHT = 14
+LONG = 60
 
 
 class Chooser(ModalScreen[int]):
@@ -32,6 +33,7 @@ class Chooser(ModalScreen[int]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
+            dialog.set_class(any(len(label) > LONG for label in self._labels), "roomy")
             dialog.border_subtitle = "enter chooses, esc closes"
             yield Input(placeholder="Type to narrow the list", compact=True)
             yield Grid(id="choices", classes="")

@@ -3,8 +3,21 @@
 import re
 from collections.abc import Iterable
 
+from rich.style import Style
 from textual.widgets import TextArea
+from textual.widgets.text_area import TextAreaTheme
 
+LIGHT = TextAreaTheme(
+    "light",
+    syntax_styles={
+        "keyword": Style(color="#8250df"),
+        "keyword.operator": Style(color="#8250df"),
+        "type": Style(color="#1a5fb4"),
+        "string": Style(color="#116329"),
+        "number": Style(color="#b35900"),
+        "comment": Style(color="#6e7781"),
+    },
+)
 _WORD = re.compile(r"\w{2,}\Z")
 
 
@@ -17,6 +30,7 @@ class Editor(TextArea):
         self.cursor_blink = False
 
     def on_mount(self) -> None:
+        self.register_theme(LIGHT)
         self.watch(self.app, "theme", self._match_theme)
 
     def learn(self, names: Iterable[str]) -> None:
@@ -31,4 +45,4 @@ class Editor(TextArea):
         self.suggestion = next(endings, "")
 
     def _match_theme(self) -> None:
-        self.theme = "css" if self.app.current_theme.dark else "github_light"
+        self.theme = "css" if self.app.current_theme.dark else LIGHT.name

@@ -164,14 +164,14 @@ def _trials(rows: list[Row]) -> str:
 
 
 def _cells(row: Row, reply: Content | None) -> list[Content]:
-    if reply is None and row["probabilities"]:
+    if not reply and row["probabilities"]:
         reply = line(" ".join(f"{share:.0%}" for share in row["probabilities"]), MUTED)
     grids = [f"{row[grid]} {grid}" for grid in ("known", "examples") if row[grid]]
     return [
         line(row["unit"]),
         line(row["model"]),
         line(row["question"]),
-        line(", ".join([row["arm"], *grids])),
+        line(", ".join(grids if grids and row["arm"] == "main" else [row["arm"], *grids])),
         word(row["status"]),
         answer_text(row),
         truth_text(row),

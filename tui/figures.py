@@ -29,6 +29,7 @@ class Summary(NamedTuple):
     version: object
     verdict: Verdict
     cases: list[Case]
+    provisional: bool
 
 
 class Figures(NamedTuple):
@@ -44,12 +45,13 @@ class Figures(NamedTuple):
 def read_summary(status: RunStatus, shown: object, client: Client) -> Summary | None:
     """None if the results are still those of the version `shown`."""
     results = Results(client, status)
-    stored = results.rows(
-        "select count(*), sum(hash(value, n)) from store.metrics where run = $run"
+    (stored,) = results.rows(
+        """select sum(hash(value, n)), bool_or(provisional) as provisional
+        from metrics where run = $run"""
     )
     if (version := (stored, status.status, status.active)) == shown:
         return None
-    return Summary(version, verdict(client, status), _cases(results))
+    return Summary(version, verdict(client, status), _cases(results), bool(stored["provisional"]))
 
 
 def read_figures(status: RunStatus, case: Case, client: Client) -> Figures:
@@ -93,13 +95,18 @@ def _cases(results: Results) -> list[Case]:
 def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
     metric = matching(metric=case.metric)
     best = "arg_max" if case.metric == "accuracy" else "arg_min"
+    counts = "true"
+    if results.status.task == "ratings":
+        # With more ratings known, small cells also pay for what the model fails to make of them.
+        least = f"select min(known) from failures where run = $run and {matching(arm=case.arm)}"
+        counts = f"excess_mse > 0 and known = ({least})"
     return results.rows(
         f"""with against as (from comparisons where {own} and {metric} and kind = 'baseline'),
         rivals as (
             select group_by, group_value, other, other_value, outcome from against
             where other = (select {best}(other, other_value) from against where group_by = 'all')
         ),
-        failing as (select group_by, group_value, flagged from failures where {own})
+        failing as (select group_by, group_value, flagged from failures where {own} and {counts})
         select group_by, group_value, value, low, high, n, small, other, other_value, outcome,
             flagged
         from metrics join {PLACES} using (run, group_by, group_value)

@@ -58,6 +58,7 @@ class ResultsPane(Pane):
         self._details.cancel()
         self._summary, self._plot = None, 0
         self._offer(None)
+        self.query_one(VerdictView).border_subtitle = ""
         self._show_figures(None)
         self.query_one(VerdictView).show(None, "Reading the results…" if self.status else NO_RUNS)
         if self.status:
@@ -108,7 +109,9 @@ class ResultsPane(Pane):
             self._summary = summary
             active = self.status and self.status.active
             note = "" if summary.cases else SOON if active else "The run has no results."
-            self.query_one(VerdictView).show(summary.verdict, note)
+            view = self.query_one(VerdictView)
+            view.show(summary.verdict, note)
+            view.border_subtitle = "provisional" * summary.provisional
             self._load_figures()
 
     def _load_figures(self) -> None:

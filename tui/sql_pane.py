@@ -43,7 +43,9 @@ class SqlPane(Pane):
         Binding(
             "ctrl+r,ctrl+enter,f5", "run", "Run", tooltip="Run the query, or its selected part"
         ),
-        Binding("escape", "escape", "Stop", tooltip="Cancel the query, or leave the editor"),
+        Binding(
+            "escape", "escape", "Stop or leave", tooltip="Cancel the query, or leave the editor"
+        ),
         Binding("ctrl+o", "history", "History", tooltip="Choose an earlier query"),
         Binding("ctrl+s", "export", "Export", tooltip="Save the result as CSV, JSON or Parquet"),
     ]

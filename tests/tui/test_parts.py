@@ -3,10 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from textual.app import App
 
 from doxa.daemon.home import Home
 from doxa.errors import InputError
 from doxa.tui.conditions import quoted
+from doxa.tui.curves import Curves, fidelity_chart, means_chart
 from doxa.tui.history import History
 from doxa.tui.sheet import Column, Sheet, span
 from doxa.tui.steering import amount
@@ -56,3 +58,22 @@ def test_history_has_each_query_once_and_is_private(tmp_path):
     file.write_bytes(file.read_bytes() + b'"half a li')
     assert history.latest_first() == ["from runs", "select\n1"]
     assert file.stat().st_mode & 0o077 == 0
+
+
+async def test_plots_of_one_point_or_of_no_spread_are_drawn():
+    point = {"model": "m", "known": 0, "examples": 0, "error": 0.0, "noise_floor": None}
+    same = {"truth": 3.0, "predicted": 3.0}
+    huge = {"truth": -1e15, "predicted": 1e15}
+    charts = [
+        fidelity_chart([point]),
+        fidelity_chart([point, point | {"examples": 2}]),
+        means_chart([same], [same]),
+        means_chart([same, huge], [huge]),
+    ]
+    async with App().run_test() as pilot:
+        await pilot.app.mount(curves := Curves())
+        await pilot.pause()
+        for chart in charts:
+            curves.show(chart)
+            assert chart.x in curves.render().plain
+    assert [chart.x for chart in charts[:2]] == ["known ratings", "examples"]
