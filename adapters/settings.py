@@ -1,10 +1,13 @@
 """The keys of a study's `[models.NAME]` tables."""
 
 import re
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from doxa import plugins
+from doxa.errors import InputError
 
 
 class Table(BaseModel):
@@ -75,8 +78,8 @@ class HostedModel(SampledModel):
         "key_env", "rpm", "tpm", "concurrency", "timeout", "price", "batch",
     }  # fmt: skip
 
-    api: Literal["openai", "azure", "anthropic", "gemini"]
-    """The wire format. Use `openai` for compatible servers too."""
+    api: str
+    """The wire format: `openai` (for compatible servers too), `azure`, `anthropic` or `gemini`."""
     model: str
     """The model's name at the service. On Azure, the deployment's."""
     base_url: str | None = None
@@ -102,6 +105,15 @@ class HostedModel(SampledModel):
     """Reasoning effort, in the vendor's words, such as `none`, `low` or `high`."""
     extra: dict[str, Any] = {}
     """Further parameters, merged into each request's body."""
+
+    @field_validator("api")
+    @classmethod
+    def _check_provider(cls, name: str) -> str:
+        try:
+            plugins.find("doxa.adapters", name, "WIRE")
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return name
 
     @field_validator("base_url")
     @classmethod

@@ -5,12 +5,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
 import orjson
 
+from doxa import plugins
 from doxa.adapters.failures import NoLogprobs
 from doxa.adapters.option_tokens import option_probabilities, token_owners
 from doxa.adapters.settings import HostedModel
@@ -175,7 +175,7 @@ class Wire(ABC):
 
 
 def wire_for(settings: HostedModel) -> Wire:
-    kind: type[Wire] = import_module(f"doxa.adapters.{settings.api}").WIRE
+    kind: type[Wire] = plugins.find("doxa.adapters", settings.api, "WIRE")
     return kind(settings)
 
 

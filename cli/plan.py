@@ -73,7 +73,7 @@ def _shortcuts(bundle: "Bundle") -> None:
     from doxa.verdict.parts import grouped
 
     study = bundle.prepared.study
-    if study.task != "predict":
+    if bundle.task.KIND != "predict":
         return
     terminal.heading("Shortcuts")
     found = grouped(find_shortcuts(bundle), "question")

@@ -17,7 +17,6 @@ from doxa.errors import InputError
 from doxa.studies.spec import Study
 from doxa.studies.survey import IMAGE, Audit, Survey
 from doxa.studies.task import Task
-from doxa.studies.tasks import TASKS
 from doxa.studies.trials import Traits
 from doxa.studies.variables import Measure
 
@@ -89,7 +88,7 @@ class Bundle:
         survey = Survey(
             self.inputs["rows"], self.inputs["strata"], prepared.measures, prepared.audit
         )
-        return TASKS[prepared.study.task](prepared.study, survey, prepared.shortcuts)
+        return prepared.study.task_class(prepared.study, survey, prepared.shortcuts)
 
     @cached_property
     def identity(self) -> str:

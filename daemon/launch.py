@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from doxa.daemon.client import Client
 from doxa.errors import InputError
-from doxa.studies.study_file import load_study
 
 if TYPE_CHECKING:
     from doxa.daemon.bundle import Bundle
@@ -16,13 +15,14 @@ def launch(
     client: Client, path: Path, *, fresh: bool, confirm: Callable[[str], None] | None
 ) -> int:
     """`confirm` is shown a large estimate, and raises to call the run off."""
+    client.start()  # it gets ready while the study and its data are read
+    from doxa.daemon.estimate import worth_asking
+    from doxa.daemon.preparation import prepare, with_model_files
+    from doxa.studies.study_file import load_study
+
     study = load_study(path)
     if not study.models:
         raise InputError(f"{path}: models: there is none to ask. Add a [models.NAME] table.")
-    client.start()  # it gets ready while the data is read
-    from doxa.daemon.estimate import worth_asking
-    from doxa.daemon.preparation import prepare, with_model_files
-
     bundle = with_model_files(prepare(study, path))
     if confirm and (warning := worth_asking(bundle, lambda: 1 if fresh else _left(client, bundle))):
         confirm(warning)

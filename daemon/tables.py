@@ -20,7 +20,7 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
     task, study = bundle.task, bundle.prepared.study
     row = {
         "study": study.name,
-        "task": study.task,
+        "task": task.KIND,
         "identity": bundle.identity,
         "epoch": epoch,
         "status": "running",

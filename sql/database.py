@@ -61,8 +61,11 @@ def connect(path: Path | None, *, read_only: bool = False) -> DuckDBPyConnection
         _confine(db)
         if not read_only:
             _upgrade(db)
-        on_error.pop_all()
-        return db
+        if not read_only or _is_current(db):
+            on_error.pop_all()
+            return db
+    connect(path).close()  # a reader, too, brings an older file up to date
+    return connect(path, read_only=True)
 
 
 @contextmanager
@@ -158,6 +161,14 @@ def _refuse_newer(db: DuckDBPyConnection, path: Path) -> None:
         )
 
 
+def _installed(db: DuckDBPyConnection) -> set[tuple[str, str, str]]:
+    return set(db.execute("select name, kind, digest from ledger.definitions").fetchall())
+
+
+def _is_current(db: DuckDBPyConnection) -> bool:
+    return len(_applied(db)) == len(list(MIGRATIONS.glob("*.sql"))) and _installed(db) == _wanted()
+
+
 def _upgrade(db: DuckDBPyConnection) -> None:
     applied = _applied(db)
     if not applied:
@@ -167,8 +178,7 @@ def _upgrade(db: DuckDBPyConnection) -> None:
             with transaction(db):
                 db.execute(file.read_text(encoding="utf-8"))
                 db.execute(f"insert into ledger.migrations values ('{file.name}')")
-    installed = db.execute("select name, kind, digest from ledger.definitions").fetchall()
-    if set(installed) != _wanted():
+    if (installed := _installed(db)) != _wanted():
         _install(db, installed)
 
 
@@ -177,7 +187,7 @@ def _wanted() -> set[tuple[str, str, str]]:
     return {(d.name, d.kind, hashlib.sha256(d.sql.encode()).hexdigest()) for d in definitions()}
 
 
-def _install(db: DuckDBPyConnection, installed: list[tuple[str, str, str]]) -> None:
+def _install(db: DuckDBPyConnection, installed: set[tuple[str, str, str]]) -> None:
     """Replace Doxa's own views and macros, and leave those that the user made."""
     with transaction(db):
         for name, kind, _ in installed:

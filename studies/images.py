@@ -26,6 +26,7 @@ Answer with one of: {{ options | join("; ") }}.
 
 
 class Images(Predict):
+    KIND: ClassVar[str] = "images"
     BASELINES: ClassVar[tuple[str, ...]] = ("majority", "median")
     STYLES: ClassVar[dict[str, Style]] = {"interview": PICTURE}
 
@@ -40,3 +41,6 @@ class Images(Predict):
             if isinstance(model, GgufModel) and not model.mmproj:
                 raise InputError(f"models.{name}.mmproj: a vision model needs its projector file.")
         super().check()
+
+
+TASK = Images

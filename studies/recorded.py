@@ -39,7 +39,8 @@ def load_recorded(path: Path, study: Study, survey: Survey) -> pl.DataFrame:
         table, path, twice, "unit", "is answered twice; a column arm or repeat tells such apart"
     )
     # A ratings study's units are cells, which the task names.
-    if study.task != "ratings" and not table["unit"].is_in(survey.rows[UNIT].implode()).any():
+    known = table["unit"].is_in(survey.rows[UNIT].implode())
+    if study.task_class.KIND != "ratings" and not known.any():
         raise InputError(
             f'{path.name} has no unit that the data has: its first is "{table["unit"][0]}", and '
             f'the data\'s is "{survey.rows[UNIT][0]}". Set data.id to the column that it goes by.'

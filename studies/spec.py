@@ -1,13 +1,21 @@
 """The keys of a study file."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
+from doxa import plugins
 from doxa.adapters.settings import GgufModel, HostedModel, RecordedModel, Table
 from doxa.studies.variables import Variable
 
-MODEL_KINDS = {"gguf": GgufModel, "api": HostedModel, "recorded": RecordedModel}
+if TYPE_CHECKING:
+    from doxa.studies.task import Task
+
+MODEL_KINDS: dict[str, type[Table]] = {
+    "gguf": GgufModel,
+    "api": HostedModel,
+    "recorded": RecordedModel,
+}
 """Each kind of model, by the key that marks it."""
 
 
@@ -132,9 +140,9 @@ class Step(Table):
 
 class Study(Table):
     name: str = Field(min_length=1, max_length=200)
-    """The study's name in every result."""
-    task: Literal["predict", "ratings", "images"] = "predict"
-    """What kind of study this is."""
+    """The study's name in every result. Default: the file's name."""
+    task: str = "predict"
+    """What kind of study this is: `predict`, `ratings` or `images`."""
     seed: int = 1
     """Seeds every random choice."""
     budget: float | None = Field(None, ge=0)
@@ -146,3 +154,8 @@ class Study(Table):
     """In a loaded study each arm is a whole design, and there is at least one."""
     steps: dict[str, Step] = {}
     models: dict[str, Model] = {}
+
+    @property
+    def task_class(self) -> "type[Task]":
+        found: type[Task] = plugins.find("doxa.studies", self.task, "TASK")
+        return found

@@ -42,7 +42,9 @@ def load_study(path: Path) -> Study:
         for key, design in _designs(study, document):
             _check_names(study, key, design)
         study = with_settings(study, named="arms" in document)
-        _check_models(study)
+        with blaming("task"):
+            kind = study.task_class.KIND
+        _check_models(study, kind)
         return study
 
 
@@ -91,7 +93,7 @@ def _explain(error: ErrorDetails) -> str:
     # A key pasted into a model's table must not be printed.
     secret = place[0] == "models" and isinstance(error["input"], str)
     given = "" if secret or isinstance(error["input"], dict) else f" (it is {error['input']!r})"
-    return f"{key}: {cause.rstrip('.')}{given}."
+    return f"{key}: {cause}" if cause.endswith("?") else f"{key}: {cause.rstrip('.')}{given}."
 
 
 def _whole_arms(document: dict[str, Any]) -> dict[str, Any]:
@@ -127,7 +129,7 @@ def _check_names(study: Study, key: str, design: Design) -> None:
                     raise InputError(f'{key}.{field}: "{name}" is listed twice.')
 
 
-def _check_models(study: Study) -> None:
+def _check_models(study: Study, kind: str) -> None:
     for name, model in study.models.items():
         if name.startswith("baseline:"):
             raise InputError(f'models.{name}: names that begin "baseline:" are kept for baselines.')
@@ -135,7 +137,7 @@ def _check_models(study: Study) -> None:
             continue
         for arm, design in study.arms.items():
             # A ratings study draws other ratings and examples for each repeat.
-            repeats = design.repeats > 1 and study.task != "ratings"
+            repeats = design.repeats > 1 and kind != "ratings"
             if design.answer != "probabilities" and (repeats or design.reask):
                 raise InputError(
                     f'models.{name}.temperature: at 0, the repeats or re-asks of arm "{arm}" '

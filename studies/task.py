@@ -25,9 +25,12 @@ Shortcuts = Mapping[str, Sequence[str]]
 class Task(ABC):
     """Says how to make trials, what to ask next given the replies so far, and how to read them.
 
+    A task is a module of this package that names its subclass `TASK`.
     Raise `InputError` with the study key first ("design.ask: ..."); the caller adds the file.
     """
 
+    KIND: ClassVar[str]
+    """Whose metrics, verdict and report it gets: `predict`, `ratings` or `images`."""
     BASELINES: ClassVar[tuple[str, ...]]
 
     def __init__(self, study: Study, survey: Survey, shortcuts: Shortcuts) -> None:

@@ -21,6 +21,7 @@ MAX_FALLBACK_RANGE = 200
 
 
 class Predict(Task):
+    KIND: ClassVar[str] = "predict"
     BASELINES: ClassVar[tuple[str, ...]] = tuple(BASELINES)
     STYLES: ClassVar[dict[str, Style]] = {"interview": INTERVIEW, "first_person": FIRST_PERSON}
 

@@ -24,6 +24,7 @@ from doxa.studies.trials import Answer, Ask, Condition, Dialogue, Traits, Trial
 
 
 class Ratings(Task):
+    KIND = "ratings"
     BASELINES: ClassVar[tuple[str, ...]] = tuple(BASELINES)
 
     def make_units(self) -> pl.DataFrame:

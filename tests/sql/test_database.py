@@ -51,7 +51,8 @@ def test_a_missing_file_reads_as_empty_and_is_not_made(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_file_of_the_first_schema_is_migrated_with_its_rows(tmp_path):
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_file_of_the_first_schema_is_migrated_with_its_rows(tmp_path, read_only):
     path = tmp_path / "old.duckdb"
     with duckdb.connect(path) as db:
         db.execute((database.MIGRATIONS / "001_runs.sql").read_text())
@@ -60,7 +61,7 @@ def test_a_file_of_the_first_schema_is_migrated_with_its_rows(tmp_path):
         )
         db.execute("create table ledger.definitions (name text, kind text, digest text)")
         db.execute("insert into store.strata values (1, 0, 7)")
-    with connect(path) as db:
+    with connect(path, read_only=read_only) as db:
         assert db.execute("select clusters from store.strata").fetchall() == [(7,)]
         assert db.execute("from metrics").fetchall() == []
 

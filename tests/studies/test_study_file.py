@@ -1,5 +1,6 @@
 import pytest
 
+from doxa import studies
 from doxa.errors import InputError
 from doxa.studies.study_file import load_study
 from tests.surveys import table, write_study
@@ -12,6 +13,8 @@ MODEL = table("models.m", api="openai", model="x")
     [
         ("", {"repeat": 2}, 'design.repeat: there is no such key. Did you mean "repeats"?'),
         ("", {"top": "sead = 1\n"}, 'sead: there is no such key. Did you mean "seed"?'),
+        ("", {"top": "task = 'rating'\n"}, 'task: there is no "rating". Did you mean "ratings"?'),
+        (MODEL.replace("openai", "opnai"), {}, 'models.m.api: there is no "opnai". Did you mean'),
         ("", {"ask": ["vot"]}, 'design.ask: there is no [variables.vot]. Did you mean "vote"?'),
         ("", {"ask": ["vote", "vote"]}, 'design.ask: "vote" is listed twice'),
         ("", {"ask": []}, "design.ask: arm"),
@@ -91,6 +94,17 @@ def test_operating_settings_are_no_part_of_a_runs_identity(make):
     )
     assert make(MODEL + "temperature = 0.5").identity != plain
     assert make(MODEL, rows=41).identity != plain
+
+
+def test_a_new_task_is_one_new_file(make, tmp_path, monkeypatch):
+    (tmp_path / "quiet.py").write_text(
+        "from doxa.studies.predict.task import Predict\n"
+        "class TASK(Predict):\n"
+        "    def persona(self, design, question): return ()\n"
+    )
+    monkeypatch.setattr(studies, "__path__", [*studies.__path__, str(tmp_path)])
+    task = make(top="task = 'quiet'\n").task
+    assert (task.KIND, task.persona(task.study.design, "vote")) == ("predict", ())
 
 
 def test_a_study_past_the_limit_is_refused(make):
