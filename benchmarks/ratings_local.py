@@ -1,4 +1,7 @@
-"""Tables a second on a local model, against a `create_chat_completion` loop."""
+"""Tables a second on a local model, against a `create_chat_completion` loop.
+
+The default is the paper's whole grid, on a few cells and with one draw.
+"""
 
 import argparse
 import json
@@ -55,10 +58,10 @@ def write_table(llama, call):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cells", type=int, default=32)
-    parser.add_argument("--loop-cells", type=int, default=5, help="those that the loops write")
-    parser.add_argument("--known", type=int, nargs="+", default=[0, 2, 4, 6, 8, 10])
-    parser.add_argument("--examples", type=int, nargs="+", default=[0, 2])
+    parser.add_argument("--cells", type=int, default=8)
+    parser.add_argument("--loop-cells", type=int, default=2, help="those that the loops write")
+    parser.add_argument("--known", type=int, nargs="+", default=list(range(11)))
+    parser.add_argument("--examples", type=int, nargs="+", default=[0, 2, 4, 6])
     parser.add_argument("--threads", type=int, default=cpu_count(only_physical_cores=True))
     parser.add_argument("--model", help="a GGUF file, by its full path (default: the demo's)")
     options = parser.parse_args()
