@@ -97,7 +97,7 @@ class Monitor(App[None]):
         logging.getLogger("doxa").removeHandler(self._warnings)
 
     def on_update(self, update: Update) -> None:
-        if not self._bar.is_attached:  # the app is closing
+        if not self.is_running:  # its widgets are being taken down
             return
         self._live = update.live
         if update.statuses or not update.trouble:
@@ -107,7 +107,7 @@ class Monitor(App[None]):
         self._draw()
 
     def on_grid_moved(self, event: Grid.Moved) -> None:
-        if event.grid.parent is self._runs:
+        if event.grid.parent is self._runs and self.is_running:
             self._draw()
 
     def on_grid_opened(self, event: Grid.Opened) -> None:

@@ -19,8 +19,8 @@ from doxa.errors import DoxaError
 T = TypeVar("T")
 Work = Callable[[Client], T]
 
-DUTY = 0.04
-"""The share of the time that a view may spend on keeping itself up to date."""
+DUTY = 0.1
+"""The share of the time that a view may spend waiting for the queries that keep it up to date."""
 RETRY_SECONDS = 3
 
 _THREADS = ThreadPoolExecutor(8, "query")
@@ -75,11 +75,13 @@ class Loader(Generic[T]):
         except Exception as error:
             self._worker = None
             self.forget()
-            self._fail(cause(error))
+            outcome = partial(self._fail, cause(error))
         else:
             self._worker = None
             self._due = began + max(self._seconds, (time.monotonic() - began) / DUTY)
-            self._show(found)
+            outcome = partial(self._show, found)
+        if self._owner.app.is_running:  # else the widgets are being taken down
+            outcome()
 
 
 def cause(error: Exception) -> str:

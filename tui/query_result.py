@@ -2,19 +2,19 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+import pyarrow as pa
+from pyarrow import parquet
 from textual.content import Content
 
 from doxa.daemon.client import Client
 from doxa.errors import InputError
 from doxa.saving import replacing
+from doxa.tabular import numeric_columns, shown_rows, write_csv, write_json
 from doxa.text import count
 from doxa.tui.marks import ACCENT, joined, line, text
 from doxa.tui.sheet import Column, Sheet
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 MAX_ROWS = 1000
 MAX_WIDTH = 48
@@ -22,7 +22,7 @@ FORMATS = (".csv", ".json", ".parquet")
 
 
 class QueryResult(NamedTuple):
-    table: "pa.Table"
+    table: pa.Table
     sheet: Sheet
     seconds: float
 
@@ -33,18 +33,12 @@ class QueryResult(NamedTuple):
         return f"{rows}, {self.seconds:.2f} s"
 
     def record(self, row: int) -> Content:
-        from doxa.tabular import shown_rows
-
         pairs = zip(
             self.table.column_names, next(shown_rows(self.table.slice(row, 1))), strict=True
         )
         return joined("\n", *(text(f"{name}  ", f"bold {ACCENT}") + text(v) for name, v in pairs))
 
     def write(self, path: Path) -> None:
-        from pyarrow import parquet
-
-        from doxa.tabular import write_csv, write_json
-
         with replacing(path) as draft:
             draft.touch(0o600)  # a result may hold people's answers
             if (suffix := path.suffix.lower()) == ".parquet":
@@ -55,8 +49,6 @@ class QueryResult(NamedTuple):
 
 
 def run_query(query: str, client: Client) -> QueryResult:
-    from doxa.tabular import numeric_columns, shown_rows
-
     began = time.monotonic()
     table = client.sql(query)
     seconds, numeric = time.monotonic() - began, numeric_columns(table)

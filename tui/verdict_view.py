@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from textual.app import ComposeResult
-from textual.containers import ScrollableContainer
+from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
@@ -12,30 +12,27 @@ from doxa.tui.sheet import GAP, Column, Sheet, packed, span
 from doxa.verdict import Table, Verdict
 
 
-class VerdictView(ScrollableContainer):
+class VerdictView(VerticalScroll):
     BORDER_TITLE = "Verdict"
-    _tables: Sequence[Table] = ()
+    _verdict: Verdict | None = None
+    _note = ""
     _width = 80
 
     def compose(self) -> ComposeResult:
-        yield Static(id="scoreboard")
-        yield Static(id="findings")
+        yield Static()
 
     def show(self, verdict: Verdict | None, note: str = "") -> None:
-        self._tables = verdict.tables if verdict else ()
-        self._draw_tables()
-        prose = joined("\n\n", text(note, MUTED), *(_prose(verdict) if verdict else ()))
-        self.query_one("#findings", Static).update(prose)
+        self._verdict, self._note = verdict, note
+        blocks = [text(note, MUTED)]
+        if verdict:
+            blocks += [_table(table, self._width - 1) for table in verdict.tables]
+            blocks += _prose(verdict)
+        self.query_one(Static).update(joined("\n\n", *blocks))
 
     def on_resize(self) -> None:
         if self.size.width not in (0, self._width):
             self._width = self.size.width
-            self._draw_tables()
-
-    def _draw_tables(self) -> None:
-        board = self.query_one("#scoreboard", Static)
-        board.display = bool(self._tables)
-        board.update(joined("\n\n", *(_table(table, self._width - 1) for table in self._tables)))
+            self.show(self._verdict, self._note)
 
 
 def _table(table: Table, width: int) -> Content:
