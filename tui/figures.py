@@ -95,18 +95,13 @@ def _cases(results: Results) -> list[Case]:
 def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
     metric = matching(metric=case.metric)
     best = "arg_max" if case.metric == "accuracy" else "arg_min"
-    counts = "true"
-    if results.status.task == "ratings":
-        # With more ratings known, small cells also pay for what the model fails to make of them.
-        least = f"select min(known) from failures where run = $run and {matching(arm=case.arm)}"
-        counts = f"excess_mse > 0 and known = ({least})"
     return results.rows(
         f"""with against as (from comparisons where {own} and {metric} and kind = 'baseline'),
         rivals as (
             select group_by, group_value, other, other_value, outcome from against
             where other = (select {best}(other, other_value) from against where group_by = 'all')
         ),
-        failing as (select group_by, group_value, flagged from failures where {own} and {counts})
+        failing as (select group_by, group_value, flagged from failures where {own})
         select group_by, group_value, value, low, high, n, small, other, other_value, outcome,
             flagged
         from metrics join {PLACES} using (run, group_by, group_value)

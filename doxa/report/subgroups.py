@@ -14,10 +14,6 @@ MAX_QUESTIONS = 4
 
 def failures(source: Source) -> Blocks:
     rows = source.view("failures", source.bare, "rank is not null")
-    if (
-        source.status.task == "ratings"
-    ):  # as in the verdict: an error within the noise is no failure
-        rows = [row | {"flagged": row["flagged"] and row["excess_mse"] > 0} for row in rows]
     rows.sort(key=lambda row: (not row["flagged"], row["rank"], -row["excess_mse"]))
     if not rows:
         return

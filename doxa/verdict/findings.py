@@ -48,7 +48,7 @@ def _against_baselines(rows: list[Row]) -> Iterator[Row]:
 
 def _other(row: Row) -> str:
     other: str = row["other"]
-    names = {"arm": f"itself in arm {other}", "examples": f"itself with {other}"}
+    names = {"arm": f"itself in arm {other}", "examples": f"itself with {other} examples"}
     return names.get(row["kind"]) or BASELINES.get(other, other)
 
 
@@ -107,8 +107,8 @@ def _shares(results: Results) -> Iterator[str]:
 
 def _failures(results: Results) -> Iterator[str]:
     rows = results.rows(
-        """from failures where run = $run and group_by <> 'all' and not small
-            and model not like 'baseline:%' order by model, rank"""
+        """from failures where run = $run and rank is not null
+            order by model, rank"""
     )
     for (model,), own in grouped(rows, "model").items():
         several = len(grouped(own, "question")) > 1

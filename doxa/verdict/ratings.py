@@ -14,7 +14,7 @@ LEGEND = (
 BASELINES = {
     "baseline:midpoint": "the midpoint of the scale",
     "baseline:mean": "the mean of the other cells",
-    "baseline:regression": "a regression on the same facts",
+    "baseline:regression": "a regression on what it was shown",
 }
 GRIDS = {"known": "known rating", "examples": "example"}
 MAX_SUBGROUPS = 30
@@ -145,7 +145,7 @@ def _named(subgroups: list[Row], effect: str) -> str:
 def _failures(results: Results) -> Iterator[str]:
     rows = _corners(results, "failures", "rank is not null")
     for case in grouped(filter(_is_bare, rows), "model", "arm").values():
-        flagged = [row for row in case if row["flagged"] and row["excess_mse"] > 0]
+        flagged = [row for row in case if row["flagged"]]
         flagged.sort(key=lambda row: row["rank"])
         whom = listed(map(_subgroup, flagged)) if flagged else "no subgroup clearly"
         yield f"Allowing for the noise of small cells, {_subject(case[0])} does worse for {whom}."

@@ -6,7 +6,8 @@
 -- overall_excess_mse: The same for everyone together.
 -- baseline: The baseline that ignores the persona, or else the best one.
 -- baseline_excess_mse: That baseline's figure in this subgroup.
--- rank: 1 for the subgroup with the largest `excess_mse`. Null for a small one.
+-- rank: 1 for the subgroup with the largest `excess_mse`. Null for a small one, and past the
+-- arm's smallest `known`.
 -- flagged: Whether the error is surely larger than everyone's, allowing for all the run's tests.
 create view failures as
 select *, is_small(n) as small from settled('store.failures');

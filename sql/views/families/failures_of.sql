@@ -38,7 +38,10 @@ tested as (
         -- The subgroup is part of everyone, and the rest is independent of it.
         (1 - part) ^ 2 * own_variance + greatest(o.variance - part ^ 2 * g.variance, 0)
             as surplus_variance,
-        not is_small(g.n) and g.variance is not null as ranked
+        -- With more ratings known, a small cell also pays more for what the model fails to make
+        -- of them, so an equally poor model would look worse there.
+        not is_small(g.n) and g.variance is not null and known = min(known) over (partition by arm)
+            as ranked
     from errors as g
     join overall as o using (model, arm, known, examples, question)
     left join typical using (model, arm, known, examples, question)
@@ -55,7 +58,8 @@ select
     case when ranked then rank() over (
         partition by t.model, arm, known, examples, question, ranked order by t.excess_mse desc
     ) end as rank,
-    ranked and surplus > t_quantile(z, t.n - 1) * sqrt(surplus_variance) + 1e-9 as flagged,
+    ranked and t.excess_mse > 0
+    and surplus > t_quantile(z, t.n - 1) * sqrt(surplus_variance) + 1e-9 as flagged,
     t.n
 from tested as t
 left join baseline_errors as b using (arm, known, examples, question, group_by, group_value)
