@@ -53,14 +53,14 @@ def _embed(texts: tuple[str, ...]) -> Any:
         return model.encode_text(tokenize(list(texts)), normalize=True)
 
 
-_embed_labels = cache(_embed)
+_embed_captions = cache(_embed)
 
 
 def nearest(requests: Sequence[Request]) -> list[Reply]:
     replies = []
     texts = _embed(tuple(request.messages[-1].content for request in requests))
     for request, text in zip(requests, texts, strict=True):
-        labels = tuple(option.label for option in request.options)
-        best = int((_embed_labels(labels) @ text).argmax())
-        replies.append(Reply(text=labels[best], served_model=f"{ARCHITECTURE}/{WEIGHTS}"))
+        captions = tuple(option.spellings[0] for option in request.options)
+        best = request.options[int((_embed_captions(captions) @ text).argmax())]
+        replies.append(Reply(text=best.label, served_model=f"{ARCHITECTURE}/{WEIGHTS}"))
     return replies

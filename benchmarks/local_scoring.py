@@ -121,7 +121,7 @@ def in_file_order(call):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--respondents", type=int, default=112, help="about 9 prompts each")
+    parser.add_argument("--respondents", type=int, default=224, help="about 9 prompts each")
     parser.add_argument("--threads", type=int, default=cpu_count(only_physical_cores=True))
     parser.add_argument("--model", help="a GGUF file, by its full path (default: the demo's)")
     options = parser.parse_args()

@@ -12,6 +12,7 @@ model. To build the server, and llama-bench, from llama-cpp-python's source and 
 
 import argparse
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -87,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("server", help="the llama-server program")
+    parser.add_argument("server", nargs="?", default=os.environ.get("DOXA_LLAMA_SERVER"))
     parser.add_argument("--slots", type=int, nargs="+", default=[1, 4, 16])
     parser.add_argument("--respondents", type=int, default=48, help="0 leaves scoring out")
     parser.add_argument("--cells", type=int, default=8, help="0 leaves the tables out")
@@ -96,6 +97,8 @@ def main():
     parser.add_argument("--threads", type=int, default=cpu_count(only_physical_cores=True))
     parser.add_argument("--model", help="a GGUF file, by its full path (default: the demo's)")
     options = parser.parse_args()
+    if not options.server:
+        sys.exit("Name the llama-server program, or set DOXA_LLAMA_SERVER.")
     options.model = options.model or str(demo_model())
     if options.respondents:
         seconds, calls = run_scoring(options.respondents, options.model, options.threads)

@@ -22,6 +22,8 @@ Answer with one of: {{ options | join("; ") }}.
 {% else %}
 {{ instruction }}
 {% endif %}""",
+    # Among bare labels, CLIP finds "male" nearest to almost any text, "a lady" included.
+    "a photo of a {} person",
 )
 
 

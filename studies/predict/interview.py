@@ -134,7 +134,10 @@ class Interview:
     def _fall_back(self, answer: Answer, said: str) -> Dialogue[Answer]:
         question = self.wording.question
         decades = {} if question.options else _decades(question.range or (0, 99))
-        options = tuple(Option(label, ()) for label in question.options or decades)
+        options = tuple(
+            Option(label, (self.wording.caption.format(label),))
+            for label in question.options or decades
+        )
         request = Request((Message("user", said),), options=options)
         (reply,) = yield [Ask(request, "fallback", helper="clip")]
         if decades:

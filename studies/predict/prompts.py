@@ -22,6 +22,8 @@ class Style(NamedTuple):
 
     system: str | None
     prompt: str
+    caption: str = "{}"
+    """An option as CLIP is given it, for the fallback."""
 
 
 INTERVIEW = Style(
@@ -54,6 +56,7 @@ class Wording:
         self.completion = design.style == "first_person"
         self.system = style.system if design.system is None else design.system
         self.prompt = design.prompt or style.prompt
+        self.caption = style.caption
         used = templates.names_in(self.prompt) | templates.names_in(self.system or "")
         # Beside labels such as the grades A to F, a letter could mean either of two options.
         clashes = any(label.upper() in letters(26) for label in question.options or ())
