@@ -1,5 +1,6 @@
 """Read and check a table of recorded replies."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -26,7 +27,7 @@ def load_recorded(path: Path, study: Study, survey: Survey) -> pl.DataFrame:
     keys = [key for key in KEYS if key in table.columns]
     table = table.select(*dict.fromkeys(keys + needed)).with_row_index(_ROW, offset=1)
     table = table.with_columns(canonical(pl.col(key)).alias(key) for key in keys)
-    asked = {name.casefold(): name for arm in study.arms.values() for name in arm.ask}
+    asked = {name: name for arm in study.arms.values() for name in arm.ask}
     table = table.with_columns(_spelt("question", asked)).drop_nulls("question")
     if table.is_empty():
         raise InputError(f"{path.name} has no row whose question is {' or '.join(asked.values())}.")
@@ -56,8 +57,7 @@ def _with_options(
         if not (options := survey.measures[question].options):
             raise InputError(f'{path.name} gives probabilities, but "{question}" is a number.')
         names = {**(study.variables[question].values or {}), **{label: label for label in options}}
-        spelt = canonical(pl.Series(list(names))).str.to_lowercase()
-        label = _spelt("option", dict(zip(spelt, names.values(), strict=True)))
+        label = _spelt("option", names)
         _refuse(rows, path, label.is_null(), "option", f"is none of {', '.join(options)}")
         parts.append(rows.with_columns(label))
     table = _converted(pl.concat(parts), path, "probability", pl.Float64, 0, 1)
@@ -66,9 +66,16 @@ def _with_options(
     return table
 
 
-def _spelt(column: str, names: dict[str, str]) -> pl.Expr:
-    given = canonical(pl.col(column)).str.to_lowercase()
-    return given.replace_strict(names, default=None, return_dtype=pl.String).alias(column)
+def _spelt(column: str, names: Mapping[str, str]) -> pl.Expr:
+    """What `names` gives for each cell, whatever its letter case or a full stop after it."""
+
+    def plain(text: pl.Expr) -> pl.Expr:
+        return canonical(text.str.normalize("NFKC").str.strip_chars_end(". ")).str.to_lowercase()
+
+    spellings = pl.select(plain(pl.lit(pl.Series(list(names))))).to_series()
+    meanings = dict(zip(spellings, names.values(), strict=True))
+    found = plain(pl.col(column)).replace_strict(meanings, default=None, return_dtype=pl.String)
+    return found.alias(column)
 
 
 def _converted(

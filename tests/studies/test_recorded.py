@@ -18,7 +18,7 @@ def test_a_spreadsheets_spelling_gives_the_same_replies(load):
     clean = load("unit,question,option,probability\n101,vote,Lee,0.25\n101,vote,Moss,0.75\n")
     assert clean == [("101", "vote", "Lee", 0.25), ("101", "vote", "Moss", 0.75)]
     assert (
-        load("Unit;Question;Option;Probability\n101,0;Vote;LEE;0,25\n\n101;vote;2;0,75\n") == clean
+        load("Unit;Question;Option;Probability\n101,0;Vote.;LEE;0,25\n\n101;vote;2;0,75\n") == clean
     )
 
 
