@@ -45,4 +45,4 @@ $(STAMP)-dev: $(STAMP)
 
 # The tests read every view with the oldest DuckDB that Doxa promises to work with.
 $(OLD_DUCKDB): | $(BIN)/pip
-	$(BIN)/pip install --quiet --target $@ 'duckdb==1.4.*'
+	$(BIN)/pip install --quiet --no-warn-conflicts --target $@ 'duckdb==1.4.*'

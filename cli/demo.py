@@ -6,7 +6,7 @@ from doxa.cli.run import run
 
 
 def demo(detach: Detach = False) -> None:
-    """Run the built-in study on a small local model, and print its verdict."""
+    """Run the built-in study on a small local model."""
     from doxa.studies.demo import STUDY
 
     terminal.say(

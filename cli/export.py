@@ -38,7 +38,7 @@ def export(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
-    """Write views as CSV or Parquet, or copy the database; also while a run goes on."""
+    """Write views as CSV or Parquet, or copy the database. A run may be going on."""
     from doxa import exporting
     from doxa.daemon.client import Client
     from doxa.saving import run_stem

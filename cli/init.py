@@ -35,7 +35,7 @@ def init(
         typer.Option("--output", "-o", help="Default: the data's or preset's name, as .toml."),
     ] = None,
 ) -> None:
-    """Write a commented study from a survey file's own labels, or from a preset."""
+    """Write a study from a survey file's labels, or from a preset."""
     from doxa.studies.drafting import Choices, Draft, draft_study
     from doxa.studies.presets import preset_study
     from doxa.studies.readers import open_source

@@ -13,7 +13,7 @@ MAX_LISTED = 20
 
 
 def plan(study: StudyFile) -> None:
-    """Check a study, and show its data, a prompt, and the calls, cost and time. Calls nothing."""
+    """Show a study's data, a prompt, and its cost and time. Nothing is sent."""
     from doxa.daemon.preparation import prepare
     from doxa.studies.study_file import load_study
 

@@ -19,7 +19,7 @@ def report(
         Path | None, typer.Option(metavar="DIR", help="Also save each figure there, as SVG.")
     ] = None,
 ) -> None:
-    """Write a run's verdict, figures, tables and methods as one offline HTML file."""
+    """Write a run's verdict, figures and methods as one HTML file."""
     from doxa.daemon.client import Client
     from doxa.report import write_report
 
