@@ -16,7 +16,7 @@ def figure(value: float | None) -> str:
     if value is None:
         return "-"
     size = abs(value)
-    return f"{value:,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3}f}"
+    return f"{value:z,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 10 else 3}f}"
 
 
 def interval(value: float | None, low: float | None, high: float | None) -> str:

@@ -7,7 +7,7 @@ from doxa.verdict.parts import Results, Row, grouped, listed
 LIMITS = """(
     metric = 'answer_rate' and value < 0.95
     or metric = 'option_mass' and value < 0.5
-    or metric = 'order_effect' and value > 0.1
+    or metric = 'order_effect' and value > 0.1 and low > 0
     or metric = 'sd_ratio' and high < 0.8
 )"""
 WARNINGS = {

@@ -155,7 +155,7 @@ def _parts(label: str) -> Sequence[str]:
         return coded.groups()
     if (name := _NAME.fullmatch(label)) and not _QUALIFIER.fullmatch(label.split()[0].lower()):
         return name.groups()
-    parts = label.split("/")
+    parts = re.split(r"/| or (?=[A-Z])", label)  # "Latino or Hispanic", but not "college or less"
     return parts if len(parts) > 1 and min(map(len, parts)) > 3 else ()
 
 

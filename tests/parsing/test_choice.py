@@ -87,6 +87,7 @@ def test_never_guesses(text):
         (RACE, "Latino/Hispanic", "Latino_Hispanic"),
         (RACE, "non-white", "off_target"),
         (("White", "Latino/Hispanic"), "Hispanic.", "Latino/Hispanic"),
+        (("White", "Latino or Hispanic"), " Hispanic.", "Latino or Hispanic"),
         (AGREE, "I strongly agree.", "Strongly agree"),
         (AGREE, "I agree.", "Agree"),
         (AGREE, "I agree very strongly", "off_target"),
