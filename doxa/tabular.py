@@ -61,7 +61,7 @@ def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
 
 def _shown(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.4g}" if 0 < abs(value) < 0.001 else f"{value:.4f}"
+        return f"{value:.4g}" if 0 < abs(value) < 0.001 else f"{value:z.4f}"
     if isinstance(value, dict):
         return ", ".join(f"{key}: {_shown(item)}" for key, item in value.items())
     if isinstance(value, list):
