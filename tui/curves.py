@@ -9,7 +9,7 @@ from textual.color import Color
 from textual_plotext import PlotextPlot
 
 from doxa.text import count
-from doxa.verdict.parts import Row, grouped
+from doxa.verdict.parts import Row, grouped, is_baseline
 
 COLOURS = (
     "text-primary",
@@ -85,11 +85,11 @@ def _fidelity_series(rows: list[Row], along: str, across: str) -> Iterator[Serie
     def curve(found: list[Row], column: str) -> list[tuple[float, float]]:
         return sorted({r[along]: r[column] for r in found if r[column] is not None}.items())
 
-    own = [row for row in rows if not row["model"].startswith("baseline:")]
+    own = [row for row in rows if not is_baseline(row)]
     noun = {"known": "known rating", "examples": "example"}[across]
     for ((shown,), found), colour in zip(grouped(own, across).items(), cycle(COLOURS)):
         yield Series(count(shown, noun), colour, curve(found, "error"))
-    if rival := [row for row in rows if row["model"].startswith("baseline:")]:
+    if rival := [row for row in rows if is_baseline(row)]:
         yield Series(rival[0]["model"], "foreground", curve(rival, "error"))
     if floor := curve(own, "noise_floor"):
         yield Series("noise floor", QUIET, floor)

@@ -11,7 +11,7 @@ from doxa.daemon.status import RunStatus
 from doxa.tui.conditions import matching, quoted
 from doxa.tui.marks import BAD, GOOD, MAX_LINE, MUTED, joined, line, word
 from doxa.tui.sheet import Column, Sheet
-from doxa.verdict.parts import Results, Row
+from doxa.verdict.parts import ASKED, Results, Row
 
 PAGE = 100
 NEAR = 20_000
@@ -39,7 +39,7 @@ class Filter(NamedTuple):
     subgroup: tuple[str, str] | None = None
 
     def condition(self) -> str:
-        tests = ["run = $run", "model not like 'baseline:%'", matching(model=self.model)]
+        tests = ["run = $run", ASKED, matching(model=self.model)]
         tests.append(
             "status <> 'ok'" if self.status == "unusable" else matching(status=self.status)
         )

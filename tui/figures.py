@@ -6,7 +6,7 @@ from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
 from doxa.tui.conditions import matching, quoted
 from doxa.verdict import Verdict, verdict
-from doxa.verdict.parts import Results, Row
+from doxa.verdict.parts import ASKED, Results, Row
 from doxa.verdict.scoreboard import QUESTIONS
 
 PLACES = """(
@@ -86,7 +86,7 @@ def _cases(results: Results) -> list[Case]:
         f"""select model, arm, known, examples, question, headline as metric
         from store.metrics join {questions} using (run, arm, question)
         join store.models using (run, model)
-        where group_by = 'all' and metric = 'answer_rate' and model not like 'baseline:%'
+        where group_by = 'all' and metric = 'answer_rate' and {ASKED}
         order by position, arm_place, examples, known, question_place"""
     )
     return [Case(**row) for row in rows]

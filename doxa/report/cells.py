@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 from doxa.report.blocks import Cell
 from doxa.report.charts import Point
-from doxa.report.source import is_baseline
 from doxa.text import figure, interval
-from doxa.verdict.parts import Row, grouped
+from doxa.verdict.parts import Row, grouped, is_baseline
 from doxa.verdict.scoreboard import NAMES
 
 FALLBACK = "_with_fallback"

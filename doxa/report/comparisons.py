@@ -6,7 +6,7 @@ from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.cells import bracketed, metric_name, plain, point, size, word
 from doxa.report.source import OVERALL, Source
 from doxa.text import count
-from doxa.verdict.parts import Row, grouped
+from doxa.verdict.parts import ASKED, Row, grouped
 
 MAX_DRAWN = 30
 MAX_PANELS = 3
@@ -47,10 +47,10 @@ def comparisons(source: Source) -> Blocks:
 def drift(source: Source) -> Blocks:
     """Against the last run of an earlier epoch: of the very same study, if there is one."""
     earlier = source.rows(
-        """select old.run, old.created_at, old.identity = own.identity as same
+        f"""select old.run, old.created_at, old.identity = own.identity as same
         from store.runs as own join store.runs as old using (study, task)
         where own.run = $run and old.epoch < own.epoch
-            and old.run in (select run from store.answers where model not like 'baseline:%')
+            and old.run in (select run from store.answers where {ASKED})
         order by same desc, old.run desc limit 1"""
     )
     if not earlier:

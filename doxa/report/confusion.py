@@ -4,8 +4,8 @@ from collections import Counter
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, titled
-from doxa.report.source import ASKED, CASE, OVERALL, Source
-from doxa.verdict.parts import Row, grouped
+from doxa.report.source import CASE, OVERALL, Source
+from doxa.verdict.parts import ASKED, Row, grouped
 
 MAX_PANELS = 6
 MAX_OPTIONS = 30

@@ -4,8 +4,8 @@ from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, table, titled
 from doxa.report.cells import across, bracketed, metric_name, plain, point, size, spread, word
 from doxa.report.charts import Point
-from doxa.report.source import ASKED, OVERALL, SERIES, Source, is_baseline
-from doxa.verdict.parts import Row, grouped
+from doxa.report.source import OVERALL, SERIES, Source
+from doxa.verdict.parts import ASKED, Row, grouped, is_baseline
 
 GRIDS = {"known": "known ratings shown", "examples": "examples shown"}
 OTHER = {"known": "examples", "examples": "known"}

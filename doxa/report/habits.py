@@ -4,8 +4,8 @@ from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.cells import across, bracketed, metric_name, plain, point, size, spread, word
 from doxa.report.charts import Point
-from doxa.report.source import ASKED, CASE, OVERALL, SERIES, Source
-from doxa.verdict.parts import grouped
+from doxa.report.source import CASE, OVERALL, SERIES, Source
+from doxa.verdict.parts import ASKED, grouped
 
 MAX_PANELS = 6
 MAX_DRAWN = 30

@@ -15,8 +15,8 @@ from doxa.report.blocks import (
     titled,
 )
 from doxa.report.cells import FALLBACK, across, bracketed, metric_name, plain, point, size, spread
-from doxa.report.source import CASE, OVERALL, Source, is_baseline
-from doxa.verdict.parts import Row, grouped
+from doxa.report.source import CASE, OVERALL, Source
+from doxa.verdict.parts import Row, grouped, is_baseline
 
 KINDS = {
     "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece"),

@@ -17,8 +17,8 @@ from doxa.report.blocks import (
 )
 from doxa.report.cells import bracketed, metric_name, plain, point, size, word
 from doxa.report.charts import Point
-from doxa.report.source import ASKED, CASE, OVERALL, SERIES, Source
-from doxa.verdict.parts import Row, grouped
+from doxa.report.source import CASE, OVERALL, SERIES, Source
+from doxa.verdict.parts import ASKED, Row, grouped
 
 MAX_QUESTIONS = 12
 MAX_SUBGROUPS = 40

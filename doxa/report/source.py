@@ -14,14 +14,13 @@ from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
 from doxa.text import count
 from doxa.verdict import Results
-from doxa.verdict.parts import Row
+from doxa.verdict.parts import Row, is_baseline
 from doxa.verdict.scoreboard import QUESTIONS
 
 MIN_UNITS = 3
 MIN_SUBGROUP_UNITS = 5
 
 OVERALL = "group_by = 'all'"
-ASKED = "model not like 'baseline:%'"
 SERIES = ("model", "arm", "known", "examples")
 CASE = (*SERIES, "question")
 
@@ -169,10 +168,6 @@ class Source:
             "subgroup": ((row["group_by"], row["group_value"]) for row in members),
         }
         return {(kind, name): at for kind in names for at, name in enumerate(names[kind])}
-
-
-def is_baseline(row: Row) -> bool:
-    return str(row["model"]).startswith("baseline:")
 
 
 def _varying(rows: Iterable[Row], columns: Sequence[str]) -> list[str]:

@@ -4,8 +4,8 @@ from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
 from doxa.report.cells import bracketed, metric_name, plain, point, size, word
 from doxa.report.charts import Point
-from doxa.report.source import ASKED, CASE, SERIES, Source
-from doxa.verdict.parts import Row, grouped
+from doxa.report.source import CASE, SERIES, Source
+from doxa.verdict.parts import ASKED, Row, grouped
 
 MAX_RANKED = 20
 MAX_SUBGROUPS = 50

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from doxa.verdict.parts import Results, Row, grouped, listed
+from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
 
 LIMITS = """(
     metric = 'answer_rate' and value < 0.95
@@ -27,7 +27,7 @@ def cautions(results: Results) -> Iterator[str]:
     for (question,), rows in grouped(shortcuts, "question").items():
         yield shortcut_warning(question, rows)
     constant = results.rows(
-        """from diagnostics where run = $run and constant and model not like 'baseline:%'
+        f"""from diagnostics where run = $run and constant and {ASKED}
         order by model, question"""
     )
     for (model,), rows in grouped(constant, "model").items():
@@ -59,7 +59,7 @@ def shortcut_warning(question: str, rows: list[Row]) -> str:
 
 def _reply_warnings(results: Results) -> Iterator[str]:
     rows = results.rows(
-        f"""from metrics where run = $run and group_by = 'all' and model not like 'baseline:%'
+        f"""from metrics where run = $run and group_by = 'all' and {ASKED}
         and {LIMITS} order by model, metric, question"""
     )
     for (model, metric), found in grouped(rows, "model", "metric").items():

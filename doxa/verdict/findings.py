@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from doxa.text import count, figure, interval
-from doxa.verdict.parts import Results, Row, grouped, listed
+from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
 from doxa.verdict.scoreboard import NAMES, QUESTIONS, setting
 
 BASELINES = {
@@ -22,7 +22,7 @@ def findings(results: Results) -> Iterator[str]:
     rows = results.rows(
         f"""select * from comparisons join {QUESTIONS} using (run, arm, question)
         join store.models using (run, model)
-        where group_by = 'all' and metric = headline and model not like 'baseline:%'
+        where group_by = 'all' and metric = headline and {ASKED}
         order by position, arm_place, examples, question_place"""
     )
     chosen = [*_against_baselines(rows), *(row for row in rows if row["kind"] != "baseline")]
@@ -91,10 +91,10 @@ def _tally(rows: list[Row]) -> str:
 
 def _shares(results: Results) -> Iterator[str]:
     rows = results.rows(
-        """select model, arm, examples, count(*) as questions, avg(value) as value,
+        f"""select model, arm, examples, count(*) as questions, avg(value) as value,
             avg(uniform) as uniform, avg(sampling) as sampling
         from distances where run = $run and group_by = 'all' and metric = 'tvd'
-            and model not like 'baseline:%'
+            and {ASKED}
         group by all order by all"""
     )
     for row in rows if len(rows) <= MAX_SENTENCES // 2 else ():
@@ -126,7 +126,7 @@ def _failures(results: Results) -> Iterator[str]:
 
 def _estimates(results: Results) -> Iterator[str]:
     rows = results.rows(
-        """from estimates where run = $run and group_by = 'all' and model not like 'baseline:%'
+        f"""from estimates where run = $run and group_by = 'all' and {ASKED}
         order by model, arm, examples, question, estimate desc"""
     )
     for row, *_ in list(grouped(rows, "model", "arm", "examples", "question").values())[:8]:

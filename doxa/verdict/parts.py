@@ -9,6 +9,8 @@ from doxa.daemon.status import RunStatus
 
 Row = dict[str, Any]
 MAX_NAMED = 6
+ASKED = "model not like 'baseline:%'"
+"""SQL: the rows of the study's own models."""
 
 
 class Table(NamedTuple):
@@ -36,6 +38,10 @@ class Results:
         """`$run` in the query stands for the run's number."""
         rows: list[Row] = self.client.sql(query.replace("$run", str(self.status.run))).to_pylist()
         return rows
+
+
+def is_baseline(row: Row) -> bool:
+    return str(row["model"]).startswith("baseline:")
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:

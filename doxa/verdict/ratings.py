@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from doxa.text import count, figure, interval
 from doxa.verdict.findings import OUTCOMES
-from doxa.verdict.parts import Results, Row, Table, Verdict, grouped, listed
+from doxa.verdict.parts import Results, Row, Table, Verdict, grouped, is_baseline, listed
 
 LEGEND = (
     "Error is the mean distance from a cell's true rating, with its 95% interval. The noise floor "
@@ -25,7 +25,7 @@ MIN_ANSWER_RATE = 0.95
 def judge(results: Results) -> Verdict:
     fidelity = _corners(results, "fidelity")
     overall = [row for row in fidelity if row["group_by"] == "all"]
-    bare = [row for row in fidelity if _is_bare(row) and not _is_baseline(row)]
+    bare = [row for row in fidelity if _is_bare(row) and not is_baseline(row)]
     subgroups = grouped((row for row in bare if row["group_by"] != "all"), "model", "arm")
     tables = [
         *map(_overall_table, grouped(overall, "arm").values()),
@@ -62,8 +62,7 @@ def _overall_table(rows: list[Row]) -> Table:
     lines = []
     for (examples, known), point in sorted(grouped(rows, "examples", "known").items()):
         errors = {
-            row["model"]: figure(row["error"]) if _is_baseline(row) else _error(row)
-            for row in point
+            row["model"]: figure(row["error"]) if is_baseline(row) else _error(row) for row in point
         }
         floor = max(point, key=lambda row: row["cells"])["noise_floor"]
         lines.append(
@@ -167,16 +166,12 @@ def _unread(results: Results) -> Iterator[str]:
 
 
 def _too_good(overall: list[Row]) -> Iterator[str]:
-    rows = (row for row in overall if (row["excess_high"] or 0) < 0 and not _is_baseline(row))
+    rows = (row for row in overall if (row["excess_high"] or 0) < 0 and not is_baseline(row))
     for (model,) in grouped(rows, "model"):
         yield (
             f"{model} is closer to the cells' means than sampling noise allows. It may have seen "
             "this survey's answers."
         )
-
-
-def _is_baseline(row: Row) -> bool:
-    return row["model"] in BASELINES
 
 
 def _is_bare(row: Row) -> bool:

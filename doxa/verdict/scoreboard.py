@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from doxa.text import count, figure, interval
-from doxa.verdict.parts import Results, Row, Table, grouped
+from doxa.verdict.parts import Results, Row, Table, grouped, is_baseline
 
 MAX_TABLES = 8
 NAMES = {
@@ -79,7 +79,7 @@ def _table(case: list[Row], everything: list[Row]) -> Table:
             for place, metric in enumerate(metrics)
         ]
         lines.append([model, *cells])
-    asked = [row["n"] for row in case if row["metric"] == "answer_rate" and not _is_baseline(row)]
+    asked = [row["n"] for row in case if row["metric"] == "answer_rate" and not is_baseline(row)]
     sizes = " to ".join(dict.fromkeys(f"{pick(asked, default=0):,}" for pick in (min, max)))
     title = f"{first['question']}{setting(first, everything)} (n = {sizes})"
     return Table(title, ["model", *(NAMES[metric] for metric in metrics)], lines)
@@ -103,10 +103,6 @@ def _summaries(rows: list[Row]) -> Iterator[Table]:
             lines.append([question, NAMES[metric], *cells])
         names = [model.removeprefix("baseline:") for model in models]
         yield Table(f"Questions{setting(case[0], rows)}", ["question", "metric", *names], lines, 2)
-
-
-def _is_baseline(row: Row) -> bool:
-    return bool(row["model"].startswith("baseline:"))
 
 
 def _cell(row: Row | None, *, with_interval: bool) -> str:
