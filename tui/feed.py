@@ -8,7 +8,7 @@ from textual.content import Content
 
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
-from doxa.tui.conditions import matching, quoted
+from doxa.sql.conditions import matching, quoted
 from doxa.tui.marks import BAD, GOOD, MAX_LINE, MUTED, joined, line, word
 from doxa.tui.sheet import Column, Sheet
 from doxa.verdict.parts import ASKED, Results, Row

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
-from doxa.tui.conditions import matching, quoted
+from doxa.sql.conditions import matching, quoted
 from doxa.verdict import Verdict, verdict
 from doxa.verdict.parts import ASKED, Results, Row
 from doxa.verdict.scoreboard import QUESTIONS

@@ -8,8 +8,8 @@ from textual.content import Content
 
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
+from doxa.sql.conditions import matching, quoted
 from doxa.text import dollars
-from doxa.tui.conditions import matching, quoted
 from doxa.tui.feed import ANSWERS, answer_text, truth_text
 from doxa.tui.marks import ACCENT, BAD, CAUTION, GOOD, MUTED, gauge, joined, line, text, word
 from doxa.tui.sheet import Column, Sheet

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from doxa.daemon.bundle import Prepared
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
+from doxa.sql.conditions import matching
 from doxa.text import count
 from doxa.verdict import Results
 from doxa.verdict.parts import Row, is_baseline
@@ -74,12 +75,11 @@ class Source:
 
     def end(self, grid: str, pick: Callable[[Sequence[int]], int]) -> str:
         """SQL: the rows at each arm's least or greatest count on a grid."""
-        counts = (
-            (arm.replace("'", "''"), pick(getattr(design, grid)))
+        tests = (
+            matching(arm=arm, **{grid: pick(getattr(design, grid))})
             for arm, design in self.study.arms.items()
         )
-        tests = (f"arm = '{arm}' and {grid} = {number}" for arm, number in counts)
-        return f"({' or '.join(tests)})".replace("$run", "$' || 'run")
+        return f"({' or '.join(tests)})"
 
     @cached_property
     def bare(self) -> str:

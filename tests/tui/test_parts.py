@@ -7,7 +7,7 @@ from textual.app import App
 
 from doxa.daemon.home import Home
 from doxa.errors import InputError
-from doxa.tui.conditions import quoted
+from doxa.sql.conditions import quoted
 from doxa.tui.curves import Curves, fidelity_chart, means_chart
 from doxa.tui.history import History
 from doxa.tui.sheet import Column, Sheet, span

@@ -1,4 +1,4 @@
-"""Values in the monitor's own SQL. A query goes to the daemon as text, with no parameters."""
+"""Values in a client's own SQL. A query goes to the daemon as text, with no parameters."""
 
 
 def quoted(value: object) -> str:
