@@ -41,13 +41,12 @@ def _rows(bundle: "Bundle") -> None:
 
 
 def _variables(bundle: "Bundle") -> None:
-    from doxa.studies.persona import spell
+    from doxa.studies.persona import spell_number
 
     rows = []
     for name, measure in bundle.prepared.measures.items():
         missing = bundle.prepared.audit.missing.get(name, {})
-        limits = " from {} to {}".format(*map(spell, measure.range)) if measure.range else ""
-        values = "; ".join(_first(list(measure.options or ()), 8)) or f"a number{limits}"
+        values = "; ".join(_first(list(measure.options or ()), 8)) or spell_number(measure)
         codes = "; ".join(_first([f"{code} ({rows:,})" for code, rows in missing.items()], 8))
         rows.append([name, values, f"{sum(missing.values()):,}", codes])
     terminal.heading("Variables")

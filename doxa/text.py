@@ -1,6 +1,7 @@
 """Text from models and files, and numbers, as people should see them."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters steer a terminal, and the bidirectional overrides reorder what follows them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -42,3 +43,13 @@ def duration(seconds: float | None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def in_words(items: Sequence[str], conjunction: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def stretch(first: str, last: str) -> str:
+    """Such as "3 to 5", or just "3" where the ends read the same."""
+    return first if first == last else f"{first} to {last}"

@@ -8,6 +8,7 @@ from doxa.studies.persona import spell
 from doxa.studies.survey import UNIT
 from doxa.studies.task import Task
 from doxa.studies.variables import Measure
+from doxa.text import stretch
 
 MAX_NUMBER_GROUPS = 12
 
@@ -45,10 +46,6 @@ def _classes(values: pl.Series, measure: Measure) -> pl.Series:
             cuts.search_sorted(distinct), maintain_order=True
         )
         bins = quartiles.agg("value")["value"].to_list()
-    names = {
-        value: " to ".join(dict.fromkeys([spell(group[0]), spell(group[-1])]))
-        for group in bins
-        for value in group
-    }
+    names = {value: stretch(spell(group[0]), spell(group[-1])) for group in bins for value in group}
     in_order = pl.Enum(list(dict.fromkeys(names.values())))
     return values.replace_strict(names, return_dtype=in_order)

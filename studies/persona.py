@@ -11,6 +11,15 @@ def spell(value: str | float) -> str:
     return value if isinstance(value, str) else f"{value:.2f}".rstrip("0").rstrip(".")
 
 
+def spell_range(limits: tuple[float, float]) -> str:
+    return "from {} to {}".format(*map(spell, limits))
+
+
+def spell_number(measure: Measure) -> str:
+    """What a variable with no options holds."""
+    return f"a number {spell_range(measure.range)}" if measure.range else "a number"
+
+
 def sentence(measure: Measure, value: str | float) -> str:
     if measure.says:
         return measure.says.replace("{}", spell(value))

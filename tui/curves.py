@@ -10,6 +10,7 @@ from textual_plotext import PlotextPlot
 
 from doxa.text import count
 from doxa.verdict.parts import Row, grouped, is_baseline
+from doxa.verdict.ratings import GRIDS
 
 COLOURS = (
     "text-primary",
@@ -86,9 +87,8 @@ def _fidelity_series(rows: list[Row], along: str, across: str) -> Iterator[Serie
         return sorted({r[along]: r[column] for r in found if r[column] is not None}.items())
 
     own = [row for row in rows if not is_baseline(row)]
-    noun = {"known": "known rating", "examples": "example"}[across]
     for ((shown,), found), colour in zip(grouped(own, across).items(), cycle(COLOURS)):
-        yield Series(count(shown, noun), colour, curve(found, "error"))
+        yield Series(count(shown, GRIDS[across]), colour, curve(found, "error"))
     if rival := [row for row in rows if is_baseline(row)]:
         yield Series(rival[0]["model"], "foreground", curve(rival, "error"))
     if floor := curve(own, "noise_floor"):

@@ -14,10 +14,10 @@ from doxa.daemon.bundle import Bundle
 from doxa.report.blocks import Aside, Blocks, Message
 from doxa.report.secrets import shown_extra
 from doxa.report.source import Source
-from doxa.studies.persona import spell
+from doxa.studies.persona import spell_number
 from doxa.studies.spec import STUDY_WIDE, Design
 from doxa.studies.task import SIZE, Task
-from doxa.text import count, dollars
+from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict import Table
 from doxa.verdict.parts import Row, grouped, listed
 
@@ -109,8 +109,7 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
         ("examples", "Prompts showed {} examples with their true answers."),
     ):
         if any(counts := sorted({n for design in designs for n in getattr(design, key)})):
-            *most, last = map(str, counts)
-            yield sentence.format(" or ".join(filter(None, [", ".join(most), last])))
+            yield sentence.format(in_words(list(map(str, counts)), "or"))
     if (repeats := max(design.repeats for design in designs)) > 1:
         yield f"Each trial was drawn up to {repeats} times, and scores were averaged over draws."
     if reask := max(design.reask for design in designs):
@@ -201,13 +200,12 @@ def _variables(source: Source) -> Table:
     """Missing values are only counted, since what a file holds there may be someone's words."""
     lines = []
     for name, measure in source.prepared.measures.items():
-        limits = " from {} to {}".format(*map(spell, measure.range)) if measure.range else ""
         lines.append(
             [
                 name if measure.label == name else f"{name} ({measure.label})",
                 measure.column,
                 measure.question or measure.says or "",
-                _options(measure.options) if measure.options else f"a number{limits}",
+                _options(measure.options) if measure.options else spell_number(measure),
                 f"{sum(source.prepared.audit.missing.get(name, {}).values()):,}",
             ]
         )
@@ -273,7 +271,7 @@ def _prompt(source: Source) -> Blocks:
 
 
 def _days(first: datetime, last: datetime) -> str:
-    return " to ".join(dict.fromkeys(f"{day:%Y-%m-%d}" for day in (first, last)))
+    return stretch(f"{first:%Y-%m-%d}", f"{last:%Y-%m-%d}")
 
 
 def _file_name(path: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from doxa.text import stretch
 from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
 
 LIMITS = """(
@@ -66,6 +67,6 @@ def _reply_warnings(results: Results) -> Iterator[str]:
         shares = [f"{pick(row['value'] for row in found):.0%}" for pick in (min, max)]
         yield WARNINGS[metric].format(
             model=model,
-            share=" to ".join(dict.fromkeys(shares)),
+            share=stretch(*shares),
             questions=listed(row["question"] for row in found),
         )

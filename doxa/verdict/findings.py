@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from doxa.text import count, figure, interval
-from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
+from doxa.verdict.parts import ASKED, Results, Row, grouped, listed, subgroup
 from doxa.verdict.scoreboard import NAMES, QUESTIONS, setting
 
 BASELINES = {
@@ -113,8 +113,7 @@ def _failures(results: Results) -> Iterator[str]:
     for (model,), own in grouped(rows, "model").items():
         several = len(grouped(own, "question")) > 1
         names = [
-            f"{row['group_by']} = {row['group_value']}"
-            + (f" ({row['question']})" if several else "")
+            subgroup(row) + (f" ({row['question']})" if several else "")
             for row in own
             if row["flagged"]
         ]

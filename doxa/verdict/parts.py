@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
+from doxa.text import in_words
 
 Row = dict[str, Any]
 MAX_NAMED = 6
@@ -53,8 +54,16 @@ def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Ro
 
 
 def listed(names: Iterable[str]) -> str:
-    """Such as "a, b and c". A long list ends with how many more there are."""
+    """Each name once. A long list ends with how many more there are."""
     unique = list(dict.fromkeys(names))
     if len(unique) > MAX_NAMED:
         unique[MAX_NAMED - 1 :] = [f"{len(unique) - MAX_NAMED + 1} more"]
-    return " and ".join(filter(None, [", ".join(unique[:-1]), unique[-1]]))
+    return in_words(unique)
+
+
+def in_arm(row: Row) -> str:
+    return "" if row["arm"] == "main" else f" in arm {row['arm']}"
+
+
+def subgroup(row: Row) -> str:
+    return f"{row['group_by']} = {row['group_value']}"

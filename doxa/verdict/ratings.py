@@ -4,7 +4,17 @@ from collections.abc import Iterator
 
 from doxa.text import count, figure, interval
 from doxa.verdict.findings import OUTCOMES
-from doxa.verdict.parts import Results, Row, Table, Verdict, grouped, is_baseline, listed
+from doxa.verdict.parts import (
+    Results,
+    Row,
+    Table,
+    Verdict,
+    grouped,
+    in_arm,
+    is_baseline,
+    listed,
+    subgroup,
+)
 
 LEGEND = (
     "Error is the mean distance from a cell's true rating, with its 95% interval. The noise floor "
@@ -69,14 +79,14 @@ def _overall_table(rows: list[Row]) -> Table:
             [str(known), str(examples), *(errors.get(m, "-") for m in models), figure(floor)]
         )
     names = [model.removeprefix("baseline:") for model in models]
-    title = f"Error{_in_arm(rows[0])} ({count(max(row['cells'] for row in rows), 'cell')})"
+    title = f"Error{in_arm(rows[0])} ({count(max(row['cells'] for row in rows), 'cell')})"
     return Table(title, ["known", "examples", *names, "noise floor"], lines, 2)
 
 
 def _subgroup_table(rows: list[Row]) -> Table:
     lines = [
         [
-            _subgroup(row) + " *" * row["small"],
+            subgroup(row) + " *" * row["small"],
             f"{row['cells']:,}",
             _error(row),
             figure(row["noise_floor"]),
@@ -137,8 +147,8 @@ def _named(subgroups: list[Row], effect: str) -> str:
     if not rows:
         return "no subgroup clearly"
     if len(rows) == len(subgroups) > 1:
-        return f"every subgroup, {_subgroup(rows[0])} most and {_subgroup(rows[-1])} least"
-    return listed(f"{_subgroup(row)} ({figure(abs(row['gain']))})" for row in rows)
+        return f"every subgroup, {subgroup(rows[0])} most and {subgroup(rows[-1])} least"
+    return listed(f"{subgroup(row)} ({figure(abs(row['gain']))})" for row in rows)
 
 
 def _failures(results: Results) -> Iterator[str]:
@@ -146,7 +156,7 @@ def _failures(results: Results) -> Iterator[str]:
     for case in grouped(filter(_is_bare, rows), "model", "arm").values():
         flagged = [row for row in case if row["flagged"]]
         flagged.sort(key=lambda row: row["rank"])
-        whom = listed(map(_subgroup, flagged)) if flagged else "no subgroup clearly"
+        whom = listed(map(subgroup, flagged)) if flagged else "no subgroup clearly"
         yield f"Allowing for the noise of small cells, {_subject(case[0])} does worse for {whom}."
 
 
@@ -191,17 +201,9 @@ def _other(row: Row) -> str:
     return f"{BASELINES.get(name, name)} ({figure(row['other_value'])})"
 
 
-def _in_arm(row: Row) -> str:
-    return "" if row["arm"] == "main" else f" in arm {row['arm']}"
-
-
 def _subject(row: Row) -> str:
-    return f"{row['model']}{_in_arm(row)}"
+    return f"{row['model']}{in_arm(row)}"
 
 
 def _shown(row: Row) -> str:
     return "with " + " and ".join(count(row[grid], noun) for grid, noun in GRIDS.items())
-
-
-def _subgroup(row: Row) -> str:
-    return f"{row['group_by']} = {row['group_value']}"

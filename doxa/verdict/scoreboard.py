@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from doxa.text import count, figure, interval
-from doxa.verdict.parts import Results, Row, Table, grouped, is_baseline
+from doxa.text import count, figure, interval, stretch
+from doxa.verdict.parts import Results, Row, Table, grouped, in_arm, is_baseline
 
 MAX_TABLES = 8
 NAMES = {
@@ -64,9 +64,8 @@ def scoreboard(results: Results) -> tuple[list[Table], str]:
 
 def setting(row: Row, among: list[Row]) -> str:
     """The row's arm and number of examples, where `among` has more than one."""
-    arm = f" in arm {row['arm']}" if row["arm"] != "main" else ""
     varies = any(other["examples"] for other in among)
-    return arm + (f" with {count(row['examples'], 'example')}" if varies else "")
+    return in_arm(row) + (f" with {count(row['examples'], 'example')}" if varies else "")
 
 
 def _table(case: list[Row], everything: list[Row]) -> Table:
@@ -80,7 +79,7 @@ def _table(case: list[Row], everything: list[Row]) -> Table:
         ]
         lines.append([model, *cells])
     asked = [row["n"] for row in case if row["metric"] == "answer_rate" and not is_baseline(row)]
-    sizes = " to ".join(dict.fromkeys(f"{pick(asked, default=0):,}" for pick in (min, max)))
+    sizes = stretch(f"{min(asked, default=0):,}", f"{max(asked, default=0):,}")
     title = f"{first['question']}{setting(first, everything)} (n = {sizes})"
     return Table(title, ["model", *(NAMES[metric] for metric in metrics)], lines)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from doxa.adapters.types import Image, Message, Option, Request
 from doxa.studies import templates
 from doxa.studies.parsing import letters
-from doxa.studies.persona import describe, spell
+from doxa.studies.persona import describe, spell, spell_range
 from doxa.studies.spec import Design
 from doxa.studies.survey import IMAGE, IMAGE_HASH
 from doxa.studies.variables import Measure
@@ -134,7 +134,7 @@ class Wording:
             return "Answer with one letter." if self.lettered else "Answer with one option."
         if self.question.range is None:
             return "Answer with one number."
-        return "Answer with one number from {} to {}.".format(*map(spell, self.question.range))
+        return f"Answer with one number {spell_range(self.question.range)}."
 
     def _answer_tokens(self, order: Sequence[str]) -> int:
         if self.kind == "distribution":

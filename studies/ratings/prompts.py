@@ -7,7 +7,7 @@ from typing import Any
 
 from doxa.adapters.types import Blank, Message
 from doxa.studies import templates
-from doxa.studies.persona import describe, spell
+from doxa.studies.persona import describe, spell, spell_range
 from doxa.studies.spec import Design
 from doxa.studies.variables import Measure
 
@@ -110,7 +110,7 @@ def _decimals(item: Measure) -> int:
 
 
 def _scale(item: Measure) -> str:
-    return "from {} to {}".format(*map(spell, _range(item)))
+    return spell_range(_range(item))
 
 
 def _listed(item: Measure, *, with_scale: bool) -> str:
