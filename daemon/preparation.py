@@ -11,13 +11,12 @@ from doxa.adapters.gguf.files import digest, fetch
 from doxa.adapters.settings import GgufModel, RecordedModel
 from doxa.daemon.bundle import Bundle, Prepared
 from doxa.daemon.tables import create_run
-from doxa.errors import InputError
+from doxa.errors import InputError, blaming
 from doxa.sql.database import connect
 from doxa.studies.arms import with_shortcuts_compared
 from doxa.studies.loading import load_survey
 from doxa.studies.recorded import load_recorded
 from doxa.studies.spec import Study
-from doxa.studies.study_file import blaming
 
 
 def prepare(study: Study, path: Path) -> Bundle:

@@ -1,6 +1,7 @@
 """The errors that Doxa shows to its users."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,15 @@ class DoxaError(Exception):
 
 class InputError(DoxaError):
     """A bad study, data file, query or argument. The message names the file, place and cause."""
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Put a file's name, or a study's key, before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Ask for a written reply until it can be read."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from doxa.adapters.types import Reply, Request
 from doxa.studies.trials import Answer, Ask, Dialogue, Traits
@@ -35,3 +36,13 @@ def ask_until_read(
             tries_left -= 1
         else:
             return answers, reply
+
+
+def object_schema(fields: dict[str, Any]) -> dict[str, Any]:
+    """The JSON schema of a reply that has just these fields."""
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }

@@ -2,22 +2,29 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
 from doxa.adapters.settings import RecordedModel
-from doxa.errors import InputError, suggest
+from doxa.errors import InputError, blaming, suggest
 from doxa.studies import sampling
 from doxa.studies.banding import into_bands, into_quantiles
 from doxa.studies.coding import Codebook
 from doxa.studies.conditions import RowCondition
-from doxa.studies.draws import draw
 from doxa.studies.image_files import Locator, NamePattern, check_images
 from doxa.studies.readers import canonical, open_source
 from doxa.studies.spec import Study
-from doxa.studies.survey import IMAGE, IMAGE_HASH, LABELLED, UNIT, WEIGHT, Audit, Survey
+from doxa.studies.survey import (
+    IMAGE,
+    IMAGE_HASH,
+    LABELLED,
+    UNIT,
+    WEIGHT,
+    Audit,
+    Survey,
+    in_sample_order,
+)
 from doxa.studies.tally import Tally
 from doxa.studies.variables import Measure, Variable
 
@@ -29,14 +36,6 @@ def load_survey(study: Study, base: Path) -> Survey:
     return _Loader(study, base).load()
 
 
-@contextmanager
-def _under(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
-
-
 class _Loader:
     """Holds the file's `cells` whole, and in `rows` what is made of those still kept."""
 
@@ -44,7 +43,7 @@ class _Loader:
         self.study, self.data = study, study.data
         self._asked = {name for arm in study.arms.values() for name in arm.ask}
         self._check_names()
-        with _under("data.path"):
+        with blaming("data.path"):
             path = base / Path(self.data.path).expanduser()
             self.source = open_source(path, self.data.sheet, self.data.encoding)
         self.pattern = self._name_pattern()
@@ -52,7 +51,7 @@ class _Loader:
             self.source = self.pattern.extend(self.source)
         self.conditions = dict(self._parse_conditions())
         names = list(self._needed_columns()) or [self.source.columns[0].name]
-        with _under("data.path"):
+        with blaming("data.path"):
             written = self.source.read(names)
             if written.is_empty():
                 raise InputError(f"{path.name} has a header but no rows.")
@@ -74,7 +73,7 @@ class _Loader:
         self._add_ids()
         self._add_labelled()
         for name, variable in self.study.variables.items():
-            with _under(f"variables.{name}"):
+            with blaming(f"variables.{name}"):
                 self._add_variable(name, variable)
         for name in self.data.complete:
             present = pl.col(name).is_not_null() | self._is_hidden(name)
@@ -110,17 +109,17 @@ class _Loader:
     def _name_pattern(self) -> NamePattern | None:
         if not self.data.pattern:
             return None
-        with _under("data.image"):
+        with blaming("data.image"):
             if not self.data.image:
                 raise InputError("data.pattern needs the column of image files.")
             column = self.source.column(self.data.image)
-        with _under("data.pattern"):
+        with blaming("data.pattern"):
             return NamePattern(self.data.pattern, column.name)
 
     def _parse_conditions(self) -> Iterator[tuple[str, RowCondition]]:
         for key, text in (("data.where", self.data.where), ("data.labelled", self.data.labelled)):
             if text:
-                with _under(key):
+                with blaming(key):
                     yield key, RowCondition(text)
 
     def _needed_columns(self) -> Iterator[str]:
@@ -133,7 +132,7 @@ class _Loader:
         uses += [(f"variables.{n}.column", v.column or n) for n, v in self.study.variables.items()]
         for key, name in uses:
             if name is not None:
-                with _under(key):
+                with blaming(key):
                     yield self.source.column(name).name
 
     def _tally(self, name: str, hidden: pl.Expr | None = None) -> Tally:
@@ -155,7 +154,7 @@ class _Loader:
     def _holds(self, key: str) -> pl.Series:
         condition = self.conditions[key]
         columns = {name: self.source.column(name) for name in condition.names}
-        with _under(key):
+        with blaming(key):
             return condition.holds(self.cells, columns).gather(self.rows[_NUMBER] - 1)
 
     def _add_design(self) -> pl.DataFrame:
@@ -168,16 +167,16 @@ class _Loader:
     def _check_design(self) -> None:
         for key in ("strata", "cluster"):
             if name := getattr(self.data, key):
-                with _under(f"data.{key}"):
+                with blaming(f"data.{key}"):
                     sampling.require_filled(self._tally(name))
 
     def _add_ids(self) -> None:
-        with _under("data.id"):
+        with blaming("data.id"):
             parts = [self._tally(name) for name in self.data.id]
             self._add(UNIT, sampling.unit_ids(parts) if parts else pl.col(_NUMBER).cast(pl.String))
 
     def _add_weights(self) -> None:
-        with _under("data.weight"):
+        with blaming("data.weight"):
             name = self.data.weight
             self._add(WEIGHT, sampling.weights(self._tally(name)) if name else pl.lit(1.0))
         self._keep("data.weight", pl.col(WEIGHT) > 0, "have a weight of 0")
@@ -207,7 +206,7 @@ class _Loader:
         for name, variable in self.study.variables.items():
             if variable.quantiles:
                 names = list(variable.values.values()) if variable.values else None
-                with _under(f"variables.{name}"):
+                with blaming(f"variables.{name}"):
                     cells, self.options[name] = into_quantiles(
                         self.rows[name], self.rows[WEIGHT], variable.quantiles, names
                     )
@@ -226,8 +225,7 @@ class _Loader:
             self._add(IMAGE_HASH, pl.lit(None, pl.String))
             return
         # In the order in which `sample` draws, so that a small one decodes few images.
-        lots = [draw(self.study.seed, "sample", unit) for unit in self.rows[UNIT]]
-        rows = self.rows[pl.Series(lots, dtype=pl.UInt64).arg_sort()]
+        rows = in_sample_order(self.rows, self.study.seed)
         answered = [pl.col(name).is_not_null() for name in self._asked]
         counts = rows.with_columns(_counts=pl.all_horizontal(True, *answered))["_counts"]
         path, names = self.source.path, rows[IMAGE].to_list()

@@ -155,6 +155,10 @@ class Study(Table):
     steps: dict[str, Step] = {}
     models: dict[str, Model] = {}
 
+    def key_of(self, arm: str) -> str:
+        """Where the study file gives this arm's design, for an error to name."""
+        return "design" if self.arms[arm] == self.design else f"arms.{arm}"
+
     @property
     def task_class(self) -> "type[Task]":
         found: type[Task] = plugins.find("doxa.studies", self.task, "TASK")

@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from doxa.adapters.settings import Price, SampledModel, Table
-from doxa.errors import InputError, suggest
+from doxa.errors import InputError, blaming, suggest
 from doxa.studies.arms import with_settings
 from doxa.studies.spec import MODEL_KINDS, STUDY_WIDE, Data, Design, Step, Study
 from doxa.studies.variables import Variable
@@ -23,15 +22,6 @@ _TABLES: dict[str, type[Table]] = {
     "variables": Variable,
     "steps": Step,
 }
-
-
-@contextmanager
-def blaming(path: Path | str) -> Iterator[None]:
-    """Put the study file's name before errors, which start with the key at fault."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def load_study(path: Path) -> Study:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from doxa.adapters.settings import Table
+from doxa.studies.draws import draw
 from doxa.studies.variables import Measure
 
 UNIT, WEIGHT, STRATUM, CLUSTER = "_unit", "_weight", "_stratum", "_cluster"
@@ -39,3 +40,9 @@ class Survey:
     """`stratum` and its number of `clusters`, over the whole file."""
     measures: dict[str, Measure]
     audit: Audit
+
+
+def in_sample_order(units: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """A sample of any size is the first rows of this."""
+    lots = [draw(seed, "sample", unit) for unit in units[UNIT]]
+    return units[pl.Series(lots, dtype=pl.UInt64).arg_sort()]

@@ -11,7 +11,7 @@ import polars as pl
 from doxa.errors import InputError, suggest
 from doxa.studies.draws import draw
 from doxa.studies.spec import Design, Study
-from doxa.studies.survey import UNIT, Survey
+from doxa.studies.survey import Survey, in_sample_order
 from doxa.studies.trials import Answer, Condition, Dialogue, Traits, Trial
 
 SIZE, ROW = "_size", "_row"
@@ -105,8 +105,7 @@ class Task(ABC):
         """The units that are asked, sorted so that neighbours share the start of their persona."""
         units = self.units.filter(pl.any_horizontal(self._audiences.values()))
         if (size := self.study.data.sample) is not None:
-            lots = [draw(self.study.seed, "sample", unit) for unit in units[UNIT]]
-            units = units[pl.Series(lots, dtype=pl.UInt64).arg_sort().head(size)]
+            units = in_sample_order(units, self.study.seed).head(size)
         shown = dict.fromkeys(name for arm in self.study.arms.values() for name in arm.persona)
         return units.sort([*shown, ROW])
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from doxa.adapters.types import Image, Message, Option, Request
 from doxa.studies import templates
+from doxa.studies.asking import object_schema
 from doxa.studies.parsing import letters
 from doxa.studies.persona import describe, spell, spell_range
 from doxa.studies.spec import Design
@@ -151,13 +152,7 @@ class Wording:
             "number": {"answer": number},
             "text": {"answer": {"type": "string", "enum": names}},
         }
-        fields = by_kind[self.kind]
-        return {
-            "type": "object",
-            "properties": fields,
-            "required": list(fields),
-            "additionalProperties": False,
-        }
+        return object_schema(by_kind[self.kind])
 
 
 def user_turn(template: str, values: Mapping[str, Any], unit: Unit) -> Message:

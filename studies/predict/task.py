@@ -89,7 +89,7 @@ class Predict(Task):
     def check(self) -> None:
         super().check()
         for arm, design in self.study.arms.items():
-            key = "design" if design == self.study.design else f"arms.{arm}"
+            key = self.study.key_of(arm)
             self._check_design(design, key)
             self._check_templates(design, key)
         for (arm, _), pool in self._pools.items():

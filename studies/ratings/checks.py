@@ -36,7 +36,7 @@ def check_study(study: Study, measures: Mapping[str, Measure]) -> None:
                 "Add it to design.persona."
             )
     for arm, design in study.arms.items():
-        key = "design" if design == study.design else f"arms.{arm}"
+        key = study.key_of(arm)
         _check_keys(design, key)
         for name in persona.intersection(design.ask):
             raise InputError(f'{key}.ask: "{name}" is in the persona too. Take it out of one.')

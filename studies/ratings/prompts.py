@@ -7,6 +7,7 @@ from typing import Any
 
 from doxa.adapters.types import Blank, Message
 from doxa.studies import templates
+from doxa.studies.asking import object_schema
 from doxa.studies.persona import describe, spell, spell_range
 from doxa.studies.spec import Design
 from doxa.studies.variables import Measure
@@ -78,13 +79,7 @@ class Wording:
         return self.ask(self.about(cell), (), list(self._items)), Message("assistant", table)
 
     def schema(self, hidden: Sequence[int]) -> dict[str, Any]:
-        labels = [self._items[index].label for index in hidden]
-        return {
-            "type": "object",
-            "properties": {label: {"type": "number"} for label in labels},
-            "required": labels,
-            "additionalProperties": False,
-        }
+        return object_schema({self._items[index].label: {"type": "number"} for index in hidden})
 
     def _blanks(self, hidden: tuple[int, ...]) -> tuple[Blank, ...]:
         blanks: list[Blank] = []
