@@ -1,6 +1,5 @@
 """Views as CSV or Parquet files, read a page at a time so that any size fits in memory."""
 
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
@@ -101,8 +100,7 @@ def _write_csv(pages: Iterator[pa.Table], path: Path) -> int:
     rows = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         for number, page in enumerate(pages):
-            tabular.write_csv(page, text := io.StringIO(newline=""))
-            file.write(text.getvalue().partition("\n")[2] if number else text.getvalue())
+            tabular.write_csv(page, file, header=number == 0)
             rows += len(page)
     return rows
 

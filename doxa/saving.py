@@ -1,4 +1,4 @@
-"""Files that Doxa writes for its users: named for their run, and there whole or not at all."""
+"""Files that Doxa writes: named for their run, and there whole or not at all."""
 
 import re
 import tempfile
@@ -19,14 +19,21 @@ def run_stem(study: str, run: int) -> str:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def staged(target: Path) -> Iterator[Path]:
     """Gives a path to write to, which takes the target's place if all goes well."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".doxa-") as folder:
+        yield (draft := Path(folder, target.name))
+        draft.replace(target)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """The same for a target that the user named, and so may have named badly."""
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"{target} cannot be written: it is not an ordinary file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".doxa-") as folder:
-            yield (draft := Path(folder, "draft"))
-            draft.replace(target)
+        with staged(target) as draft:
+            yield draft
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror or error}.") from None

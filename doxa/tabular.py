@@ -15,7 +15,7 @@ from doxa.text import literal
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*\Z))")
 
 
-def write_csv(table: pa.Table, file: TextIO) -> None:
+def write_csv(table: pa.Table, file: TextIO, *, header: bool = True) -> None:
     """Text that a spreadsheet would run gets an apostrophe before it."""
     writer, on_screen = csv.writer(file, lineterminator="\n"), file.isatty()
 
@@ -27,7 +27,8 @@ def write_csv(table: pa.Table, file: TextIO) -> None:
         value = f"'{value}" if _FORMULA.match(value) else value
         return literal(value) if on_screen else value
 
-    writer.writerow(map(cell, table.column_names))
+    if header:
+        writer.writerow(map(cell, table.column_names))
     writer.writerows(map(cell, row) for row in _rows(table))
 
 

@@ -10,7 +10,8 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.adapters.gguf.files import cache_folder, download, staged
+from doxa.adapters.gguf.files import cache_folder, download
+from doxa.saving import staged
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NAME = REPOSITORY.partition("/")[2]

@@ -2,14 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
 from doxa.errors import InputError
+from doxa.saving import staged
 
 HUB_NAME = re.compile(r"hf:(?P<repository>[^/]+/[^/]+)/(?P<file>.+\.gguf)", re.IGNORECASE)
 SPLIT_NAME = re.compile(r"(?P<stem>.+)-\d{5}-of-(?P<count>\d{5})\.gguf")
@@ -55,16 +53,6 @@ def download(repository: str, file: str) -> Path:
 
 def cache_folder() -> Path:
     return user_cache_path("doxa", ensure_exists=True)
-
-
-@contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A path to write, which becomes `target` only once it is whole."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        yield draft
-        draft.replace(target)
 
 
 def _parts(name: str) -> list[str]:

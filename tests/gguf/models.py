@@ -8,7 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from doxa.adapters.gguf.files import cache_folder, download, staged
+from doxa.adapters.gguf.files import cache_folder, download
+from doxa.saving import staged
 
 VISION = "HuggingFaceTB/SmolVLM-256M-Instruct"
 FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
