@@ -83,7 +83,7 @@ class OpenAI(Wire):
         # Other servers' rules are unknown. A cap that the study chose may count in full.
         return usage.input + (size.cap if self.settings.max_tokens else usage.output)
 
-    def adapt(self, error: CallError, request: Request) -> bool:
+    def adapt(self, error: CallError) -> bool:
         if not isinstance(error, NoLogprobs) or self.top_tokens == FEW_TOP_TOKENS:
             return False
         if not re.search(rf"\b{FEW_TOP_TOKENS}\b(?![.-]\d)|top_logprobs", str(error)):

@@ -89,7 +89,7 @@ class Service:
             self._note_limits(response.headers)
             data = _json(response)
         except CallError as error:
-            return self.failed(request, error)
+            return self.failed(error)
         return self.read(request, data, response.headers)
 
     def read(self, request: Request, data: Json, headers: Mapping[str, str]) -> Result:
@@ -102,15 +102,15 @@ class Service:
                 raise embedded_failure(data["error"], headers)
             reply = self._reply(request, self.wire.content(data), usage or Usage(0, 0), cost)
         except CallError as error:
-            return self.failed(request, error)._replace(usage=usage, cost=cost)
+            return self.failed(error)._replace(usage=usage, cost=cost)
         except MALFORMED:
             return Result(Garbled("The service's reply holds no answer."), usage, cost)
         return Result(reply, usage, cost)
 
-    def failed(self, request: Request, error: CallError) -> Result:
+    def failed(self, error: CallError) -> Result:
         if isinstance(error, Filtered):
             return Result(Reply(finish="refusal", cost=0.0), cost=0.0)
-        if self.wire.adapt(error, request):
+        if self.wire.adapt(error):
             error = Unavailable("The model lists fewer first tokens than were asked for.")
         return Result(cleaned(error))
 

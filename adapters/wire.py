@@ -107,7 +107,7 @@ class Wire(ABC):
     def counted(self, size: Size, usage: Usage) -> int:
         """What the vendor counts against its limit on tokens."""
 
-    def adapt(self, error: CallError, request: Request) -> bool:
+    def adapt(self, error: CallError) -> bool:
         """Whether the request should go again, since the error taught how to write it."""
         return False
 

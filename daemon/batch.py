@@ -124,7 +124,7 @@ class Batch:
         service, _, budget, outcomes, _ = self._desk
         call = self.calls[key]
         if isinstance(found, CallError):
-            result = service.failed(call.request, found)
+            result = service.failed(found)
         else:
             result = service.read(call.request, found, {})
         budget.charge(service.worst(call.request) or 0, result.billed)

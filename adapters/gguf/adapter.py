@@ -73,8 +73,6 @@ class GgufAdapter:
     """A `LocalAdapter`. Those that differ only in how they sample share a worker."""
 
     def __init__(self, settings: GgufModel) -> None:
-        self.replicas = settings.replicas
-        """How many chunks it takes to keep the model busy."""
         self._settings = settings
         self._worker: Worker | None = None
         self._caller = 0
