@@ -1,8 +1,6 @@
 """The commands that start and stop the daemon."""
 
-import os
 import sys
-from pathlib import Path
 
 import typer
 
@@ -29,12 +27,14 @@ def stop() -> None:
 @app.command()
 def install() -> None:
     """Write the systemd user unit, with this installation's paths."""
+    from platformdirs import user_config_path
+
     from doxa.daemon.home import Home
     from doxa.systemd import user_unit
 
     if sys.platform != "linux":
         raise DoxaError("The service needs systemd, on Linux. Here, `doxa run` starts the daemon.")
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    config = user_config_path()
     keys, unit = config / "doxa" / "keys", config / "systemd" / "user" / "doxa.service"
     keys.mkdir(mode=0o700, parents=True, exist_ok=True)
     unit.parent.mkdir(parents=True, exist_ok=True)
