@@ -94,7 +94,7 @@ class Design(Table):
     repeats: int = Field(1, ge=1, le=1000)
     """Draws per unit and question."""
     reask: int = Field(0, ge=0, le=20)
-    """Further tries after an off-target reply."""
+    """Further tries after an unusable reply."""
     examples: Grid = (0,)
     """How many other units to show with their true answers. Each count is run."""
     match: Names = ()
