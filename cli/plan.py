@@ -94,7 +94,9 @@ def _prompt(bundle: "Bundle") -> None:
         next(bundle.task.chunks()),
         key=lambda t: (len(t.condition.design.chain), t.condition.examples, t.condition.known),
     )
-    for ask in dry_run(bundle, next(asked, None), trial):
+    for ask in dry_run(
+        bundle, next(asked, None), trial, lambda ask, _: f"[the reply to {ask.step}]"
+    ):
         if ask.step == "reversed":
             terminal.say(
                 "It is asked again with the options reversed, and the two are averaged.", "dim"

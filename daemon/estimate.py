@@ -11,6 +11,7 @@ from doxa.adapters.settings import GgufModel, HostedModel, RecordedModel
 from doxa.adapters.types import Reply, Request
 from doxa.daemon.bundle import Bundle
 from doxa.daemon.keying import Keyer
+from doxa.studies.survey import UNIT
 from doxa.studies.trials import Ask, Trial
 from doxa.text import dollars
 
@@ -54,7 +55,8 @@ def estimate(bundle: Bundle, name: str) -> Estimate:
     for chunk in bundle.task.chunks():
         for trial in chunk[: 2 * DRY_TRIALS]:
             trials += 1
-            requests |= {keyer(ask, trial).key: ask.request for ask in dry_run(bundle, name, trial)}
+            asks = dry_run(bundle, name, trial, _likely_text)
+            requests |= {keyer(ask, trial).key: ask.request for ask in asks}
         if trials >= DRY_TRIALS:
             break
     scale, sent = planned / trials, list(requests.values())
@@ -66,14 +68,16 @@ def estimate(bundle: Bundle, name: str) -> Estimate:
     return Estimate(name, round(len(sent) * scale), trials == planned, *figures)
 
 
-def dry_run(bundle: Bundle, name: str | None, trial: Trial) -> Iterator[Ask]:
-    """The first try of each step, with a placeholder for each reply that a later step quotes."""
+def dry_run(
+    bundle: Bundle, name: str | None, trial: Trial, text: Callable[[Ask, Trial], str]
+) -> Iterator[Ask]:
+    """The first try of each step, with `text` for each reply that a later step quotes."""
     dialogue = bundle.task.conduct(trial, bundle.traits(name))
     try:
         asks = next(dialogue)
         while True:
             yield from (ask for ask in asks if ask.attempt == 1 and ask.helper is None)
-            asks = dialogue.send([_placeholder(ask) for ask in asks])
+            asks = dialogue.send([_placeholder(ask, text(ask, trial)) for ask in asks])
     except StopIteration:
         return
 
@@ -94,12 +98,21 @@ def worth_asking(bundle: Bundle, share_left: Callable[[], float]) -> str | None:
     return None
 
 
-def _placeholder(ask: Ask) -> Reply:
+def _likely_text(ask: Ask, trial: Trial) -> str:
+    """As long as a usual reply, and as unlike any other unit's."""
+    if ask.step not in trial.condition.design.chain:
+        return ""
+    return f"{trial.unit[UNIT]} {trial.condition.repeat} " + "was " * (
+        ask.request.answer_tokens // 2
+    )
+
+
+def _placeholder(ask: Ask, text: str) -> Reply:
     options = ask.request.options
     if ask.helper:
         return Reply(options[0].label)
     shares = [1 / len(options)] * len(options) if options else None
-    return Reply(f"[the reply to {ask.step}]", shares)
+    return Reply(text or "...", shares)
 
 
 def _hosted(model: HostedModel, requests: list[Request], scale: float) -> Figures:

@@ -1,5 +1,6 @@
 """From a study file to a bundle. This runs in the client, which can read the user's files."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -49,7 +50,9 @@ def with_model_files(bundle: Bundle) -> Bundle:
     models, files = dict(prepared.study.models), {}
     for name, model in prepared.study.models.items():
         if isinstance(model, RecordedModel):
-            files[name] = {"recorded": digest(base / model.recorded)}
+            # Of the replies as read, since the study's `values` say what their codes mean.
+            replies = bundle.inputs[f"recorded:{name}"].write_csv().encode()
+            files[name] = {"recorded": hashlib.sha256(replies).hexdigest()}
         elif isinstance(model, GgufModel):
             paths = {}
             for key, given in model.model_dump(

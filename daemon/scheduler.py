@@ -17,6 +17,7 @@ from doxa.daemon.tables import create_run
 from doxa.daemon.writer import Writer
 from doxa.errors import InputError, suggest
 from doxa.sql import records
+from doxa.text import count
 
 DRAIN_SECONDS = 25
 MAX_CAP_RAISES = 4
@@ -80,10 +81,16 @@ class Scheduler:
 
     async def retry(self, run: int, keys: dict[str, str]) -> int:
         async with self._turns[run]:
-            was_running = self._status(run).status == "running"
+            status = self._status(run)
+            was_running = status.status == "running"
+            if not was_running and (left := sum(model.left for model in status.asked)):
+                raise InputError(
+                    f"Run {run} is {status.status}, with {count(left, 'trial')} not yet asked. "
+                    "Run the study to its end, and then retry."
+                )
             self._keys[run] |= keys
             if was_running:
-                await self._mark(self._status(run), "paused", "a retry is about to start")
+                await self._mark(status, "paused", "a retry is about to start")
             await self._ended(run)
             _, _, raises = await self._writer.read(partial(records.load_run, run=run))
             trials = await self._reopen(run, "failed")

@@ -108,6 +108,8 @@ class Server:
                 steering = asyncio.create_task(_steer(scheduler, operation, arguments, data))
                 async for notice in self._notices(steering):
                     yield notice
+                if operation == "submit" and client.at_eof():  # the user pressed Ctrl-C
+                    await scheduler.pause(steering.result()["run"])
                 yield wire.encode(steering.result())
 
     async def _notices(self, task: asyncio.Task[Any]) -> AsyncIterator[bytes]:

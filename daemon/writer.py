@@ -130,8 +130,14 @@ class Writer:
         await asyncio.sleep(RETRY_SECONDS)
 
     def _transact(self, work: Callable[[Connection], T]) -> T:
-        with self._holder.cursor(write=True) as db, transaction(db):
-            return work(db)
+        try:
+            with self._holder.cursor(write=True) as db, transaction(db):
+                result = work(db)
+        except duckdb.Error as error:
+            # Only the checkpoint after it failed, and to do it again would store the rows twice.
+            if "COMMIT succeeded" not in str(error):
+                raise
+        return result
 
 
 def _append(db: Connection, rows: Rows) -> None:

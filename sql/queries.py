@@ -26,6 +26,10 @@ def query(cursor: DuckDBPyConnection, text: str) -> pa.Table:
         _check(cursor, text)
         with transaction(cursor, "read only"), cursor.sql(text).to_arrow_reader(BATCH_ROWS) as rows:
             return _collect(rows)
+    except RuntimeError as error:
+        if "Query interrupted" in str(error):  # as DuckDB reports Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.PermissionException as error:
         raise InputError("A query can read Doxa's views, and no files.") from error
     except (duckdb.Error, OSError) as error:  # Arrow reports an error in mid-stream as OSError
@@ -75,4 +79,7 @@ def _collect(reader: pa.RecordBatchReader) -> pa.Table:
                 "Select fewer columns, or add a WHERE or a LIMIT."
             )
         batches.append(batch)
-    return pa.Table.from_batches(batches, reader.schema)
+    # JSON objects and data frames can hold only one column of a name.
+    names = reader.schema.names
+    unique = [f"{n}_{names[:i].count(n)}" if n in names[:i] else n for i, n in enumerate(names)]
+    return pa.Table.from_batches(batches, reader.schema).rename_columns(unique)

@@ -230,7 +230,10 @@ class _Loader:
         counts = rows.with_columns(_counts=pl.all_horizontal(True, *answered))["_counts"]
         path, names = self.source.path, rows[IMAGE].to_list()
         locator = Locator(path if path.is_dir() else path.parent)
-        checks = check_images(locator, names, counts.to_list(), self.data.sample)
+        # Any image may be shown as an example.
+        examples = any(any(arm.examples) for arm in self.study.arms.values())
+        sample = None if examples else self.data.sample
+        checks = check_images(locator, names, counts.to_list(), sample)
         paths, hashes, faults = zip(*checks, strict=True)
         bad = {name or "": fault for name, fault in zip(names, faults, strict=True) if fault}
         self.bad_images |= dict(sorted(bad.items()))

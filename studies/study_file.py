@@ -128,7 +128,9 @@ def _check_models(study: Study, kind: str) -> None:
         for arm, design in study.arms.items():
             # A ratings study draws other ratings and examples for each repeat.
             repeats = design.repeats > 1 and kind != "ratings"
-            if design.answer != "probabilities" and (repeats or design.reask):
+            asked = [study.variables[question] for question in design.ask]
+            numbers = any(v.range and not (v.bands or v.quantiles) for v in asked)
+            if (design.answer != "probabilities" or numbers) and (repeats or design.reask):
                 raise InputError(
                     f'models.{name}.temperature: at 0, the repeats or re-asks of arm "{arm}" '
                     "would only copy one reply. Raise it, or set repeats = 1 and reask = 0."

@@ -113,11 +113,11 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
     if (repeats := max(design.repeats for design in designs)) > 1:
         yield f"Each trial was drawn up to {repeats} times, and scores were averaged over draws."
     if reask := max(design.reask for design in designs):
-        yield f"An off-target reply was asked again up to {count(reask, 'time')}."
+        yield f"An unusable reply was asked again up to {count(reask, 'time')}."
     if any(design.fallback for design in designs):
         yield (
-            "For a reply that stayed off-target, and never for a refusal, CLIP chose the nearest "
-            "option. Its choices count only in the figures marked as with fallback."
+            "For a reply that stayed off-target or cut short, and never for a refusal, CLIP chose "
+            "the nearest option. Its choices count only in the figures marked as with fallback."
         )
 
 

@@ -18,10 +18,12 @@ _CLASS = "_class"
 class ExamplePool:
     """The respondents who answered one question, by their answer and their `match` values."""
 
-    def __init__(self, units: pl.DataFrame, question: Measure, match: Sequence[str]) -> None:
+    def __init__(
+        self, units: pl.DataFrame, question: Measure, match: Sequence[str], described: pl.Expr
+    ) -> None:
         self._units, self._question, self._match = units, question, match
         answer = pl.col(question.name)
-        answered = units.filter(answer.is_not_null()).with_columns(
+        answered = units.filter(answer.is_not_null() & described).with_columns(
             (answer if question.options else answer > answer.median()).alias(_CLASS)
         )
         self.size = len(answered)

@@ -27,7 +27,8 @@ class Interview:
         design = self.trial.condition.design
         if not self.traits.recorded:
             for name in design.chain:
-                yield from self._step(name)
+                if (outcome := (yield from self._step(name))).status != "ok":
+                    return [outcome]
         orders = self._orders()
         requests = [self._request(order) for order in orders]
         if requests[0].options:
@@ -48,13 +49,19 @@ class Interview:
             yield from self._explain(design.explain, requests[0], said, orders[0])
         return [answer]
 
-    def _step(self, name: str) -> Dialogue[None]:
+    def _step(self, name: str) -> Dialogue[Answer]:
         """A step's prompt leaves out the question, so a unit's questions share its reply."""
         step, unit = self.study.steps[name], self.trial.unit
         turn = user_turn(step.prompt, self.wording.about(unit, self.steps), unit)
         request = Request((turn,), self.wording.completion, answer_tokens=step.max_tokens)
-        (reply,) = yield [Ask(request, name)]
+        (outcome,), reply = yield from ask_until_read(request, self._heard, 0, self.traits, name)
         self.steps[name] = visible_text(reply.text).strip()
+        return outcome
+
+    def _heard(self, reply: Reply) -> list[Answer]:
+        """A step whose cap went on thinking said nothing, and the chain would be no chain."""
+        cut = reply.finish == "length" and not visible_text(reply.text).strip()
+        return [Answer(self.wording.question.name, "truncated" if cut else "ok")]
 
     def _explain(
         self, name: str, asked: Request, said: str, order: Sequence[str]

@@ -63,7 +63,7 @@ class Wording:
         clashes = any(label.upper() in letters(26) for label in question.options or ())
         self.lettered = "choices" in used and bool(question.options) and not clashes
         self.shows_order = bool(question.options and used & {"choices", "options"})
-        self._hidden = dict.fromkeys([*design.persona, *design.chain])
+        self._hidden = dict.fromkeys([*design.persona, *design.chain], "")
 
     def about(self, unit: Unit, steps: Mapping[str, str]) -> dict[str, Any]:
         """What a template may say of a unit. It is given no variable outside the persona."""

@@ -94,6 +94,20 @@ class Predict(Task):
             self._check_templates(design, key)
         for (arm, _), pool in self._pools.items():
             pool.check(max(self.study.arms[arm].examples))
+        if self.study.data.labelled:
+            self._check_withheld()
+
+    def _check_withheld(self) -> None:
+        """Prompts that told more of the labelled people would bias the corrected estimates."""
+        asked = {question for _, question in self._wordings}
+        for arm, question in self._wordings:
+            design = self.study.arms[arm]
+            used = {*self.persona(design, question), *self._unrelated(design.match, question)}
+            for name in sorted(used & asked):
+                raise InputError(
+                    f'data.labelled: "{name}" is asked, and so is withheld for most people, but '
+                    f'arm "{arm}" uses it to ask "{question}". Ask it in a study of its own.'
+                )
 
     def _check_design(self, design: Design, key: str) -> None:
         if design.known != (0,):
@@ -167,7 +181,10 @@ class Predict(Task):
     def _pools(self) -> dict[tuple[str, str], ExamplePool]:
         return {
             (arm, question): ExamplePool(
-                self.units, self.measures[question], self._unrelated(design.match, question)
+                self.units,
+                self.measures[question],
+                self._unrelated(design.match, question),
+                self._has_persona(self._wordings[arm, question]),
             )
             for arm, design in self.study.arms.items()
             for question in design.ask

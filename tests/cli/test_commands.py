@@ -89,6 +89,11 @@ def test_json_has_plain_values(ran):
     assert (row["n"], list(row["p"]), row["x"]) == (2, ["Lee", "Moss"], -0.5)
 
 
+def test_columns_of_one_name_are_all_kept(doxa):
+    printed = doxa("sql", "select 1 as a, 2 as a", "--format", "json").stdout
+    assert json.loads(printed) == [{"a": 1, "a_1": 2}]
+
+
 def test_bad_input_is_one_message_and_exit_status_two(doxa):
     assert doxa("run", "none.toml", code=2).stderr.startswith("none.toml: cannot be opened")
     assert "Add a [models.NAME]" in doxa("run", write_study(doxa.folder), code=2).stderr

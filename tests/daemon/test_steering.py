@@ -58,6 +58,7 @@ def test_runs_share_requests_in_flight_and_take_over_when_one_is_cancelled(doxa,
     assert doxa.wait(run="second").status == "complete"
     assert len(server.log) == 400
     assert "it is cancelled" in doxa("resume", "first", code=2).stderr
+    assert "not yet asked" in doxa("retry", "first", code=2).stderr
 
 
 def test_one_model_pauses_while_another_goes_on_and_then_resumes(doxa, server):

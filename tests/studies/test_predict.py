@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
+from doxa.daemon.estimate import estimate
 from doxa.errors import InputError
 from doxa.studies.draws import shuffled
 from doxa.studies.groups import members
@@ -170,6 +171,29 @@ def test_missing_values_leave_out_sentences_questions_and_empty_personas(make, t
     (trial,) = trials(task)
     assert "I am a Blue. I am 30 years old.\n" in text(conduct(task, trial)[0][0])
     assert list(task.notes().values()) == [1, 1]
+
+
+def test_a_missing_value_is_nothing_in_a_template_and_no_example(make, tmp_path):
+    people(40).with_columns(party=pl.when(pl.col("id") % 2 == 0).then("party")).write_csv(
+        tmp_path / "study.csv"
+    )
+    task = make(rows=None, prompt="<{{ party | lower }}>", system="").task
+    assert {text(conduct(task, t)[0][0]) for t in trials(task)} == {"<>", "<a blue>", "<a red>"}
+    task = make(rows=None, persona=["party"], examples=4).task
+    assert all(text(conduct(task, t)[0][0]).count("I am a") == 5 for t in trials(task))
+
+
+def test_a_step_that_only_thought_makes_the_trial_truncated(make):
+    task = make(table("steps.one", prompt="1"), chain=["one"]).task
+    asked, (answer,) = first(task, lambda _: Reply("<think>so", finish="length"))
+    assert (len(asked), answer.status) == (1, "truncated")
+
+
+def test_the_estimate_counts_what_a_chain_quotes(make):
+    rest = table("steps.one", prompt="1") + table("models.m", api="openai", model="x")
+    found = estimate(make(rest, chain=["one"], persona=[], answer="probabilities"), "m")
+    assert found.calls == 40 * 3
+    assert found.input_tokens > 40 * 2 * 100
 
 
 def test_a_larger_sample_holds_the_smaller(make):

@@ -1,6 +1,8 @@
 import pytest
 
+from doxa.daemon.preparation import prepare, with_model_files
 from doxa.errors import InputError
+from doxa.studies.study_file import load_study
 
 MODEL = '[models.r]\nrecorded = "replies.csv"'
 
@@ -20,6 +22,14 @@ def test_a_spreadsheets_spelling_gives_the_same_replies(load):
     assert (
         load("Unit;Question;Option;Probability\n101,0;Vote.;LEE;0,25\n\n101;vote;2;0,75\n") == clean
     )
+
+
+def test_replies_are_read_anew_when_their_codes_change_meaning(make, tmp_path):
+    (tmp_path / "replies.csv").write_text("unit,question,option,probability\n101,vote,1,0.9\n")
+    before, path = with_model_files(make(MODEL)), tmp_path / "study.toml"
+    path.write_text(path.read_text().replace('1 = "Lee", 2 = "Moss"', '2 = "Lee", 1 = "Moss"'))
+    after = with_model_files(prepare(load_study(path), path))
+    assert before.prepared.source("r") != after.prepared.source("r")
 
 
 def test_replies_that_name_no_arm_are_not_passed_off_as_each_arms(make, tmp_path):

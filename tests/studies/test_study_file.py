@@ -42,6 +42,8 @@ MODEL = table("models.m", api="openai", model="x")
         (MODEL + "price = { inputs = 1 }", {}, "models.m.price.inputs: there is no such key. Did"),
         (MODEL + "temperature = 0", {"repeats": 2}, "models.m.temperature: at 0, the repeats"),
         (MODEL + "temperature = 0", {"reask": 1}, "models.m.temperature: at 0"),
+        (MODEL + "temperature = 0", {"reask": 1, "ask": "age", "answer": "probabilities"}, "at 0"),
+        ("", {"ask": ["party", "vote"], "data": {"labelled": "id < 120"}}, '"party" is asked, and'),
         (MODEL, {"top": "budget = 5\n"}, 'budget: the price of "x" is not known'),
         ("[models.m]\nmodel = 'x'", {}, "models.m: a model needs one of the keys gguf, api"),
         ("[models.m]\napi = 'openai'", {}, "models.m.model: this is required"),
