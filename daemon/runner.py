@@ -29,7 +29,7 @@ from doxa.sql.results import settle
 
 LARGE_TRIALS = 50_000
 SETTLE_SECONDS = 8
-SETTLE_DUTY = 0.04
+SETTLE_DUTY = 0.02
 """The share of its time that a run may spend on provisional metrics."""
 
 log = logging.getLogger(__name__)

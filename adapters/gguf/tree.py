@@ -14,6 +14,9 @@ from doxa.adapters.gguf.context import BATCH_TOKENS, Context, Row
 from doxa.adapters.gguf.vocabulary import shared_length
 
 USUAL_REPLY_TOKENS = 128
+KEPT_SCORED = 4
+"""Every token pays a little for each cell in the cache, and in depth-first order only the last
+few prompts that were scored share anything with the next."""
 
 
 @dataclass(slots=True, eq=False)
@@ -55,6 +58,8 @@ class Tree:
         self._paths: dict[int, list[Node]] = {}
         self._idle: dict[int, None] = {}
         """The finished sequences, from the least recently used."""
+        self._scored: dict[int, None] = {}
+        """Those of them that wrote nothing, and that no later request will go on from."""
         self._free_cells = context.cells
         self._batch: dict[Node, list[Reader]] = {}
         self._followers: dict[int, Cursor] = {}
@@ -260,9 +265,14 @@ class Tree:
     def _retire(self, cursor: Cursor) -> None:
         self._free_cells += cursor.promised
         self._idle[cursor.sequence] = None
+        if self.context.divisible and not (cursor.branch.room or cursor.hunger):
+            self._scored[cursor.sequence] = None
+            if len(self._scored) > KEPT_SCORED:
+                self._drop(next(iter(self._scored)))
 
     def _drop(self, sequence: int) -> None:
         self._idle.pop(sequence, None)
+        self._scored.pop(sequence, None)
         self.context.drop(sequence)
         for parent, node in pairwise(self._paths.pop(sequence)):
             node.holders.remove(sequence)
