@@ -31,7 +31,8 @@ class ExamplePool:
         self._matched = self._rows(answered, match)
 
     def check(self, count: int) -> None:
-        if count and count >= self.size:
+        # With nobody in the pool, nobody is asked either: the pair was never put to people.
+        if 0 < self.size <= count:
             raise InputError(
                 f'design.examples: {count} examples need more answers to "{self._question.name}" '
                 f"than the {self.size} in the data."
