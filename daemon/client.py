@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -197,11 +198,16 @@ class Client:
                 return served()
             raise
         self._interrupts.add(db.interrupt)
-        try:
-            return stored(db)
-        finally:
-            self._interrupts.discard(db.interrupt)
-            db.close()
+        # In a thread, since Ctrl-C does not reach Python while DuckDB streams a result.
+        with db, ThreadPoolExecutor(1) as thread:
+            job = thread.submit(stored, db)
+            try:
+                return job.result()
+            finally:
+                self._interrupts.discard(db.interrupt)
+                while not job.done():
+                    db.interrupt()
+                    wait([job], timeout=0.05)
 
     def _call(self, operation: str, data: bytes = b"", **arguments: Any) -> Response:
         with closing(self._responses(operation, data, **arguments)) as responses:

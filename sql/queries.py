@@ -26,10 +26,6 @@ def query(cursor: DuckDBPyConnection, text: str) -> pa.Table:
         _check(cursor, text)
         with transaction(cursor, "read only"), cursor.sql(text).to_arrow_reader(BATCH_ROWS) as rows:
             return _collect(rows)
-    except RuntimeError as error:
-        if "Query interrupted" in str(error):  # as DuckDB reports Ctrl-C
-            raise KeyboardInterrupt from None
-        raise
     except duckdb.PermissionException as error:
         raise InputError("A query can read Doxa's views, and no files.") from error
     except (duckdb.Error, OSError) as error:  # Arrow reports an error in mid-stream as OSError

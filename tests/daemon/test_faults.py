@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import socket
 import stat
 import subprocess
@@ -9,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
+import psutil
 import pytest
 
 from benchmarks.kills import kill_repeatedly
@@ -79,6 +81,17 @@ def test_a_runaway_query_stops_no_run_and_can_be_cancelled(doxa, server):
         assert isinstance(query.exception(), DoxaError)
     doxa("run", "study.toml", "--fresh")
     duckdb.connect(doxa.home.database, read_only=True).close()  # the query no longer holds it
+
+
+def test_ctrl_c_ends_a_query_that_no_daemon_serves(doxa):
+    client = doxa.spawn("sql", ENDLESS)
+    try:
+        while psutil.Process(client.pid).cpu_times().user < 2:  # well into the query
+            assert client.poll() is None
+        client.send_signal(signal.SIGINT)
+        assert "Traceback" not in client.communicate(timeout=60)[1]
+    finally:
+        client.kill()
 
 
 def test_sql_cannot_change_results(doxa, server):
