@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from doxa.cli import terminal
 from doxa.cli.arguments import StudyFile
-from doxa.text import count, dollars, duration
+from doxa.text import count, dollars, duration, first_few
 
 if TYPE_CHECKING:
     from doxa.daemon.bundle import Bundle
 
 MAX_LISTED = 20
+MAX_IN_CELL = 12
 
 
 def plan(study: StudyFile) -> None:
@@ -30,14 +31,15 @@ def _rows(bundle: "Bundle") -> None:
     lines += [f"{count(rows, 'row')} left out: they {why}." for why, rows in audit.dropped.items()]
     lines.append(f"{count(len(task.survey.rows), 'row')} kept.")
     notes = [f"{number:,} {what}." for what, number in task.notes().items()]
-    lines += _first(notes)
+    lines += first_few(notes, MAX_LISTED)
     lines.append(
         f"{count(len(task.asked), 'unit')} asked, in {count(len(task.trials), 'trial')} a model."
     )
     terminal.bullets(lines)
     if audit.bad_images:
         terminal.heading("Images left out")
-        terminal.bullets(_first([f"{name}: {why}" for name, why in audit.bad_images.items()]))
+        faults = [f"{name}: {why}" for name, why in audit.bad_images.items()]
+        terminal.bullets(first_few(faults, MAX_LISTED))
 
 
 def _variables(bundle: "Bundle") -> None:
@@ -46,8 +48,10 @@ def _variables(bundle: "Bundle") -> None:
     rows = []
     for name, measure in bundle.prepared.measures.items():
         missing = bundle.prepared.audit.missing.get(name, {})
-        values = "; ".join(_first(list(measure.options or ()), 8)) or spell_number(measure)
-        codes = "; ".join(_first([f"{code} ({rows:,})" for code, rows in missing.items()], 8))
+        values = "; ".join(first_few(measure.options or (), MAX_IN_CELL)) or spell_number(measure)
+        codes = "; ".join(
+            first_few([f"{c} ({rows:,})" for c, rows in missing.items()], MAX_IN_CELL)
+        )
         rows.append([name, values, f"{sum(missing.values()):,}", codes])
     terminal.heading("Variables")
     terminal.table(
@@ -148,9 +152,3 @@ def _destinations(bundle: "Bundle") -> None:
         lines.append(f"{name} sends to {host(model)}, with {key}: {sent}.")
     terminal.heading("What leaves this computer")
     terminal.bullets(lines or ["Nothing."])
-
-
-def _first(items: list[str], most: int = MAX_LISTED) -> list[str]:
-    return (
-        items if len(items) <= most else [*items[: most - 1], f"and {len(items) - most + 1:,} more"]
-    )

@@ -50,6 +50,18 @@ def in_words(items: Sequence[str], conjunction: str = "and") -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    """At most `most` items, of which the last may be such as "3 more"."""
+    if len(items) <= most:
+        return list(items)
+    return [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+
+
+def some(items: Sequence[str], most: int = 8) -> str:
+    """Such as "a, b, c", or "a, b and 3 more"."""
+    return ", ".join(items) if len(items) <= most else in_words(first_few(items, most))
+
+
 def stretch(first: str, last: str) -> str:
     """Such as "3 to 5", or just "3" where the ends read the same."""
     return first if first == last else f"{first} to {last}"

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from doxa.studies.coding import Codebook
 from doxa.studies.readers import Column, Source
 from doxa.studies.readers.codes import as_number
-from doxa.studies.tally import Tally, in_order, some, tallies
+from doxa.studies.tally import Tally, in_order, tallies
 from doxa.studies.variables import Variable
+from doxa.text import some
 
 MAX_LISTED = 12
 

@@ -12,8 +12,9 @@ from doxa.errors import InputError
 from doxa.studies import toml_text
 from doxa.studies.nonresponse import is_explained, is_non_answer, odd_numbers
 from doxa.studies.readers.codes import as_number, canonical_codes, fold
-from doxa.studies.tally import Tally, in_order, some
+from doxa.studies.tally import Tally, in_order
 from doxa.studies.variables import Variable
+from doxa.text import some
 
 MAX_FOUND_OPTIONS = 60
 """The most distinct texts that make a class when no one has listed them."""

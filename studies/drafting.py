@@ -12,8 +12,9 @@ from doxa.studies import toml_text
 from doxa.studies.coding import Codebook
 from doxa.studies.readers import Column, Source
 from doxa.studies.readers.codes import as_number
-from doxa.studies.tally import Tally, in_order, some, tallies
+from doxa.studies.tally import Tally, in_order, tallies
 from doxa.studies.variables import Variable
+from doxa.text import some
 
 MAX_BARE_CODES = 12
 """Unlabelled whole numbers are taken for the codes of a class if there are no more than this."""

@@ -7,7 +7,8 @@ import polars as pl
 from doxa.errors import InputError
 from doxa.studies.readers.codes import as_number
 from doxa.studies.survey import CLUSTER, STRATUM
-from doxa.studies.tally import Tally, name_rows, some
+from doxa.studies.tally import Tally, name_rows
+from doxa.text import some
 
 
 def unit_ids(parts: Sequence[Tally]) -> pl.Series:

@@ -9,6 +9,7 @@ import polars as pl
 from doxa.errors import InputError
 from doxa.studies.readers import Column, Source, canonical
 from doxa.studies.readers.codes import as_number, is_blank
+from doxa.text import some
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _BAND = re.compile(r"\d+ ?[-\u2013] ?\d+")
@@ -77,11 +78,6 @@ def in_order(codes: Iterable[str]) -> list[str]:
         return number is None, number or 0, [p.zfill(20) if p.isdigit() else p for p in parts]
 
     return sorted(codes, key=key)
-
-
-def some(items: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
 
 
 def name_rows(rows: pl.Series) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
-from doxa.text import in_words
+from doxa.text import first_few, in_words
 
 Row = dict[str, Any]
 MAX_NAMED = 6
@@ -55,10 +55,7 @@ def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Ro
 
 def listed(names: Iterable[str]) -> str:
     """Each name once. A long list ends with how many more there are."""
-    unique = list(dict.fromkeys(names))
-    if len(unique) > MAX_NAMED:
-        unique[MAX_NAMED - 1 :] = [f"{len(unique) - MAX_NAMED + 1} more"]
-    return in_words(unique)
+    return in_words(first_few(list(dict.fromkeys(names)), MAX_NAMED))
 
 
 def in_arm(row: Row) -> str:
