@@ -42,9 +42,9 @@ def _answer(client: "Client", query: str, format_: Format) -> None:
 
     result = client.sql(query)
     if format_ is Format.json:
-        tabular.write_json(result, sys.stdout)
+        tabular.write_json([result], sys.stdout)
     elif format_ is Format.csv:
-        tabular.write_csv(result, sys.stdout)
+        tabular.write_csv([result], sys.stdout)
     else:
         rows = tabular.shown_rows(result.slice(0, MAX_TABLE_ROWS))
         terminal.table(result.column_names, rows, right=tabular.numeric_columns(result))

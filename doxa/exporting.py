@@ -1,11 +1,10 @@
 """Views as CSV or Parquet files, read a page at a time so that any size fits in memory."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from doxa import tabular
 from doxa.daemon.client import Client
@@ -44,11 +43,7 @@ def write_views(
     """Gives each file, with its number of rows, once it is whole."""
     _refuse_existing(targets.values(), force)
     for view, target in targets.items():
-        write = _write_parquet if target.suffix.lower() == ".parquet" else _write_csv
-        with replacing(target) as draft:
-            draft.touch(0o600)  # answers and prompts are people's data
-            rows = write(_pages(client, view, run), draft)
-        yield target, rows
+        yield target, tabular.save(_pages(client, view, run), target)
 
 
 def copy_database(client: Client, target: Path, *, force: bool) -> None:
@@ -94,21 +89,3 @@ def _pages(client: Client, view: str, run: int | None) -> Iterator[pa.Table]:
             tests.append("run <= {run} and (run < {run} or {0} < {place})".format(trial, **end))
         order = f"order by {ORDERS[view]}" if view in ORDERS else ""
         yield client.sql(f"from {view} where {' and '.join(tests)} {order}")
-
-
-def _write_csv(pages: Iterator[pa.Table], path: Path) -> int:
-    rows = 0
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for number, page in enumerate(pages):
-            tabular.write_csv(page, file, header=number == 0)
-            rows += len(page)
-    return rows
-
-
-def _write_parquet(pages: Iterator[pa.Table], path: Path) -> int:
-    first, rows = next(pages), 0
-    with pq.ParquetWriter(path, first.schema) as writer:
-        for page in chain([first], pages):
-            writer.write_table(page)
-            rows += len(page)
-    return rows

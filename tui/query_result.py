@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-from pyarrow import parquet
 from textual.content import Content
 
 from doxa.daemon.client import Client
 from doxa.errors import InputError
-from doxa.saving import replacing
-from doxa.tabular import numeric_columns, shown_rows, write_csv, write_json
+from doxa.tabular import numeric_columns, save, shown_rows
 from doxa.text import count
 from doxa.tui.marks import ACCENT, joined, line, text
 from doxa.tui.sheet import Column, Sheet
@@ -39,13 +37,7 @@ class QueryResult(NamedTuple):
         return joined("\n", *(text(f"{name}  ", f"bold {ACCENT}") + text(v) for name, v in pairs))
 
     def write(self, path: Path) -> None:
-        with replacing(path) as draft:
-            draft.touch(0o600)  # a result may hold people's answers
-            if (suffix := path.suffix.lower()) == ".parquet":
-                parquet.write_table(self.table, draft)
-            else:
-                with draft.open("w", encoding="utf-8", newline="") as file:
-                    (write_csv if suffix == ".csv" else write_json)(self.table, file)
+        save([self.table], path)
 
 
 def run_query(query: str, client: Client) -> QueryResult:
