@@ -1,11 +1,11 @@
 """Show a run's progress until it ends, and then its verdict."""
 
-import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import typer
 
+from doxa import progress
 from doxa.cli import terminal
 from doxa.errors import DoxaError
 from doxa.text import literal
@@ -13,8 +13,6 @@ from doxa.text import literal
 if TYPE_CHECKING:
     from doxa.daemon.client import Client
     from doxa.daemon.status import RunStatus
-
-LOG_SECONDS = 10
 
 
 def follow(client: "Client", run: int, *, detach: bool) -> None:
@@ -25,7 +23,10 @@ def follow(client: "Client", run: int, *, detach: bool) -> None:
         return
     updates = (statuses[0] for statuses in client.watch(run))
     try:
-        status = _draw(updates) if terminal.console(stderr=True).is_terminal else _log(updates)
+        if terminal.console(stderr=True).is_terminal:
+            status = _draw(updates)
+        else:
+            status = progress.log(updates, lambda line: terminal.say(line, stderr=True))
     except KeyboardInterrupt:
         client.pause(run)
         terminal.say(f"\nRun {run} is paused. `doxa resume {run}` goes on.", stderr=True)
@@ -68,24 +69,12 @@ def _draw(updates: Iterable["RunStatus"]) -> "RunStatus":
         console=terminal.console(stderr=True),
         transient=True,
         refresh_per_second=4,
-    ) as progress:
+    ) as display:
         for status in updates:
             for model in status.asked:
                 if model.model not in bars:
                     name = literal(model.model)
-                    bars[model.model] = progress.add_task(name, total=model.planned, state="")
+                    bars[model.model] = display.add_task(name, total=model.planned, state="")
                 state = literal(model.summary())
-                progress.update(
-                    bars[model.model], completed=model.planned - model.left, state=state
-                )
-    return status
-
-
-def _log(updates: Iterable["RunStatus"]) -> "RunStatus":
-    shown = time.monotonic()
-    for status in updates:
-        if time.monotonic() - shown > LOG_SECONDS:
-            shown = time.monotonic()
-            for model in status.asked:
-                terminal.say(f"{model.model}: {model.summary()}", stderr=True)
+                display.update(bars[model.model], completed=model.planned - model.left, state=state)
     return status

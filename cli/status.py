@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from doxa.cli import terminal
+from doxa.cli.arguments import run_argument
 from doxa.text import dollars, duration
 
 LATEST = 20
@@ -13,7 +14,7 @@ COLUMNS = ("run", "study", "status", "model", "done", "planned", "failed", "cost
 
 def status(
     run: Annotated[
-        str | None, typer.Argument(help="A run's number, or a study's name, to see its verdict.")
+        str | None, run_argument("A run's number, or a study's name, to see its verdict.")
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="An array with an object per run.")
@@ -34,7 +35,7 @@ def status(
     elif not statuses:
         terminal.say("There are no runs yet. Try `doxa demo`.")
     else:
-        shown = [s for s in statuses[:-LATEST] if s.status in ("running", "paused")]
+        shown = [s for s in statuses[:-LATEST] if s.unfinished]
         shown += statuses[-LATEST:]
         rows = [
             [

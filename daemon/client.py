@@ -151,10 +151,7 @@ class Client:
                 self._child = self._spawn()
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
-        self.home.make()
-        with open(
-            self.home.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)
-        ) as log:
+        with self.home.appending(self.home.log) as log:
             return subprocess.Popen(
                 [sys.executable, "-P", "-m", "doxa.daemon"],
                 stdin=subprocess.DEVNULL,

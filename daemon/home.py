@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from doxa.errors import DoxaError
 
@@ -45,6 +46,11 @@ class Home:
 
     def make(self) -> None:
         _private(self.folder)
+
+    def appending(self, file: Path) -> BinaryIO:
+        """One of its files, which only the user can read."""
+        self.make()
+        return open(file, "ab", opener=lambda path, flags: os.open(path, flags, 0o600))
 
 
 def _private(folder: Path) -> Path:

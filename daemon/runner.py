@@ -113,8 +113,7 @@ class Runner:
                 pace = lane.pace()
                 if self._writer.trouble:
                     pace = replace(pace, waiting=self._writer.trouble, until=None)
-            for name, value in vars(pace).items():
-                setattr(model, name, value)
+            vars(model).update(vars(pace))
 
     async def _load(self, bundle: Bundle | None) -> None:
         run = self.status.run
@@ -217,14 +216,13 @@ class Runner:
 
 
 def save_status(db: Connection, status: RunStatus) -> None:
-    ended = status.status not in ("running", "paused")
     records.update_run(
         db,
         status.run,
         status=status.status,
         reason=status.reason,
         budget=status.budget,
-        finished_at=now() if ended else None,
+        finished_at=None if status.unfinished else now(),
     )
 
 

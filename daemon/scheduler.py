@@ -16,7 +16,7 @@ from doxa.daemon.status import RunStatus, pick, read_statuses
 from doxa.daemon.tables import create_run
 from doxa.daemon.writer import Writer
 from doxa.errors import InputError, suggest
-from doxa.sql import records
+from doxa.sql import records, spending
 from doxa.text import count
 
 DRAIN_SECONDS = 25
@@ -111,7 +111,7 @@ class Scheduler:
             status = self._unfinished(run)
             if status.status == "paused":
                 await self._ended(run)
-            batched = any(model.batch for model in (await self.prepared(run)).hosted().values())
+            batched = await self._writer.read(partial(spending.has_batches, run=run))
             await self._mark(status, "cancelled", None)
             if batched and run not in self._active:
                 self._start(status)
@@ -157,7 +157,7 @@ class Scheduler:
         return self._statuses.get(run) or pick(self._statuses.values(), run)
 
     def _unfinished(self, run: int) -> RunStatus:
-        if (status := self._status(run)).status not in ("running", "paused"):
+        if not (status := self._status(run)).unfinished:
             raise InputError(f"Run {run} has ended: it is {status.status}.")
         return status
 

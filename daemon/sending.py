@@ -34,7 +34,7 @@ class Outcomes(Protocol):
         """Pauses this model until the user resumes it. The lane then stops the sender."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pace:
     """How a sender is doing, for status displays."""
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from doxa.daemon.sending import Pace
 from doxa.errors import InputError, suggest
 from doxa.text import count, dollars, duration
 
@@ -12,8 +13,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-@dataclass(slots=True)
-class ModelStatus:
+@dataclass
+class _Progress:
     model: str
     planned: int
     done: int = 0
@@ -24,13 +25,10 @@ class ModelStatus:
     seconds_left: float | None = None
     halted: str | None = None
     """Why it is paused while the run's other models may go on."""
-    waiting: str | None = None
-    until: float | None = None
-    rpm: float | None = None
-    tpm: float | None = None
-    rpm_used: float | None = None
-    tpm_used: float | None = None
 
+
+@dataclass
+class ModelStatus(Pace, _Progress):
     @property
     def is_baseline(self) -> bool:
         return self.model.startswith("baseline:")
@@ -76,6 +74,10 @@ class RunStatus:
     def from_json(cls, fields: dict[str, Any]) -> "RunStatus":
         fields["models"] = [ModelStatus(**model) for model in fields["models"]]
         return cls(**fields)
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status in ("running", "paused")
 
     @property
     def asked(self) -> list[ModelStatus]:

@@ -7,7 +7,6 @@ daemon does the work, and nothing here needs an event loop.
 from __future__ import annotations
 
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     from doxa.daemon.client import Client
     from doxa.daemon.status import RunStatus
     from doxa.report.notebook import ShownVerdict
-
-LOG_SECONDS = 10
 
 
 class Run:
@@ -163,20 +160,18 @@ def _show_progress(updates: Iterable[RunStatus]) -> None:
     """One line that is written over, or a line now and then in a log."""
     from shutil import get_terminal_size
 
+    from doxa import progress
     from doxa.text import literal
 
-    live, logged, width = _in_notebook() or sys.stderr.isatty(), time.monotonic(), 0
+    if not (_in_notebook() or sys.stderr.isatty()):
+        progress.log(updates, lambda line: _tell(f"{literal(line)}\n"))
+        return
+    width = 0
     for update in updates:
-        models = "; ".join(f"{model.model}: {model.summary()}" for model in update.asked)
-        line = " ".join(literal(models).split())
-        if live:
-            line = line if _in_notebook() else line[: get_terminal_size().columns - 1]
-            _tell(f"\r{line:{(width := max(width, len(line)))}}")
-        elif time.monotonic() - logged > LOG_SECONDS:
-            logged = time.monotonic()
-            _tell(f"{line}\n")
-    if live:
-        _tell(f"\r{'':{width}}\r")
+        line = " ".join(literal("; ".join(progress.lines(update))).split())
+        line = line if _in_notebook() else line[: get_terminal_size().columns - 1]
+        _tell(f"\r{line:{(width := max(width, len(line)))}}")
+    _tell(f"\r{'':{width}}\r")
 
 
 def _tell(text: str) -> None:

@@ -70,10 +70,7 @@ def read_page(status: RunStatus, only: Filter, before: int | None, client: Clien
 
 
 def read_subgroups(status: RunStatus, client: Client) -> list[tuple[str, str]]:
-    rows = Results(client, status).rows(
-        """select group_by, group_value from store.members where run = $run and group_by <> 'all'
-        group by all order by group_by, min(position), group_value"""
-    )
+    rows = Results(client, status).rows("from subgroups($run) where subgroup > 0 order by subgroup")
     return [(row["group_by"], row["group_value"]) for row in rows]
 
 

@@ -9,11 +9,6 @@ from doxa.verdict import Verdict, verdict
 from doxa.verdict.parts import ASKED, Results, Row
 from doxa.verdict.scoreboard import QUESTIONS
 
-PLACES = """(
-    select run, group_by, group_value, min(position) as place
-    from store.members where run = $run group by all
-)"""
-
 
 class Case(NamedTuple):
     model: str
@@ -104,11 +99,11 @@ def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
         failing as (select group_by, group_value, flagged from failures where {own})
         select group_by, group_value, value, low, high, n, small, other, other_value, outcome,
             flagged
-        from metrics join {PLACES} using (run, group_by, group_value)
+        from metrics join subgroups($run) using (group_by, group_value)
         left join rivals using (group_by, group_value)
         left join failing using (group_by, group_value)
         where {own} and {metric}
-        order by group_by <> 'all', group_by like '% x %', group_by, place, group_value"""
+        order by group_by like '% x %', subgroup"""
     )
 
 

@@ -1,6 +1,5 @@
 """The queries that were run, kept in the home for the next time and for other monitors."""
 
-import os
 from contextlib import suppress
 
 import orjson
@@ -15,8 +14,7 @@ class History:
         self._home, self._file = home, home.folder / "queries.jsonl"
 
     def add(self, query: str) -> None:
-        self._home.make()
-        with open(self._file, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with self._home.appending(self._file) as file:
             file.write(orjson.dumps(query, option=orjson.OPT_APPEND_NEWLINE))
 
     def latest_first(self) -> list[str]:

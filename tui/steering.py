@@ -37,12 +37,11 @@ _AMOUNT = re.compile(r"\$?\s*([1-9]\d{0,2}(,\d{3}){1,4}(\.\d*)?|\d{1,15}(\.\d*)?
 def applies(command: str, status: RunStatus | None) -> bool:
     if status is None:
         return False
-    unfinished = status.status in ("running", "paused")
     stalled = not status.active or any(model.halted for model in status.asked)
     return {
         "pause": status.status == "running",
-        "resume": status.status == "paused" or (unfinished and stalled),
-        "cancel": unfinished,
+        "resume": status.status == "paused" or (status.unfinished and stalled),
+        "cancel": status.unfinished,
         "limits": status.status != "complete",
         "budget": status.status != "complete",
     }.get(command, True)

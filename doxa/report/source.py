@@ -155,12 +155,9 @@ class Source:
 
     @cached_property
     def _places(self) -> dict[tuple[str, Any], int]:
-        members = self.rows(
-            """select group_by, group_value, min(position) as place from store.members
-            where run = $run and group_by <> 'all' group by all"""
-        )
+        members = self.rows("from subgroups($run) where subgroup > 0")
         declared = {" x ".join(names): at for at, names in enumerate(self.study.design.groups)}
-        members.sort(key=lambda r: (declared.get(r["group_by"], 0), r["group_by"], r["place"]))
+        members.sort(key=lambda r: (declared.get(r["group_by"], 0), r["subgroup"]))
         names: dict[str, Iterable[Any]] = {
             "question": self.prepared.measures,
             "arm": self.study.arms,

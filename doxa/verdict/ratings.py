@@ -53,17 +53,13 @@ def _corners(results: Results, view: str, condition: str = "true") -> list[Row]:
                 min(examples) as least_examples, max(examples) as most_examples
             from fidelity where run = $run group by arm
         ),
-        arms as (select arm, min(position) as place from store.arms where run = $run group by arm),
-        places as (
-            select group_by, group_value, min(position) as place
-            from store.members where run = $run group by all
-        )
+        arms as (select arm, min(position) as place from store.arms where run = $run group by arm)
         select v.*, ends.* exclude (arm)
         from {view} as v join ends using (arm) join arms using (arm)
-        join store.models using (run, model) join places using (group_by, group_value)
+        join store.models using (run, model) join subgroups($run) using (group_by, group_value)
         where run = $run and {condition}
             and known in (least_known, most_known) and examples in (least_examples, most_examples)
-        order by position, arms.place, examples, known, group_by, places.place"""
+        order by position, arms.place, examples, known, subgroup"""
     )
 
 
