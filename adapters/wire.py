@@ -111,8 +111,8 @@ class Wire(ABC):
         """Whether the request should go again, since the error taught how to write it."""
         return False
 
-    def batches(self, service: "Service") -> "Batches":
-        raise NotImplementedError
+    def batches(self, service: "Service") -> "Batches | None":
+        return None
 
     def may_reason(self, request: Request) -> bool:
         return self.settings.reasoning not in ("none", "disabled")

@@ -1,4 +1,4 @@
-"""Send one run's calls through a vendor's batch API."""
+"""Answer one run's calls from the vendor's open batches, and send the rest in new ones or live."""
 
 import asyncio
 import contextlib
@@ -7,9 +7,10 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from doxa.adapters.batches import QueueFull
+from doxa.adapters.batches import Batches, QueueFull
 from doxa.adapters.failures import Rejected
 from doxa.adapters.service import Service
 from doxa.adapters.types import CallError, RequestError, SetupError
@@ -37,48 +38,66 @@ class BatchSender:
     def __init__(
         self,
         service: Service,
+        api: Batches,
         budget: Budget,
         outcomes: Outcomes,
         writer: Writer,
         run: int,
         model: str,
         live: HostedSender,
+        handovers: Counter[str],
+        *,
+        batched: bool,
     ) -> None:
+        """`handovers` counts, for each address, the senders that stopped with batches open."""
         self._service, self._budget, self._outcomes = service, budget, outcomes
         self._writer, self._owner, self._live = writer, (run, model), live
-        self._api = service.wire.batches(service)
+        self._api, self._handovers, self._batched = api, handovers, batched
         self._errands = Errands(lambda error: outcomes.halt(halt_reason(error)))
         self._desk = Desk(service, self._api, budget, outcomes, self._errands)
         self._address = f"{service.wire.url('')} {service.wire.settings.model}"
         self._most_requests = self._api.most_requests
         self._most_queued = math.inf
+        self._unsorted: list[Call] = []
         self._waiting: deque[Call] = deque()
         self._open: list[Batch] = []
+        self._closed: set[str] = set()
+        self._loaded: int | None = None
+        """The count of handovers when the open batches were last read."""
         self._tries: Counter[str] = Counter()
+        self._given = asyncio.Event()
         self._arrived, self._collected = asyncio.Event(), asyncio.Event()
-        self._errands.start(self._dispatch())
+        self._errands.start(self._sort())
+        if batched:
+            self._errands.start(self._dispatch())
 
     def room(self) -> int:
-        full = len(self._waiting) + self._submitted() + TOP_UP > MOST_CALLS
-        return 0 if full or self._errands.ended else TOP_UP
+        held = len(self._unsorted) + len(self._waiting) + self._submitted()
+        if held + TOP_UP > MOST_CALLS or self._errands.ended:
+            return 0
+        return TOP_UP if self._batched else self._live.room()
 
     def submit(self, calls: Sequence[Call]) -> None:
-        for call in calls:
-            holder = next((b for b in reversed(self._open) if call.key in b.unclaimed), None)
-            if holder:
-                holder.claim(call)
-            else:
-                self._waiting.append(call)
-        self._arrived.set()
+        if self._unsorted or self._loaded != self._handovers[self._address]:
+            self._unsorted += calls
+            self._given.set()
+        else:
+            self._place(calls)
 
     def pace(self) -> Pace:
-        if self._errands.trouble or not (requests := self._submitted()):
-            return Pace(waiting=self._errands.trouble or self._live.pace().waiting)
-        return Pace(waiting=f"{requests:,} requests are in the vendor's queue, for up to a day")
+        pace, waiting = self._live.pace(), self._errands.trouble
+        if not waiting and (requests := self._submitted()):
+            waiting = f"{requests:,} requests are in the vendor's queue, for up to a day"
+        if self._batched:
+            return Pace(waiting=waiting or pace.waiting)
+        return replace(pace, waiting=pace.waiting or waiting)
 
     async def stop(self, grace: float) -> None:
         """Open batches go on at the vendor, and the next sender collects them."""
-        await asyncio.gather(self._errands.stop(grace), self._live.stop(grace))
+        try:
+            await asyncio.gather(self._errands.stop(grace), self._live.stop(grace))
+        finally:
+            self._handovers[self._address] += bool(self._open)
 
     async def abandon(self) -> None:
         """Asks the vendor to drop what it has not begun."""
@@ -97,9 +116,33 @@ class BatchSender:
     def _ids(self) -> set[str]:
         return {batch.row.batch_id for batch in self._open if batch.row.batch_id}
 
+    async def _sort(self) -> None:
+        """Holds calls back until every open batch that could answer them is known."""
+        while True:
+            while self._loaded != (handovers := self._handovers[self._address]):
+                await self._load()
+                self._loaded = handovers
+            calls, self._unsorted = self._unsorted, []
+            self._place(calls)
+            self._given.clear()
+            await self._given.wait()
+
+    def _place(self, calls: Sequence[Call]) -> None:
+        rest = []
+        for call in calls:
+            for batch in reversed(self._open):
+                if call.key in batch.unclaimed:
+                    batch.claim(call)
+                    break
+            else:
+                rest.append(call)
+        if self._batched:
+            self._waiting += rest
+            self._arrived.set()
+        else:
+            self._live.submit(rest)
+
     async def _dispatch(self) -> None:
-        self._service.check_key()
-        await self._load()
         while True:
             await self._gathered()
             if self._waiting[0].request.options and not await self._proven():
@@ -121,18 +164,20 @@ class BatchSender:
 
     async def _load(self) -> None:
         """Takes up open batches, those of other runs too: an edited study shares their keys."""
-        batches = await self._stored()
-        self._open = [batch for batch in batches if batch.row.batch_id]
+        stored = await self._stored()
+        known = self._closed | {batch.row.name for batch in self._open}
+        batches = [batch for batch in stored if batch.row.name not in known]
+        if batches or self._batched:
+            self._service.check_key()
+        self._open += [batch for batch in batches if batch.row.batch_id]
         for batch in batches:
             if not batch.row.batch_id:
                 arrived = await batch.find(self._ids())
                 self._open.append(batch)
                 if not arrived:
                     await self._close(batch)
-        for batch in self._open:
+                    continue
             self._errands.start(self._see_through(batch))
-        early, self._waiting = list(self._waiting), deque()
-        self.submit(early)
 
     async def _gathered(self) -> None:
         while len(self._waiting) < self._most_requests:
@@ -226,7 +271,7 @@ class BatchSender:
         if not (batch.calls or batch.unclaimed):
             await self._close(batch)
         self._shrink_if_turned_down(batch, left.refusal)
-        self.submit([*self._worth_retrying(batch, left), *left.never_run])
+        self._place([*self._worth_retrying(batch, left), *left.never_run])
         self._collected.set()
 
     def _worth_retrying(self, batch: Batch, left: Leftovers) -> list[Call]:
@@ -262,5 +307,6 @@ class BatchSender:
             return
         self._open.remove(batch)
         if batch.own:
+            self._closed.add(batch.row.name)  # A read under way may still show its row.
             self._budget.hold_batch(-batch.row.worst)
             await self._writer.write(partial(spending.remove_batch, batch=batch.row))

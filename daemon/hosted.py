@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
@@ -36,6 +37,7 @@ class Account:
 class Accounts:
     def __init__(self) -> None:
         self._accounts: dict[str, Account] = {}
+        self._handovers: Counter[str] = Counter()
 
     def sender(
         self,
@@ -57,12 +59,16 @@ class Accounts:
             account.expiry.cancel()
         release = partial(self._release, name, account)
         has_replied = partial(writer.read, partial(spending.has_replied, run=run, model=model))
-        service = Service(wire_for(settings.model_copy(update={"batch": False})), key, account.pool)
-        live = HostedSender(service, account.gate, budget, outcomes, has_replied, release)
-        if not settings.batch:
+        at_once, in_batches = (
+            Service(wire_for(settings.model_copy(update={"batch": batch})), key, account.pool)
+            for batch in (False, True)
+        )
+        live = HostedSender(at_once, account.gate, budget, outcomes, has_replied, release)
+        if (api := wire.batches(in_batches)) is None:
             return live
-        service = Service(wire, key, account.pool)
-        return BatchSender(service, budget, outcomes, writer, run, model, live)
+        # Whatever `batch` now says, batches that are open have been paid for.
+        parts = in_batches, api, budget, outcomes, writer, run, model, live, self._handovers
+        return BatchSender(*parts, batched=settings.batch)
 
     async def close(self) -> None:
         while self._accounts:

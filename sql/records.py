@@ -105,7 +105,10 @@ def save_inputs(db: Connection, run: int, inputs: Mapping[str, bytes]) -> None:
 
 
 def delete_run(db: Connection, run: int) -> None:
-    """Replies that another run used pass to the first such run, which did not pay for them."""
+    """Replies that another run used pass to the first such run, which did not pay for them.
+
+    Open batches stay on record, as an edited study may be waiting for them. They hold only hashes.
+    """
     db.execute(
         """update store.calls set run = heir.run, model = heir.model, trial = heir.trial,
             arm = heir.arm, unit = heir.unit, step = heir.step, try = heir.try, cost = 0 * cost
@@ -120,7 +123,7 @@ def delete_run(db: Connection, run: int) -> None:
     )
     tables = db.execute(
         """select table_name from duckdb_columns()
-        where schema_name = 'store' and column_name = 'run'
+        where schema_name = 'store' and column_name = 'run' and table_name <> 'batches'
             and table_oid in (select table_oid from duckdb_tables())"""
     )
     for (table,) in tables.fetchall():

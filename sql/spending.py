@@ -49,6 +49,10 @@ def has_replied(db: DuckDBPyConnection, run: int, model: str) -> bool:
     return bool(db.execute(query, [run, model]).fetchall())
 
 
+def has_batches(db: DuckDBPyConnection, run: int) -> bool:
+    return bool(db.execute("select 1 from store.batches where run = ? limit 1", [run]).fetchall())
+
+
 def open_batches(db: DuckDBPyConnection, service: str) -> list[tuple[StoredBatch, set[str]]]:
     """Those of every run, oldest first, each with its keys that have no stored reply."""
     query = """

@@ -5,6 +5,8 @@ import pytest
 from doxa.adapters.anthropic_batches import AnthropicBatches
 from doxa.adapters.openai_batches import OpenAIBatches
 from doxa.daemon import batch, batch_sender, errands
+from doxa.daemon.hosted import Accounts
+from doxa.sql import records
 from tests.hosted import faults
 from tests.hosted.formats import Says
 from tests.hosted.harness import KEY, PRICE, Store, calls, lane, lettered, send, until
@@ -103,6 +105,39 @@ async def test_an_edited_study_takes_over_the_open_batch(server):
     await leave_open(server, calls(8), store)
     assert len((await send(server.url, calls(11), store=store, run=2, batch=True)).replies) == 11
     assert sizes(server) == [8, 3]
+
+
+@either_api
+@pytest.mark.parametrize("run", [1, 2])
+async def test_with_batch_turned_off_only_what_no_batch_answers_goes_live(server, api, run):
+    server.batches.expire_after, store = 6, Store()
+    await leave_open(server, calls(8), store, api=api, price=PRICE)
+    done = await send(server.url, calls(11), api=api, store=store, run=run, price=PRICE)
+    assert (len(done.replies), sizes(server)) == (11, [8])
+    assert sorted(asked.batched for asked in server.log) == [False] * 5 + [True] * 6
+    assert sum(reply.cost for reply in done.replies.values()) == pytest.approx(server.bill(1, 4))
+    assert len(rows(store)) == run - 1
+
+
+@pytest.mark.parametrize("batched", [True, False])
+async def test_a_run_under_way_takes_over_the_batch_of_one_that_is_paused(server, batched):
+    shared, sent = {"store": Store(), "accounts": Accounts()}, calls(9)
+    async with lane(server.url, run=2, batch=batched, **shared) as other:
+        await other.finish(sent[:1])
+        await until(lambda: not rows(shared["store"]))
+        await leave_open(server, sent[1:], **shared)
+        await other.finish(sent[1:])
+    await shared["accounts"].close()
+    assert (len(other.replies), sizes(server)) == (9, [1] * batched + [8])
+    assert [asked.batched for asked in server.log] == [batched] + [True] * 8
+
+
+async def test_an_edited_study_keeps_the_batch_of_a_deleted_run(server):
+    store = Store()
+    await leave_open(server, calls(8), store)
+    records.delete_run(store.db, 1)
+    assert len((await send(server.url, calls(8), store=store, run=2, batch=True)).replies) == 8
+    assert sizes(server) == [8]
 
 
 @either_api

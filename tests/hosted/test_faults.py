@@ -166,4 +166,5 @@ async def test_the_backlog_is_topped_up_in_bulk(server):
     async with lane(server.url, rpm=1) as run:
         wanted = run.sender.room()
         run.sender.submit(calls(wanted + 5))
-        assert (wanted >= 100, run.sender.room()) == (True, 0)
+        assert wanted >= 100
+        await until(lambda: run.sender.room() == 0)

@@ -86,7 +86,8 @@ def test_a_batch_survives_a_kill_and_goes_round_by_round(doxa, server, api):
     assert doxa.value("select sum(cost) from progress") == pytest.approx(server.bill(1, 4))
 
 
-def test_cancelling_a_paused_run_cancels_its_batch(doxa, server):
+@pytest.mark.parametrize("still_on", [True, False])
+def test_cancelling_a_paused_run_cancels_its_batch(doxa, server, still_on):
     doxa.env["STUDY_KEY"] = server.key = KEY
     server.batches.held = True
     doxa(
@@ -96,10 +97,13 @@ def test_cancelling_a_paused_run_cancels_its_batch(doxa, server):
         "--yes",
     )
     wait_for(lambda: server.batches.jobs)
+    if not still_on:
+        doxa("run", write_study(doxa, server.url, 5, key_env="STUDY_KEY"), "--detach", "--yes")
     doxa("pause")
     doxa("stop")
     doxa("cancel")
     wait_for(lambda: server.batches.jobs["batch_0"].status == "cancelled")
+    assert all(asked.batched for asked in server.log)
 
 
 def test_retry_redoes_failed_and_truncated_trials(doxa, server):
