@@ -41,16 +41,9 @@ def save(pages: Iterable[pa.Table], target: Path) -> int:
 
 def write_csv(pages: Iterable[pa.Table], file: TextIO) -> None:
     """Text that a spreadsheet would run gets an apostrophe before it."""
-    import polars as pl
-
-    for number, page in enumerate(pages):
-        names = _inert(pl.Series(page.column_names))
-        frame = pl.DataFrame(dict(zip(names, map(_csv_column, page.columns), strict=True)))
-        text = frame.write_csv(
-            include_header=number == 0,
-            datetime_format="%Y-%m-%d %H:%M:%S%.f",
-            null_value='""' if frame.width == 1 else "",  # readers skip an empty line
-        )
+    for number, cells in enumerate(map(_csv_cells, pages)):
+        # Readers skip an empty line.
+        text = cells.write_csv(include_header=number == 0, null_value='""' * (cells.width == 1))
         file.write(literal(text) if file.isatty() else text)
 
 
@@ -84,34 +77,35 @@ def _write_parquet(pages: Iterator[pa.Table], path: Path) -> None:
             writer.write_table(page)
 
 
-def _csv_column(column: pa.ChunkedArray) -> "pl.Series":
+def _csv_cells(page: pa.Table) -> "pl.DataFrame":
+    """Lists and maps become JSON, and whatever else is no plain number becomes text."""
+    import duckdb
     import polars as pl
 
-    kind = column.type
-    if pa.types.is_string(kind):
-        return _inert(pl.Series(column))
-    if kind in (pa.bool_(), pa.int32(), pa.int64(), pa.float64(), pa.timestamp("us")):
-        return pl.Series(column)
-    spell = _json if kind.num_fields else str
-    cells = (None if v is None else spell(v) for chunk in column.chunks for v in _values(chunk))
-    text = pl.Series(list(cells), dtype=pl.String)
-    return text if pa.types.is_floating(kind) else _inert(text)
+    def spelled(place: int, kind: pa.DataType) -> str:
+        if kind in (pa.int32(), pa.int64(), pa.float32(), pa.float64()):
+            return f"#{place}"
+        return f"cast({'to_json' if kind.num_fields else ''}(#{place}) as varchar)"
+
+    columns = ", ".join(spelled(place, kind) for place, kind in enumerate(page.schema.types, 1))
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+        cells = pl.DataFrame(db.from_arrow(page).select(columns).to_arrow_table())
+    cells = cells.with_columns(_inert(pl.col(pl.String)))
+    cells.columns = pl.select(_inert(pl.lit(pl.Series(page.column_names)))).to_series().to_list()
+    return cells
 
 
-def _inert(text: "pl.Series") -> "pl.Series":
+def _inert(text: "pl.Expr") -> "pl.Expr":
     return text.str.replace(_FORMULA, "'$0")
 
 
 def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
     for batch in table.to_batches():
-        yield from zip(*map(_values, batch.columns), strict=True)
-
-
-def _values(column: pa.Array) -> list[Any]:
-    values: list[Any] = column.to_pylist(
-        maps_as_pydicts="lossy" if column.type.num_fields else None
-    )
-    return values
+        columns = (
+            column.to_pylist(maps_as_pydicts="lossy" if column.type.num_fields else None)
+            for column in batch.columns
+        )
+        yield from zip(*columns, strict=True)
 
 
 def _shown(value: Any) -> str:
