@@ -3,9 +3,10 @@
 import re
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from doxa.adapters.failures import NoLogprobs, Unavailable, embedded_failure
+from doxa.adapters import ollama
+from doxa.adapters.failures import Garbled, NoLogprobs, Unavailable, embedded_failure
 from doxa.adapters.settings import HostedModel
-from doxa.adapters.types import CallError, Finish, Message, Request
+from doxa.adapters.types import CallError, Finish, Message, Request, RequestError, SetupError
 from doxa.adapters.wire import (
     Content,
     Json,
@@ -52,12 +53,17 @@ class OpenAI(Wire):
         self.most_image_tokens = 50_000 if "4o-mini" in settings.model else 12_000
         if self._generation >= 5:
             self.top_tokens = FEW_TOP_TOKENS
+        self._ollama = False
+        """Whether Ollama's own routes are in use. The first reply, which comes alone, decides."""
+        self._may_switch = not (self.own or settings.batch) and self.root().endswith("/v1")
 
     def root(self) -> str:
-        return super().root().removesuffix("/completions").removesuffix("/chat")
+        root = super().root().removesuffix("/completions").removesuffix("/chat")
+        return root.removesuffix("/v1") if self._ollama else root
 
     def path(self, request: Request) -> str:
-        return "/completions" if self._plain(request) else "/chat/completions"
+        path = "/completions" if self._plain(request) else "/chat/completions"
+        return ollama.PATHS[path] if self._ollama else path
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"} if key else {}
@@ -83,13 +89,22 @@ class OpenAI(Wire):
         # Other servers' rules are unknown. A cap that the study chose may count in full.
         return usage.input + (size.cap if self.settings.max_tokens else usage.output)
 
-    def adapt(self, error: CallError) -> bool:
+    def adapt(self, error: CallError) -> CallError:
+        if self._ollama and type(error) is RequestError:
+            return RequestError(f"{ollama.CURE} {error}")
+        if self._ollama and self._may_switch and type(error) in (SetupError, Garbled):
+            self._ollama = self._may_switch = False
+            return Unavailable(f"Ollama is behind a gateway that hides its own routes. {error}")
         if not isinstance(error, NoLogprobs) or self.top_tokens == FEW_TOP_TOKENS:
-            return False
+            return error
         if not re.search(rf"\b{FEW_TOP_TOKENS}\b(?![.-]\d)|top_logprobs", str(error)):
-            return False
+            return error
         self.top_tokens = FEW_TOP_TOKENS
-        return True
+        return Unavailable("The model lists fewer first tokens than were asked for.")
+
+    def body(self, request: Request) -> Json:
+        body = super().body(request)
+        return ollama.own_request(body) if self._ollama else body
 
     def fields(self, request: Request) -> Json:
         settings = self.settings
@@ -122,6 +137,12 @@ class OpenAI(Wire):
         return body
 
     def content(self, data: Json) -> Content:
+        if self._ollama:
+            data = ollama.openai_reply(data)
+        elif self._may_switch and data.get("system_fingerprint") == ollama.FINGERPRINT:
+            self._ollama = True
+            raise Unavailable("The server is Ollama, so it is asked again by its own routes.")
+        self._may_switch = False
         choice = data["choices"][0]
         reason = choice.get("finish_reason")
         if choice.get("error"):
@@ -141,7 +162,7 @@ class OpenAI(Wire):
         return Content(text or "", finish, data.get("model"), _top(choice.get("logprobs")))
 
     def usage(self, data: Json) -> Usage | None:
-        usage = data.get("usage") or {}
+        usage = ollama.openai_usage(data) if self._ollama else data.get("usage") or {}
         if (read := usage.get("prompt_tokens")) is None:
             return None
         details = usage.get("prompt_tokens_details") or {}

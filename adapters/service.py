@@ -9,14 +9,7 @@ from typing import Any, NamedTuple
 import httpx
 import orjson
 
-from doxa.adapters.failures import (
-    Filtered,
-    Garbled,
-    Lost,
-    Unavailable,
-    embedded_failure,
-    failure,
-)
+from doxa.adapters.failures import Filtered, Garbled, Lost, embedded_failure, failure
 from doxa.adapters.hints import number
 from doxa.adapters.http import Oversized, Pool, Response
 from doxa.adapters.keys import key_variable
@@ -110,9 +103,7 @@ class Service:
     def failed(self, error: CallError) -> Result:
         if isinstance(error, Filtered):
             return Result(Reply(finish="refusal", cost=0.0), cost=0.0)
-        if self.wire.adapt(error):
-            error = Unavailable("The model lists fewer first tokens than were asked for.")
-        return Result(cleaned(error))
+        return Result(cleaned(self.wire.adapt(error)))
 
     def worst(self, request: Request) -> float | None:
         return self.tariff.worst(self.wire.size(request))

@@ -107,9 +107,9 @@ class Wire(ABC):
     def counted(self, size: Size, usage: Usage) -> int:
         """What the vendor counts against its limit on tokens."""
 
-    def adapt(self, error: CallError) -> bool:
-        """Whether the request should go again, since the error taught how to write it."""
-        return False
+    def adapt(self, error: CallError) -> CallError:
+        """The error to report: a passing one, if it taught how to write the request."""
+        return error
 
     def batches(self, service: "Service") -> "Batches | None":
         return None
