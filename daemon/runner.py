@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +26,7 @@ from doxa.daemon.tables import now
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError
 from doxa.sql import records
+from doxa.sql.memory import with_room
 from doxa.sql.results import settle
 
 LARGE_TRIALS = 50_000
@@ -67,7 +69,7 @@ class Runner:
             self._loaded.set()
             await self._work()
             if not self._leaving:
-                await self._settle()
+                await self._settle(lambda db, run: with_room(db, partial(settle, db, run)))
         except Exception as error:
             log.exception("Run %d failed", self.status.run)
             self.status.status, self.status.reason = "paused", _reason(error)
@@ -195,13 +197,13 @@ class Runner:
             if (state := [model.left for model in self.status.models]) != settled:
                 began, settled = time.monotonic(), state
                 with suppress(Exception):  # the last settling reports what goes wrong
-                    await self._settle()
+                    await self._settle(settle)
                 pause = max(SETTLE_SECONDS, (time.monotonic() - began) / SETTLE_DUTY)
 
-    async def _settle(self) -> None:
+    async def _settle(self, how: Callable[[Connection, int], None]) -> None:
         large = sum(model.done for model in self.status.models) > LARGE_TRIALS
         async with self._shared.large_settling if large else nullcontext():
-            await self._writer.alongside(lambda db: settle(db, self.status.run))
+            await self._writer.alongside(lambda db: how(db, self.status.run))
 
     async def _conclude(self) -> None:
         await self._writer.flush()

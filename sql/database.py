@@ -17,9 +17,9 @@ from duckdb import DuckDBPyConnection
 
 from doxa.errors import DoxaError
 from doxa.sql.catalog import definitions
+from doxa.sql.memory import USUAL_LIMIT
 
 MIGRATIONS = Path(__file__).parent / "migrations"
-MEMORY_LIMIT = "500MB"
 MAX_THREADS = 4
 """Each thread needs a part of the memory that cannot spill."""
 STORAGE_VERSION = "v1.4.0"
@@ -113,13 +113,16 @@ def _quoted(text: str, mark: str) -> str:
 def _confine(db: DuckDBPyConnection) -> None:
     """Not part of `_SETTINGS`, since the folder for spilling must be set before this is."""
     if db.execute("select current_setting('lock_configuration')").fetchall() == [(False,)]:
-        db.execute("set enable_external_access = false; set lock_configuration = true")
+        db.execute(
+            "set enable_external_access = false; set allowed_configs = ['memory_limit'];"
+            "set lock_configuration = true"
+        )
 
 
 def _open(path: Path, read_only: bool) -> DuckDBPyConnection:
     # Several processes may read at once, and would overwrite each other's spilled blocks.
     spill = f"{path.absolute()}.{os.getpid()}.tmp" if read_only else f"{path.absolute()}.tmp"
-    settings = {**_SETTINGS, "memory_limit": MEMORY_LIMIT, "temp_directory": spill}
+    settings = {**_SETTINGS, "memory_limit": USUAL_LIMIT, "temp_directory": spill}
     try:
         return duckdb.connect(path, read_only=read_only, config=settings)
     except duckdb.IOException as error:

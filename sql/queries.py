@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection, StatementType
 
 from doxa.errors import InputError
 from doxa.sql.database import transaction
+from doxa.sql.memory import HIGHEST_LIMIT, with_room
 
 MAX_QUERY_CHARACTERS = 1_000_000
 MAX_RESULT_BYTES = 500_000_000
@@ -24,14 +25,29 @@ def query(cursor: DuckDBPyConnection, text: str) -> pa.Table:
     """Run one reading statement. `cursor.interrupt()` ends it with `InterruptException`."""
     try:
         _check(cursor, text)
-        with transaction(cursor, "read only"), cursor.sql(text).to_arrow_reader(BATCH_ROWS) as rows:
-            return _collect(rows)
+        return with_room(cursor, lambda: _run(cursor, text))
     except duckdb.PermissionException as error:
         raise InputError("A query can read Doxa's views, and no files.") from error
-    except (duckdb.Error, OSError) as error:  # Arrow reports an error in mid-stream as OSError
-        if isinstance(error, duckdb.InterruptException) or str(error).startswith("INTERRUPT"):
-            raise duckdb.InterruptException("The query was interrupted.") from error
+    except duckdb.InterruptException:
+        raise
+    except duckdb.OutOfMemoryException as error:
+        raise InputError(
+            f"The query needs more than {HIGHEST_LIMIT} of this computer's memory. Narrow it."
+        ) from error
+    except (duckdb.Error, OSError) as error:
         raise InputError(str(error)) from error
+
+
+def _run(cursor: DuckDBPyConnection, text: str) -> pa.Table:
+    try:
+        with transaction(cursor, "read only"), cursor.sql(text).to_arrow_reader(BATCH_ROWS) as rows:
+            return _collect(rows)
+    except OSError as error:  # as Arrow reports any error in mid-stream
+        if str(error).startswith("INTERRUPT"):
+            raise duckdb.InterruptException("The query was interrupted.") from error
+        if str(error).startswith("Out of Memory"):
+            raise duckdb.OutOfMemoryException(str(error)) from error
+        raise
 
 
 def _check(cursor: DuckDBPyConnection, text: str) -> None:

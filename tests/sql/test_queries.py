@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from doxa.errors import InputError
-from doxa.sql import queries
+from doxa.sql import memory, queries
 from doxa.sql.database import connect
 from doxa.sql.queries import query
 
@@ -49,6 +49,7 @@ def test_reading_works(cursor, text, count):
         "create temp table t as pivot store.strata on stratum",
         "select nextval('store.run_numbers')",
         "set threads = 1",
+        "set memory_limit = '9GB'",
         "attach ':memory:' as other",
         "from checkpoint()",
         "copy store.strata to '{spill}/out.csv'",
@@ -80,6 +81,21 @@ def test_nothing_else_does(cursor, text):
 def test_a_mistake_gets_duckdbs_hint(cursor, text, hint):
     with pytest.raises(InputError, match=hint):
         query(cursor, text)
+
+
+HUNGRY = "select len(list(range)) as n from range(5_000_000)"
+
+
+@pytest.mark.parametrize("start", ["", "from range(300_000) union all "])
+def test_a_query_that_cannot_spill_is_lent_memory(tmp_path, monkeypatch, start):
+    monkeypatch.setattr(memory, "USUAL_LIMIT", "20MiB")
+    with connect(tmp_path / "results.duckdb") as db:
+        db.execute("set memory_limit = '20MiB'")
+        assert query(db, start + HUNGRY)[0][-1].as_py() == 5_000_000
+        assert db.sql("select current_setting('memory_limit')").fetchall() == [("20.0 MiB",)]
+        monkeypatch.setattr(memory, "HIGHEST_LIMIT", "21MiB")
+        with pytest.raises(InputError, match="computer's memory"):
+            query(db, start + HUNGRY)
 
 
 def test_an_endless_result_is_refused(cursor, monkeypatch):
