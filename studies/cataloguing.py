@@ -38,14 +38,14 @@ def _parts(tally: Tally) -> Iterator[str]:
         return some([f"{tally.describe(c)} ({tally.counts[c]:,})" for c in codes], MAX_LISTED)
 
     book = Codebook(Variable(), tally)
-    answers = in_order(book.answers.keys() - set(book.suspects))
+    answers = in_order(book.answers.keys() - set(book.likely_missing))
     numbers = [number for code in answers if (number := as_number(code)) is not None]
     rows = sum(tally.counts[code] for code in answers)
     if book.is_number and len(numbers) == len(answers) > MAX_LISTED:
         yield f"numbers from {numbers[0]:.8g} to {numbers[-1]:.8g} ({rows:,})"
     elif answers:
         yield listed(answers)
-    if book.suspects:
-        yield f"likely missing: {listed(book.suspects)}"
+    if book.likely_missing:
+        yield f"likely missing: {listed(book.likely_missing)}"
     if missing := len(tally.cells) - sum(tally.counts[code] for code in book.answers):
         yield f"missing ({missing:,})"

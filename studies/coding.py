@@ -10,7 +10,13 @@ import polars as pl
 
 from doxa.errors import InputError
 from doxa.studies import toml_text
-from doxa.studies.nonresponse import is_explained, is_non_answer, odd_numbers
+from doxa.studies.nonresponse import (
+    is_explained,
+    is_non_answer,
+    odd_labelled,
+    odd_numbers,
+    top_value,
+)
 from doxa.studies.readers.codes import as_number, canonical_codes, fold
 from doxa.studies.tally import Tally, in_order
 from doxa.studies.variables import Variable
@@ -98,7 +104,7 @@ class Codebook:
 
     @cached_property
     def suspects(self) -> list[str]:
-        """Codes taken for answers that evidently are none."""
+        """Codes taken for answers that evidently are none, or not the number that they seem."""
         if self.variable.range:
             return in_order(self.worded_suspects)
         numbers = {
@@ -121,16 +127,24 @@ class Codebook:
         return in_order(self.worded_suspects | unexplained)
 
     def _odd_numbers(self, counts: Mapping[float, int]) -> set[float]:
-        labelled = {
-            number
+        labels = {
+            number: label
             for code, label in self.labels.items()
             if (number := as_number(code)) is not None and not is_non_answer(label)
         }
         if not self.is_number:  # an option that no one chose leaves no gap
-            return odd_numbers(dict.fromkeys(labelled, 1) | dict(counts))
-        # Labelled codes above a column's plain numbers, such as 990 "some" and 991 "x".
-        top = max(counts.keys() - labelled, default=0)
-        return odd_numbers(counts) | {n for n in labelled if n > max(top, 9) and str(n)[0] == "9"}
+            return odd_numbers(dict.fromkeys(labels, 1) | dict(counts))
+        return odd_numbers(counts) | odd_labelled(counts, labels)
+
+    @cached_property
+    def top_codes(self) -> dict[str, float]:
+        """The suspects that are answers under another number, as 9997 "10000 or more" is."""
+        found = {code: top_value(self.labels.get(code, "")) for code in self.suspects}
+        return {code: top for code, top in found.items() if top is not None and self.is_number}
+
+    @property
+    def likely_missing(self) -> list[str]:
+        return [code for code in self.suspects if code not in self.top_codes]
 
     def _in_a_band(self, number: float) -> bool:
         bands = self.variable.bands
@@ -148,15 +162,20 @@ class Codebook:
         return found
 
     def _refuse_suspects(self) -> None:
-        if self.suspects:
-            listed = toml_text.codes([*canonical_codes(self.variable.missing), *self.suspects])
+        if codes := self.likely_missing:
+            listed = toml_text.codes([*canonical_codes(self.variable.missing), *codes])
             keep = "give a range" if self.is_number else "list them under values"
             if self.is_number and self.worded_suspects:
                 keep = "recode them"
             raise InputError(
                 f"{self.subject} holds what look like missing codes: "
-                f"{self.tally.cite(self.suspects)}. Add missing = {listed}. "
+                f"{self.tally.cite(codes)}. Add missing = {listed}. "
                 f"If they are answers, {keep}."
+            )
+        if self.top_codes:
+            raise InputError(
+                f"{self.subject} holds {self.tally.cite(self.top_codes)}, which would be read as "
+                f"its code. Add recode = {toml_text.numbers_by_code(self.top_codes)}."
             )
 
     def _listed(self, values: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:

@@ -44,7 +44,10 @@ class Choices(NamedTuple):
 
     persona: Sequence[str] = ()
     ask: Sequence[str] = ()
+    groups: Sequence[str] = ()
     weight: str | None = None
+    strata: str | None = None
+    cluster: str | None = None
     id: Sequence[str] = ()
     sheet: str | None = None
     encoding: str | None = None
@@ -57,6 +60,7 @@ class Entry(NamedTuple):
     values: dict[str, str] | None
     range: tuple[int, int] | None
     missing: list[str]
+    recode: dict[str, float]
     remarks: list[str]
 
 
@@ -68,13 +72,14 @@ class Draft(NamedTuple):
 
 def draft_study(source: Source, output: Path, choices: Choices) -> Draft:
     persona, ask = _entries(source, choices)
-    entries = {entry.column.name: entry for entry in (*persona, *ask)}
+    groups = _groups(source, choices, persona)
+    entries = {entry.column.name: entry for entry in (*persona, *ask, *groups)}
     names = _variable_names(list(entries))
     lines = [f"name = {toml_text.string(output.stem)}", 'task = "predict"', "seed = 1", ""]
     lines += ["[data]", *_data(source, output, choices), ""]
     for column, entry in entries.items():
         lines += [*_variable(names[column], entry, asked=entry in ask), ""]
-    lines += [*_design(persona, ask, names), "", models_section(images=False)]
+    lines += [*_design(persona, ask, groups, names), "", models_section(images=False)]
     notes = [f"{names[c]}: {remark}" for c, entry in entries.items() for remark in entry.remarks]
     if not (choices.persona and choices.ask):
         shown, asked = (", ".join(names[e.column.name] for e in each) for each in (persona, ask))
@@ -115,12 +120,13 @@ def _entries(source: Source, choices: Choices) -> tuple[list[Entry], list[Entry]
         _by_name([source.column(name) for name in names])
         for names in (choices.persona, choices.ask)
     )
-    design = [source.column(name).name for name in (*choices.id, choices.weight) if name]
+    named = (*choices.id, choices.weight, choices.strata, choices.cluster)
+    design = [source.column(name).name for name in named if name]
     spare = {} if persona and ask else _candidates(source, {*persona, *ask, *design})
     read = tallies(source, list((persona | ask | spare).values()))
 
     def entry(column: Column) -> Entry:
-        return _entry(read[column.name].with_bands_restored())
+        return _entry(read[column.name])
 
     def usable() -> Iterator[Entry]:
         for column in spare.values():
@@ -131,6 +137,13 @@ def _entries(source: Source, choices: Choices) -> tuple[list[Entry], list[Entry]
 
     shown, asked = ([entry(column) for column in each.values()] for each in (persona, ask))
     return _completed(source, shown, asked, list(usable()))
+
+
+def _groups(source: Source, choices: Choices, persona: list[Entry]) -> list[Entry]:
+    if not choices.groups:
+        return [entry for entry in persona if 1 < len(entry.values or ()) <= MAX_GROUP_OPTIONS]
+    columns = [source.column(name) for name in choices.groups]
+    return [_entry(tally) for tally in tallies(source, columns).values()]
 
 
 def _by_name(columns: Sequence[Column]) -> dict[str, Column]:
@@ -164,15 +177,17 @@ def _completed(
 
 def _entry(tally: Tally) -> Entry:
     """Keys under which the column loads, with its evident missing codes listed."""
-    column = tally.column
-    missing = Codebook(Variable(), tally).suspects
-    book = Codebook(Variable(missing=tuple(missing)), tally)
+    column, tally = tally.column, tally.with_bands_restored()
+    plain = Codebook(Variable(), tally)
+    missing, recode = plain.likely_missing, plain.top_codes
+    book = Codebook(Variable(missing=tuple(missing), recode=dict(recode)), tally)
     remarks = []
     if missing:
         remarks.append(
             f"{some([tally.describe(c) for c in missing])} taken as missing. Check this."
         )
-    numbers = [n for code in book.answers if (n := as_number(code)) is not None]
+    remarks += [f"{tally.describe(code)} taken as {top:.15g}." for code, top in recode.items()]
+    numbers = [n for code in book.answers.values() if (n := as_number(code)) is not None]
     bare = [
         code for code in book.answers if as_number(code) is not None and code not in book.labels
     ]
@@ -180,15 +195,15 @@ def _entry(tally: Tally) -> Entry:
     coded = few and len(bare) == len(book.answers)
     if book.is_number and not coded:
         span = math.floor(min(numbers)), math.ceil(max(numbers))
-        Codebook(Variable(missing=tuple(missing), range=span), tally).apply()
-        return Entry(column, None, span, missing, remarks)
+        Codebook(book.variable.model_copy(update={"range": span}), tally).apply()
+        return Entry(column, None, span, missing, recode, remarks)
     if bare:
         remarks.append(f"the file has no label for {some(in_order(bare))}. Put words in values.")
         values = {code: book.labels.get(code) or code for code in in_order(book.answers)}
     else:
         book.apply()
         values = book.found_values
-    return Entry(column, values, None, missing, remarks)
+    return Entry(column, values, None, missing, recode, remarks)
 
 
 def _variable_names(columns: Sequence[str]) -> dict[str, str]:
@@ -205,9 +220,11 @@ def _data(source: Source, output: Path, choices: Choices) -> Iterator[str]:
     yield from data_lines(source.path, output, choices.sheet, choices.encoding)
     if choices.id:
         yield f"id = {toml_text.strings(source.column(name).name for name in choices.id)}"
-    if choices.weight:
-        yield f"weight = {toml_text.string(source.column(choices.weight).name)}"
-    elif likely := [c.name for c in source.columns if _WEIGHT.search(c.name)]:
+    for key in ("weight", "strata", "cluster"):
+        if name := getattr(choices, key):
+            yield f"{key} = {toml_text.string(source.column(name).name)}"
+    likely = [column.name for column in source.columns if _WEIGHT.search(column.name)]
+    if likely and not choices.weight:
         yield toml_text.comment(f"If the survey has weights, name their column: {some(likely)}?")
         yield '# weight = "COLUMN"'
     yield "sample = 200  # remove this line to ask about every respondent"
@@ -220,6 +237,8 @@ def _variable(name: str, entry: Entry, *, asked: bool) -> Iterator[str]:
         yield f"column = {toml_text.string(entry.column.name)}"
     if entry.missing:
         yield f"missing = {toml_text.codes(entry.missing)}"
+    if entry.recode:
+        yield f"recode = {toml_text.numbers_by_code(entry.recode)}"
     if entry.range:
         yield f"range = {list(entry.range)}  # anything outside is missing"
     label = " ".join((entry.column.label or entry.column.name).split()).rstrip(".: ") or name
@@ -227,6 +246,8 @@ def _variable(name: str, entry: Entry, *, asked: bool) -> Iterator[str]:
     if asked:
         question = label if "?" in label else f"{label}?"
         yield f"question = {toml_text.string(question)}  # use the questionnaire's own words"
+        if len(entry.values or ()) > 2:
+            yield "ordered = false  # true for a scale, whose options are then never shuffled"
     else:
         says = label.replace("{}", "") + (" {}." if label.endswith("?") else ": {}.")
         yield f"says = {toml_text.string(says)}  # its sentence in a persona"
@@ -242,8 +263,9 @@ def _values(name: str, values: dict[str, str]) -> Iterator[str]:
         yield from (f"[variables.{toml_text.key(name)}.values]", *pairs)
 
 
-def _design(persona: list[Entry], ask: list[Entry], names: dict[str, str]) -> Iterator[str]:
-    groups = [entry for entry in persona if 1 < len(entry.values or ()) <= MAX_GROUP_OPTIONS]
+def _design(
+    persona: list[Entry], ask: list[Entry], groups: list[Entry], names: dict[str, str]
+) -> Iterator[str]:
     yield "[design]"
     for key, entries, comment in (
         ("persona", persona, "what the model is told of each respondent"),

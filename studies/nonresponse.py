@@ -1,8 +1,9 @@
 """Codes that look like non-answers, in a file that does not declare them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
+from math import inf
 from statistics import median
 
 _PHRASE = (
@@ -16,6 +17,8 @@ _PHRASE = (
 )
 _NON_ANSWER = re.compile(rf"(\d+ )?(vol )?({_PHRASE})( (or |and )?({_PHRASE}))*( vol\w*)?")
 _SENTINEL = re.compile(r"9*[6-9]|9+5|77+|88+|9+\.9+|99+\.9*[78]")
+_TOP_CODE = re.compile(r"\+\D*$|\b(or|and) (more|older|over|higher|above|greater|up)\b", re.I)
+_SCALE_ENDS = (10, 100)
 _MOST_NEGATIVE_CODES = 12
 
 
@@ -37,7 +40,38 @@ def is_explained(code: str, label: str | None, *, in_class: bool) -> bool:
         return False
     if in_class:
         return code[-1] not in "89" or bool(re.search(r"(?i)other|else|none|\d", label))
-    return code in label.replace(",", "") or bool(re.search(r"(?i)\b(more|older|over)\b", label))
+    stated = _numbers_in(label)
+    if re.search(r"(?i)\b(more|older|over)\b", label):  # 90 is "over 89"
+        return not stated or any(0 <= float(code) - number <= 1 for number in stated)
+    return float(code) in stated
+
+
+def top_value(label: str) -> float | None:
+    """The least that a label such as "10,000 or more" stands for."""
+    stated = _numbers_in(label)
+    is_top = re.match(r"\W*[0-9]", label) and len(stated) == 1 and _TOP_CODE.search(label)
+    return stated[0] if is_top else None
+
+
+def _numbers_in(label: str) -> list[float]:
+    return [float(n) for n in re.findall(r"[0-9]+(?:\.[0-9]+)?", label.replace(",", ""))]
+
+
+def odd_labelled(numbers: Collection[float], labels: Mapping[float, str]) -> set[float]:
+    """The labelled codes of a column of quantities that may be no quantity themselves.
+
+    They lie far above the plain numbers, as 555 "never" does; or among the nines, as 991 "some"
+    does; or above a top code, as 8 "as many as they want" does after 7 "seven or more".
+    """
+    plain = sorted(number for number in numbers if number not in labels) or [0]
+    ceiling = min((n for n, label in labels.items() if _TOP_CODE.search(label)), default=inf)
+    return {
+        n
+        for n in labels
+        if (n > max(plain[-1], 10) and n not in _SCALE_ENDS and _is_far(n, plain))
+        or (str(n)[0] == "9" and n > max(9, min(plain[-1], 94)))
+        or n > ceiling >= plain[-1]
+    }
 
 
 def odd_numbers(counts: Mapping[float, int]) -> set[float]:
@@ -86,10 +120,14 @@ def _high_codes(counts: Mapping[float, int]) -> set[float]:
 
 def _stands_off(below: list[float], run: list[float]) -> bool:
     """7, 77, 88 and 96 are often real, so they must stand further off than 9 or 99."""
-    gap = run[0] - below[-1]
     if run[0] >= 98 or (7 <= run[0] < 10 and {8, 9} & set(run)):
-        return gap > 1
-    return gap > max(5, 2 * max((high - low for low, high in pairwise(below)), default=1))
+        return run[0] - below[-1] > 1
+    return _is_far(run[0], below)
+
+
+def _is_far(number: float, below: list[float]) -> bool:
+    widest = max((high - low for low, high in pairwise(below)), default=1)
+    return number - below[-1] > max(5, 2 * widest)
 
 
 def _lone_zero(numbers: list[float]) -> set[float]:
@@ -100,5 +138,5 @@ def _lone_zero(numbers: list[float]) -> set[float]:
 
 def _is_spike(number: float, counts: Mapping[float, int]) -> bool:
     """99 is a code among ages too when a few real ones are higher."""
-    near = [counts.get(float(n), 0) for n in (95, 96, 97, 100, 101)]
-    return counts.get(number, 0) >= 5 * max(*near, 1)
+    near = [rows for n, rows in counts.items() if 95 <= n <= 101 and n not in (98, 99)]
+    return counts.get(number, 0) >= 5 * max(near, default=1)

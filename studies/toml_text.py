@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from doxa.studies.tally import in_order
 
@@ -25,6 +25,10 @@ def codes(listed: Iterable[str]) -> str:
     return (
         f"[{', '.join(c if _EXACT_NUMBER.fullmatch(c) else string(c) for c in in_order(listed))}]"
     )
+
+
+def numbers_by_code(numbers: Mapping[str, float]) -> str:
+    return f"{{ {', '.join(f'{key(code)} = {n:.15g}' for code, n in numbers.items())} }}"
 
 
 def comment(text: str) -> str:

@@ -110,6 +110,12 @@ def test_labels_at_the_ends_leave_a_number(code):
         ([*AGES, 98], "range = [0, 100]", {98: "Don't know"}, r"missing = \[98\]"),
         ([*AGES, 998], "", {998: "Weiß nicht"}, r"missing = \[998\]"),
         ([*AGES, 990], "", {990: "some"}, r"missing = \[990\]"),
+        ([*AGES, 991], "", {991: "some, 1+"}, r"missing = \[991\]"),
+        ([*AGES, 555], "", {555: "never"}, r"missing = \[555\]"),
+        ([*AGES, 1200, 995], "", {995: "many"}, r"missing = \[995\]"),
+        ([*AGES, 9998], "", {9998: "1-99998 in range"}, r"missing = \[9998\]"),
+        ([*range(9)], "", {7: "seven+", 8: "as many as they want"}, r"missing = \[8\]"),
+        ([*AGES, 997], "", {997: "1,000 or more"}, r"recode = \{ 997 = 1000 \}"),
         ([1, 2, 9], "", {1: "Ja", 2: "Nein", 9: "Keine Angabe"}, r"missing = \[9\]"),
         ([0, 1, 2], "", {0: "IAP", 1: "Yes", 2: "No"}, r"missing = \[0\]"),
         ([-4, 1, 2], "", {-4: "Error", 1: "Yes", 2: "No"}, r"missing = \[-4\]"),
@@ -135,6 +141,21 @@ def test_a_study_may_say_that_an_odd_code_is_an_answer(code):
     assert cells(code([*AGES, 99], "range = [18, 99]"))[-1] == 99
     assert cells(code([*AGES, 99], labels={99: "99 or older"}))[-1] == 99
     assert cells(code([1, 8], "values = { 1 = 'y', 8 = 'unsure' }", {8: "DK"})) == ["y", "unsure"]
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ([*AGES, 989], {989: "989 or higher"}),
+        ([*AGES, 95], {95: "over 94"}),
+        ([*range(9)], {8: "eight or more"}),
+        ([1, 2, 3, 4, 10], {1: "not at all", 10: "very"}),
+        ([0, 30, 40, 50, 60, 100], {0: "cold", 100: "warm"}),
+        ([12.5, *[97.8, 98.9, 99.0, 99.1] * 9], None),
+    ],
+)
+def test_top_codes_and_the_ends_of_scales_are_answers(code, column, labels):
+    assert cells(code(column, labels=labels)) == column
 
 
 @pytest.mark.parametrize(
