@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from doxa.cli import terminal
+from doxa.cli import completion, terminal
 from doxa.cli.arguments import Run
 from doxa.errors import InputError
 from doxa.text import count
@@ -23,7 +23,12 @@ def export(
     every_run: Annotated[bool, typer.Option("--all", help="Every run, not just one.")] = False,
     views: Annotated[
         list[str] | None,
-        typer.Option("--view", help="A view; may be repeated. Default: all that have rows."),
+        typer.Option(
+            "--view",
+            metavar="NAME",
+            help="A view; may be repeated. Default: all that have rows.",
+            autocompletion=completion.views,
+        ),
     ] = None,
     format_: Annotated[
         Format | None,

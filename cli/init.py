@@ -6,28 +6,56 @@ from typing import Annotated
 
 import typer
 
-from doxa.cli import terminal
+from doxa.cli import completion, terminal
 from doxa.cli.variables import Encoding, Sheet
 from doxa.errors import InputError
+from doxa.text import in_words
 
 Columns = list[str] | None
 
 
+def _columns(option: str, meaning: str) -> object:
+    return typer.Option(option, metavar="A,B,...", help=meaning, callback=_refuse_spaces)
+
+
+def _refuse_spaces(options: Columns) -> Columns:
+    """The shell splits `age, sex` in two, and the first part ends in a comma."""
+    if any(option.endswith(",") for option in options or ()):
+        raise InputError("List columns with no space after a comma, as in --persona age,sex.")
+    return options
+
+
+def _column(meaning: str) -> object:
+    return typer.Option(metavar="COLUMN", help=meaning)
+
+
 def init(
-    data: Annotated[Path, typer.Argument(help="The survey file, or a folder of images.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="The survey file, or a folder of images.")
+    ],
     preset: Annotated[
         str | None,
         typer.Option(
-            help="A paper's design: anes-thermometers, anes-vote, gallup-profile, gss-profile, "
-            "utkface, fairface or cacd."
+            metavar="NAME",
+            help=f"A paper's design: {in_words(completion.presets(), 'or')}.",
+            autocompletion=completion.presets,
         ),
     ] = None,
     persona: Annotated[
-        Columns, typer.Option(help="Columns that describe a respondent, with commas between.")
+        Columns, _columns("--persona", "Columns that describe a respondent.")
     ] = None,
-    ask: Annotated[Columns, typer.Option(help="Columns to predict, with commas between.")] = None,
-    weight: Annotated[str | None, typer.Option(help="The column of survey weights.")] = None,
-    id_: Annotated[Columns, typer.Option("--id", help="Columns that identify a row.")] = None,
+    ask: Annotated[Columns, _columns("--ask", "Columns to predict.")] = None,
+    groups: Annotated[
+        Columns,
+        _columns(
+            "--groups",
+            "Columns whose subgroups to report. Default: the persona's that have few values.",
+        ),
+    ] = None,
+    weight: Annotated[str | None, _column("The survey's weights.")] = None,
+    strata: Annotated[str | None, _column("The sample's strata.")] = None,
+    cluster: Annotated[str | None, _column("The sample's clusters (PSUs).")] = None,
+    id_: Annotated[Columns, _columns("--id", "Columns that identify a row.")] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
     output: Annotated[
@@ -36,18 +64,21 @@ def init(
     ] = None,
 ) -> None:
     """Write a study from a survey file's labels, or from a preset."""
-    from doxa.studies.drafting import Choices, Draft, draft_study
-    from doxa.studies.presets import preset_study
+    from doxa.studies.drafting import Choices, draft_study
+    from doxa.studies.presets.fitting import preset_study
     from doxa.studies.readers import open_source
 
     output = output or Path(f"{(preset or '').lower() or data.stem or 'study'}.toml")
+    choices = Choices(
+        _split(persona), _split(ask), _split(groups), weight, strata, cluster, _split(id_)
+    )
     if not preset:
-        choices = Choices(_split(persona), _split(ask), weight, _split(id_), sheet, encoding)
+        choices = choices._replace(sheet=sheet, encoding=encoding)
         draft = draft_study(open_source(data, sheet, encoding), output, choices)
-    elif persona or ask or weight or id_:
+    elif any(choices):
         raise InputError("A preset chooses its own columns. Write it first, and then edit it.")
     else:
-        draft = Draft(preset_study(preset, data, output, sheet, encoding), [])
+        draft = preset_study(preset, data, output, sheet, encoding)
     _write(output, draft.text)
     terminal.say(f"Wrote {output}.")
     for note in draft.notes:
@@ -64,6 +95,8 @@ def _write(output: Path, text: str) -> None:
         with output.open("x", encoding="utf-8") as file:
             file.write(text)
     except FileExistsError:
-        raise InputError(f"{output} exists already. Choose another name with --output.") from None
+        raise InputError(
+            f"{output} exists already. Delete it, or choose another name with --output."
+        ) from None
     except OSError as error:
         raise InputError(f"{output} cannot be written ({error.strerror}).") from None

@@ -2,10 +2,8 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from doxa.cli import terminal
-from doxa.cli.arguments import Detach, Run, Yes
+from doxa.cli.arguments import Detach, Run, Yes, run_argument
 from doxa.cli.following import follow
 from doxa.text import count
 
@@ -45,7 +43,7 @@ def retry(run: Run = None, detach: Detach = False) -> None:
 
 
 def delete(
-    run: Annotated[str, typer.Argument(help="A run's number, or a study's name for its latest.")],
+    run: Annotated[str, run_argument("A run's number, or a study's name for its latest.")],
     yes: Yes = False,
 ) -> None:
     """Remove a run, with the data and replies that only it used."""

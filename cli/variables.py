@@ -12,16 +12,22 @@ from doxa.text import count
 MAX_COUNTED = 40
 """The rows are read only for a search that finds no more columns than this."""
 
-Sheet = Annotated[str | None, typer.Option(help="The sheet of an Excel file that has several.")]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sheet of an Excel file that has several.")
+]
 Encoding = Annotated[
-    str | None, typer.Option(help="For a file in neither UTF-8 nor Windows-1252, such as cp1251.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="For a file in neither UTF-8 nor Windows-1252, such as cp1251."
+    ),
 ]
 
 
 def variables(
-    data: Annotated[Path, typer.Argument(help="The survey file.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="The survey file.")],
     words: Annotated[
-        list[str] | None, typer.Argument(help="Words that a column's name or labels must hold.")
+        list[str] | None,
+        typer.Argument(metavar="WORDS", help="Words that a column's name or labels must hold."),
     ] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,

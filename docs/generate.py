@@ -43,11 +43,9 @@ def commands():
         "`doxa --install-completion` sets up tab completion for your shell."
     )
     for name, command in _commands("doxa", get_command(app)):
-        arguments = [p for p in command.params if p.param_type_name == "argument"]
         yield f"## {name}"
         yield "\n\n".join(" ".join(part.split()) for part in command.help.split("\n\n"))
-        if command.params:
-            rows = [(f"`{_usage(p, p in arguments)}`", p.help) for p in command.params]
+        if rows := [(f"`{_usage(p)}`", p.help) for p in command.params]:
             yield _table(("Argument", "Meaning"), rows)
 
 
@@ -58,11 +56,11 @@ def _commands(name, command):
         yield from _commands(f"{name} {part}", inner)
 
 
-def _usage(parameter, positional):
-    if positional:
+def _usage(parameter):
+    if parameter.param_type_name == "argument":
         return parameter.name.upper() if parameter.required else f"[{parameter.name.upper()}]"
     kind = parameter.type_descriptor.annotation
-    value = "|".join(kind) if isinstance(kind, EnumType) else "VALUE"
+    value = "|".join(kind) if isinstance(kind, EnumType) else parameter.metavar or "VALUE"
     return parameter.opts[0] if parameter.is_flag else f"{parameter.opts[0]} {value}"
 
 

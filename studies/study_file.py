@@ -1,7 +1,9 @@
 """Read a study file and check all that can be checked without its data."""
 
+import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +41,22 @@ def load_study(path: Path) -> Study:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        studies = [str(other) for other in path.parent.glob("*.toml")]
+        hint = suggest(f"{path}.toml", studies) if studies else "`doxa init DATA` writes one."
+        raise InputError(f"there is no such study file. {hint}")
+    try:
+        return _read_toml(path)
+    except InputError:
+        if path.suffix.lower() in ("", ".toml", ".txt"):
+            raise
+        raise InputError(
+            f"this is not a study file. For a data file, `doxa init {shlex.quote(str(path))}` "
+            "writes one."
+        ) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"a study file may hold at most {MAX_BYTES // 10**6} MB.")
@@ -73,17 +91,39 @@ def _explain(error: ErrorDetails) -> str:
     key = ".".join(place)
     match error["type"]:
         case "extra_forbidden":
-            return f"{key}: there is no such key. {suggest(place[-1], table.model_fields)}"
+            hint = _right_place(place[-1], table) or suggest(place[-1], table.model_fields)
+            return f"{key}: there is no such key. {hint}"
         case "missing":
             return f"{key}: this is required, and is missing or too short."
         case "union_tag_not_found":
-            return f"{key}: a model needs one of the keys {', '.join(MODEL_KINDS)}."
+            return (
+                f"{key}: a model needs one of the keys {', '.join(MODEL_KINDS)}. A name with a "
+                'dot in it needs quotes, as in [models."gpt-4.1"].'
+            )
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
     # A key pasted into a model's table must not be printed.
     secret = place[0] == "models" and isinstance(error["input"], str)
     given = "" if secret or isinstance(error["input"], dict) else f" (it is {error['input']!r})"
     return f"{key}: {cause}" if cause.endswith("?") else f"{key}: {cause.rstrip('.')}{given}."
+
+
+def _right_place(key: str, found_in: type[Table]) -> str | None:
+    """A line added at a file's end falls into whichever table is last."""
+    models = MODEL_KINDS.values()
+    if get_close_matches(key, found_in.model_fields, cutoff=0.8):
+        return None
+    homes: dict[str, Iterable[type[Table]]] = {
+        "at the top of the file, above every [table]": [Study],
+        "under [data]": [Data],
+        "under [design]": [Design],
+        "under a [variables.NAME] line": [Variable],
+        "under a [models.NAME] line": [] if found_in in (Study, Price, *models) else models,
+    }
+    for home, tables in homes.items():
+        if any(key in table.model_fields for table in tables):
+            return f"It belongs {home}."
+    return None
 
 
 def _whole_arms(document: dict[str, Any]) -> dict[str, Any]:
@@ -113,7 +153,8 @@ def _check_names(study: Study, key: str, design: Design) -> None:
             for name in names:
                 if name not in known:
                     raise InputError(
-                        f"{key}.{field}: there is no [{kind}.{name}]. {suggest(name, known)}"
+                        f"{key}.{field}: there is no [{kind}.{name}]. {suggest(name, known)} "
+                        "Or else add that table."
                     )
                 if names.count(name) > 1:
                     raise InputError(f'{key}.{field}: "{name}" is listed twice.')

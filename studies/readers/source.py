@@ -13,6 +13,7 @@ from doxa.studies.readers.codes import as_number
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 50_000
+_SEARCH = "`doxa variables FILE WORD` searches the columns and their labels."
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Source:
             raise InputError(f'{self.path.name} has {len(found)} columns "{name}". Rename one.')
         if not found:
             hint = suggest(name, [column.name for column in self.columns])
-            raise InputError(f'{self.path.name} has no column "{name}". {hint}')
+            raise InputError(f'{self.path.name} has no column "{name}". {hint} {_SEARCH}')
         return found[0]
 
     def read(self, names: Sequence[str]) -> pl.DataFrame:

@@ -95,7 +95,7 @@ def test_columns_of_one_name_are_all_kept(doxa):
 
 
 def test_bad_input_is_one_message_and_exit_status_two(doxa):
-    assert doxa("run", "none.toml", code=2).stderr.startswith("none.toml: cannot be opened")
+    assert doxa("run", "none.toml", code=2).stderr.startswith("none.toml: there is no such")
     assert "Add a [models.NAME]" in doxa("run", write_study(doxa.folder), code=2).stderr
     assert "no runs yet" in doxa("pause", code=2).stderr
 

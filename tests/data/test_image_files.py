@@ -8,7 +8,7 @@ from doxa.adapters import pictures
 from doxa.errors import InputError
 from doxa.studies.images import Images
 from doxa.studies.loading import load_survey
-from doxa.studies.presets import preset_study
+from doxa.studies.presets.fitting import preset_study
 from doxa.studies.study_file import load_study
 from tests.data.files import load, write_columns, write_images
 
@@ -17,7 +17,7 @@ RECORDED = "\n[models.earlier]\nrecorded = 'replies.csv'"
 
 def preset(name, data, folder, change=lambda text: text):
     path = folder / "study.toml"
-    path.write_text(change(preset_study(name, data, path)), "utf-8")
+    path.write_text(change(preset_study(name, data, path).text), "utf-8")
     study = load_study(path)
     return study, load_survey(study, folder)
 

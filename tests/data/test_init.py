@@ -10,9 +10,9 @@ from doxa.cli.variables import variables
 from doxa.daemon.preparation import prepare
 from doxa.errors import InputError
 from doxa.studies import toml_text
-from doxa.studies.presets import presets
+from doxa.studies.presets import PRESETS
 from doxa.studies.study_file import load_study
-from tests.data.files import SAVERS, respondents, write_columns, write_gallup
+from tests.data.files import SAVERS, respondents, write_columns, write_gallup, write_images
 
 
 @pytest.fixture(autouse=True)
@@ -88,11 +88,44 @@ def test_variables_are_found_by_name_label_or_value(capsys):
 
 def test_help_names_every_preset(doxa):
     shown = "".join(doxa("init", "--help").stdout.split())
-    assert [name for name in presets() if name not in shown] == []
+    assert [name for name in PRESETS if name not in shown] == []
+
+
+def test_subgroups_and_the_sample_design_can_be_named(reference):
+    design = {"weight": "WTSSALL", "strata": "vstrat", "cluster": "vpsu"}
+    columns = {"persona": ["age"], "ask": ["happy"], "groups": ["Race,age"]}
+    study = drafted(reference / "gss/GSS2018.dta", **columns, **design).prepared.study
+    assert (study.design.persona, study.design.groups) == (("age",), (("race",), ("age",)))
+    assert (study.data.weight, study.data.strata, study.data.cluster) == (
+        "wtssall",
+        "vstrat",
+        "vpsu",
+    )
+
+
+def test_the_gss_counts_keep_their_top_codes_and_lose_their_other_codes(reference):
+    names = ["age", "numwomen", "numorg", "chldidel", "sei10educ"]
+    rows = drafted(reference / "gss/GSS2018.dta", persona=names, ask=["happy"]).inputs["rows"]
+    # "89 or older", "989 or higher", 9997 "10000 or more", "seven+", and a percentage.
+    assert rows.select(names).max().row(0) == (89, 989, 10_000, 7, 99.8)
+    assert 99.0 in rows["sei10educ"]
+
+
+def test_a_space_after_a_comma_is_explained(doxa):
+    assert "no space after a comma" in doxa("init", "s.csv", "--ask", "a,", "b", code=2).stderr
+
+
+def test_a_preset_on_another_file_says_what_that_lacks(capsys):
+    SAVERS["plain.csv"](Path("s.csv"), respondents())
+    init(Path("s.csv"), "anes-thermometers")
+    assert "s.csv lacks the preset's columns VCF0101, " in capsys.readouterr().out
+    write_images(Path("faces"), ["26_1_2_20170116.jpg"])
+    init(Path("faces"), "utkface")
+    assert "lacks" not in capsys.readouterr().out
 
 
 def test_an_unknown_preset():
-    with pytest.raises(InputError, match='Did you mean "gss-profile"'):
+    with pytest.raises(InputError, match=r"Choose from: .*gss-profile"):
         init(Path(), "gss-profil")
 
 

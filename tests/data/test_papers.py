@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from doxa.studies.presets import preset_study
+from doxa.studies.presets.fitting import preset_study
 from doxa.studies.readers import read_table
 from tests.data.files import KEYS, SAVERS, respondents, write_columns, write_gallup, write_images
 from tests.hosted.server import Server
@@ -18,7 +18,7 @@ RECORDED = "\n[models.m]\nrecorded = 'replies.csv'\n"
 
 def run_preset(doxa, name, data, models, **keys):
     """Run a preset with some of its keys replaced, or removed by None."""
-    text = preset_study(name, data, doxa.folder / "study.toml")
+    text = preset_study(name, data, doxa.folder / "study.toml").text
     for key, value in keys.items():
         text = re.sub(rf"(?m)^{key} = .*$", "" if value is None else f"{key} = {value}", text)
     doxa("run", doxa.write(text + models))

@@ -7,7 +7,7 @@ import polars as pl
 
 from doxa.adapters.types import Reply
 from doxa.studies.loading import load_survey
-from doxa.studies.presets import preset_study
+from doxa.studies.presets.fitting import preset_study
 from doxa.studies.ratings.task import Ratings
 from doxa.studies.study_file import load_study
 from doxa.studies.trials import Traits
@@ -55,7 +55,7 @@ def write_thermometers(folder, reference, *, known, examples, repeats, more=""):
     path = folder / "thermometers.toml"
     data = reference / "anes" / "anes_2016_2020_vcf_rebuilt.csv"
     grid = {"known": list(known), "examples": list(examples), "repeats": repeats}
-    lines = preset_study("anes-thermometers", data, path).splitlines()
+    lines = preset_study("anes-thermometers", data, path).text.splitlines()
     keyed = ((line.partition(" = ")[0], line) for line in lines)
     lines = [f"{key} = {grid[key]}" if key in grid else line for key, line in keyed]
     path.write_text("\n".join([*lines, more]))
