@@ -1,4 +1,5 @@
 from decimal import Decimal
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -28,6 +29,15 @@ def test_every_way_of_saving_gives_the_same_survey(tmp_path, name):
     ]
     incomes = load(tmp_path / name, "[variables.income]").rows["income"]
     assert incomes.to_list() == [row[3] for row in rows]
+
+
+@pytest.mark.parametrize("ending", ["xls", "xlsm", "ods"])
+def test_other_workbooks_read_as_xlsx_does(tmp_path, ending):
+    """LibreOffice 7.4 made these from titled.xlsx: `soffice --headless --convert-to ENDING`."""
+    SAVERS["titled.xlsx"](tmp_path / "titled.xlsx", respondents())
+    converted = Path(__file__).with_name("workbooks") / f"titled.{ending}"
+    keys = f"{KEYS}[variables.dollars]\ncolumn = 'income'", "id = 'id'\nweight = 'weight'"
+    assert load(converted, *keys).rows.equals(load(tmp_path / "titled.xlsx", *keys).rows)
 
 
 def test_spss_portable_files_keep_their_labels(tmp_path):
