@@ -60,7 +60,7 @@ def hosted(server, name="m", **keys):
 
 
 def table(name, **keys):
-    lines = [f"{key} = {_toml(value)}" for key, value in keys.items()]
+    lines = [f"{key} = {toml(value)}" for key, value in keys.items()]
     return "\n".join([f"\n[{name}]", *lines, ""])
 
 
@@ -74,9 +74,9 @@ def write_study(folder, rest="", *, rows=40, name="study", top="", data=None, **
     return path
 
 
-def _toml(value):
+def toml(value):
     if isinstance(value, dict):
-        return "{" + ", ".join(f'"{key}" = {_toml(item)}' for key, item in value.items()) + "}"
+        return "{" + ", ".join(f'"{key}" = {toml(item)}' for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
+        return f"[{', '.join(map(toml, value))}]"
     return json.dumps(value)
