@@ -6,6 +6,7 @@ A file holds one `create` statement, under a comment that describes it. In that 
     -- Stored once in: NAME    the same, for rows that no answer can change
     -- Shared: yes    a macro of one run that many others read, and so is computed once
     -- Tasks: predict, images    the tasks to which a stored macro applies; default: all
+    -- Higher is better: NAME, NAME    metrics, for `direction`; likewise `Lower is better`
     -- name: meaning    a column; those that many views have are in views/columns.toml
 
 The macros in `scores/` and in `statistics/` are also stacked in a macro named after the folder.
@@ -68,7 +69,9 @@ class Definition:
         return self.fields.get(column) or _common_columns()[column]
 
 
-_FIELD = re.compile(r"^(Stored in|Stored once in|Shared|Tasks|[a-z_0-9]+): ", re.MULTILINE)
+_FIELD = re.compile(
+    r"^(Stored in|Stored once in|Shared|Tasks|\w+ is better|[a-z_0-9]+): ", re.MULTILINE
+)
 _COMMENT = re.compile(r"--.*")
 _CALL = re.compile(r"(\w+)\(")
 _TABLE = re.compile(r"\b(?:from|join)\s+([\w.]+)")
@@ -79,6 +82,7 @@ def definitions() -> tuple[Definition, ...]:
     """Every view and macro, each after those whose rows it reads."""
     found = [_read(path) for path in sorted(VIEWS.rglob("*.sql"))]
     found += [_stack(folder, parameter) for folder, parameter in STACKS.items()]
+    found.append(_direction(found))
     order: TopologicalSorter[Definition] = TopologicalSorter()
     for definition in found:
         order.add(definition, *_sources(definition, found))
@@ -98,6 +102,20 @@ def _stack(folder: str, parameter: str) -> Definition:
     if parameter == "run_number":
         header += "\nShared: yes"
     return Definition(folder, header, f"create macro {folder}({parameter}) as table {parts}")
+
+
+def _direction(found: list[Definition]) -> Definition:
+    cases = " ".join(
+        f"when '{metric}' then {sign}"
+        for definition in found
+        for field, sign in (("Higher is better", 1), ("Lower is better", -1))
+        for metric in re.findall(r"\w+", definition.fields.get(field, ""))
+    )
+    return Definition(
+        "direction",
+        "1 for a metric of which more is better, -1 if less is, and null if neither.",
+        f"create macro direction(metric) as case replace(metric, '_with_fallback', '') {cases} end",
+    )
 
 
 def _sources(reader: Definition, found: list[Definition]) -> list[Definition]:

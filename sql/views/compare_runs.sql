@@ -15,4 +15,4 @@ with run_pairs as materialized (
 )
 
 select *, is_small(n) as small, outcome(metric, low, high, n) as outcome
-from differences('run_pairs', run_number, other_run);
+from differences('run_pairs', run_number, other_run, false);

@@ -6,4 +6,4 @@ with all_pairs as (select *, count(*) over () as places from pairs(run_number)),
 
 run_pairs as materialized (select * exclude (places) from all_pairs where in_slice(pair, places))
 
-from differences('run_pairs', run_number, run_number);
+from differences('run_pairs', run_number, run_number, true);

@@ -1,4 +1,6 @@
 -- One row per series and unit: the share of its answers that are right. An unusable one is wrong.
+--
+-- Higher is better: accuracy
 create macro accuracy_scores(run_number) as table
 select
     series,

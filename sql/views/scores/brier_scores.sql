@@ -1,5 +1,7 @@
 -- One row per series and unit: the squared error of its probabilities, summed over the options.
 -- With two options it is halved, which gives the usual (p - y)^2.
+--
+-- Lower is better: brier
 create macro brier_scores(run_number) as table
 select
     series,

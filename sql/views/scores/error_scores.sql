@@ -1,4 +1,6 @@
 -- One row per series, unit and metric of a number's error, averaged over repeats.
+--
+-- Lower is better: mae, mse, mape
 create macro error_scores(run_number) as table
 with errors as (
     select

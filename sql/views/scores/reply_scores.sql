@@ -1,4 +1,7 @@
 -- One row per series, unit and metric of the replies themselves, averaged over repeats.
+--
+-- Higher is better: answer_rate, option_mass
+-- Lower is better: off_target_rate, refusal_rate, order_effect
 create macro reply_scores(run_number) as table
 with replies as (
     select

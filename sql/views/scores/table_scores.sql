@@ -1,5 +1,7 @@
 -- One row per series 'all' of a ratings study, cell and metric: averaged over the hidden items of
 -- each table, and then over the tables.
+--
+-- Lower is better: excess_mse
 create macro table_scores(run_number) as table
 with items as (
     select item.series, whole.series as whole

@@ -1,5 +1,7 @@
 -- One row per series, subgroup, unit and metric of the confusion matrix: Cohen's kappa, and
 -- auc_hard, the mean over the true classes of (sensitivity + specificity) / 2.
+--
+-- Higher is better: kappa, auc_hard
 create macro agreement(cases) as table
 with class_cases as not materialized (from query_table(cases) where option > 0),
 

@@ -1,6 +1,8 @@
 -- One row per series, subgroup and unit: the area under the ROC curve, from probabilities, as the
 -- mean over the true classes of one against the rest. Ties count half. A unit's influence comes
 -- from its placement among the units of the other kind (DeLong, DeLong and Clarke-Pearson, 1988).
+--
+-- Higher is better: auc
 create macro auc(cases) as table
 with ranked_cases as not materialized (
     select

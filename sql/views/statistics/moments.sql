@@ -1,5 +1,8 @@
 -- One row per series, subgroup, unit and metric that is a function of a number's first two
 -- moments: rmse, r2, and sd_ratio (the model's standard deviation over people's, on scales too).
+--
+-- Higher is better: r2
+-- Lower is better: rmse
 create macro moments(cases) as table
 with number_cases as not materialized (
     select *, (predicted - observed) * (predicted - observed) + spread as squared_error

@@ -1,6 +1,8 @@
 -- One row per series, subgroup and unit: the total variation distance between the predicted and
 -- the true shares. It is the largest of many contrasts of those shares, and so biased upwards by
 -- noise; the influence is widened to hold for them all.
+--
+-- Lower is better: tvd
 create macro tvd(cases) as table
 with share_cases as not materialized (from query_table(cases) where option > 0),
 

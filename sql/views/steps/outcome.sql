@@ -2,16 +2,11 @@
 -- which neither more nor less is better.
 create macro outcome(metric, low, high, n) as
 case
-    when not regexp_matches(
-        metric,
-        '^(accuracy|kappa|auc|r2|answer_rate|option_mass'
-        || '|brier|tvd|mae|mse|rmse|mape|excess_mse|off_target_rate|refusal_rate|order_effect)'
-    ) then null
+    when direction(metric) is null then null
     -- Rounding errors must not part two series that give the same answers.
     when not coalesce(low > 1e-9 or high < -1e-9, false) then 'unclear'
     -- A few units that all differ by the same amount show no variance, and prove nothing.
     when is_small(n) and high - low < 1e-9 then 'unclear'
-    when (low > 0) = regexp_matches(metric, '^(accuracy|kappa|auc|r2|answer_rate|option_mass)')
-        then 'better'
+    when sign(low) = direction(metric) then 'better'
     else 'worse'
 end;

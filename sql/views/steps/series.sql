@@ -1,6 +1,7 @@
 -- One row per series of a run: the answers of one model to one question, in one arm and at one
 -- grid point. Where a fallback is in use, each series has a twin that counts its choices. A ratings
 -- study has a further series, 'all', over its items; only that is split by subgroup and compared.
+-- Baselines are numbered up to 0, so that `series > 0` leaves them out before any work is done.
 --
 -- Shared: yes
 create macro series(run_number) as table
@@ -36,11 +37,13 @@ kinds as (
 )
 
 select
-    cast(row_number() over (order by suffix, model, arm, known, examples, question) as integer)
-        as series,
+    starts_with(model, 'baseline:') as baseline,
+    cast(
+        row_number() over (order by not baseline, suffix, model, arm, known, examples, question)
+        - count(*) filter (baseline) over () as integer
+    ) as series,
     kinds.*,
     options,
-    coalesce(ordered, false) as ordered,
-    starts_with(model, 'baseline:') as baseline
+    coalesce(ordered, false) as ordered
 from kinds
 left join store.variables on run = run_number and variable = question;
