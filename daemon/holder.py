@@ -5,6 +5,7 @@ from a write until `release`, and for reading only while a query runs.
 """
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,9 +16,11 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from doxa.errors import DoxaError
-from doxa.sql.database import connect
+from doxa.sql.database import connect, wipe, wiping_mark
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 class Holder:
@@ -26,7 +29,7 @@ class Holder:
         self._changed = threading.Condition()
         self._db: Connection | None = None
         self._writable = False
-        self._wanted = False
+        self._wanted = self._wiping = False
         self._cursors: dict[Connection, bool] = {}
         self._evictions = 0
 
@@ -58,11 +61,10 @@ class Holder:
     def cursor(self, *, write: bool) -> Iterator[Connection]:
         """A cursor that does not write may be interrupted, to let the writer in."""
         with self._changed:
+            self._changed.wait_for(lambda: not self._wiping)
             self._wanted |= write
             while self._db and self._wanted and not self._writable:
-                self._evictions += 1
-                self.interrupt_readers()
-                self._changed.wait(0.05)
+                self._evict()
                 self._wanted |= write
             cursor = self._open().cursor()
             self._cursors[cursor] = write
@@ -84,9 +86,26 @@ class Holder:
                     cursor.interrupt()
 
     def release(self) -> None:
+        """Also wipes what was deleted, now that no run is kept waiting by it."""
         with self._changed:
+            self._wiping = wiping_mark(self._path).exists()
+            while self._wiping and self._cursors:
+                self._evict()
             self._wanted = False
             self._close_if_unused()
+            try:
+                if self._wiping:
+                    wipe(self._path)
+            except (DoxaError, duckdb.Error, OSError) as error:
+                log.warning("Deleted rows are not yet wiped: %s", error)
+            finally:
+                self._wiping = False
+                self._changed.notify_all()
+
+    def _evict(self) -> None:
+        self._evictions += 1
+        self.interrupt_readers()
+        self._changed.wait(0.05)
 
     def _open(self) -> Connection:
         if self._db is None:

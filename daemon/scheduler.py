@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
@@ -15,8 +16,9 @@ from doxa.daemon.runner import Runner, Shared, save_status
 from doxa.daemon.status import RunStatus, pick, read_statuses
 from doxa.daemon.tables import create_run
 from doxa.daemon.writer import Writer
-from doxa.errors import InputError, suggest
+from doxa.errors import DoxaError, InputError, suggest
 from doxa.sql import records, spending
+from doxa.sql.database import mark_for_wiping
 from doxa.text import count
 
 DRAIN_SECONDS = 25
@@ -121,10 +123,17 @@ class Scheduler:
             if self._status(run).status == "running":
                 raise InputError(f"Run {run} is running. Pause or cancel it first.")
             await self._ended(run)
-            await self._writer.write(partial(records.delete_run, run=run))
+            mark = await self._writer.write(partial(_delete, run))
             del self._statuses[run]
             self._keys.pop(run, None)
-            await self._rest()
+            if self._active:
+                return
+            await self._writer.release()
+            if mark.exists():
+                raise DoxaError(
+                    f"Run {run} is deleted, but its traces could not yet be wiped from the "
+                    "database file. The daemon's log says why."
+                )
 
     async def adjust(self, run: int, changes: dict[str, Any], model: str | None = None) -> None:
         """Change the `budget`, or a hosted model's operating keys."""
@@ -238,6 +247,11 @@ def _find_or_create(bundle: Bundle, inputs: dict[str, bytes], fresh: bool, db: C
         _save_operation(run, bundle.prepared, db)
     records.save_inputs(db, run, inputs)
     return run
+
+
+def _delete(run: int, db: Connection) -> Path:
+    records.delete_run(db, run)
+    return mark_for_wiping(db)
 
 
 def _save_operation(run: int, prepared: Prepared, db: Connection) -> None:
