@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from io import TextIOWrapper
 from typing import TYPE_CHECKING
 
 import typer
@@ -21,6 +22,8 @@ def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
     made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if isinstance(made.file, TextIOWrapper):  # a label may not fit the terminal's encoding
+        made.file.reconfigure(errors="backslashreplace")
     if not made.is_terminal:
         made.width = PIPED_WIDTH
     return made

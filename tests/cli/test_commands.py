@@ -100,6 +100,11 @@ def test_bad_input_is_one_message_and_exit_status_two(doxa):
     assert "no runs yet" in doxa("pause", code=2).stderr
 
 
+def test_a_terminal_that_knows_only_ascii(doxa):
+    doxa.env["PYTHONIOENCODING"] = "ascii"
+    assert "Z\\xfcrich" in doxa("sql", "select 'Zürich'").stdout
+
+
 def test_help_imports_nothing_heavy():
     heavy = "{'polars', 'duckdb', 'pydantic', 'numpy', 'rich', 'pyarrow'}"
     check = f"import sys, doxa.cli.main; print(sorted({heavy} & sys.modules.keys()))"
