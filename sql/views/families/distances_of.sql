@@ -94,7 +94,8 @@ select
     any_value(figure) filter (source = 'sampling') as sampling,
     n
 from derived
-unpivot include nulls (figure for metric in (tvd, jsd, wasserstein, alignment, simbench))
+-- DuckDB 1.5 cannot read a plain list of columns here from a stored macro.
+unpivot include nulls (figure for metric in (columns(* exclude (cell, source))))
 join cells using (cell)
 where ordered or metric not in ('wasserstein', 'alignment')
 group by all

@@ -17,4 +17,5 @@ with errors as (
 
 select series, unit, metric, score, false as share
 from errors
-unpivot (score for metric in (mae, mse, mape, bias));
+-- DuckDB 1.5 cannot read a plain list of columns here from a stored macro.
+unpivot (score for metric in (columns(* exclude (series, unit))));

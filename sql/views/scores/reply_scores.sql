@@ -19,6 +19,5 @@ with replies as (
 
 select series, unit, metric, score, ends_with(metric, '_rate') as share
 from replies
-unpivot (
-    score for metric in (answer_rate, off_target_rate, refusal_rate, option_mass, order_effect)
-);
+-- DuckDB 1.5 cannot read a plain list of columns here from a stored macro.
+unpivot (score for metric in (columns(* exclude (series, unit))));

@@ -27,5 +27,6 @@ by_table as (
 
 select whole as series, unit, metric, avg(score) as score, metric = 'answer_rate' as share
 from by_table
-unpivot (score for metric in (answer_rate, mae, excess_mse, noise_floor))
+-- DuckDB 1.5 cannot read a plain list of columns here from a stored macro.
+unpivot (score for metric in (columns(* exclude (whole, unit, trial))))
 group by whole, unit, metric;
