@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import ClassVar
 
 import numpy as np
@@ -16,6 +18,7 @@ from doxa.studies.trials import Answer, Condition, Dialogue, Traits, Trial
 
 SIZE, ROW = "_size", "_row"
 CHUNK_UNITS = 16
+MADE_AT_ONCE = 512
 MAX_TRIALS = 20_000_000
 
 Shortcuts = Mapping[str, Sequence[str]]
@@ -148,15 +151,16 @@ class Task(ABC):
         left = self.trials
         if done is not None:
             left = left.filter(~pl.col("trial").is_in(done.implode()))
-        offset = 0
-        for length in left["chunk"].rle().struct.field("len"):
-            numbers, _, rows, conditions = left.slice(offset, length).get_columns()
-            offset += length
-            units = {unit[ROW]: unit for unit in self.units[rows.unique()].iter_rows(named=True)}
-            yield [
-                Trial(number, units[row], self.conditions[condition])
-                for number, row, condition in zip(numbers, rows, conditions, strict=True)
-            ]
+        for _, chunk in groupby(self._made(left), itemgetter(0)):
+            yield [trial for _, trial in chunk]
+
+    def _made(self, trials: pl.DataFrame) -> Iterator[tuple[int, Trial]]:
+        """With their chunks. Many at once, as a call to Polars costs as much as twenty trials."""
+        for part in trials.iter_slices(MADE_AT_ONCE):
+            units = self.units[part[ROW].unique()].iter_rows(named=True)
+            by_row = {unit[ROW]: unit for unit in units}
+            for number, chunk, row, condition in part.iter_rows():
+                yield chunk, Trial(number, by_row[row], self.conditions[condition])
 
     @cached_property
     def _audiences(self) -> dict[tuple[str, str | None], pl.Expr]:
