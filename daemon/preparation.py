@@ -9,8 +9,11 @@ from typing import Any
 
 from doxa.adapters import clip
 from doxa.adapters.gguf.files import digest, fetch
+from doxa.adapters.option_tokens import token_owners
 from doxa.adapters.settings import GgufModel, RecordedModel
+from doxa.adapters.types import SetupError
 from doxa.daemon.bundle import Bundle, Prepared
+from doxa.daemon.estimate import dry_run
 from doxa.daemon.tables import create_run
 from doxa.errors import InputError, blaming
 from doxa.sql.database import connect
@@ -41,6 +44,7 @@ def prepare(study: Study, path: Path) -> Bundle:
             bundle = _knowing_shortcuts(bundle)
         if bundle.task.trials.is_empty():
             raise InputError("design: no unit has both a persona and an answer to be asked.")
+        _check_hosted_options(bundle)
         return _updated(bundle, cautions=tuple(_cautions(bundle)))
 
 
@@ -95,6 +99,18 @@ def _check_fallback(study: Study) -> None:
             "design.fallback: \"clip\" needs Doxa's clip extra. In Doxa's folder, run "
             "`make install EXTRAS=clip`; or remove this key."
         )
+
+
+def _check_hosted_options(bundle: Bundle) -> None:
+    """A run would find this out only at the question, after it had paid for others."""
+    for name in bundle.prepared.hosted():
+        trials = {(t.condition.arm, t.condition.question): t for t in next(bundle.task.chunks())}
+        for (_, question), trial in trials.items():
+            try:
+                for ask in dry_run(bundle, name, trial, lambda *_: ""):
+                    token_owners(ask.request.options)
+            except SetupError as error:
+                raise InputError(f"variables.{question}, for models.{name}: {error}") from None
 
 
 def find_shortcuts(bundle: Bundle) -> list[dict[str, Any]]:

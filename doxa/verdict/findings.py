@@ -20,8 +20,13 @@ MAX_SENTENCES = 12
 
 def findings(results: Results) -> Iterator[str]:
     rows = results.rows(
-        f"""select * from comparisons join {QUESTIONS} using (run, arm, question)
+        f"""with asked as (
+            select model, arm, known, examples, question, n as asked from metrics
+            where run = $run and group_by = 'all' and metric = 'answer_rate'
+        )
+        select * from comparisons join {QUESTIONS} using (run, arm, question)
         join store.models using (run, model)
+        join asked using (model, arm, known, examples, question)
         where group_by = 'all' and metric = headline and {ASKED}
         order by position, arm_place, examples, question_place"""
     )
@@ -62,10 +67,11 @@ def _sentence(rows: list[Row], everything: list[Row]) -> str:
     first = rows[0]
     subject, other = f"{first['model']}{setting(first, everything)}", _other(first)
     if len(rows) == 1:
+        among = f", among the {first['n']:,} that both answered" * (first["n"] < first["asked"])
         return (
             f"On {first['question']}, {subject} {OUTCOMES[first['outcome'] or 'unclear']} {other}: "
             f"{NAMES[first['metric']]} {figure(first['value'])} against "
-            f"{figure(first['other_value'])}, a difference of "
+            f"{figure(first['other_value'])}{among}, a difference of "
             f"{interval(first['difference'], first['low'], first['high'])}."
         )
     clauses = (
@@ -92,16 +98,17 @@ def _tally(rows: list[Row]) -> str:
 def _shares(results: Results) -> Iterator[str]:
     rows = results.rows(
         f"""select model, arm, examples, count(*) as questions, avg(value) as value,
-            avg(uniform) as uniform, avg(sampling) as sampling
+            avg(uniform) as uniform, avg(sampling) as sampling, max(n) as n
         from distances where run = $run and group_by = 'all' and metric = 'tvd'
             and {ASKED}
         group by all order by all"""
     )
     for row in rows if len(rows) <= MAX_SENTENCES // 2 else ():
+        noise = f", and sampling alone explains {figure(row['sampling'])}"
         yield (
             f"The shares that {row['model']} gave{setting(row, rows)} are {figure(row['value'])} "
             f"from people's ({'mean ' if row['questions'] > 1 else ''}TVD). Equal shares would be "
-            f"{figure(row['uniform'])} off, and sampling alone explains {figure(row['sampling'])}."
+            f"{figure(row['uniform'])} off{'' if row['sampling'] is None else noise}."
         )
 
 

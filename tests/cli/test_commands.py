@@ -50,7 +50,16 @@ def test_the_verdict_says_who_won_for_whom_and_what_to_doubt(ran):
         "m gave a usable answer to only 0% of trials on trust",
     ):
         assert text in ran.verdict
+    assert "that both answered" not in ran.verdict
     assert ran("status", "study").stdout == ran.verdict
+
+
+def test_the_verdict_says_when_a_comparison_leaves_people_out(doxa):
+    with Server(lambda asked: "40" if "a Blue" in asked.prompt else "Pass.") as server:
+        keys = {"persona": ["party"], "ask": ["age"], "groups": [], "baselines": ["median"]}
+        verdict = doxa("run", write_study(doxa.folder, hosted(server), **keys)).stdout
+    answered = doxa.value("select count(*) from answers where model = 'm' and status = 'ok'")
+    assert f"among the {answered} that both answered" in verdict
 
 
 def test_a_large_design_gets_a_short_verdict(doxa):

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from doxa.daemon.preparation import prepare
 from doxa.errors import InputError
 from doxa.studies.study_file import load_study
+from tests.surveys import table, write_study
 
 STUDY = """
 [data]
@@ -52,3 +54,11 @@ def test_the_data_in_place_of_the_study(content):
     Path("s.dta").write_bytes(content)
     with pytest.raises(InputError, match=r"`doxa init s\.dta` writes one"):
         load_study(Path("s.dta"))
+
+
+def test_options_that_a_hosted_model_cannot_part():
+    model = table("models.m", api="openai", model="m")
+    design = {"style": "first_person", "answer": "probabilities"}
+    path = write_study(Path(), model, persona=["age"], ask=["vote", "party"], groups=[], **design)
+    with pytest.raises(InputError, match=r'variables\.party, for models\.m: .*"a Red" begin alike'):
+        prepare(load_study(path), path)

@@ -162,6 +162,7 @@ def test_a_study_of_two_people_has_no_figures(doxa):
         doxa("run", write_predict(doxa.folder, hosted(server.url), people=2))
     page = report(doxa)
     assert "too few answers" in page.text
+    assert "from people's" not in page.text
     assert not page.select("#scores, #distributions, #confusion, #comparisons")
 
 
