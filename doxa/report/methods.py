@@ -27,6 +27,7 @@ ANSWERS = {
     "text": "read from the written reply",
     "distribution": "the shares that the model stated",
 }
+CONSTANTS = {"baseline:majority", "baseline:median", "baseline:mean"}
 MAX_REPLY = 2000
 USED = """(
     select used.model as used_by, calls.*
@@ -141,6 +142,8 @@ def _analysis_sentences(source: Source) -> Iterator[str]:
         yield f"We left out {count(failed, 'trial')} for which no reply could be had."
     if baselines := [model.model for model in source.status.models if model.is_baseline]:
         yield f"Baselines: {listed(name.removeprefix('baseline:') for name in baselines)}."
+        if source.status.task != "ratings" and CONSTANTS.intersection(baselines):
+            yield "A majority, median or mean is the population's, with the unit itself included."
 
 
 def _origin(model: ModelSettings) -> str:
