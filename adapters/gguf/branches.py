@@ -23,7 +23,8 @@ class Patch(int, ABC):
 
 def cells(tokens: Sequence[int]) -> int:
     """The room that these take in the cache."""
-    return len(tokens) + sum(token.cells - 1 for token in tokens if isinstance(token, Patch))
+    patches = (token for token in tokens if token < 0 and isinstance(token, Patch))
+    return len(tokens) + sum(patch.cells - 1 for patch in patches)
 
 
 class Prompt(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from doxa.adapters.child_loop import checkpoint
-from doxa.adapters.gguf.branches import Job, Prompt, cells
+from doxa.adapters.gguf.branches import Branch, Job, Prompt, cells
 from doxa.adapters.gguf.context import Context
 from doxa.adapters.gguf.filling import Filling
 from doxa.adapters.gguf.model import Model
@@ -48,7 +48,7 @@ class Engine:
             except RequestError as error:
                 jobs.append(error)
         branches = [branch for job in jobs if isinstance(job, Job) for branch in job.branches]
-        tree = self._take_tree(caller, max((b.most_cells() for b in branches), default=0))
+        tree = self._take_tree(caller, self._cells_for(branches))
         try:
             for _ in tree.evaluate(branches):
                 checkpoint()
@@ -64,15 +64,19 @@ class Engine:
         for caller in [caller for caller in self._trees if caller not in callers]:
             self._trees.pop(caller).context.close()
 
-    def _take_tree(self, caller: int, needed: int) -> Tree:
-        """The cache starts at a size that suits the model, and grows only for a longer prompt."""
+    def _cells_for(self, branches: Sequence[Branch]) -> int:
+        """Scoring needs room for one prompt, and writing for many replies side by side."""
+        needed = max((branch.most_cells() for branch in branches), default=1)
+        if any(branch.room for branch in branches):
+            needed = max(needed, min(CACHE_BYTES // self._model.cell_bytes(), MOST_CELLS))
+        return -(-needed // FEWEST_CELLS) * FEWEST_CELLS
+
+    def _take_tree(self, caller: int, size: int) -> Tree:
         if tree := self._trees.pop(caller, None):
-            if tree.context.cells >= needed:
+            if tree.context.cells >= size:
                 return tree
             tree.context.close()
         self.keep_only(list(self._trees)[1 - MOST_TREES :])
-        usual = min(max(CACHE_BYTES // self._model.cell_bytes(), FEWEST_CELLS), MOST_CELLS)
-        size = -(-max(usual, needed) // FEWEST_CELLS) * FEWEST_CELLS
         return Tree(Context(self._model, size, images=self._vision is not None))
 
     def _job(self, request: Request, sampling: SampledModel) -> Job:
