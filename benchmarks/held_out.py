@@ -11,6 +11,7 @@ PERSONA = [
     "PPGENDER", "PPMSACAT", "HOUSING", "PPETHM", "PPREG4", "PPEDUC", "PPMARIT", "HEALTH",
     "DISTRESS", "agecat", "EMPLOY", "PPINCIMP",
 ]  # fmt: skip
+ROWS = 6394
 ITEMS = ["SWB_1", "SWB_2", "SWB_3", "SAVEHABIT", "HOUSESAT"]
 TWELFTHS = {f"{low} to {low + 6}": [low, low + 6] for low in range(14, 98, 7)}
 
@@ -36,11 +37,11 @@ def predict_study(model, answer="text", **data):
     )
 
 
-def ratings_study(model):
+def ratings_study(model, **data):
     persona = PERSONA[:6]
     return (
         'task = "ratings"\n'
-        + table("data", path="survey.csv", weight="finalwt")
+        + table("data", path="survey.csv", weight="finalwt", **data)
         + "".join(map(_variable, persona))
         + "".join(table(f"variables.{name}", range=[1, 7]) for name in ITEMS)
         + table("design", persona=persona, ask=ITEMS, known=[0, 2], examples=[0, 2])

@@ -47,7 +47,7 @@ def run_doxa(doxa, prompts, in_flight):
 
 
 def run_peer(peer, folder, prompts, in_flight):
-    python = peer_python(peer)
+    python = peer_python(peer) if peer in PEERS else sys.executable
     (folder / "prompts.json").write_text(json.dumps(prompts))
     script = Path(__file__).with_name("hosted_speed_peer.py")
     with Subprocess(latency=LATENCY) as server:
@@ -74,7 +74,8 @@ def main():
             ours = run_doxa(doxa, args.prompts, args.in_flight)
             prompts = [row["prompt"] for row in doxa.sql("select prompt from calls")]
         print(f"{'doxa':8} {len(prompts):8,} {ours[0]:30,.0f} {ours[1]:24,.0f}", flush=True)
-        for peer, some in (("lm-eval", prompts), ("inspect", prompts[: args.inspect_prompts])):
+        for peer in ("bare", *PEERS):
+            some = prompts[: args.inspect_prompts] if peer == "inspect" else prompts
             theirs = run_peer(peer, Path(folder), some, args.in_flight)
             cells = [f"{b:,.0f} (doxa {a / b:.2f}x)" for a, b in zip(ours, theirs, strict=True)]
             print(f"{peer:8} {len(some):8,} {cells[0]:>30} {cells[1]:>24}", flush=True)

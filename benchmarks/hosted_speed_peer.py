@@ -1,5 +1,6 @@
 """A peer's side of `hosted_speed`, run in the peer's own environment."""
 
+import asyncio
 import json
 import sys
 import time
@@ -37,8 +38,27 @@ def inspect(prompts, url, in_flight):
     assert log.status == "success", log.error
 
 
+def bare(prompts, url, in_flight):
+    """No peer, but the ceiling: aiohttp alone, which reads no reply and stores nothing."""
+    import aiohttp
+    import uvloop
+
+    bodies = (f'{{"model": "m", "max_tokens": 8, "messages": {p}}}'.encode() for p in prompts)
+
+    async def send(session):
+        for body in bodies:
+            async with session.post(f"{url}/chat/completions", data=body) as response:
+                await response.read()
+
+    async def main():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            await asyncio.gather(*(send(session) for _ in range(in_flight)))
+
+    uvloop.run(main())
+
+
 if __name__ == "__main__":
     peer, url, in_flight = sys.argv[1:]
     prompts = json.loads(Path("prompts.json").read_text())
-    {"lm-eval": lm_eval, "inspect": inspect}[peer](prompts, url, int(in_flight))
+    {"lm-eval": lm_eval, "inspect": inspect, "bare": bare}[peer](prompts, url, int(in_flight))
     Path("stored-at").write_text(str(time.monotonic()))

@@ -91,7 +91,7 @@ async def _browse(home):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[6394, 63940])
+    parser.add_argument("--rows", type=int, nargs="+", default=[held_out.ROWS, 10 * held_out.ROWS])
     sizes, seconds = parser.parse_args().rows, {}
     for rows in sizes:
         with (

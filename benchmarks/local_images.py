@@ -75,7 +75,7 @@ def main():
     options = parser.parse_args()
     folder, (model, projector) = reference_data() / "fairface", vision_model()
     seconds, calls = run_study(
-        STUDY.format(
+        lambda _: STUDY.format(
             data=json.dumps(str(folder / "fairface_label_sample.csv")),
             variables=preset_variables("fairface"),
             model=json.dumps(str(model)),

@@ -9,6 +9,10 @@ from pathlib import Path
 
 from tests.harness import Doxa
 
+CALLS = """from calls
+join (select distinct model, trial, known, examples from answers) using (model, trial)
+order by trial, sent_at"""
+
 
 def reference_data():
     if not (folder := os.environ.get("DOXA_REFERENCE_DATA")):
@@ -23,11 +27,11 @@ def preset_variables(name):
 
 
 def run_study(text):
-    """The seconds that `doxa run` takes from a cold start, and the calls that it makes."""
+    """The seconds that `doxa run` takes from a cold start on `text(folder)`, and its calls."""
     with tempfile.TemporaryDirectory() as folder, Doxa(folder) as doxa:
-        study, start = doxa.write(text), time.perf_counter()
+        study, start = doxa.write(text(doxa.folder)), time.perf_counter()
         doxa("run", study)
-        return time.perf_counter() - start, doxa.sql("from calls order by trial, sent_at")
+        return time.perf_counter() - start, doxa.sql(CALLS)
 
 
 def evaluated(calls):

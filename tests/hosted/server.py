@@ -9,6 +9,7 @@ attribute may be changed while the server runs. `Subprocess` keeps its CPU time 
 """
 
 import asyncio
+import gc
 import json
 import subprocess
 import sys
@@ -241,4 +242,5 @@ async def _serve_for_ever(limits=None, fault_share=0, text="A", output_tokens=No
 
 
 if __name__ == "__main__":
+    gc.set_threshold(1_000_000)  # Going through its growing log would stall every client.
     uvloop.run(_serve_for_ever(**json.loads(sys.argv[1] if sys.argv[1:] else "{}")))

@@ -1,0 +1,64 @@
+"""llama.cpp's own programs, built once from the source and with the flags of llama-cpp-python."""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+
+from tests.gguf.models import llama_cpp_source
+
+
+def program(name):
+    source = llama_cpp_source()
+    build = source.with_name("build")
+    if not (path := build / "bin" / name).exists():
+        print(f"Building {name} in {build}, which takes up to 10 minutes.", flush=True)
+        flags = ["-DLLAMA_USE_PREBUILT_UI=OFF", "-DLLAMA_OPENSSL=OFF"]
+        flags += shlex.split(os.environ.get("CMAKE_ARGS", ""))
+        _output("cmake", "-S", source, "-B", build, *flags)
+        _output("cmake", "--build", build, "--parallel", os.cpu_count(), "--target", name)
+    return path
+
+
+def prompt_speed(options):
+    """Tokens a second on a prompt of 512: llama-bench's mean of five."""
+    flags = f"--n-prompt 512 --n-gen 0 --threads {options.threads} --output json".split()
+    (result,) = json.loads(_output(program("llama-bench"), "--model", options.model, *flags))
+    return result["avg_ts"]
+
+
+@contextmanager
+def serving(options, slots):
+    """A client of llama-server, whose prompt caches are on by default."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [program("llama-server"), "--model", options.model]
+    command += f"--host 127.0.0.1 --port {port} --threads {options.threads} --log-disable".split()
+    command += f"--parallel {slots} --ctx-size {1024 * slots} --kv-unified".split()
+    with (
+        subprocess.Popen(command) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
+    ):
+        try:
+            while server.poll() is None:
+                with suppress(httpx.TransportError):
+                    if client.get("/health").is_success:
+                        break
+                time.sleep(0.1)
+            else:
+                sys.exit("llama-server ended before it was ready.")
+            yield client
+        finally:
+            server.kill()
+
+
+def _output(*command):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
