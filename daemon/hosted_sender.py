@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import orjson
@@ -29,8 +30,10 @@ from doxa.daemon.sending import Call, Outcomes, Pace
 
 log = logging.getLogger(__name__)
 
-SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 2000
+SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 1000
 FIRST_GAP_SECONDS = 0.002
+LAUNCHED_AT_ONCE = 16
+"""None of a wave of requests leaves until all of it is prepared, so waves are kept small."""
 REJECTIONS_AT_FIRST = 3
 REJECTIONS_LATER = 20
 """So many unexplained refusals in a row are the set-up's fault, not the requests'."""
@@ -119,7 +122,7 @@ class HostedSender:
     async def _dispatch(self, has_replied: Callable[[], Awaitable[bool]]) -> None:
         try:
             self._health.ever_replied = await has_replied()
-            while True:
+            for sent in count():
                 job = await self._next()
                 try:
                     await self._launch(job)
@@ -128,6 +131,8 @@ class HostedSender:
                     self._give_up(job.call)
                 if self._health.is_new:  # So that an unknown limit shows before a burst is refused.
                     await asyncio.sleep(FIRST_GAP_SECONDS)
+                elif sent % LAUNCHED_AT_ONCE == 0:
+                    await asyncio.sleep(0)
         except Exception as error:
             self._halt(error)
 

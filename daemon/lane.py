@@ -126,7 +126,7 @@ class Lane(Outcomes):
             for count, trial in enumerate(chunk):
                 self._open += 1
                 self._advance(_Open(trial, self._task.conduct(trial, self._traits), self), None)
-                if count % 32 == 0:
+                if count % 4 == 0:
                     await asyncio.sleep(0)
         return True
 

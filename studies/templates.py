@@ -59,6 +59,15 @@ def check(source: str, key: str, known: Collection[str]) -> None:
 
 
 def render(source: str, values: Mapping[str, Any]) -> str:
+    return _render(source, values) if names_in(source) else _constant(source)
+
+
+@lru_cache(maxsize=256)
+def _constant(source: str) -> str:
+    return _render(source, {})
+
+
+def _render(source: str, values: Mapping[str, Any]) -> str:
     pieces, size = [], 0
     try:
         for piece in _compile(source).generate(values):
