@@ -11,6 +11,7 @@ PERSONA = [
     "PPGENDER", "PPMSACAT", "HOUSING", "PPETHM", "PPREG4", "PPEDUC", "PPMARIT", "HEALTH",
     "DISTRESS", "agecat", "EMPLOY", "PPINCIMP",
 ]  # fmt: skip
+GROUPS = PERSONA[3:7]
 ROWS = 6394
 ITEMS = ["SWB_1", "SWB_2", "SWB_3", "SAVEHABIT", "HOUSESAT"]
 TWELFTHS = {f"{low} to {low + 6}": [low, low + 6] for low in range(14, 98, 7)}
@@ -22,7 +23,7 @@ def write_data(folder, rows):
     pl.concat([survey] * -(-rows // len(survey))).head(rows).write_csv(folder / "survey.csv")
 
 
-def predict_study(model, answer="text", **data):
+def predict_study(model, design=(), **data):
     """Personas of twelve sentences, and questions of twelve, four and two options."""
     asked = ["ABSORBSHOCK", "FINGOALS"]
     question = "What is your financial well-being score?"
@@ -30,9 +31,7 @@ def predict_study(model, answer="text", **data):
         table("data", path="survey.csv", weight="finalwt", **data)
         + "".join(_variable(name) for name in PERSONA + asked)
         + table("variables.score", column="FWBscore", bands=TWELFTHS, question=question)
-        + table(
-            "design", persona=PERSONA, ask=["score", *asked], groups=PERSONA[3:7], answer=answer
-        )
+        + table("design", persona=PERSONA, ask=["score", *asked], groups=GROUPS, **dict(design))
         + model
     )
 

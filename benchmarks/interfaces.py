@@ -41,6 +41,7 @@ def features(doxa, server, rows):
         "report 1",
         "export 1",
         "export 1 --format parquet",
+        "export --format duckdb",
         "plan ratings.toml",
         "run ratings.toml",
         "report 2",
@@ -60,7 +61,9 @@ def features(doxa, server, rows):
         yield f"Python: doxa.sql on {name}", lambda name=name: _read(name)
     yield f"Python: doxa.sql on {len(views)} other views", lambda: [_read(name) for name in views]
     yield "SQL: compare_runs", lambda: api.sql("from compare_runs(4, 1)")
+    yield "doxa report 4 (with drift)", lambda: doxa("report", 4)
     yield "Monitor: open, and visit each tab", lambda: asyncio.run(_browse(doxa.home))
+    yield "doxa demo", lambda: doxa("demo")
 
 
 def images_study(folder, model, rows):

@@ -58,7 +58,8 @@ def anes_study(respondents, _, model):
 
 def held_out_study(respondents, folder, model):
     held_out.write_data(folder, held_out.ROWS)
-    return held_out.predict_study(model, "probabilities", sample=respondents)
+    design = {"answer": "probabilities", "baselines": ["majority"]}  # as the peers fit no forest
+    return held_out.predict_study(model, design, sample=respondents)
 
 
 def in_file_order(call):

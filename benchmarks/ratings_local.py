@@ -54,6 +54,6 @@ def compare(race):
 
 
 if __name__ == "__main__":
-    studies = {"anes": (anes_study, [4]), "held_out": (held_out_study, [2, 20])}
+    studies = {"anes": (anes_study, [4]), "held_out": (held_out_study, [6, 60])}
     for race in races(argparse.ArgumentParser(description=__doc__), "cells", studies):
         compare(race)

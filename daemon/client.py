@@ -81,7 +81,7 @@ class Client:
         )
 
     def copy_database(self, target: Path) -> None:
-        from doxa.sql.database import copy_database
+        from doxa.sql.copying import copy_database
 
         self.home.make()
         # A daemon under systemd can write to its home alone.

@@ -16,7 +16,8 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from doxa.errors import DoxaError
-from doxa.sql.database import connect, wipe, wiping_mark
+from doxa.sql.copying import wipe, wiping_mark
+from doxa.sql.database import connect
 
 T = TypeVar("T")
 

@@ -18,7 +18,7 @@ from doxa.daemon.tables import create_run
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError, InputError, suggest
 from doxa.sql import records, spending
-from doxa.sql.database import mark_for_wiping
+from doxa.sql.copying import mark_for_wiping
 from doxa.text import count
 
 DRAIN_SECONDS = 25

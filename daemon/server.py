@@ -19,7 +19,7 @@ from doxa.daemon.holder import Holder
 from doxa.daemon.scheduler import Scheduler
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError, InputError
-from doxa.sql.database import copy_database
+from doxa.sql.copying import copy_database
 from doxa.sql.queries import query
 
 T = TypeVar("T")

@@ -252,16 +252,19 @@ def _prompt(source: Source) -> Blocks:
                 position, trial
             limit 1
         ),
-        sent as (from store.links semi join fullest using (model, trial) where run = $run)
+        sent as (
+            from store.links semi join fullest using (model, trial) where run = $run
+            qualify try = max(try) over (partition by step)
+        )
         select sent.model, sent.step, prompt, text
         from sent join store.calls using (key)
-        where error is null and sent.try = 1 and sent.step <> 'reversed'
+        where error is null and sent.step <> 'reversed'
         order by sent_at"""
     )
     if steps:
         yield Aside(
-            f"One whole trial of {steps[0]['model']} follows, as it was sent. It is the only place "
-            "where this report shows a unit's own data."
+            f"One whole trial of {steps[0]['model']} follows, with each step's last try. It is the "
+            "only place where this report shows a unit's own data."
         )
     by_step = grouped(steps, "step")
     for (name,), (step, *_) in by_step.items():

@@ -10,17 +10,18 @@ import duckdb
 import pytest
 
 from doxa.daemon.holder import Holder
-from doxa.sql.database import connect, mark_for_wiping, wiping_mark
+from doxa.sql.copying import mark_for_wiping, wiping_mark
+from doxa.sql.database import connect
 from tests.hosted.study import files_holding
 from tests.surveys import hosted, write_study
 
 SECRET = "a-confession-0123456789"
 KILLED = """
 import os, pathlib, sys
-from doxa.sql import database
-owner = {"os": os, "path": pathlib.Path, "shutil": database.shutil}[sys.argv[2]]
+from doxa.sql import copying
+owner = {"os": os, "path": pathlib.Path, "shutil": copying.shutil}[sys.argv[2]]
 setattr(owner, sys.argv[3], lambda *_, **__: os.kill(os.getpid(), 9))
-database.wipe(pathlib.Path(sys.argv[1]))
+copying.wipe(pathlib.Path(sys.argv[1]))
 """
 
 

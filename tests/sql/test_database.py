@@ -9,7 +9,8 @@ import pytest
 
 from doxa.errors import DoxaError
 from doxa.sql import database
-from doxa.sql.database import Locked, connect, copy_database
+from doxa.sql.copying import copy_database
+from doxa.sql.database import Locked, connect
 
 
 @pytest.fixture
