@@ -26,7 +26,7 @@ COLUMNS = {
 PAIRED = "Differences are paired on the units that both sides answered, with 95% intervals."
 BATCH_NOISE = (
     "With a small quantised local model, the shape of a batch alone moves option probabilities: by "
-    "about 0.02, and by up to 0.10, on a 135M model at Q8_0. A run that was paused and resumed is "
+    "about 0.01, and by up to 0.10, on a 135M model at Q8_0. A run that was paused and resumed is "
     "batched differently, so changes of that size are not drift."
 )
 

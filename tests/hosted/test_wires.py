@@ -7,6 +7,7 @@ import io
 import PIL.Image
 import pytest
 
+from doxa import adapters
 from doxa.adapters.settings import HostedModel
 from doxa.adapters.types import Image, Message, Option, Request
 from doxa.adapters.wire import wire_for
@@ -213,3 +214,14 @@ async def test_a_temperature_that_would_be_ignored_halts(server):
 def test_addresses(api, base_url, url):
     wire = wire_for(HostedModel(api=api, model="m", base_url=base_url))
     assert wire.url(wire.path(ask())) == url
+
+
+async def test_a_new_provider_is_one_new_file(server, tmp_path, monkeypatch):
+    (tmp_path / "campus.py").write_text(
+        "from doxa.adapters.openai import OpenAI\n"
+        "class WIRE(OpenAI):\n"
+        "    def headers(self, key): return {'x-api-key': key}\n"
+    )
+    monkeypatch.setattr(adapters, "__path__", [*adapters.__path__, str(tmp_path)])
+    assert (await send(server.url, calls(1), api="campus")).reply.text == "A"
+    assert server.log[0].headers["x-api-key"] == KEY
