@@ -74,7 +74,7 @@ def test_the_command_runs_in_a_terminal_and_quits_during_a_query(finished):
     with Terminal(finished.doxa, "faces", "--light") as terminal:
         terminal.expect(f"Run {finished.faces}: faces")
         terminal.press("4", "Query")
-        terminal.press("\x1b[18~" + "select sum(hash(range)) from range(9999999999999)", "9999)")
+        terminal.press(" limit (select min(hash(range)) from range(9999999999999))", "9999))")
         terminal.press("\x12", "Running")
         assert terminal.quit() == 0
     assert "needs a terminal" in finished.doxa("tui", code=2, stdin=subprocess.DEVNULL).stderr
