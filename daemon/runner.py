@@ -135,7 +135,7 @@ class Runner:
 
     async def _work(self) -> None:
         baselines = asyncio.create_task(store_baselines(self._bundle, self.status, self._writer))
-        settling = asyncio.create_task(self._settle_often())
+        settling = asyncio.create_task(self._settle_often(baselines))
         baselines.add_done_callback(lambda _: self._changed.set())
         try:
             async with asyncio.TaskGroup() as lanes:
@@ -190,10 +190,12 @@ class Runner:
             model, key, outcomes, self._budget, self._writer, self.status.run, name
         )
 
-    async def _settle_often(self) -> None:
+    async def _settle_often(self, baselines: asyncio.Task[None]) -> None:
         pause, settled = float(SETTLE_SECONDS), None
         while True:
             await asyncio.sleep(pause)
+            if self._is_large() and not baselines.done():
+                continue  # storing a baseline takes much memory too
             if (state := [model.left for model in self.status.models]) != settled:
                 began, settled = time.monotonic(), state
                 with suppress(Exception):  # the last settling reports what goes wrong
@@ -201,9 +203,11 @@ class Runner:
                 pause = max(SETTLE_SECONDS, (time.monotonic() - began) / SETTLE_DUTY)
 
     async def _settle(self, how: Callable[[Connection, int], None]) -> None:
-        large = sum(model.done for model in self.status.models) > LARGE_TRIALS
-        async with self._shared.large_settling if large else nullcontext():
+        async with self._shared.large_settling if self._is_large() else nullcontext():
             await self._writer.alongside(lambda db: how(db, self.status.run))
+
+    def _is_large(self) -> bool:
+        return sum(model.done for model in self.status.models) > LARGE_TRIALS
 
     async def _conclude(self) -> None:
         await self._writer.flush()

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 T = TypeVar("T")
 
-USUAL_LIMIT = "500MB"
+USUAL_LIMIT = "400MB"
 """Beyond this DuckDB spills to disk, as far as it can."""
 HIGHEST_LIMIT = "50%"
 

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from doxa.sql.catalog import Definition, definitions
 from doxa.sql.database import transaction
 
-SLICE_ROWS = 2_000_000
+SLICE_ROWS = 1_500_000
 """How many rows a family works through at once. It goes with the database's memory limit."""
 
 
