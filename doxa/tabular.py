@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 # A spreadsheet runs a cell that starts so as a formula. A signed number is harmless.
-_FORMULA = r"^\s*(?:[=@]|[+-][\d.,]*[^\d.,])"
+_FORMULA = r"^[\s\x1c-\x1f]*(?:[=@]|[+-][\d.,]*[^\d.,])"
 
 
 def save(pages: Iterable[pa.Table], target: Path) -> int:

@@ -16,7 +16,7 @@ def read_back(*pages):
     return list(csv.reader(io.StringIO(file.getvalue(), newline="")))
 
 
-@given(st.lists(st.text("=@+-1.,\" \t\r\na'é", max_size=6) | st.none(), min_size=1))
+@given(st.lists(st.text("=@+-1.,\" \t\r\n\x1ca'é", max_size=6) | st.none(), min_size=1))
 def test_text_is_kept_and_no_formula_is_left(texts):
     _, *rows = read_back(pa.table({"text": pa.array(texts, pa.string())}))
     for text, (cell,) in zip(texts, rows, strict=True):
