@@ -12,7 +12,7 @@ import polars as pl
 import doxa as api
 from benchmarks import held_out
 from benchmarks.local_runs import reference_data
-from doxa.sql.catalog import definitions
+from doxa.sql import catalog
 from doxa.tui.app import Monitor
 from tests.harness import Doxa
 from tests.hosted.server import Subprocess
@@ -55,7 +55,7 @@ def features(doxa, server, rows):
     yield "Python: doxa.run(fresh=True)", lambda: api.run(study, fresh=True)
     yield "Python: run.verdict", lambda: api.status(1).verdict
     yield "Python: doxa.report", lambda: api.report(1, doxa.folder / "api.html")
-    views = [view.name for view in definitions() if view.kind == "view"]
+    views = list(catalog.views())
     for name in ("answers", "calls", "metrics", "comparisons"):
         views.remove(name)
         yield f"Python: doxa.sql on {name}", lambda name=name: _read(name)

@@ -3,15 +3,13 @@
 import json
 import os
 import shlex
-import socket
 import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx
 
 from tests.gguf.models import llama_cpp_source
+from tests.hosted.llama_server import running
 
 
 def program(name):
@@ -36,26 +34,12 @@ def prompt_speed(options):
 @contextmanager
 def serving(options, slots):
     """A client of llama-server, whose prompt caches are on by default."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [program("llama-server"), "--model", options.model]
-    command += f"--host 127.0.0.1 --port {port} --threads {options.threads} --log-disable".split()
-    command += f"--parallel {slots} --ctx-size {1024 * slots} --kv-unified".split()
+    flags = f"--threads {options.threads} --parallel {slots} --ctx-size {1024 * slots} --kv-unified"
     with (
-        subprocess.Popen(command) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client,
+        running(program("llama-server"), options.model, flags) as url,
+        httpx.Client(base_url=url, timeout=600, trust_env=False) as client,
     ):
-        try:
-            while server.poll() is None:
-                with suppress(httpx.TransportError):
-                    if client.get("/health").is_success:
-                        break
-                time.sleep(0.1)
-            else:
-                sys.exit("llama-server ended before it was ready.")
-            yield client
-        finally:
-            server.kill()
+        yield client
 
 
 def _output(*command):

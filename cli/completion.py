@@ -32,9 +32,9 @@ def presets() -> list[str]:
 
 
 def views() -> list[str]:
-    from doxa.sql.catalog import definitions
+    from doxa.sql import catalog
 
-    return sorted(definition.name for definition in definitions() if definition.kind == "view")
+    return sorted(catalog.views())
 
 
 def _plain(words: Iterable[str]) -> list[str]:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -69,7 +68,7 @@ class Runner:
             self._loaded.set()
             await self._work()
             if not self._leaving:
-                await self._settle(lambda db, run: with_room(db, partial(settle, db, run)))
+                await self._settle(last=True)
         except Exception as error:
             log.exception("Run %d failed", self.status.run)
             self.status.status, self.status.reason = "paused", _reason(error)
@@ -199,12 +198,16 @@ class Runner:
             if (state := [model.left for model in self.status.models]) != settled:
                 began, settled = time.monotonic(), state
                 with suppress(Exception):  # the last settling reports what goes wrong
-                    await self._settle(settle)
+                    await self._settle(last=False)
                 pause = max(SETTLE_SECONDS, (time.monotonic() - began) / SETTLE_DUTY)
 
-    async def _settle(self, how: Callable[[Connection, int], None]) -> None:
+    async def _settle(self, *, last: bool) -> None:
+        def work(db: Connection) -> None:
+            store = partial(settle, db, self.status.run)
+            return with_room(db, store) if last else store()
+
         async with self._shared.large_settling if self._is_large() else nullcontext():
-            await self._writer.alongside(lambda db: how(db, self.status.run))
+            await self._writer.alongside(work)
 
     def _is_large(self) -> bool:
         return sum(model.done for model in self.status.models) > LARGE_TRIALS

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from doxa.adapters.settings import GgufModel, HostedModel, Price, RecordedModel
 from doxa.cli.main import app
-from doxa.sql.catalog import definitions
+from doxa.sql import catalog
 from doxa.sql.database import connect
 from doxa.studies.spec import STUDY_WIDE, Data, Design, Step, Study
 from doxa.studies.variables import Variable
@@ -90,7 +90,7 @@ def views():
     yield "# Views"
     yield "See [Methods](../methods.md) for the metrics, and [Queries](../python.md#queries)."
     with closing(connect(None)) as db:
-        for view in sorted((d for d in definitions() if d.kind == "view"), key=lambda d: d.name):
+        for view in sorted(catalog.views().values(), key=lambda d: d.name):
             columns = db.sql(f"describe {view.name}").fetchall()
             yield f"## {view.name}"
             yield view.description

@@ -10,7 +10,7 @@ from doxa import tabular
 from doxa.daemon.client import Client
 from doxa.errors import InputError, suggest
 from doxa.saving import replacing
-from doxa.sql.catalog import definitions
+from doxa.sql import catalog
 
 PAGE_BYTES = 50_000_000
 ROW_BYTES = 300
@@ -24,7 +24,7 @@ ORDERS = {"answers": "run, trial, model, question", "calls": "run, trial, model,
 
 def chosen_views(client: Client, names: Sequence[str], run: int | None) -> list[str]:
     """The views named, or else all that have rows."""
-    views = [definition.name for definition in definitions() if definition.kind == "view"]
+    views = catalog.views()
     chosen = [part.strip().lower() for name in names for part in name.split(",")]
     for name in chosen:
         if name not in views:

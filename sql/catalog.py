@@ -89,6 +89,10 @@ def definitions() -> tuple[Definition, ...]:
     return tuple(order.static_order())
 
 
+def views() -> dict[str, Definition]:
+    return {d.name: d for d in definitions() if d.kind == "view"}
+
+
 def _read(path: Path) -> Definition:
     header, create, rest = path.read_text(encoding="utf-8").partition("\ncreate ")
     text = re.sub(r"^-- ?", "", header, flags=re.MULTILINE)

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.widgets import Tree
 
 from doxa.daemon.client import Client
-from doxa.sql.catalog import Definition, definitions
+from doxa.sql.catalog import Definition, views
 from doxa.tui.marks import line
 from doxa.verdict.parts import grouped
 
@@ -27,7 +27,7 @@ def read_catalog(client: Client) -> Catalog:
         """select table_name, column_name, lower(data_type) as type from duckdb_columns()
         where schema_name = 'main' and not internal order by table_name, column_index"""
     ).to_pylist()
-    known, catalog = {d.name: d for d in definitions() if d.kind == "view"}, {}
+    known, catalog = views(), {}
     for (name,), columns in grouped(rows, "table_name").items():
         view = known.get(name)
         catalog[Entry(name, view.description if view else "")] = [

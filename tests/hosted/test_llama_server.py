@@ -2,14 +2,11 @@
 
 import os
 import shutil
-import socket
-import subprocess
-import time
 
-import httpx
 import pytest
 
 from doxa.adapters.gguf.demo_model import demo_model
+from tests.hosted.llama_server import running
 from tests.hosted.study import write_study
 
 ARMS = """
@@ -30,25 +27,8 @@ style = "first_person"
 def llama_server():
     if not (program := os.environ.get("DOXA_LLAMA_SERVER") or shutil.which("llama-server")):
         pytest.skip("put llama-server on the PATH, or name it in DOXA_LLAMA_SERVER")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [program, "-m", demo_model(), "--host", "127.0.0.1", "--port", str(port)]
-    command += ["--ctx-size", "512", "--parallel", "1", "--threads", "1", "--log-disable"]
-    with subprocess.Popen(command) as process:
-        try:
-            while not is_ready(port):
-                assert process.poll() is None, "llama-server ended"
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            process.kill()
-
-
-def is_ready(port):
-    try:
-        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
+    with running(program, demo_model(), "--ctx-size 512 --parallel 1 --threads 1") as url:
+        yield f"{url}/v1"
 
 
 def test_both_styles_with_probabilities_and_text(doxa, llama_server):
