@@ -27,7 +27,7 @@ def plan(study: StudyFile) -> None:
 def _rows(bundle: "Bundle") -> None:
     audit, task = bundle.prepared.audit, bundle.task
     terminal.heading(f"Data: {bundle.prepared.study.data.path}")
-    lines = [f"{count(audit.rows_read, 'row')} read."]
+    lines = [*audit.readings, f"{count(audit.rows_read, 'row')} read."]
     lines += [f"{count(rows, 'row')} left out: they {why}." for why, rows in audit.dropped.items()]
     lines.append(f"{count(len(task.survey.rows), 'row')} kept.")
     notes = [f"{number:,} {what}." for what, number in task.notes().items()]

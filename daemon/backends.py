@@ -30,13 +30,18 @@ class Backends:
         """By `Ask.helper`: the model under study, and the back ends that help with its replies."""
         prepared = self.bundle.prepared
         encoder = {"clip": clip.ARCHITECTURE, "weights": clip.WEIGHTS}
-        return {
+        routes: dict[str | None, Route] = {
             None: Route(self._sender(name, outcomes), Keyer.of(prepared, name, self.epoch)),
             "clip": Route(
                 LocalSender(clip.ClipAdapter(), outcomes, wants=1, batch=64),
                 Keyer(encoder, self.epoch, prepared.study.seed, samples=False),
             ),
         }
+        if reader := prepared.study.design.reader:
+            # With no draw in the key, it is shown each distinct reply once.
+            keyer = Keyer(prepared.source(reader), self.epoch, prepared.study.seed, samples=False)
+            routes["reader"] = Route(self._sender(reader, outcomes), keyer)
+        return routes
 
     def _sender(self, name: str, outcomes: Outcomes) -> Sender:
         match self.bundle.prepared.study.models[name]:

@@ -15,10 +15,21 @@ from doxa.adapters.prices import price
 from doxa.adapters.settings import GgufModel, HostedModel, Table
 from doxa.errors import InputError
 from doxa.studies.spec import Study
-from doxa.studies.survey import IMAGE, Audit, Survey
+from doxa.studies.survey import DRAWN_AS, IMAGE, Audit, Survey
 from doxa.studies.task import Task
 from doxa.studies.trials import Traits
 from doxa.studies.variables import Measure
+
+
+class Heritage(Table):
+    """What a run takes over from an earlier one, so that an edit leaves its requests the same."""
+
+    id: tuple[str, ...] | None = None
+    """The `data.id` that draws go by, if it is not the study's own."""
+    steps: dict[str, str] = {}
+    """The first name of each step that has been renamed."""
+    sources: dict[str, dict[str, Any]] = {}
+    """For each model, its settings as the keys of its stored replies spell them."""
 
 
 class Prepared(Table):
@@ -33,6 +44,7 @@ class Prepared(Table):
     """What the plan and the verdict must say of the study itself."""
     files: dict[str, dict[str, str]] = {}
     """For each model, the SHA-256 of its files, by the key that names them."""
+    heritage: Heritage = Heritage()
 
     def hosted(self) -> dict[str, HostedModel]:
         return {n: m for n, m in self.study.models.items() if isinstance(m, HostedModel)}
@@ -100,11 +112,16 @@ class Bundle:
             exclude_defaults=True,
         )
         sources = {model: prepared.source(model) for model in prepared.study.models}
-        measures = [measure.model_dump(mode="json") for measure in prepared.measures.values()]
+        # Defaults are left out, so that a key added to Doxa leaves older studies as they were.
+        measures = [
+            measure.model_dump(mode="json", exclude={"first_name"}, exclude_defaults=True)
+            for measure in prepared.measures.values()
+        ]
         digest = hashlib.sha256(
             orjson.dumps([study, sources, measures], option=orjson.OPT_SORT_KEYS)
         )
         digest.update(orjson.dumps(list(prepared.study.arms)))  # their order numbers the trials
         for name in ("rows", "strata"):
-            digest.update(self.inputs[name].drop(IMAGE, strict=False).write_csv().encode())
+            frame = self.inputs[name].drop(IMAGE, DRAWN_AS, strict=False)
+            digest.update(frame.write_csv().encode())
         return digest.hexdigest()

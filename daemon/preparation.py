@@ -23,11 +23,11 @@ from doxa.studies.recorded import load_recorded
 from doxa.studies.spec import Study
 
 
-def prepare(study: Study, path: Path) -> Bundle:
+def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -> Bundle:
     """Read and check the data. No model file is fetched, so `doxa plan` can stop here."""
     base = path.resolve().parent
     with blaming(path):
-        survey = load_survey(study, base)
+        survey = load_survey(study, base, first_id)
         inputs = {"rows": survey.rows, "strata": survey.strata}
         for name, model in study.models.items():
             if isinstance(model, RecordedModel):

@@ -30,7 +30,7 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         "prepared": bundle.prepared.model_dump_json(),
         "budget": study.budget,
     }
-    models = pl.DataFrame({"model": list(study.models)}, {"model": pl.String})
+    models = pl.DataFrame({"model": study.studied}, {"model": pl.String})
     tables = {
         "runs": pl.DataFrame([row]),
         "models": models.with_row_index("position").with_columns(planned=len(task.trials)),

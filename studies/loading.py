@@ -1,7 +1,7 @@
 """From a study's `[data]` and `[variables]` to its survey."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -16,6 +16,7 @@ from doxa.studies.image_files import Locator, NamePattern, check_images
 from doxa.studies.readers import canonical, open_source
 from doxa.studies.spec import Study
 from doxa.studies.survey import (
+    DRAWN_AS,
     IMAGE,
     IMAGE_HASH,
     LABELLED,
@@ -31,16 +32,19 @@ from doxa.studies.variables import Measure, Variable
 _NUMBER = "_number"
 
 
-def load_survey(study: Study, base: Path) -> Survey:
-    """Read, code and check the data. `base` is the study file's folder."""
-    return _Loader(study, base).load()
+def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None) -> Survey:
+    """Read, code and check the data. `base` is the study file's folder.
+
+    `first_id` is the `data.id` of the study's first run, if it has been edited since.
+    """
+    return _Loader(study, base, first_id).load()
 
 
 class _Loader:
     """Holds the file's `cells` whole, and in `rows` what is made of those still kept."""
 
-    def __init__(self, study: Study, base: Path) -> None:
-        self.study, self.data = study, study.data
+    def __init__(self, study: Study, base: Path, first_id: Sequence[str] | None) -> None:
+        self.study, self.data, self.first_id = study, study.data, first_id
         self._asked = {name for arm in study.arms.values() for name in arm.ask}
         self._check_names()
         with blaming("data.path"):
@@ -124,7 +128,7 @@ class _Loader:
 
     def _needed_columns(self) -> Iterator[str]:
         data = self.data
-        uses = [("data.id", name) for name in data.id]
+        uses = [("data.id", name) for name in (*data.id, *(self.first_id or ()))]
         uses += [(f"data.{k}", getattr(data, k)) for k in ("weight", "strata", "cluster", "image")]
         uses += [
             (key, name) for key, each in self.conditions.items() for name in sorted(each.names)
@@ -172,8 +176,13 @@ class _Loader:
 
     def _add_ids(self) -> None:
         with blaming("data.id"):
-            parts = [self._tally(name) for name in self.data.id]
-            self._add(UNIT, sampling.unit_ids(parts) if parts else pl.col(_NUMBER).cast(pl.String))
+            self._add(UNIT, self._ids(self.data.id))
+            if self.first_id is not None:
+                self._add(DRAWN_AS, self._ids(self.first_id))
+
+    def _ids(self, columns: Sequence[str]) -> pl.Series | pl.Expr:
+        parts = [self._tally(name) for name in columns]
+        return sampling.unit_ids(parts) if parts else pl.col(_NUMBER).cast(pl.String)
 
     def _add_weights(self) -> None:
         with blaming("data.weight"):

@@ -117,6 +117,9 @@ class Design(Table):
     80/10/10 split."""
     fallback: Literal["clip"] | None = None
     """Give a reply that stays off-target the nearest option, apart from the model's answers."""
+    reader: str | None = None
+    """A model, by its name under `[models]`, that reads the replies that the rules cannot. It is
+    not asked the questions itself, unless it is the only model."""
     known: Grid = (0,)
     """Ratings: how many of a cell's ratings to show. Each count is run."""
     selection: Literal["random", "uniform", "stratified", "similar", "mmr"] = "random"
@@ -127,7 +130,7 @@ class Design(Table):
     """Ratings: feed a local model the table's text, and have it write only the numbers."""
 
 
-STUDY_WIDE = ("groups", "settings", "shortcut_threshold", "baselines", "min_cell_size")
+STUDY_WIDE = ("groups", "settings", "shortcut_threshold", "baselines", "min_cell_size", "reader")
 """The keys of `[design]` that no arm can override."""
 
 
@@ -147,6 +150,8 @@ class Study(Table):
     """Seeds every random choice."""
     budget: float | None = Field(None, ge=0)
     """The most dollars that a run may spend."""
+    corrections: str | None = None
+    """A table of replies, each with the answer that you read in it. `doxa unread` writes one."""
     data: Data
     variables: dict[str, Variable]
     design: Design
@@ -154,6 +159,11 @@ class Study(Table):
     """In a loaded study each arm is a whole design, and there is at least one."""
     steps: dict[str, Step] = {}
     models: dict[str, Model] = {}
+
+    @property
+    def studied(self) -> list[str]:
+        """The models that are asked the questions."""
+        return [name for name in self.models if name != self.design.reader] or list(self.models)
 
     def key_of(self, arm: str) -> str:
         """Where the study file gives this arm's design, for an error to name."""

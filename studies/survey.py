@@ -1,6 +1,8 @@
 """A study's human data, coded and checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +12,8 @@ from doxa.studies.variables import Measure
 
 UNIT, WEIGHT, STRATUM, CLUSTER = "_unit", "_weight", "_stratum", "_cluster"
 LABELLED, IMAGE, IMAGE_HASH = "_labelled", "_image", "_image_sha256"
+DRAWN_AS = "_drawn_as"
+"""The name that a unit had before `data.id` was edited. Only such a study has the column."""
 
 
 class Audit(Table):
@@ -23,6 +27,8 @@ class Audit(Table):
     """For each variable, the rows within `where` on which it is missing, by what the file holds."""
     bad_images: dict[str, str]
     """The images that were left out, by name, each with the cause."""
+    readings: tuple[str, ...] = ()
+    """Each decision that was taken in reading the file, as a sentence that quotes no respondent."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,14 @@ class Survey:
     audit: Audit
 
 
+def drawn_as(unit: Mapping[str, Any]) -> str:
+    """The name that a unit's draws go by, which outlasts an edit of `data.id`."""
+    name: str = unit.get(DRAWN_AS) or unit[UNIT]
+    return name
+
+
 def in_sample_order(units: pl.DataFrame, seed: int) -> pl.DataFrame:
     """A sample of any size is the first rows of this."""
-    lots = [draw(seed, "sample", unit) for unit in units[UNIT]]
+    names = units.get_column(DRAWN_AS, default=units[UNIT])
+    lots = [draw(seed, "sample", name) for name in names]
     return units[pl.Series(lots, dtype=pl.UInt64).arg_sort()]

@@ -43,7 +43,7 @@ class Ask(NamedTuple):
     step: str
     attempt: int = 1
     helper: str | None = None
-    """The back end that answers, if it is not the model under study."""
+    """The back end that answers, if it is not the model under study: `clip` or `reader`."""
 
 
 class Answer(NamedTuple):
@@ -60,6 +60,8 @@ class Answer(NamedTuple):
     fallback_answer: str | None = None
     fallback_value: float | None = None
     truth_variance: float | None = None
+    read_by: str | None = None
+    shown: Sequence[int] | None = None
 
 
 T = TypeVar("T")

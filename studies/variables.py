@@ -79,3 +79,10 @@ class Measure(Table):
     question: str | None
     topic: str | None
     mutability: Literal["low", "high"] | None
+    first_name: str | None = None
+    """Its name in the study's first run, if it has been renamed since."""
+
+    @property
+    def drawn_as(self) -> str:
+        """The name that its draws go by, so that renaming it changes no prompt."""
+        return self.first_name or self.name

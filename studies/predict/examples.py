@@ -8,7 +8,7 @@ import polars as pl
 from doxa.errors import InputError
 from doxa.studies.draws import rng
 from doxa.studies.predict.prompts import Unit
-from doxa.studies.survey import UNIT
+from doxa.studies.survey import drawn_as
 from doxa.studies.task import ROW
 from doxa.studies.variables import Measure
 
@@ -43,7 +43,7 @@ class ExamplePool:
 
         Where no matching respondent is left with an answer, balance comes before the match.
         """
-        random = rng(seed, "examples", unit[UNIT], self._question.name, repeat)
+        random = rng(seed, "examples", drawn_as(unit), self._question.drawn_as, repeat)
         classes = list(self._everyone)
         random.shuffle(classes)
         alike = tuple(unit[name] for name in self._match)

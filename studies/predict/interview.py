@@ -7,10 +7,10 @@ from doxa.adapters.types import Message, Option, Origin, Reply, Request
 from doxa.studies import templates
 from doxa.studies.asking import ask_until_read
 from doxa.studies.draws import draw, shuffled
-from doxa.studies.parsing import read_choice, read_number, read_shares, visible_text
+from doxa.studies.parsing import visible_text
 from doxa.studies.predict.prompts import Unit, Wording, user_turn
 from doxa.studies.spec import Study
-from doxa.studies.survey import UNIT
+from doxa.studies.survey import UNIT, drawn_as
 from doxa.studies.trials import Answer, Ask, Dialogue, Traits, Trial
 
 
@@ -92,8 +92,8 @@ class Interview:
         return [shuffled(listed, *self._lot("order"))]
 
     def _lot(self, purpose: str) -> tuple[object, ...]:
-        condition = self.trial.condition
-        return self.study.seed, purpose, self.trial.unit[UNIT], condition.question, condition.repeat
+        unit, question = drawn_as(self.trial.unit), self.wording.question.drawn_as
+        return self.study.seed, purpose, unit, question, self.trial.condition.repeat
 
     def _request(self, order: Sequence[str]) -> Request:
         unit, condition = self.trial.unit, self.trial.condition
@@ -127,14 +127,8 @@ class Interview:
         return Answer(question.name, "ok", top, None, shares, mass, effect)
 
     def _read(self, reply: Reply, order: Sequence[str]) -> Answer:
-        wording, question = self.wording, self.wording.question
-        if not (listed := question.options):
-            return read_number(reply, question.name, question.range)
-        read = read_shares if wording.kind == "distribution" else read_choice
-        answer = read(reply, question.name, order, wording.lettered)
-        if shares := answer.probabilities:
-            answer = answer._replace(probabilities=[shares[order.index(o)] for o in listed])
-        if not wording.shows_order or self.traits.recorded:
+        answer, listed = self.wording.read(reply, order), self.wording.question.options
+        if not listed or not self.wording.shows_order or self.traits.recorded:
             return answer
         return answer._replace(reversed=order.index(listed[0]) > order.index(listed[-1]))
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from doxa.adapters.types import Image, Message, Option, Request
+from doxa.adapters.types import Image, Message, Option, Reply, Request
 from doxa.studies import templates
 from doxa.studies.asking import object_schema
-from doxa.studies.parsing import letters
+from doxa.studies.parsing import letters, read_choice, read_number, read_shares
 from doxa.studies.persona import describe, spell, spell_range
 from doxa.studies.spec import Design
 from doxa.studies.survey import IMAGE, IMAGE_HASH
+from doxa.studies.trials import Answer
 from doxa.studies.variables import Measure
 
 Unit = Mapping[str, Any]
@@ -105,6 +106,17 @@ class Wording:
             answer_tokens=self._answer_tokens(order),
             shared_messages=int(bool(system) and not self.completion),
         )
+
+    def read(self, reply: Reply, order: Sequence[str]) -> Answer:
+        """The answer that a written reply states, to a prompt with the options in this order."""
+        question = self.question
+        if not (listed := question.options):
+            return read_number(reply, question.name, question.range)
+        read = read_shares if self.kind == "distribution" else read_choice
+        answer = read(reply, question.name, order, self.lettered)
+        if shares := answer.probabilities:
+            return answer._replace(probabilities=[shares[order.index(o)] for o in listed])
+        return answer
 
     def arrange(self, messages: Sequence[Message]) -> tuple[Message, ...]:
         """The turns of a chat, or the one text that a completion continues."""

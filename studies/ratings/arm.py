@@ -49,7 +49,8 @@ class Arm:
         return shown, tuple(item for item in self.items if item not in shown)
 
     def _order(self, cell: int, repeat: int) -> list[int]:
-        names = self._cells.items
+        measures = self._cells.survey.measures
+        names = [measures[name].drawn_as for name in self._cells.items]
         by_name = sorted(self.items, key=names.__getitem__)
         return shuffled(by_name, self._seed, "known", self._units[cell], repeat)
 
