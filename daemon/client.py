@@ -98,7 +98,8 @@ class Client:
             with suppress(Exception):  # it may have ended by itself meanwhile
                 interrupt()
 
-    def submit(self, bundle: "Bundle", *, fresh: bool = False) -> int:
+    def submit(self, bundle: "Bundle", *, fresh: bool = False, **arguments: Any) -> int:
+        """`arguments` go to `Scheduler.submit` as JSON; likewise for `resume` and `retry`."""
         prepared, inputs = bundle.prepared, bundle.packed()
         run: int = self._steer(
             "submit",
@@ -107,15 +108,16 @@ class Client:
             inputs={name: len(parquet) for name, parquet in inputs.items()},
             keys=_keys(prepared.key_variables()),
             fresh=fresh,
+            **arguments,
         )["run"]
         return run
 
-    def resume(self, run: int) -> None:
-        self._steer("resume", run=run, keys=self._keys_for(run))
+    def resume(self, run: int, **arguments: Any) -> None:
+        self._steer("resume", run=run, keys=self._keys_for(run), **arguments)
 
-    def retry(self, run: int) -> int:
+    def retry(self, run: int, **arguments: Any) -> int:
         """Returns how many trials are asked again."""
-        trials: int = self._steer("retry", run=run, keys=self._keys_for(run))["trials"]
+        trials: int = self._steer("retry", run=run, keys=self._keys_for(run), **arguments)["trials"]
         return trials
 
     def pause(self, run: int) -> None:
