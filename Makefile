@@ -1,10 +1,13 @@
 PYTHON ?= python3
 # Optional parts, with commas between: make install EXTRAS=clip,ray
 EXTRAS ?=
-BIN := .venv/bin
+VENV ?= .venv
+# Arguments for pytest: make test TESTS=tests/sql
+TESTS ?=
+BIN := $(VENV)/bin
 OLD_DUCKDB := .cache/duckdb-1.4
 comma := ,
-STAMP := .venv/installed-$(subst $(comma),-,$(EXTRAS))
+STAMP := $(VENV)/installed-$(subst $(comma),-,$(EXTRAS))
 
 .PHONY: install demo test lint docs
 
@@ -14,7 +17,7 @@ demo: install
 	$(BIN)/doxa demo
 
 test: lint $(OLD_DUCKDB)
-	DOXA_OLD_DUCKDB=$(abspath $(OLD_DUCKDB)) $(BIN)/pytest
+	DOXA_OLD_DUCKDB=$(abspath $(OLD_DUCKDB)) $(BIN)/pytest $(TESTS)
 
 lint: $(STAMP)-dev
 	$(BIN)/ruff check .
@@ -28,11 +31,11 @@ docs: $(STAMP)-dev
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
 		|| { echo "Doxa needs Python 3.11 or later. Try: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
 $(STAMP): pyproject.toml | $(BIN)/pip
 	@$(BIN)/python -c 'import llama_cpp' 2>/dev/null || printf '\n%s\n%s\n%s\n\n' \
-		"Installing Doxa into .venv. The long step is 'Building wheel for llama-cpp-python', which" \
+		"Installing Doxa into $(VENV). The long step is 'Building wheel for llama-cpp-python', which" \
 		"compiles llama.cpp, the engine for local models, for this computer's processor. It takes" \
 		"up to 10 minutes on two cores, with little output. pip keeps the result for next time."
 	$(BIN)/pip install --editable ".$(if $(EXTRAS),[$(EXTRAS)])"

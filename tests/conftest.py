@@ -1,5 +1,6 @@
 import os
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,19 @@ settings.register_profile("doxa", derandomize=True, deadline=None, max_examples=
 settings.load_profile("doxa")
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+EXTRAS = {"clip": "open_clip", "ray": "ray"}
+"""A module that each extra installs. torch, which llama.cpp's converter needs, comes with clip."""
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "extra(name): needs one of Doxa's optional parts")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("extra"):
+        if not find_spec(EXTRAS[mark.args[0]]):
+            pytest.skip(f"needs an extra: make test EXTRAS={mark.args[0]}")
 
 
 @pytest.fixture(scope="session")

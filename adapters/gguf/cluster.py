@@ -9,7 +9,7 @@ import math
 import os
 import platform
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -148,8 +148,9 @@ def _connect(address: str | None) -> None:
 
 def _resources(settings: GgufModel) -> dict[str, Any]:
     """A replica's even part of the smallest node that computes."""
-    known = ray.nodes()  # type: ignore[no-untyped-call]
-    nodes = [n["Resources"] for n in known if n["Alive"] and n["Resources"].get("CPU")]
+    # Ray leaves this untyped, and mypy must pass with and without Ray installed.
+    known: Callable[[], list[dict[str, Any]]] = ray.nodes
+    nodes = [n["Resources"] for n in known() if n["Alive"] and n["Resources"].get("CPU")]
     with_gpus = [node for node in nodes if node.get("GPU") and settings.gpu_layers != 0]
     nodes = with_gpus or nodes or [{"CPU": 1}]
     neighbours = math.ceil(settings.replicas / len(nodes))

@@ -27,7 +27,7 @@ def cluster(monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps Ray to loopback.
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
-    utilities = pytest.importorskip("ray.cluster_utils")
+    utilities = importlib.import_module("ray.cluster_utils")
     # The dashboard asks cloud metadata addresses where it runs, even with reporting off.
     node = importlib.import_module("ray._private.node").Node
     monkeypatch.setattr(node, "start_api_server", lambda *_, **__: None)
@@ -47,6 +47,7 @@ def replicas_on(node):
     return [child for child in children if "ray::Replica" in " ".join(child.cmdline())]
 
 
+@pytest.mark.extra("ray")
 async def test_killing_a_node_in_mid_batch_loses_nothing(cluster, toy_path, load):
     expected = load(toy_path)(PEOPLE)
     adapter = GgufAdapter(GgufModel(gguf=str(toy_path), ray=cluster.address, replicas=2))

@@ -5,7 +5,7 @@ import pytest
 from tests.gguf.models import vision_model
 from tests.surveys import table
 
-pytest.importorskip("open_clip", reason="install the clip extra")
+pytestmark = pytest.mark.extra("clip")
 
 
 def test_both_arms_run_on_real_images(doxa, reference):

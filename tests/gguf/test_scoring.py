@@ -72,6 +72,7 @@ def test_a_prompt_past_the_context_fails_alone(toy_path, load):
     assert short.input_tokens == 32
 
 
+@pytest.mark.extra("clip")
 @pytest.mark.parametrize(("quantised", "kind"), [(False, "f32"), (True, "q8_0")])
 def test_the_demo_model_is_what_the_converter_writes(quantised, kind):
     ours, theirs = Oracle(demo_model(quantised)), Oracle(converted(REPOSITORY, kind))

@@ -36,6 +36,7 @@ def ask(image, text=QUESTION, **fields):
     return Request((Message("user", text, image),), answer_tokens=4, **fields)
 
 
+@pytest.mark.extra("clip")
 def test_an_image_is_encoded_once_for_all_calls_about_it(answer, images, monkeypatch):
     written = answer([ask(image) for image in images], temperature=0)
     assert [reply.text.strip(" .") for reply in written] == list(COLOURS)
@@ -46,6 +47,7 @@ def test_an_image_is_encoded_once_for_all_calls_about_it(answer, images, monkeyp
     assert answer([ask(images[0], "Describe it.")], caller=1)[0].input_tokens > 64
 
 
+@pytest.mark.extra("clip")
 def test_scores_equal_the_chat_handlers(answer, images):
     model, projector = vision_model("f16")
     handler = MTMDChatHandler(clip_model_path=str(projector), verbose=False)
@@ -63,6 +65,7 @@ def test_scores_equal_the_chat_handlers(answer, images):
     assert reply.probabilities[0] == pytest.approx(expected, abs=0.005)
 
 
+@pytest.mark.extra("clip")
 def test_the_cache_of_encodings_is_bounded(answer, images, monkeypatch):
     monkeypatch.setattr(vision, "CACHE_BYTES", 0)
     answer([ask(images[0], options=OPTIONS)])
