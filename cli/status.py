@@ -6,7 +6,7 @@ import typer
 
 from doxa.cli import terminal
 from doxa.cli.arguments import run_argument
-from doxa.text import dollars, duration
+from doxa.text import dollars, duration, literal_json
 
 LATEST = 20
 COLUMNS = ("run", "study", "status", "model", "done", "planned", "failed", "cost", "left")
@@ -29,7 +29,8 @@ def status(
     client = Client()
     statuses = [client.status(run)] if run else client.statuses()
     if as_json:
-        typer.echo(orjson.dumps(statuses, option=orjson.OPT_INDENT_2))
+        text = orjson.dumps(statuses, option=orjson.OPT_INDENT_2).decode()
+        typer.echo(literal_json(text).encode())  # as bytes, since JSON is UTF-8 on any terminal
     elif run:
         show_verdict(client, statuses[0])
     elif not statuses:

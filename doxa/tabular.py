@@ -10,7 +10,7 @@ import orjson
 import pyarrow as pa
 
 from doxa.saving import replacing
-from doxa.text import literal
+from doxa.text import literal, literal_json
 
 if TYPE_CHECKING:
     import polars as pl
@@ -119,7 +119,8 @@ def _shown(value: Any) -> str:
 
 
 def _json(value: Any) -> str:
-    return orjson.dumps(value, default=_plain, option=orjson.OPT_NON_STR_KEYS).decode()
+    encoded = orjson.dumps(value, default=_plain, option=orjson.OPT_NON_STR_KEYS)
+    return literal_json(encoded.decode())
 
 
 def _plain(value: Any) -> Any:

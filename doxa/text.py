@@ -13,6 +13,15 @@ def literal(value: object) -> str:
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def literal_json(text: str) -> str:
+    """JSON that can do nothing to a terminal, and that parses to the same values.
+
+    An encoder escapes only the first 32 control characters. The others can stand only within a
+    string, where an escape means the same.
+    """
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
 def figure(value: float | None) -> str:
     if value is None:
         return "-"

@@ -1,14 +1,16 @@
-"""Results as CSV."""
+"""Results as CSV and JSON."""
 
 import csv
 import io
+import json
+import unicodedata
 
 import duckdb
 import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.tabular import write_csv
+from doxa.tabular import write_csv, write_json
 
 
 def read_back(*pages):
@@ -40,3 +42,27 @@ def test_each_type_has_a_plain_spelling():
 
 def test_a_result_with_no_rows_has_its_header():
     assert read_back(duckdb.sql("select 1 as a, [1] as b limit 0").to_arrow_table()) == [["a", "b"]]
+
+
+STEERING = "\x00\x07\x1b\r\x7f\x85\x9b\x9d\u2028\u202e\u2066"
+
+
+def steers(text):
+    return [c for c in text if c in STEERING or (unicodedata.category(c) == "Cc" and c != "\n")]
+
+
+@given(st.text(STEERING + '\\"u\n\té😀', min_size=1) | st.text(min_size=1))
+def test_json_steers_no_terminal_and_keeps_its_values(text):
+    name = text.replace("\0", "") + "!"
+    write_json([pa.table({name: [text], "nested": [[{"key": text}]]})], file := io.StringIO())
+    assert steers(file.getvalue()) == []
+    assert json.loads(file.getvalue()) == [{name: text, "nested": [{"key": text}]}]
+
+
+def test_csv_steers_no_terminal():
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    write_csv([pa.table({STEERING[1:]: [STEERING], "list": [[STEERING]]})], screen := Terminal())
+    assert steers(screen.getvalue()) == []
