@@ -2,37 +2,65 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 from doxa.adapters.failures import NoLogprobs
+from doxa.adapters.markers import THOUGHT_START
 from doxa.adapters.types import Option
 
 AMBIGUOUS_SHARE = 0.05
 """Tokens that begin several options are left out, up to this share of the options' probability."""
 
 _FIRST_WORD = re.compile(r"\W*\w+|.*")
+_SPACES = " \t\r\n▁ĠĊ"
+"""Some servers list a token as its vocabulary spells it, with one of these for a space."""
+_NEARLY_ALL = 0.99
+
+Top = Sequence[tuple[str, float | None]]
 
 
-def option_probabilities(
-    options: tuple[Option, ...], top: Iterable[tuple[str, float | None]]
-) -> list[float]:
+def option_probabilities(options: tuple[Option, ...], top: Top) -> list[float]:
     """From tokens and their log-probabilities. An option that no token begins gets 0."""
     owners = token_owners(options)
     shares = [0.0] * len(options)
-    unclear: list[tuple[float, str]] = []
-    for token, logprob in top:
-        found = owners.get(token.strip().rstrip(".,:)"))
-        if found and logprob is not None:
-            probability = math.exp(min(logprob, 0))
-            if len(found) == 1:
-                shares[found[0]] += probability
-            else:
-                unclear.append((probability, token))
+    unclear: list[tuple[float, list[int]]] = []
+    for place, (token, logprob) in enumerate(top):
+        found = _begun_by(token, owners)
+        if not found:
+            continue
+        if logprob is None:
+            _check_null(top, place)
+        elif len(found) == 1:
+            shares[found[0]] += math.exp(min(logprob, 0))
+        else:
+            unclear.append((math.exp(min(logprob, 0)), found))
     total = sum(shares)
     if sum(probability for probability, _ in unclear) > max(AMBIGUOUS_SHARE * total, 0.001):
-        raise _alike(options, owners[max(unclear)[1].strip().rstrip(".,:)")])
+        raise _alike(options, max(unclear)[1])
+    if top and total < 1 - _NEARLY_ALL and THOUGHT_START.match(top[0][0]):
+        raise NoLogprobs(
+            f'The model thinks before it answers: its first token is "{top[0][0]}". Try '
+            'reasoning = "none"'
+        )
     return [share / total for share in shares] if total > 1 else shares
+
+
+def _begun_by(token: str, owners: dict[str, list[int]]) -> list[int] | None:
+    token = token.strip().rstrip(".,:)")
+    return owners.get(token) or owners.get(token.lstrip(_SPACES + '(["*').rstrip(_SPACES))
+
+
+def _check_null(top: Top, place: int) -> None:
+    """JSON has no minus infinity, so a null may be a probability of 0. Such tokens come last, or
+    else the others account for everything."""
+    listed = sum(math.exp(min(logprob, 0)) for _, logprob in top if logprob is not None)
+    comes_last = place > 0 and all(logprob is None for _, logprob in top[place:])
+    if listed < _NEARLY_ALL and not comes_last:
+        raise NoLogprobs(
+            f'The service gave null as the log-probability of "{top[place][0]}", one of the '
+            "likeliest tokens, so the options cannot be compared"
+        )
 
 
 @lru_cache(maxsize=1024)

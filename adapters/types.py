@@ -61,6 +61,8 @@ class Request(NamedTuple):
     seed: int = 0
     """Seeds local sampling. It follows from the request's draw."""
     origin: Origin | None = None
+    lead_in: str | None = None
+    """What asks a chat model to continue a completion, if not Doxa's English sentence."""
 
 
 Finish = Literal["stop", "length", "refusal"]

@@ -8,11 +8,11 @@ from typing import Any
 
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
+from doxa.adapters.markers import THOUGHT_END, THOUGHT_START
 from doxa.adapters.types import Message, RequestError
 
-THOUGHT_START = r"<(?:\w+[:|])?think(?::\w+)?>|\[THINK]|<\|START_THINKING\|>|<\|channel>thought"
-THOUGHT_END = r"</(?:\w+[:|])?think(?::\w+)?>|\[/THINK]|<\|END_THINKING\|>|<channel\|>"
-OPEN_THOUGHT = re.compile(rf"({THOUGHT_START})(\s*)$")
+OPEN_THOUGHT = re.compile(rf"(?=[<\[◁])({THOUGHT_START.pattern})(\s*)$", re.IGNORECASE)
+"""A tag with which a template leaves the model thinking."""
 THINKING_SIGNS = re.compile(r"think[>\]]|thinking|reasoning|<\|channel", re.IGNORECASE)
 PROBE = "Doxa probe"
 QUESTION = Message("user", "Why?")
@@ -50,7 +50,7 @@ class Chat:
         """A reply whose thoughts, however the model marks them, are in a <think> block."""
         if not self.thinks:
             return written
-        text = re.sub(THOUGHT_END, "</think>", re.sub(THOUGHT_START, "<think>", written))
+        text = THOUGHT_END.sub("</think>", THOUGHT_START.sub("<think>", written))
         opening = self._answer_opening.strip()
         if opening and opening in text and "</think>" not in text:
             thoughts, _, answer = text.rpartition(opening)

@@ -6,6 +6,7 @@ from doxa.adapters.gguf.branches import Branch, Job, Prompt, cells
 from doxa.adapters.gguf.context import Logits
 from doxa.adapters.gguf.sampler import Sampler
 from doxa.adapters.gguf.vocabulary import Vocabulary
+from doxa.adapters.markers import stop_at
 from doxa.adapters.types import Finish, Reply
 
 
@@ -20,7 +21,7 @@ class Writing(Job):
         present: Callable[[str], str],
     ) -> None:
         self._cap, self._sampler, self._vocabulary = cap, sampler, vocabulary
-        self._stop = [text for text in stop if text]
+        self._stop = stop
         self._present = present
         self._given = cells(prompt.tokens)
         self._written = bytearray()
@@ -32,7 +33,8 @@ class Writing(Job):
 
     def reply(self) -> Reply:
         text = self._text()
-        reply = Reply(text[: self._stop_at(text)], finish=self._finish, output_tokens=self._count)
+        text = text[: stop_at(text, self._stop)]
+        reply = Reply(text, finish=self._finish, output_tokens=self._count)
         return self._counted(reply, self._given)
 
     def _read(self, logits: Logits) -> None:
@@ -41,7 +43,7 @@ class Writing(Job):
         if self._vocabulary.ends_reply(token):
             return
         self._written += self._vocabulary.pieces[token]
-        if self._stop and self._stop_at(self._text()) is not None:
+        if self._stop and stop_at(self._text(), self._stop) is not None:
             return
         if self._count == self._cap:
             self._finish = "length"
@@ -51,10 +53,3 @@ class Writing(Job):
 
     def _text(self) -> str:
         return self._present(self._written.decode(errors="replace"))
-
-    def _stop_at(self, text: str) -> int | None:
-        """Where the first stop string starts. Those in the model's thoughts do not count."""
-        start = 0
-        if text.lstrip().startswith("<think>"):
-            start = len(text) - len(text.partition("</think>")[2].lstrip())
-        return min((at for stop in self._stop if (at := text.find(stop, start)) >= 0), default=None)
