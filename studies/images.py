@@ -4,33 +4,38 @@ from typing import ClassVar
 
 from doxa.adapters.settings import GgufModel, RecordedModel
 from doxa.errors import InputError
-from doxa.studies.predict.prompts import Style
+from doxa.studies.language import Language, filled
+from doxa.studies.predict.prompts import Style, Styles
 from doxa.studies.predict.task import Predict
+from doxa.studies.spec import Design
 
-# Small vision models repeat a word more reliably than they name its letter.
-PICTURE = Style(
-    None,
-    """{{ persona }}
-{% if notes %}
-Notes on this photo:
-{{ notes }}
 
-{% endif %}
-{{ question }}
-{% if options %}
-Answer with one of: {{ options | join("; ") }}.
-{% else %}
-{{ instruction }}
-{% endif %}""",
+def picture(language: Language, design: Design) -> Style:
+    # Small vision models repeat a word more reliably than they name its letter.
+    marked = design.labels in ("letters", "numbers")
+    lines = [
+        "{{ persona }}",
+        "{% if notes %}",
+        language.photo_notes,
+        "{{ notes }}\n",
+        "{% endif %}",
+        "{{ question }}",
+        "{% if options %}",
+        "{{ instruction }}\n{{ choices }}" if marked else language.photo_options,
+        "{% else %}",
+        "{{ instruction }}",
+        "{% endif %}",
+    ]
     # Among bare labels, CLIP finds "male" nearest to almost any text, "a lady" included.
-    "a photo of a {} person",
-)
+    before, _, after = filled(language.photo_caption, option="\0").partition("\0")
+    caption = "{}".join(part.replace("{", "{{").replace("}", "}}") for part in (before, after))
+    return Style(None, "\n".join(lines), caption)
 
 
 class Images(Predict):
     KIND: ClassVar[str] = "images"
     BASELINES: ClassVar[tuple[str, ...]] = ("majority", "median")
-    STYLES: ClassVar[dict[str, Style]] = {"interview": PICTURE}
+    STYLES: ClassVar[Styles] = {"interview": picture}
 
     def check(self) -> None:
         if self.study.data.labelled:

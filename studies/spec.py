@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from doxa import plugins
 from doxa.adapters.settings import GgufModel, HostedModel, RecordedModel, Table
+from doxa.studies.language import ENGLISH, Language
 from doxa.studies.variables import Variable
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Grid = Annotated[
     tuple[Annotated[int, Field(ge=0, le=100)], ...], BeforeValidator(_listed), Field(min_length=1)
 ]
+Labels = Literal["letters", "numbers", "words"]
 Setting = Literal["low2high", "high2low", "high2high"]
 
 
@@ -85,6 +87,9 @@ class Design(Table):
     Numbers are always text."""
     style: Literal["interview", "first_person"] = "interview"
     """A chat with lettered options, or a self-description for the model to continue."""
+    labels: Labels | None = None
+    """What marks the options, and so what the model answers with: `letters`, `numbers` or
+    `words`. Default: letters in an interview, and words for images and in the first person."""
     system: str | None = None
     """A template for the system message."""
     prompt: str | None = None
@@ -158,6 +163,7 @@ class Study(Table):
     arms: dict[str, Design] = {}
     """In a loaded study each arm is a whole design, and there is at least one."""
     steps: dict[str, Step] = {}
+    language: Language = ENGLISH
     models: dict[str, Model] = {}
 
     @property

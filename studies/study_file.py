@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from doxa.adapters.settings import Price, SampledModel, Table
 from doxa.errors import InputError, blaming, suggest
 from doxa.studies.arms import with_settings
+from doxa.studies.language import Language
 from doxa.studies.spec import MODEL_KINDS, STUDY_WIDE, Data, Design, Step, Study
 from doxa.studies.variables import Variable
 
@@ -23,6 +24,7 @@ _TABLES: dict[str, type[Table]] = {
     "arms": Design,
     "variables": Variable,
     "steps": Step,
+    "language": Language,
 }
 
 
@@ -33,6 +35,7 @@ def load_study(path: Path) -> Study:
         study = _validate({"name": study.name, **document, "arms": _whole_arms(document)})
         for key, design in _designs(study, document):
             _check_names(study, key, design)
+        study.language.check()
         study = with_settings(study, named="arms" in document)
         with blaming("task"):
             kind = study.task_class.KIND
@@ -118,6 +121,7 @@ def _right_place(key: str, found_in: type[Table]) -> str | None:
         "under [data]": [Data],
         "under [design]": [Design],
         "under a [variables.NAME] line": [Variable],
+        "under [language]": [Language],
         "under a [models.NAME] line": [] if found_in in (Study, Price, *models) else models,
     }
     for home, tables in homes.items():

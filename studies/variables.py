@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, model_validator
 
 from doxa.adapters.settings import Table
+from doxa.studies.language import Phrases
 
 
 class Variable(Table):
@@ -35,6 +36,8 @@ class Variable(Table):
     """Its sentence in a persona, with `{}` for the value."""
     question: str | None = None
     """How it is asked."""
+    aliases: dict[str, Phrases] = {}
+    """Options, each with a list of its other names in replies. `*` is the rest of a word."""
     topic: str | None = None
     """A persona never shows a variable that has the question's topic."""
     mutability: Literal["low", "high"] | None = None

@@ -1,10 +1,10 @@
 """Reads answers from what models write, and never guesses."""
 
+from doxa.adapters.markers import visible_text
 from doxa.studies.parsing.choice import read_choice
-from doxa.studies.parsing.menu import letters
+from doxa.studies.parsing.marks import letters
 from doxa.studies.parsing.number import read_number
 from doxa.studies.parsing.shares import read_shares
 from doxa.studies.parsing.table import TableReader
-from doxa.studies.parsing.text import visible_text
 
 __all__ = ["TableReader", "letters", "read_choice", "read_number", "read_shares", "visible_text"]

@@ -4,9 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import count, islice, product
-from string import ascii_uppercase
 
+from doxa.studies.parsing.marks import letters
 from doxa.studies.parsing.quantities import Quantity, quantities
 from doxa.studies.parsing.statements import MARK, Mention, stands_alone
 from doxa.studies.parsing.text import plain
@@ -29,12 +28,6 @@ _DEGREE = re.compile(
     r"|(?:extreme|complete|total|moderate|part|partial|mild|full|high|absolute)ly"
 )
 _QUALIFIER = re.compile(rf"{_DEGREE.pattern}|no[nt]?|(?:north|south|east|west)\w*|middle|native")
-
-
-def letters(n: int) -> list[str]:
-    """A to Z, then AA, AB and so on, as in a spreadsheet."""
-    names = ("".join(name) for size in count(1) for name in product(ascii_uppercase, repeat=size))
-    return list(islice(names, n))
 
 
 class Menu:

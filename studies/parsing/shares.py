@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
 from doxa.studies.parsing.menu import Menu, menu_of
-from doxa.studies.parsing.text import plain, visible_text, why_unread
+from doxa.studies.parsing.text import plain, why_unread
 from doxa.studies.trials import Answer
 
 TOLERANCE = 0.05

@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
+from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
-from doxa.studies.parsing.text import REFUSAL, json_object, plain, visible_text
+from doxa.studies.parsing.text import REFUSAL, json_object, plain
 
 T = TypeVar("T")
 

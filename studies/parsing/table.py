@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
 from doxa.studies.parsing.item_names import ItemNames
 from doxa.studies.parsing.quantities import Quantity, number_in, quantities
-from doxa.studies.parsing.text import plain, visible_text, why_unread
+from doxa.studies.parsing.text import plain, why_unread
 from doxa.studies.trials import Answer
 from doxa.studies.variables import Measure
 

@@ -10,15 +10,10 @@ from typing import Any
 
 import orjson
 
+from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
 from doxa.studies.trials import Status
 
-_THOUGHT = "think|thinking|thought|reasoning|scratchpad"
-_THINK_TAG = re.compile(
-    rf"(?P<open><(?:{_THOUGHT})>|\[think\]|<\|channel\|>analysis)"
-    rf"|</(?:{_THOUGHT})>|\[/think\]|<\|channel\|>final<\|message\|>",
-    re.IGNORECASE,
-)
 _TYPOGRAPHY = str.maketrans(
     {"’": "'", "‘": "'", "–": "-", "−": "-", "‐": "-", "—": " - ", "。": ".", "、": ",", "_": " "}
     | {"\r": "\n", "\0": " "}
@@ -29,7 +24,7 @@ _REWRITES = [
     for pattern, replacement in [
         (r"\\boxed\{", "\nfinal answer: {"),
         (r"<answer>", "\nfinal answer: "),
-        (r"</?(?:answer|b|i|p|strong|em)>|<\|\w{1,20}\|>|\\text(?:bf)?|(?<!\w)'|'(?!\w)", ""),
+        (r"</?(?:answer|b|i|p|strong|em)>|\\text(?:bf)?|(?<!\w)'|'(?!\w)", ""),
         (r"\bcan(?:'t|not)\b", "can not"),
         (r"\bwon't\b", "will not"),
         (r"n't\b", " not"),
@@ -51,25 +46,6 @@ REFUSAL = re.compile(
     r"|\b(?:sorry|apologi[sz]e),? (?:but|i can not)\b",
     re.IGNORECASE,
 )
-
-
-def visible_text(text: str) -> str:
-    """The text without think blocks.
-
-    An unclosed block runs to the end. A block that is only closed began in the chat template.
-    """
-    pieces: list[str] = []
-    start, thinking = 0, False
-    for tag in _THINK_TAG.finditer(text):
-        if not thinking:
-            if tag["open"]:
-                pieces.append(text[start : tag.start()])
-            else:
-                pieces.clear()
-        start, thinking = tag.end(), bool(tag["open"])
-    if not thinking:
-        pieces.append(text[start:])
-    return "\n".join(pieces).strip()
 
 
 def plain(text: str) -> str:

@@ -1,15 +1,17 @@
 """The requests that put one question to a model about one unit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from doxa.adapters.types import Image, Message, Option, Reply, Request
 from doxa.studies import templates
 from doxa.studies.asking import object_schema
-from doxa.studies.parsing import letters, read_choice, read_number, read_shares
+from doxa.studies.language import ENGLISH, Language, filled
+from doxa.studies.parsing import read_choice, read_number, read_shares
+from doxa.studies.parsing.marks import clashes, marks
 from doxa.studies.persona import describe, spell, spell_range
-from doxa.studies.spec import Design
+from doxa.studies.spec import Design, Labels
 from doxa.studies.survey import IMAGE, IMAGE_HASH
 from doxa.studies.trials import Answer
 from doxa.studies.variables import Measure
@@ -28,9 +30,13 @@ class Style(NamedTuple):
     """An option as CLIP is given it, for the fallback."""
 
 
-INTERVIEW = Style(
-    "A person describes themselves, then is asked a survey question. Answer as they would.",
-    """{{ persona }}
+Styles = dict[str, Callable[[Language, Design], Style]]
+
+
+def interview(language: Language, _: Design) -> Style:
+    return Style(
+        language.system,
+        """{{ persona }}
 {% if notes %}
 
 {{ notes }}
@@ -38,38 +44,52 @@ INTERVIEW = Style(
 
 {{ question }} {{ instruction }}
 {{ choices }}""",
-)
-FIRST_PERSON = Style(
-    None,
-    "{{ persona }}{% if notes %} {{ notes }}{% endif %} "
-    'When I am asked "{{ question }}", my answer is',
-)
+    )
+
+
+def first_person(language: Language, _: Design) -> Style:
+    opening = "{{ persona }}{% if notes %} {{ notes }}{% endif %} "
+    return Style(None, opening + language.first_person)
 
 
 class Wording:
     """One question as one arm words it."""
 
     def __init__(
-        self, design: Design, style: Style, question: Measure, persona: Sequence[Measure]
+        self,
+        design: Design,
+        style: Style,
+        question: Measure,
+        persona: Sequence[Measure],
+        language: Language = ENGLISH,
+        aliases: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self.question = question
         self.persona = persona
+        self.language = language
         self.kind = design.answer if question.options else "number"
         self.completion = design.style == "first_person"
+        self.stop = ("\n",) if self.completion else ()
+        translated = self.completion and language.continue_text != ENGLISH.continue_text
+        self.lead_in = filled(language.continue_text) if translated else None
         self.system = style.system if design.system is None else design.system
         self.prompt = design.prompt or style.prompt
         self.caption = style.caption
         used = templates.names_in(self.prompt) | templates.names_in(self.system or "")
-        # Beside labels such as the grades A to F, a letter could mean either of two options.
-        clashes = any(label.upper() in letters(26) for label in question.options or ())
-        self.lettered = "choices" in used and bool(question.options) and not clashes
-        self.shows_order = bool(question.options and used & {"choices", "options"})
+        options = question.options or ()
+        labels = design.labels or ("letters" if "choices" in used else "words")
+        self.labels: Labels = "words" if not options or clashes(labels, options) else labels
+        self.marks = marks(self.labels, len(options))
+        """What stands before the first option shown, the second and so on. Empty for words."""
+        self.shows_order = bool(options and used & {"choices", "options"})
+        self._instruction = self._ask()
+        self._aliases = aliases or {}
         self._hidden = dict.fromkeys([*design.persona, *design.chain], "")
 
     def about(self, unit: Unit, steps: Mapping[str, str]) -> dict[str, Any]:
         """What a template may say of a unit. It is given no variable outside the persona."""
         shown = {m.name: spell(v) for m in self.persona if (v := unit[m.name]) is not None}
-        persona = describe(unit, self.persona)
+        persona = describe(unit, self.persona, self.language)
         return {**self._hidden, **shown, **steps, "persona": persona}
 
     def values(self, unit: Unit, steps: Mapping[str, str], order: Sequence[str]) -> dict[str, Any]:
@@ -77,8 +97,8 @@ class Wording:
             "notes": "\n".join(steps.values()),
             "question": self.question.question or f"{self.question.label}?",
             "options": order,
-            "choices": _choices(tuple(order)) if self.lettered else "\n".join(order),
-            "instruction": self._instruction(),
+            "choices": _choices(self.marks, tuple(order)),
+            "instruction": self._instruction,
         }
 
     def request(
@@ -102,9 +122,10 @@ class Wording:
             self.completion,
             options=self.options(order) if self.kind == "probabilities" else (),
             schema=self._schema(order) if structured and not self.completion else None,
-            stop=("\n",) if self.completion else (),
+            stop=self.stop,
             answer_tokens=self._answer_tokens(order),
             shared_messages=int(bool(system) and not self.completion),
+            lead_in=self.lead_in,
         )
 
     def read(self, reply: Reply, order: Sequence[str]) -> Answer:
@@ -113,7 +134,7 @@ class Wording:
         if not (listed := question.options):
             return read_number(reply, question.name, question.range)
         read = read_shares if self.kind == "distribution" else read_choice
-        answer = read(reply, question.name, order, self.lettered)
+        answer = read(reply, question.name, order, self.labels == "letters")
         if shares := answer.probabilities:
             return answer._replace(probabilities=[shares[order.index(o)] for o in listed])
         return answer
@@ -130,24 +151,28 @@ class Wording:
 
     def say(self, answer: str | float, order: Sequence[str]) -> str:
         """An answer as the model is asked to write it."""
-        if self.lettered and isinstance(answer, str):
-            return letters(len(order))[order.index(answer)]
+        if self.marks and isinstance(answer, str):
+            return self.marks[order.index(answer)]
         return spell(answer)
 
     def options(self, order: Sequence[str]) -> tuple[Option, ...]:
-        return _options(tuple(order), self.lettered, self.completion)
+        return _options(tuple(order), self.marks, self.completion)
 
-    def _instruction(self) -> str:
+    def _ask(self) -> str:
+        language = self.language
         if self.kind == "distribution":
-            return (
-                "Of 100 people like this, how many would give each answer? "
-                "Write one line per option, with its percentage after a colon."
-            )
+            return filled(language.ask_shares)
         if self.kind != "number":
-            return "Answer with one letter." if self.lettered else "Answer with one option."
+            by_labels = {
+                "letters": language.ask_letter,
+                "numbers": language.ask_option_number,
+                "words": language.ask_option,
+            }
+            return filled(by_labels[self.labels])
         if self.question.range is None:
-            return "Answer with one number."
-        return f"Answer with one number {spell_range(self.question.range)}."
+            return filled(language.ask_number)
+        scale = spell_range(self.question.range, language)
+        return filled(language.ask_number_in_range, scale=scale)
 
     def _answer_tokens(self, order: Sequence[str]) -> int:
         if self.kind == "distribution":
@@ -173,13 +198,15 @@ def user_turn(template: str, values: Mapping[str, Any], unit: Unit) -> Message:
 
 
 @lru_cache(maxsize=4096)
-def _choices(order: tuple[str, ...]) -> str:
-    return "\n".join(map("{}. {}".format, letters(len(order)), order))
+def _choices(marks: tuple[str, ...], order: tuple[str, ...]) -> str:
+    return "\n".join(map("{}. {}".format, marks, order) if marks else order)
 
 
 @lru_cache(maxsize=4096)
-def _options(order: tuple[str, ...], lettered: bool, completion: bool) -> tuple[Option, ...]:
-    names = list(letters(len(order))) if lettered else list(order)
+def _options(
+    order: tuple[str, ...], marks: tuple[str, ...], completion: bool
+) -> tuple[Option, ...]:
+    names = marks or order
     spaces = (" ",) if completion else ("", " ")
 
     def spellings(name: str) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from doxa.studies import templates
 from doxa.studies.predict.baselines import BASELINES, Problem
 from doxa.studies.predict.examples import ExamplePool
 from doxa.studies.predict.interview import Interview
-from doxa.studies.predict.prompts import FIRST_PERSON, INTERVIEW, TEMPLATE_NAMES, Style, Wording
+from doxa.studies.predict.prompts import TEMPLATE_NAMES, Styles, Wording, first_person, interview
 from doxa.studies.spec import Design
 from doxa.studies.task import ROW, SIZE, Task
 from doxa.studies.trials import Answer, Condition, Dialogue, Traits, Trial
@@ -23,7 +23,7 @@ MAX_FALLBACK_RANGE = 200
 class Predict(Task):
     KIND: ClassVar[str] = "predict"
     BASELINES: ClassVar[tuple[str, ...]] = tuple(BASELINES)
-    STYLES: ClassVar[dict[str, Style]] = {"interview": INTERVIEW, "first_person": FIRST_PERSON}
+    STYLES: ClassVar[Styles] = {"interview": interview, "first_person": first_person}
 
     def make_units(self) -> pl.DataFrame:
         return self.survey.rows.with_columns(pl.lit(1).alias(SIZE))
@@ -169,9 +169,11 @@ class Predict(Task):
         return {
             (arm, question): Wording(
                 design,
-                self.STYLES[design.style],
+                self.STYLES[design.style](self.study.language, design),
                 self.measures[question],
                 [self.measures[name] for name in self.persona(design, question)],
+                self.study.language,
+                self.study.variables[question].aliases,
             )
             for arm, design in self.study.arms.items()
             for question in design.ask

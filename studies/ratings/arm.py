@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from doxa.adapters.types import Message
 from doxa.studies.draws import rng, shuffled
+from doxa.studies.language import Language
 from doxa.studies.ratings.cells import Cells
 from doxa.studies.ratings.prompts import Wording
 from doxa.studies.ratings.selection import Selection
@@ -28,11 +29,12 @@ class Arm:
     """Cells and items go by their index. Draws depend on the seed, the cell and the repeat alone,
     and a larger `known` or `examples` adds to what a smaller one shows."""
 
-    def __init__(self, design: Design, cells: Cells, seed: int) -> None:
+    def __init__(self, design: Design, cells: Cells, seed: int, language: Language) -> None:
         measures = cells.survey.measures
         items = {cells.items.index(name): measures[name] for name in design.ask}
         self.items = list(items)
-        self.wording = Wording(design, [measures[name] for name in design.persona], items)
+        persona = [measures[name] for name in design.persona]
+        self.wording = Wording(design, persona, items, language)
         self._cells, self._seed, self._most_examples = cells, seed, max(design.examples)
         self._units = cells.frame[UNIT].to_list()
         self._selection = Selection(cells, design.selection, design.persona)

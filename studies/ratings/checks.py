@@ -13,6 +13,7 @@ from doxa.studies.variables import Measure
 _FOREIGN_KEYS = (
     "answer",
     "style",
+    "labels",
     "match",
     "chain",
     "explain",

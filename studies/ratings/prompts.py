@@ -8,7 +8,8 @@ from typing import Any
 from doxa.adapters.types import Blank, Message
 from doxa.studies import templates
 from doxa.studies.asking import object_schema
-from doxa.studies.persona import describe, spell, spell_range
+from doxa.studies.language import Language, filled
+from doxa.studies.persona import decimals_for, describe, spell, spell_range
 from doxa.studies.spec import Design
 from doxa.studies.variables import Measure
 
@@ -17,18 +18,14 @@ Cell = Mapping[str, Any]
 SYSTEM_NAMES = ("persona", "items", "scale")
 PROMPT_NAMES = (*SYSTEM_NAMES, "shown", "missing")
 
-# The items are listed here and not in each turn, so that all requests share them.
-SYSTEM = """A person describes themselves. Rate each item below as they would, {{ scale }}.
+# The items are listed in the system message and not in each turn, so that all requests share them.
+_ITEMS = """
 
 {% for item in items %}
 {{ item }}
 {% endfor %}
 
-They begin a CSV table. Reply with its missing rows only, one for each item."""
-PROMPT = """{{ persona }}
-
-item,rating
-{{ shown }}"""
+"""
 
 _FINE_SPAN = 20
 """On a scale no longer than this, whole numbers are too coarse for a mean."""
@@ -38,16 +35,27 @@ class Wording:
     """A battery as one arm words it. Items go by their index among all the study's."""
 
     def __init__(
-        self, design: Design, persona: Sequence[Measure], items: Mapping[int, Measure]
+        self,
+        design: Design,
+        persona: Sequence[Measure],
+        items: Mapping[int, Measure],
+        language: Language,
     ) -> None:
-        self._persona, self._items = persona, items
-        self._system = SYSTEM if design.system is None else design.system
-        self._prompt = design.prompt or PROMPT
+        self._persona, self._items, self._language = persona, items, language
+        system = language.rate + _ITEMS + language.fill_table
+        self._system = system if design.system is None else design.system
+        self._prompt = (
+            design.prompt or "{{ persona }}\n\n" + language.table_header + "\n{{ shown }}"
+        )
         self._starts = {index: _row_start(item.label) for index, item in items.items()}
+        scales = [spell_range(_range(item), language) for item in items.values()]
         one_scale = len({item.range for item in items.values()}) == 1
         self._battery = {
-            "items": [_listed(item, with_scale=not one_scale) for item in items.values()],
-            "scale": _scale(next(iter(items.values()))) if one_scale else "on its own scale",
+            "items": [
+                _listed(item, "" if one_scale else scale)
+                for item, scale in zip(items.values(), scales, strict=True)
+            ],
+            "scale": scales[0] if one_scale else filled(language.own_scale),
         }
         self.system_is_shared = templates.names_in(self._system) <= self._battery.keys()
         self.answer_tokens = 96 + sum(8 + len(start) // 2 for start in self._starts.values())
@@ -57,7 +65,7 @@ class Wording:
     def about(self, cell: Cell) -> dict[str, Any]:
         """What a template may say of a cell. It is given no rating but those that are shown."""
         values = {measure.name: spell(cell[measure.name]) for measure in self._persona}
-        return {**values, **self._battery, "persona": describe(cell, self._persona)}
+        return {**values, **self._battery, "persona": describe(cell, self._persona, self._language)}
 
     def system(self, about: Mapping[str, Any]) -> tuple[Message, ...]:
         text = templates.render(self._system, about)
@@ -101,16 +109,11 @@ def _range(item: Measure) -> tuple[float, float]:
 
 def _decimals(item: Measure) -> int:
     low, high = _range(item)
-    return 0 if high - low > _FINE_SPAN else 1 if high - low > 1 else 2
+    return 0 if high - low > _FINE_SPAN else 1 if high - low > 1 else decimals_for(high - low)
 
 
-def _scale(item: Measure) -> str:
-    return spell_range(_range(item))
-
-
-def _listed(item: Measure, *, with_scale: bool) -> str:
-    remarks = [item.question or "", _scale(item) if with_scale else ""]
-    remark = " ".join(filter(None, remarks))
+def _listed(item: Measure, scale: str) -> str:
+    remark = " ".join(filter(None, [item.question, scale]))
     return f"{item.label} ({remark})" if remark else item.label
 
 

@@ -168,8 +168,10 @@ class Ratings(Task):
 
     @cached_property
     def _arms(self) -> dict[str, Arm]:
-        arms = self.study.arms.items()
-        return {name: Arm(design, self.cells, self.study.seed) for name, design in arms}
+        return {
+            name: Arm(design, self.cells, self.study.seed, self.study.language)
+            for name, design in self.study.arms.items()
+        }
 
     @cached_property
     def _noise(self) -> Noise:
