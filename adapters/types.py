@@ -5,6 +5,9 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from doxa.errors import DoxaError
 
+CONTINUE = "Continue this text. Reply with only the words that come next."
+"""Goes before a completion, for a service that only chats."""
+
 
 class Image(NamedTuple):
     path: str
@@ -62,7 +65,7 @@ class Request(NamedTuple):
     """Seeds local sampling. It follows from the request's draw."""
     origin: Origin | None = None
     lead_in: str | None = None
-    """What asks a chat model to continue a completion, if not Doxa's English sentence."""
+    """What asks a chat model to continue a completion, in place of CONTINUE."""
 
 
 Finish = Literal["stop", "length", "refusal"]

@@ -12,6 +12,7 @@ from doxa.adapters.settings import GgufModel, HostedModel, Price, RecordedModel
 from doxa.cli.main import app
 from doxa.sql import catalog
 from doxa.sql.database import connect
+from doxa.studies.language import Language
 from doxa.studies.spec import STUDY_WIDE, Data, Design, Step, Study
 from doxa.studies.variables import Variable
 
@@ -23,12 +24,13 @@ TABLES = {
     "`[variables.NAME]`": Variable,
     "`[design]` and `[arms.NAME]`": Design,
     "`[steps.NAME]`": Step,
+    "`[language]`": Language,
     "`[models.NAME]`, local": GgufModel,
     "`[models.NAME]`, hosted": HostedModel,
     "A hosted model's `price`": Price,
     "`[models.NAME]`, recorded": RecordedModel,
 }
-SUBTABLES = ("data", "variables", "design", "arms", "steps", "models")
+SUBTABLES = ("data", "variables", "design", "arms", "steps", "language", "models")
 
 
 def pages():

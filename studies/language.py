@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, field_validator
 
 from doxa.adapters.settings import Table
+from doxa.adapters.types import CONTINUE
 from doxa.errors import InputError
 from doxa.studies import templates
 
@@ -49,7 +50,7 @@ class Language(Table):
     """A persona's sentence for a variable that has a `question` and no `says`."""
     first_person: str = 'When I am asked "{{ question }}", my answer is'
     """What the model continues in the first-person style."""
-    continue_text: str = "Continue this text. Reply with only the words that come next."
+    continue_text: str = CONTINUE
     """Goes before a first-person prompt, for a service that only chats."""
     photo_notes: str = "Notes on this photo:"
     """Images: goes before the replies to earlier steps."""
