@@ -1,12 +1,15 @@
 """What a task and the daemon hand each other."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
-from doxa.adapters.types import Reply, Request
+from doxa.adapters.recorded import RecordedAdapter
+from doxa.adapters.types import Origin, Reply, Request
 from doxa.studies.spec import Design
 
-Status = Literal["ok", "off_target", "refused", "empty", "truncated", "failed"]
+Status = Literal["ok", "off_target", "refused", "empty", "truncated", "failed", "missing"]
+Corrections = Mapping[tuple[str, str], str | float | None]
+"""What the researcher read in a reply, by its question and id. None if it states no answer."""
 
 
 class Traits(NamedTuple):
@@ -19,6 +22,13 @@ class Traits(NamedTuple):
     structured: bool = False
     cap_raises: int = 0
     """How often a truncated reply may be asked for again with a higher cap."""
+    recording: RecordedAdapter | None = None
+    """If it is recorded, what its table holds."""
+    corrections: Corrections = {}
+
+    def lacks(self, origin: Origin) -> bool:
+        """Whether this is a gap in its recording, which asking would not fill."""
+        return self.recording is not None and self.recording.entry(origin) is None
 
 
 class Condition(NamedTuple):
