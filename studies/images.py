@@ -42,7 +42,8 @@ class Images(Predict):
             raise InputError("data.labelled: an images study asks only about labelled images.")
         if any(design.style != "interview" for design in self.study.arms.values()):
             raise InputError("design.style: an images study has the interview style only.")
-        for name, model in self.study.models.items():
+        for name in self.study.studied:
+            model = self.study.models[name]
             if not isinstance(model, RecordedModel) and not self.study.data.image:
                 raise InputError("data.image: name the column that holds the image files.")
             if isinstance(model, GgufModel) and not model.mmproj:

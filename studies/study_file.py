@@ -168,7 +168,8 @@ def _check_models(study: Study, kind: str) -> None:
     for name, model in study.models.items():
         if name.startswith("baseline:"):
             raise InputError(f'models.{name}: names that begin "baseline:" are kept for baselines.')
-        if not (isinstance(model, SampledModel) and model.temperature == 0):
+        greedy = isinstance(model, SampledModel) and model.temperature == 0
+        if not greedy or name not in study.studied:
             continue
         for arm, design in study.arms.items():
             # A ratings study draws other ratings and examples for each repeat.

@@ -73,7 +73,7 @@ class Predict(Task):
 
     def notes(self) -> dict[str, int]:
         notes = {}
-        for (arm, question), wording in self._wordings.items():
+        for (arm, question), wording in self.wordings.items():
             answered = self._has_answer(wording)
             unanswered, blank = (
                 self.units.with_columns(
@@ -99,8 +99,8 @@ class Predict(Task):
 
     def _check_withheld(self) -> None:
         """Prompts that told more of the labelled people would bias the corrected estimates."""
-        asked = {question for _, question in self._wordings}
-        for arm, question in self._wordings:
+        asked = {question for _, question in self.wordings}
+        for arm, question in self.wordings:
             design = self.study.arms[arm]
             used = {*self.persona(design, question), *self._unrelated(design.match, question)}
             for name in sorted(used & asked):
@@ -131,8 +131,9 @@ class Predict(Task):
 
     def _check_templates(self, design: Design, key: str) -> None:
         known = ["persona", *design.persona]
+        own_steps = ["answer", "reversed", "fallback", *(["reader"] if design.reader else [])]
         for name in design.chain:
-            if name in (*known, *TEMPLATE_NAMES, "answer", "reversed", "fallback"):
+            if name in (*known, *TEMPLATE_NAMES, *own_steps):
                 raise InputError(f"steps.{name}: this name is taken. Choose another.")
             templates.check(self.study.steps[name].prompt, f"steps.{name}.prompt", known)
             known.append(name)
@@ -162,10 +163,10 @@ class Predict(Task):
         return pl.any_horizontal(pl.col(m.name).is_not_null() for m in wording.persona)
 
     def _wording(self, condition: Condition) -> Wording:
-        return self._wordings[condition.arm, condition.question or ""]
+        return self.wordings[condition.arm, condition.question or ""]
 
     @cached_property
-    def _wordings(self) -> dict[tuple[str, str], Wording]:
+    def wordings(self) -> dict[tuple[str, str], Wording]:
         return {
             (arm, question): Wording(
                 design,
@@ -186,7 +187,7 @@ class Predict(Task):
                 self.units,
                 self.measures[question],
                 self._unrelated(design.match, question),
-                self._has_persona(self._wordings[arm, question]),
+                self._has_persona(self.wordings[arm, question]),
             )
             for arm, design in self.study.arms.items()
             for question in design.ask

@@ -56,7 +56,7 @@ class Ratings(Task):
         cell, condition = trial.unit[ROW], trial.condition
         table = self._arms[condition.arm].table(cell, condition.repeat, condition.known)
         if traits.recorded:
-            answers = yield from self._look_up(trial, table)
+            answers = yield from self._look_up(trial, table, traits)
         else:
             request, step = self._request(trial, table, traits)
             read = partial(self._reader.read, asked=table.hidden)
@@ -67,7 +67,13 @@ class Ratings(Task):
             return answers
         by_item = variances.tolist()
         return [
-            Answer(answer.question, answer.status, value=answer.value, truth_variance=by_item[item])
+            Answer(
+                answer.question,
+                answer.status,
+                value=answer.value,
+                truth_variance=by_item[item],
+                read_by=answer.read_by,
+            )
             for answer, item in zip(answers, table.hidden, strict=True)
         ]
 
@@ -134,16 +140,18 @@ class Ratings(Task):
         )
         return request, "constrained" if constrained else "structured" if request.schema else "free"
 
-    def _look_up(self, trial: Trial, table: Table) -> Dialogue[Sequence[Answer]]:
-        unit, arm, repeat = trial.unit[UNIT], trial.condition.arm, trial.condition.repeat
-        replies = yield [
-            Ask(Request((), origin=Origin(unit, name, arm, repeat)), name)
-            for name in self.questions(trial)
-        ]
-        return [
-            self._reader.read(reply, [item])[0]
-            for reply, item in zip(replies, table.hidden, strict=True)
-        ]
+    def _look_up(self, trial: Trial, table: Table, traits: Traits) -> Dialogue[Sequence[Answer]]:
+        unit, condition = trial.unit[UNIT], trial.condition
+        origins = {
+            item: Origin(unit, self.cells.items[item], condition.arm, condition.repeat)
+            for item in table.hidden
+        }
+        answers = {item: Answer(self.cells.items[item], "missing") for item in origins}
+        if held := [item for item, origin in origins.items() if not traits.lacks(origin)]:
+            replies = yield [Ask(Request((), origin=origins[i]), self.cells.items[i]) for i in held]
+            for item, reply in zip(held, replies, strict=True):
+                (answers[item],) = self._reader.read(reply, [item])
+        return list(answers.values())
 
     def _predicted(self, arm: Arm, tables: pl.DataFrame, predict: Predictor) -> pl.DataFrame:
         """A baseline's answers to each table, with that table's list of trials."""
