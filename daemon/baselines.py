@@ -1,43 +1,59 @@
 """Fit a run's baselines beside its lanes, and store them as models."""
 
+import logging
 from collections.abc import Mapping
 from functools import partial
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
-from doxa.adapters.child import Child
+from doxa.adapters.child import Child, Crash
 from doxa.daemon.bundle import Bundle, Prepared
 from doxa.daemon.status import ModelStatus, RunStatus
 from doxa.daemon.writer import Writer
+from doxa.errors import DoxaError, cause_of
 from doxa.sql import records
+from doxa.sql.results import note_setback
 from doxa.studies.survey import UNIT
+
+log = logging.getLogger(__name__)
 
 
 async def store_baselines(bundle: Bundle, status: RunStatus, writer: Writer) -> None:
-    """Each is stored whole or not at all, so a restart fits only those that are missing."""
-    names = bundle.task.baseline_names()
+    """Each is stored whole or not at all, so a restart fits only those that are missing.
+
+    One that fails is recorded for the verdict, and costs the run nothing else.
+    """
     stored = {model.model for model in status.models}
-    if not (missing := [name for name in names if f"baseline:{name}" not in stored]):
-        return
-    child = await Child.start()
+    child = None
     try:
-        for name in missing:
-            answers = await child.call(f"{__name__}:fit", bundle.prepared, bundle.inputs, name)
-            if not answers.is_empty():
-                trials = answers["trial"].n_unique()
-                model = ModelStatus(f"baseline:{name}", planned=trials, done=trials, cost=0)
-                position = len(status.asked) + names.index(name)
-                status.models.append(model)
-                await writer.write(partial(_store, status.run, model, position, answers))
+        for position, name in enumerate(bundle.task.baseline_names(), len(status.asked)):
+            if (model := f"baseline:{name}") in stored:
+                continue
+            try:
+                if child is None or not child.alive:
+                    child = await Child.start()
+                answers = await child.call(f"{__name__}:fit", bundle.prepared, bundle.inputs, name)
+                await _store(writer, status, model, position, answers)
+            except Exception as error:
+                log.exception("Baseline %s of run %d failed", name, status.run)
+                crashed = isinstance(error, Crash)
+                cause = f"its process ended, with {error}" if crashed else cause_of(error)
+                await writer.write(partial(note_setback, run=status.run, part=model, cause=cause))
     finally:
-        await child.stop()
+        if child:
+            await child.stop()
 
 
 def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl.DataFrame:
     """The baseline's answers, with all that `store.answers` says of their trials."""
     task = Bundle(prepared, inputs).task
-    answers = task.baseline(name)
+    try:
+        answers = task.baseline(name)
+    except Exception as error:
+        # Only Doxa's own errors reach the daemon. Any other would end this process, unexplained.
+        log.exception("Baseline %s could not be fitted", name)
+        raise DoxaError(cause_of(error)) from None
     if answers.is_empty():
         return answers
     conditions = pl.DataFrame(
@@ -49,8 +65,22 @@ def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl
     return answers.with_columns(*conditions[condition], unit=task.units[UNIT].gather(row))
 
 
-def _store(
-    run: int, stored: ModelStatus, position: int, answers: pl.DataFrame, db: Connection
+async def _store(
+    writer: Writer, status: RunStatus, name: str, position: int, answers: pl.DataFrame
 ) -> None:
-    records.append(db, "models", [(run, stored.model, position, stored.planned)])
-    records.insert(db, "answers", answers, run=run, model=stored.model, status="ok")
+    if answers.is_empty():
+        return
+    trials = answers["trial"].n_unique()
+
+    def insert(db: Connection) -> None:
+        records.append(db, "models", [(status.run, name, position, trials)])
+        records.insert(db, "answers", answers, run=status.run, model=name, status="ok")
+        note_setback(db, status.run, name, None)
+
+    # It is listed first, since a write goes through even if this task is cancelled meanwhile.
+    status.models.append(ModelStatus(name, planned=trials, done=trials, cost=0))
+    try:
+        await writer.write(insert)
+    except Exception:
+        status.models.pop()
+        raise

@@ -7,9 +7,9 @@ from duckdb import DuckDBPyConnection as Connection
 
 from doxa.daemon.bundle import Bundle
 from doxa.sql import records
-from doxa.studies.groups import members
+from doxa.studies.groups import groupings, members
 from doxa.studies.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
-from doxa.studies.task import SIZE, Task
+from doxa.studies.task import ROW, SIZE, WAVE, Task
 
 
 def now() -> datetime:
@@ -41,10 +41,24 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         ),
         "strata": task.strata,
         "truths": _truths(task),
+        "groupings": groupings(task),
         "members": members(task),
+        "waves": waves(task),
     }
     for table, frame in tables.items():
         records.insert(db, table, frame, run=run)
+
+
+def add_missing_waves(db: Connection, run: int, task: Task) -> None:
+    """For a run begun before there were waves. Its answers count as their waves fill up."""
+    if not db.execute("from store.waves where run = ? limit 1", [run]).fetchall():
+        records.insert(db, "waves", waves(task), run=run)
+
+
+def waves(task: Task) -> pl.DataFrame:
+    """The rows of `store.waves`."""
+    trials = task.trials.group_by(ROW).len("trials")
+    return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
 
 
 def _variables(task: Task) -> pl.DataFrame:

@@ -22,6 +22,11 @@ def blaming(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
+def cause_of(error: Exception) -> str:
+    """Any error, as it is shown where it must not stop the work."""
+    return str(error) if isinstance(error, DoxaError) else f"{type(error).__name__}: {error}"
+
+
 def suggest(word: str, valid: Iterable[str]) -> str:
     """A sentence that names the valid word nearest to `word`, or else lists the first few."""
     spellings = {name.casefold(): name for name in valid}

@@ -1,24 +1,54 @@
 """Computing a run's metrics and storing them, so that the views read quickly."""
 
 from math import ceil
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
 from doxa.sql.catalog import Definition, definitions
+from doxa.sql.conditions import matching, quoted
 from doxa.sql.database import transaction
 
 SLICE_ROWS = 1_500_000
 """How many rows a family works through at once. It goes with the database's memory limit."""
+FIGURES = "figures"
+"""The part of `store.setbacks` that stands for settling itself."""
+MAX_CAUSE = 300
+"""Characters of an error that the verdict shows. The daemon's log has all of it."""
+
+
+class Extent(NamedTuple):
+    """What a run's figures would rest on."""
+
+    units: dict[str, int]
+    """For each model, baselines too."""
+    trials: int
+
+
+def whole_extent(cursor: DuckDBPyConnection, run: int) -> Extent:
+    rows = cursor.execute(f"select model, units, trials from whole_waves({run:d})").fetchall()
+    return Extent({model: units for model, units, _ in rows}, sum(trials for *_, trials in rows))
+
+
+def note_setback(cursor: DuckDBPyConnection, run: int, part: str, cause: str | None) -> None:
+    """Record why a part of the results could not be computed or, with None, that it now has."""
+    # The values are written into the statements, as a parameter would make DuckDB import pandas.
+    cursor.execute(f"delete from store.setbacks where {matching(run=run, part=part)}")
+    if cause is not None:
+        brief = cause.partition("\n")[0][:MAX_CAUSE]
+        cursor.execute(f"insert into store.setbacks select {run}, {quoted(part)}, {quoted(brief)}")
 
 
 def settle(cursor: DuckDBPyConnection, run: int) -> None:
-    """Replace all stored results of a run, at once, by those of its answers so far."""
+    """Replace all stored results of a run, at once, by those of its whole waves."""
     with transaction(cursor):
+        note_setback(cursor, run, FIGURES, None)
         macros = _due(cursor, run)
-        for table in {macro.table for macro in macros if macro.table}:
-            cursor.execute(f"delete from store.{table} where run = {run}")
+        # Shared macros are computed first, as `whole_waves` builds on its own stored rows.
         for macro in macros:
             _define(cursor, macro, run)
+        for table in {macro.table for macro in macros if macro.table}:
+            cursor.execute(f"delete from store.{table} where run = {run}")
         for macro in macros:
             if macro.table:
                 _store(cursor, macro, run)

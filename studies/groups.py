@@ -1,5 +1,7 @@
 """The subgroups that each unit belongs to."""
 
+import json
+from collections import Counter
 from collections.abc import Sequence
 
 import polars as pl
@@ -10,28 +12,58 @@ from doxa.studies.task import Task
 from doxa.studies.variables import Measure
 from doxa.text import stretch
 
+EVERYONE = "all"
 MAX_NUMBER_GROUPS = 12
 
 
 def members(task: Task) -> pl.DataFrame:
     """The rows of `store.members`. A unit with a missing value is in none of its subgroups."""
     everyone = task.units.select(
-        unit=UNIT, group_by=pl.lit("all"), group_value=pl.lit("all"), position=0
+        unit=UNIT, group_by=pl.lit(EVERYONE), group_value=pl.lit(EVERYONE), position=0
     )
-    crossings = dict.fromkeys(tuple(names) for names in task.groups() if names)
-    parts = [_crossed(task.units, [task.measures[n] for n in names]) for names in crossings]
+    parts = [
+        _crossed(task.units, group_by, [task.measures[name] for name in names])
+        for group_by, names in groupings(task).iter_rows()
+    ]
     return pl.concat([everyone, *parts], how="vertical_relaxed")
 
 
-def _crossed(units: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
+def groupings(task: Task) -> pl.DataFrame:
+    """The rows of `store.groupings`."""
+    crossings = list(dict.fromkeys(tuple(names) for names in task.groups() if names))
+    return pl.DataFrame(
+        {"group_by": _joined(crossings, taken=[EVERYONE]), "variables": crossings},
+        {"group_by": pl.String, "variables": pl.List(pl.String)},
+    )
+
+
+def _crossed(units: pl.DataFrame, group_by: str, measures: Sequence[Measure]) -> pl.DataFrame:
     classes = units.select(UNIT, *(_classes(units[m.name], m) for m in measures)).drop_nulls()
-    columns = pl.exclude(UNIT)
+    values = classes.drop(UNIT)
+    position = values.select(pl.struct(pl.all().to_physical()).rank("dense") - 1).to_series()
+    names = _joined(values[position.arg_unique()].sort(pl.all()).rows(), taken=[])
     return classes.select(
         unit=UNIT,
-        group_by=pl.lit(" x ".join(measure.name for measure in measures)),
-        group_value=pl.concat_str(columns.cast(pl.String), separator=" x "),
-        position=pl.struct(columns.to_physical()).rank("dense") - 1,
+        group_by=pl.lit(group_by),
+        group_value=pl.Series(names, dtype=pl.String).gather(position),
+        position=position,
     )
+
+
+def _joined(combinations: Sequence[Sequence[str]], taken: Sequence[str]) -> list[str]:
+    """A name for each distinct combination: its parts, joined by " x ".
+
+    Where two names would be the same, or one is `taken`, their parts are put in quotes.
+    """
+    while True:
+        names = [" x ".join(parts) for parts in combinations]
+        uses = Counter([*names, *taken])
+        if all(uses[name] == 1 for name in names):
+            return names
+        combinations = [
+            [json.dumps(part, ensure_ascii=False) for part in parts] if uses[name] > 1 else parts
+            for name, parts in zip(names, combinations, strict=True)
+        ]
 
 
 def _classes(values: pl.Series, measure: Measure) -> pl.Series:

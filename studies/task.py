@@ -11,13 +11,18 @@ import numpy as np
 import polars as pl
 
 from doxa.errors import InputError, suggest
-from doxa.studies.draws import draw
 from doxa.studies.spec import Design, Study
 from doxa.studies.survey import Survey, in_sample_order
 from doxa.studies.trials import Answer, Condition, Dialogue, Traits, Trial
 
-SIZE, ROW = "_size", "_row"
+SIZE, ROW, WAVE = "_size", "_row", "_wave"
+FIRST_WAVE_UNITS = 8
+"""Few, so that a slow model soon has figures. No later wave is smaller, but for the last."""
+WAVE_GROWTH = 1.25
+"""Provisional figures leave out an unfinished wave, and so at most a fifth of what was asked."""
 CHUNK_UNITS = 16
+MAX_CHUNK_TRIALS = 2048
+"""A chunk's trials all begin before the first is sent, and each takes about 4 KB until it ends."""
 MADE_AT_ONCE = 512
 MAX_TRIALS = 20_000_000
 
@@ -105,46 +110,55 @@ class Task(ABC):
 
     @cached_property
     def asked(self) -> pl.DataFrame:
-        """The units that are asked, sorted so that neighbours share the start of their persona."""
+        """The units that are asked, in the order of asking, each with its WAVE.
+
+        Waves follow the units' lots, so the first few waves are always a simple random sample.
+        Within a wave, neighbours share the start of their persona, which a model evaluates once.
+        """
         units = self.units.filter(pl.any_horizontal(self._audiences.values()))
-        if (size := self.study.data.sample) is not None:
-            units = in_sample_order(units, self.study.seed).head(size)
+        units = in_sample_order(units, self.study.seed)[: self.study.data.sample]
         shown = dict.fromkeys(name for arm in self.study.arms.values() for name in arm.persona)
-        return units.sort([*shown, ROW])
+        return units.with_columns(_waves(len(units))).sort([WAVE, *shown, ROW])
 
     @cached_property
     def trials(self) -> pl.DataFrame:
-        """`trial`, `chunk`, ROW and `condition` (an index), in the order of asking.
-
-        Chunks are shuffled, so that a partial result is a fair one.
-        """
+        """`trial`, `chunk`, ROW and `condition` (an index), in the order of asking."""
         width = len(self.conditions)
         if len(self.asked) * width > MAX_TRIALS:
             raise InputError(
                 f"design: {len(self.asked):,} units x {width:,} conditions is past the limit of "
                 f"{MAX_TRIALS:,} trials a model. Set data.sample, or split the study."
             )
-        chunks = np.arange(len(self.asked)) // CHUNK_UNITS
-        places = np.random.default_rng(draw(self.study.seed, "chunks")).permutation(
-            -(-len(self.asked) // CHUNK_UNITS)
-        )
-        units = self.asked.with_columns(_chunk=places[chunks]).sort("_chunk", maintain_order=True)
         applies = {
-            key: units.with_columns(_applies=audience)["_applies"].to_numpy()
+            key: self.asked.with_columns(_applies=audience)["_applies"].to_numpy()
             for key, audience in self._audiences.items()
         }
         unit, condition = np.column_stack(
             [applies[c.arm, c.question] for c in self.conditions]
         ).nonzero()
-        rows = units[ROW].to_numpy()[unit]
+        rows = self.asked[ROW].to_numpy()[unit]
         return pl.DataFrame(
             {
                 "trial": rows.astype(np.int64) * width + condition,
-                "chunk": units["_chunk"].cast(pl.UInt32).to_numpy()[unit],
+                "chunk": ((unit * width + condition) // self.chunk_trials).astype(np.uint32),
                 ROW: rows,
                 "condition": condition.astype(np.uint32),
             }
         )
+
+    @property
+    def chunk_trials(self) -> int:
+        """The most trials in a chunk. A unit's stay together, unless they alone are too many."""
+        width = len(self.conditions)
+        units = min(CHUNK_UNITS, MAX_CHUNK_TRIALS // width)
+        return units * width or MAX_CHUNK_TRIALS
+
+    def specimens(self) -> list[Trial]:
+        """One trial of each arm, question and grid point, however late in the run it comes."""
+        firsts = [index for index, condition in enumerate(self.conditions) if condition.repeat == 1]
+        trials = self.trials.filter(pl.col("condition").is_in(firsts))
+        trials = trials.unique("condition", keep="first", maintain_order=True)
+        return [trial for _, trial in self._made(trials)]
 
     def chunks(self, done: pl.Series | None = None) -> Iterator[list[Trial]]:
         """The trials that are not `done`, a chunk of units at a time."""
@@ -166,3 +180,11 @@ class Task(ABC):
     def _audiences(self) -> dict[tuple[str, str | None], pl.Expr]:
         distinct = {(c.arm, c.question): c for c in self.conditions}
         return {key: self.applies(condition) for key, condition in distinct.items()}
+
+
+def _waves(count: int) -> pl.Series:
+    """The wave, from 1, of each of so many units in sample order."""
+    starts = [0]
+    while starts[-1] < count:
+        starts.append(max(starts[-1] + FIRST_WAVE_UNITS, round(starts[-1] * WAVE_GROWTH)))
+    return pl.Series(WAVE, np.searchsorted(starts, np.arange(count), side="right"))

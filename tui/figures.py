@@ -5,6 +5,7 @@ from typing import NamedTuple
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
 from doxa.sql.conditions import matching, quoted
+from doxa.tui.freshness import Freshness, read_freshness
 from doxa.verdict import Verdict, verdict
 from doxa.verdict.parts import ASKED, Results, Row
 from doxa.verdict.scoreboard import QUESTIONS
@@ -24,7 +25,7 @@ class Summary(NamedTuple):
     version: object
     verdict: Verdict
     cases: list[Case]
-    provisional: bool
+    freshness: Freshness
 
 
 class Figures(NamedTuple):
@@ -40,13 +41,11 @@ class Figures(NamedTuple):
 def read_summary(status: RunStatus, shown: object, client: Client) -> Summary | None:
     """None if the results are still those of the version `shown`."""
     results = Results(client, status)
-    (stored,) = results.rows(
-        """select sum(hash(value, n)), bool_or(provisional) as provisional
-        from metrics where run = $run"""
-    )
-    if (version := (stored, status.status, status.active)) == shown:
+    freshness = read_freshness(results)
+    setbacks = results.rows("from store.setbacks where run = $run order by all")
+    if (version := (freshness, setbacks, status.status, status.active)) == shown:
         return None
-    return Summary(version, verdict(client, status), _cases(results), bool(stored["provisional"]))
+    return Summary(version, verdict(client, status), _cases(results), freshness)
 
 
 def read_figures(status: RunStatus, case: Case, client: Client) -> Figures:
@@ -102,8 +101,9 @@ def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
         from metrics join subgroups($run) using (group_by, group_value)
         left join rivals using (group_by, group_value)
         left join failing using (group_by, group_value)
+        left join store.groupings using (run, group_by)
         where {own} and {metric}
-        order by group_by like '% x %', subgroup"""
+        order by coalesce(len(variables), 0) > 1, subgroup"""
     )
 
 

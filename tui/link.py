@@ -11,7 +11,7 @@ from textual.message import Message
 from doxa.daemon.client import Client, NoDaemon
 from doxa.daemon.home import Home
 from doxa.daemon.status import RunStatus
-from doxa.tui.loader import cause
+from doxa.errors import cause_of
 
 KNOCK_SECONDS = 0.5
 DRAW_SECONDS = 0.45
@@ -45,7 +45,7 @@ class Link(threading.Thread):
             except NoDaemon:
                 pass  # it is on its way out
             except Exception as error:
-                self._post(Update(self._statuses, live=False, trouble=cause(error)))
+                self._post(Update(self._statuses, live=False, trouble=cause_of(error)))
             self._closed.wait(KNOCK_SECONDS)
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from textual.worker import Worker
 from doxa.daemon.client import Client
 from doxa.daemon.home import Home
 from doxa.daemon.status import RunStatus
-from doxa.errors import DoxaError
+from doxa.errors import cause_of
 
 T = TypeVar("T")
 Work = Callable[[Client], T]
@@ -72,21 +72,16 @@ class Loader(Generic[T]):
         began = time.monotonic()
         try:
             found = await _interruptible(Client(self._home), work)
-        except Exception as error:
+        except Exception as error:  # no failed query is a reason to close the monitor
             self._worker = None
             self.forget()
-            outcome = partial(self._fail, cause(error))
+            outcome = partial(self._fail, cause_of(error))
         else:
             self._worker = None
             self._due = began + max(self._seconds, (time.monotonic() - began) / DUTY)
             outcome = partial(self._show, found)
         if self._owner.app.is_running:  # else the widgets are being taken down
             outcome()
-
-
-def cause(error: Exception) -> str:
-    """No failed query or command is a reason to close the monitor."""
-    return str(error) if isinstance(error, DoxaError) else f"{type(error).__name__}: {error}"
 
 
 def _stamp(status: RunStatus) -> object:

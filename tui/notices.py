@@ -6,8 +6,8 @@ from typing import Any
 
 from textual.app import App
 
+from doxa.errors import cause_of
 from doxa.text import literal
-from doxa.tui.loader import cause
 
 ERROR_SECONDS = 12
 
@@ -18,7 +18,7 @@ async def announce(app: App[Any], command: Awaitable[str | None]) -> None:
         if outcome := await command:
             app.notify(literal(outcome), markup=False)
     except Exception as error:
-        app.notify(literal(cause(error)), severity="error", timeout=ERROR_SECONDS, markup=False)
+        app.notify(literal(cause_of(error)), severity="error", timeout=ERROR_SECONDS, markup=False)
 
 
 class Warnings(logging.Handler):

@@ -1,17 +1,21 @@
 """The verdict, the subgroups and the plot, as replies arrive."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
+from textual.content import Content
 from textual.events import DescendantFocus
 
 from doxa.daemon.status import RunStatus
 from doxa.text import count
 from doxa.tui.figures import Case, Figures, Summary, read_figures, read_summary
+from doxa.tui.freshness import freshness_line
 from doxa.tui.grid import Grid
+from doxa.tui.label import Label
 from doxa.tui.loader import Loader
 from doxa.tui.pane import NO_RUNS, Pane
 from doxa.tui.picker import Picker
@@ -21,7 +25,7 @@ from doxa.tui.subgroups import LEGEND, subgroup_sheet
 from doxa.tui.verdict_view import VerdictView
 
 VIEWS = ("verdict", "subgroups", "plot-view")
-SOON = "The first figures come about ten seconds after the first replies."
+SOON = "The first figures come when the first few units have all their answers."
 
 
 class ResultsPane(Pane):
@@ -41,6 +45,7 @@ class ResultsPane(Pane):
         self._details = Loader(self, self.home, self._show_figures, self._fail)
         with Horizontal(classes="pickers"):
             yield from (Picker("m", "model"), Picker("a", "arm"), Picker("n", "question"))
+        yield Label(id="freshness")
         with Horizontal(id="views"):
             yield VerdictView(id="verdict", classes="panel")
             with Vertical(id="beside"):
@@ -58,7 +63,7 @@ class ResultsPane(Pane):
         self._details.cancel()
         self._summary, self._plot = None, 0
         self._offer(None)
-        self.query_one(VerdictView).border_subtitle = ""
+        self._show_freshness()
         self._show_figures(None)
         self.query_one(VerdictView).show(None, "Reading the results…" if self.status else NO_RUNS)
         if self.status:
@@ -67,6 +72,7 @@ class ResultsPane(Pane):
     def keep_up(self, status: RunStatus) -> None:
         shown = self._summary and self._summary.version
         self._summaries.keep_up(partial(read_summary, status, shown), status)
+        self._show_freshness()
 
     def take_focus(self) -> None:
         self.query_one(f"#{self._view()}").focus()
@@ -109,10 +115,15 @@ class ResultsPane(Pane):
             self._summary = summary
             active = self.status and self.status.active
             note = "" if summary.cases else SOON if active else "The run has no results."
-            view = self.query_one(VerdictView)
-            view.show(summary.verdict, note)
-            view.border_subtitle = "provisional" * summary.provisional
+            self.query_one(VerdictView).show(summary.verdict, note)
+            self._show_freshness()
             self._load_figures()
+
+    def _show_freshness(self) -> None:
+        shown = freshness_line(self._summary.freshness, time.time()) if self._summary else Content()
+        label = self.query_one("#freshness", Label)
+        label.display = bool(shown)
+        label.show(shown)
 
     def _load_figures(self) -> None:
         case = self._offer(self._summary)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import orjson
 
-from doxa.text import count
-from doxa.verdict.parts import Results
+from doxa.text import count, in_words
+from doxa.verdict.parts import ASKED, Results
 
 
 def standing(results: Results) -> Iterator[str]:
@@ -14,6 +14,8 @@ def standing(results: Results) -> Iterator[str]:
     yield from orjson.loads(run["prepared"])["cautions"]
     if left := sum(model.left for model in status.asked):
         yield f"These results are provisional, with {count(left, 'trial')} still to ask."
+        yield from _extent(results)
+    yield from _setbacks(results)
     for model in status.asked:
         if model.failed:
             yield (
@@ -29,6 +31,36 @@ def standing(results: Results) -> Iterator[str]:
             f"{count(row['trials'], 'trial')} of {row['model']} reached the output cap with no "
             f"answer. `doxa retry {status.run}` asks again with a higher cap."
         )
+
+
+def _extent(results: Results) -> Iterator[str]:
+    rows = results.rows(
+        f"""select model, units from store.whole_waves join store.models using (run, model)
+        where run = $run and {ASKED} order by position"""
+    )
+    sizes = [f"{count(row['units'], 'unit')} for {row['model']}" for row in rows if row["units"]]
+    if sizes:
+        yield (
+            f"The figures rest on a random sample of {in_words(sizes)}. Further answers count "
+            "once their wave of units is whole."
+        )
+    if waiting := [row["model"] for row in rows if not row["units"]]:
+        yield f"There are no figures for {in_words(waiting)} until a first wave of units is whole."
+
+
+def _setbacks(results: Results) -> Iterator[str]:
+    for row in results.rows("select part, cause from store.setbacks where run = $run order by all"):
+        part, cause = row["part"], row["cause"].rstrip(".")
+        if part.startswith("baseline:"):
+            yield (
+                f"The baseline {part.removeprefix('baseline:')} is missing, and no model is "
+                f"compared with it. It could not be computed: {cause}."
+            )
+        else:
+            yield (
+                f"The figures could not be brought up to date: {cause}. No reply is lost, and the "
+                "daemon's log says more."
+            )
 
 
 def _commonest_error(results: Results, model: str) -> str:

@@ -54,6 +54,8 @@ def _add_people(db, run, people, options, groups, ordered, strata):
     for name in ("all", *groups):
         members = people.select("unit", group_value=pl.col(name).cast(pl.String)).drop_nulls()
         insert(db, "members", members, run=run, group_by=name, position=0)
+    for name in groups:
+        insert(db, "groupings", pl.DataFrame({"variables": [[name]]}), run=run, group_by=name)
 
 
 def _add_answers(db, run, answers, question, persona):

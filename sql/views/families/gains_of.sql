@@ -28,10 +28,10 @@ grid_steps as (
 rating_errors as materialized (
     select series, hash(a.unit) as unit, repeat, hash(question) as item,
         abs(a.value - t.value) as error
-    from store.answers as a
+    from counted_answers(run_number) as a
     join grid_points using (model, arm, known, examples)
     join store.truths as t on t.run = run_number and t.unit = a.unit and t.variable = a.question
-    where a.run = run_number and status = 'ok'
+    where status = 'ok'
 ),
 
 table_gains as (

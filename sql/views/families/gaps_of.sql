@@ -8,9 +8,9 @@ with figures as (
     select
         * replace (round(predicted, 12) as predicted, round(truth, 12) as truth),
         dense_rank() over (order by model, arm, known, examples, question, group_by) as cell
-    from store.distributions
+    from store.distributions as d
     where run = run_number and group_by <> 'all' and not is_small(n)
-        and not splits_by_answer(group_by, question)
+        and not splits_by_answer(run_number, d.group_by, d.question)
     qualify position = 0 or min(position) over (partition by question) > 0
 ),
 

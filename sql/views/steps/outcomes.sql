@@ -5,16 +5,16 @@
 create macro outcomes(run_number) as table
 with given as (
     select
-        series, options, a.unit, a.question, trial, probabilities, option_mass, order_effect,
+        series, options, a.unit, variable, trial, probabilities, option_mass, order_effect,
         reversed, truth_variance,
-        suffix <> '' and status = 'off_target'
+        suffix <> '' and status in ('off_target', 'truncated')
             and (fallback_answer is not null or fallback_value is not null) as replaced,
         case when replaced then 'ok' else status end as outcome,
         case when replaced then fallback_answer when status = 'ok' then answer end as said,
         case when replaced then fallback_value when status = 'ok' then value end as number
-    from store.answers as a
-    join series(run_number) using (model, arm, known, examples, question)
-    where run = run_number and status <> 'failed'
+    from (select * rename (question as variable) from counted_answers(run_number)) as a
+    join series(run_number) using (model, arm, known, examples, variable)
+    where status <> 'failed'
 )
 
 select
@@ -31,4 +31,4 @@ select
     probabilities, option_mass, order_effect, reversed, truth_variance
 from given
 left join store.truths as t
-    on t.run = run_number and t.unit = given.unit and t.variable = given.question;
+    on t.run = run_number and t.unit = given.unit and t.variable = given.variable;

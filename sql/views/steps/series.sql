@@ -3,15 +3,17 @@
 -- study has a further series, 'all', over its items; only that is split by subgroup and compared.
 -- Baselines are numbered up to 0, so that `series > 0` leaves them out before any work is done.
 --
+-- variable: The variable that was asked; null for the series over all items.
+-- question: What the results call it. An item that is itself named all is put in quotes.
 -- Shared: yes
 create macro series(run_number) as table
 with asked as (
     select
-        model, arm, known, examples, question,
+        model, arm, known, examples,
+        question as variable,
         bool_or(probabilities is not null) or max(repeat) > 1 as graded,
         bool_or(fallback_answer is not null or fallback_value is not null) as fell_back
-    from store.answers
-    where run = run_number
+    from counted_answers(run_number)
     group by all
 ),
 
@@ -24,14 +26,18 @@ study_kind as (
 ),
 
 kinds as (
-    select asked.* exclude (fell_back), '' as suffix, not ratings as detailed
+    select
+        asked.* exclude (fell_back),
+        case when ratings and variable = 'all' then '"all"' else variable end as question,
+        '' as suffix,
+        not ratings as detailed
     from asked, study_kind
     union all
-    select asked.* exclude (fell_back), '_with_fallback', true
+    select asked.* exclude (fell_back), variable, '_with_fallback', true
     from asked, study_kind
     where has_fallback
     union all
-    select distinct model, arm, known, examples, 'all', false, '', true
+    select distinct model, arm, known, examples, null, false, 'all', '', true
     from asked, study_kind
     where ratings
 )
@@ -46,4 +52,4 @@ select
     options,
     coalesce(ordered, false) as ordered
 from kinds
-left join store.variables on run = run_number and variable = question;
+left join store.variables as v on run = run_number and v.variable = kinds.variable;

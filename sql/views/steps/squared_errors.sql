@@ -7,8 +7,9 @@
 create macro squared_errors(run_number) as table
 with shares as (
     select *, case when max(position) over (partition by question) = 2 then 0.5 else 1 end as factor
-    from store.distributions
-    where run = run_number and option is not null and not splits_by_answer(group_by, question)
+    from store.distributions as d
+    where run = run_number and option is not null
+        and not splits_by_answer(run_number, d.group_by, d.question)
 )
 
 select
