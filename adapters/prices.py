@@ -11,7 +11,6 @@ from doxa.adapters.wire import Size, Usage, Wire, wire_for
 MILLION = 1_000_000
 BATCH_SHARE = 0.5
 CACHE_WRITE_FACTOR = 1.25
-TYPICAL_REASONING_TOKENS = 300
 
 
 class Rates(NamedTuple):
@@ -21,12 +20,6 @@ class Rates(NamedTuple):
     output: float
     cache_read: float
     cache_write: float
-
-
-class Estimate(NamedTuple):
-    input_tokens: int
-    output_tokens: int
-    dollars: float | None
 
 
 class Tariff:
@@ -72,16 +65,13 @@ def price(settings: HostedModel) -> Price | None:
     return Price(input=rates.input * share, output=rates.output * share)
 
 
-def estimate(settings: HostedModel, request: Request) -> Estimate:
-    """What a request is likely to use and cost, if no cache helps."""
-    wire = wire_for(settings)
+def usages(wire: Wire, request: Request) -> tuple[Usage, Usage]:
+    """What a request uses if its reply is short and has no reasoning, and if it fills its cap."""
     size = wire.size(request)
-    # The room for an answer is generous, and replies use a part of it.
-    output = 2 if request.options else request.answer_tokens // 2
-    if not request.options and wire.may_reason(request):
-        output += TYPICAL_REASONING_TOKENS
-    usage = Usage(size.input + 4 * len(request.messages), min(output, size.cap))
-    return Estimate(usage.input, usage.output, Tariff(wire).cost(usage))
+    read = size.input + 4 * len(request.messages)
+    # The room for an answer is generous, and a terse reply uses a small part of it.
+    short = min(size.cap, 2 if request.options else max(2, request.answer_tokens // 16))
+    return Usage(read, short), Usage(read, size.cap)
 
 
 def _own_rates(price: Price) -> Rates:

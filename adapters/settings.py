@@ -161,8 +161,11 @@ class HostedModel(SampledModel):
 
 
 class RecordedModel(ModelSettings):
-    OPERATING: ClassVar[set[str]] = {"recorded"}
+    OPERATING: ClassVar[set[str]] = {"recorded", "where", "columns"}
 
     recorded: str
-    """A table of replies: `unit`, `question`, and either `text`, or `option` and `probability`.
-    `arm` and `repeat` are optional."""
+    """A table of replies, with a row per reply or a column per question; or exported `calls`."""
+    where: str | None = None
+    """A SQL condition that picks this model's rows, where the file holds others too."""
+    columns: dict[str, str] = {}
+    """The file's column for `unit`, `question`, `text` or a question, where it has another name."""

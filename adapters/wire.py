@@ -4,7 +4,7 @@ import base64
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
@@ -14,7 +14,7 @@ from doxa import plugins
 from doxa.adapters.failures import NoLogprobs
 from doxa.adapters.option_tokens import option_probabilities, token_owners
 from doxa.adapters.settings import HostedModel
-from doxa.adapters.types import CallError, Finish, Image, Message, Request
+from doxa.adapters.types import CONTINUE, CallError, Finish, Image, Message, Request
 
 if TYPE_CHECKING:
     from doxa.adapters.batches import Batches
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 Json: TypeAlias = dict[str, Any]
 
-CONTINUE = "Continue this text. Reply with only the words that come next.\n\n"
 REASONING_ROOM = 2048
 DEEP_REASONING_ROOM = 16_384
 TYPICAL_IMAGE_TOKENS = 800
@@ -117,6 +116,17 @@ class Wire(ABC):
     def may_reason(self, request: Request) -> bool:
         return self.settings.reasoning not in ("none", "disabled")
 
+    def told_to_reason(self) -> bool:
+        return self.settings.reasoning not in (None, "none", "disabled", "minimal", "0")
+
+    def may_pass_cap(self, request: Request) -> bool:
+        """The vendors count reasoning towards the cap. Other servers may bill it on top."""
+        return self._is_third_party and not request.options and self.may_reason(request)
+
+    @cached_property
+    def _is_third_party(self) -> bool:
+        return self.usual_key_variable() in (None, "OPENROUTER_API_KEY")
+
     def cap(self, request: Request) -> int:
         """The most output tokens. Reasoning draws on them, and many models cannot do without it."""
         if request.options:
@@ -134,7 +144,7 @@ class Wire(ABC):
 
     def size(self, request: Request) -> Size:
         # A token is about four bytes and never less than one. The rest allows for chat templates.
-        text, most, images = 0, 100, 0
+        text, most, images = len((request.lead_in or "").encode()), 100, 0
         for message in request.messages:
             text += len(message.content.encode())
             most += 10
@@ -183,7 +193,8 @@ def chat_messages(request: Request) -> Sequence[Message]:
     """The request as a conversation, for services that cannot continue plain text."""
     if not request.completion:
         return request.messages
-    return [m._replace(role="user", content=CONTINUE + m.content) for m in request.messages]
+    lead_in = request.lead_in or CONTINUE
+    return [m._replace(role="user", content=f"{lead_in}\n\n{m.content}") for m in request.messages]
 
 
 def shared_tokens(request: Request) -> int:

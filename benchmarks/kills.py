@@ -55,8 +55,9 @@ def _live_until(doxa, bundle, moment, lots):
             time.sleep(lots.uniform(0.1, 1.2))
             return reported
         daemon.stderr.readline()
-        fresh = all(status.status != "running" for status in doxa.client.statuses())
-        doxa.client.submit(bundle, fresh=fresh)
+        running = [status.run for status in doxa.client.statuses() if status.status == "running"]
+        place = {"epoch": running[0] if running else None}  # Each run is a fresh one.
+        doxa.client.submit(bundle, place=place, terms={})
         time.sleep(lots.uniform(0, 1))
         reported = {status.run: status.models[0].done for status in doxa.client.statuses()}
         if moment == "checkpoint":

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from doxa.cli import terminal
 from doxa.cli.arguments import StudyFile
-from doxa.text import count, dollars, duration, first_few
+from doxa.text import count, dollars, duration, first_few, stretch
 
 if TYPE_CHECKING:
     from doxa.daemon.bundle import Bundle
+    from doxa.daemon.quote import Quote
 
 MAX_LISTED = 20
 MAX_IN_CELL = 12
@@ -15,13 +16,16 @@ MAX_IN_CELL = 12
 
 def plan(study: StudyFile) -> None:
     """Show a study's data, a prompt, and its cost and time. Nothing is sent."""
-    from doxa.daemon.preparation import prepare
-    from doxa.studies.study_file import load_study
+    from doxa.daemon.client import Client
+    from doxa.daemon.quote import preview
 
-    bundle = prepare(load_study(study), study)
+    found = preview(Client(), study)
+    bundle = found.placed.bundle
     terminal.say(f"Study {bundle.prepared.study.name}: {bundle.prepared.study.task}", "bold")
-    for section in (_rows, _variables, _arms, _shortcuts, _prompt, _calls, _destinations):
+    for section in (_rows, _variables, _arms, _shortcuts, _prompt):
         section(bundle)
+    _calls(found)
+    _destinations(bundle)
 
 
 def _rows(bundle: "Bundle") -> None:
@@ -92,7 +96,7 @@ def _prompt(bundle: "Bundle") -> None:
     from doxa.studies.survey import UNIT
 
     study = bundle.prepared.study
-    asked = (name for name in study.models if not bundle.traits(name).recorded)
+    asked = (name for name in study.studied if not bundle.traits(name).recorded)
     # The fullest prompt shows the most of the design.
     trial = max(
         next(bundle.task.chunks()),
@@ -115,27 +119,27 @@ def _prompt(bundle: "Bundle") -> None:
             terminal.say(message.content)
 
 
-def _calls(bundle: "Bundle") -> None:
-    from doxa.daemon.estimate import estimate
+def _calls(quote: "Quote") -> None:
+    from doxa.daemon.quote import in_dollars
 
-    study, rows = bundle.prepared.study, []
+    study, rows = quote.placed.bundle.prepared.study, []
     terminal.heading("Calls")
     if not study.models:
         terminal.say("The study has no model yet. Add a [models.NAME] table before you run it.")
         return
-    estimates = [estimate(bundle, name) for name in study.models]
-    for found in estimates:
-        calls = f"{found.calls:,}" if found.exact else f"about {found.calls:,}"
-        cost = "unknown" if found.dollars is None else dollars(found.dollars)
-        tokens = f"{found.input_tokens:,}", f"{found.output_tokens:,}"
-        rows.append([found.model, calls, *tokens, cost, duration(found.seconds)])
-    columns = ["model", "calls", "tokens in", "tokens out", "cost", "time"]
+    for found in quote.estimates:
+        counts = [f"{'' if found.exact else 'about '}{n:,}" for n in (found.calls, found.new)]
+        cost = "unknown" if found.dollars is None else in_dollars(found.dollars)
+        written = stretch(*(f"{tokens:,.0f}" for tokens in found.output_tokens))
+        tokens = f"{found.input_tokens:,.0f}", written
+        rows.append([found.model, *counts, *tokens, cost, duration(found.seconds)])
+    columns = ["model", "calls", "new", "tokens in", "tokens out", "cost", "time"]
     terminal.table(columns, rows, columns[1:])
-    terminal.bullets(found.note for found in estimates if found.note)
+    terminal.bullets([*(found.note for found in quote.estimates if found.note), *quote.notes()])
+    if reader := study.design.reader:
+        terminal.bullets([f"{reader} gets one short call for each distinct reply that is unread."])
     cap = "There is no budget" if study.budget is None else f"The budget is {dollars(study.budget)}"
-    terminal.say(
-        f"Tokens, cost and time are estimates, with no re-asks and no stored replies. {cap}.", "dim"
-    )
+    terminal.say(f"Tokens, cost and time are estimates, for the new calls alone. {cap}.", "dim")
 
 
 def _destinations(bundle: "Bundle") -> None:
@@ -149,6 +153,8 @@ def _destinations(bundle: "Bundle") -> None:
     sent = ", ".join([*fields, *(["the images"] if study.data.image else [])]) or "no data"
     for name, model in bundle.prepared.hosted().items():
         key = f"the key in {variable}" if (variable := key_variable(model)) else "no key"
-        lines.append(f"{name} sends to {host(model)}, with {key}: {sent}.")
+        parts = [sent] * (name in study.studied)
+        parts += ["the questions, and the unread replies"] * (name == study.design.reader)
+        lines.append(f"{name} sends to {host(model)}, with {key}: {'; '.join(parts)}.")
     terminal.heading("What leaves this computer")
     terminal.bullets(lines or ["Nothing."])

@@ -1,5 +1,6 @@
 """`doxa run`: start or continue a study's run."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -13,7 +14,12 @@ def run(
     study: StudyFile,
     detach: Detach = False,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Use no stored reply, to see how a model has drifted.")
+        bool,
+        typer.Option(
+            "--fresh",
+            help="Use no earlier reply, to see how a model has drifted, and start the budget anew. "
+            "An unfinished fresh run is continued.",
+        ),
     ] = False,
     yes: Yes = False,
 ) -> None:
@@ -26,5 +32,6 @@ def run(
     from doxa.daemon.launch import launch
 
     client = Client()
-    number = launch(client, study, fresh=fresh, confirm=None if yes else terminal.confirm)
+    confirm, tell = None if yes else terminal.confirm, partial(terminal.say, stderr=True)
+    number = launch(client, study, fresh=fresh, confirm=confirm, tell=tell)
     follow(client, number, detach=detach)

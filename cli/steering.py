@@ -18,10 +18,12 @@ def pause(run: Run = None) -> None:
     terminal.say(f"Run {number} is paused. `doxa resume {number}` goes on.")
 
 
-def resume(run: Run = None, detach: Detach = False) -> None:
+def resume(run: Run = None, detach: Detach = False, yes: Yes = False) -> None:
     """Go on with a paused run, with the keys in this shell."""
+    from doxa.daemon import launch
+
     client, number = _find(run)
-    client.resume(number)
+    launch.resume(client, number, None if yes else terminal.confirm)
     follow(client, number, detach=detach)
 
 

@@ -2,55 +2,71 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from doxa.adapters import clip
 from doxa.adapters.gguf.adapter import GgufAdapter
-from doxa.adapters.recorded import RecordedAdapter
 from doxa.adapters.settings import GgufModel, HostedModel, RecordedModel
 from doxa.daemon.bundle import Bundle
 from doxa.daemon.keying import Keyer
 from doxa.daemon.local_sender import LocalSender
+from doxa.daemon.reuse import Caps
 from doxa.daemon.sending import Outcomes, Sender
+from doxa.daemon.served import Served
+from doxa.daemon.terms import Terms
 from doxa.studies.task import CHUNK_UNITS
 
 
 class Route(NamedTuple):
     sender: Sender
     keyer: Keyer
+    caps: Caps = Caps()
+    served: Served | None = None
+    """For a hosted model. A local one is known by its files."""
+    grace: float = 0
+    """A request in flight is paid for, so a pause waits so many seconds for its reply."""
+    prompt_replies: bool = True
+    """False where they come in batches."""
 
 
 @dataclass(frozen=True)
 class Backends:
     bundle: Bundle
     epoch: int
+    cap_raises: int
+    terms: Terms
     hosted: Callable[[str, HostedModel, Outcomes], Sender]
+    """Given the name of the model under study, which pays for its helpers too."""
 
     def routes(self, name: str, outcomes: Outcomes) -> dict[str | None, Route]:
         """By `Ask.helper`: the model under study, and the back ends that help with its replies."""
-        prepared = self.bundle.prepared
         encoder = {"clip": clip.ARCHITECTURE, "weights": clip.WEIGHTS}
         routes: dict[str | None, Route] = {
-            None: Route(self._sender(name, outcomes), Keyer.of(prepared, name, self.epoch)),
+            None: self._route(name, outcomes, payer=name, shared=False),
             "clip": Route(
                 LocalSender(clip.ClipAdapter(), outcomes, wants=1, batch=64),
-                Keyer(encoder, self.epoch, prepared.study.seed, samples=False),
+                Keyer(encoder, self.epoch, None, {}),
             ),
         }
-        if reader := prepared.study.design.reader:
-            # With no draw in the key, it is shown each distinct reply once.
-            keyer = Keyer(prepared.source(reader), self.epoch, prepared.study.seed, samples=False)
-            routes["reader"] = Route(self._sender(reader, outcomes), keyer)
+        if reader := self.bundle.prepared.study.design.reader:
+            routes["reader"] = self._route(reader, outcomes, payer=name, shared=True)
         return routes
 
-    def _sender(self, name: str, outcomes: Outcomes) -> Sender:
-        match self.bundle.prepared.study.models[name]:
-            case GgufModel() as model:
-                # Each further replica gets about a chunk of its own.
-                wants = 1 + (model.replicas - 1) * CHUNK_UNITS * len(self.bundle.task.conditions)
-                return LocalSender(GgufAdapter(model), outcomes, wants, 512 * model.replicas)
-            case RecordedModel():
-                adapter = RecordedAdapter(self.bundle.inputs[f"recorded:{name}"])
-                return LocalSender(adapter, outcomes, wants=4096, batch=8192)
-            case HostedModel() as model:
-                return self.hosted(name, model, outcomes)
+    def _route(self, name: str, outcomes: Outcomes, *, payer: str, shared: bool) -> Route:
+        prepared = self.bundle.prepared
+        keyer = Keyer.of(prepared, name, self.epoch, shared=shared)
+        caps = Caps.of(prepared, name, self.cap_raises)
+        if not isinstance(model := prepared.study.models[name], HostedModel):
+            return Route(self._local(name, model, outcomes), keyer, caps)
+        at_once = partial(self.hosted, payer, model.model_copy(update={"batch": False}))
+        served = Served(name, at_once, self.terms.served)
+        sender = self.hosted(payer, model, outcomes)
+        return Route(sender, keyer, caps, served, model.timeout, not model.batch)
+
+    def _local(self, name: str, model: GgufModel | RecordedModel, outcomes: Outcomes) -> Sender:
+        if isinstance(model, RecordedModel):
+            return LocalSender(self.bundle.recordings[name], outcomes, wants=4096, batch=8192)
+        # Each further replica gets about a chunk of its own.
+        wants = 1 + (model.replicas - 1) * CHUNK_UNITS * len(self.bundle.task.conditions)
+        return LocalSender(GgufAdapter(model), outcomes, wants, 512 * model.replicas)

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from doxa.adapters.batches import Batches
 from doxa.adapters.failures import Throttled, Unreachable
+from doxa.adapters.prices import BATCH_SHARE
 from doxa.adapters.service import MALFORMED, Service
 from doxa.adapters.types import CallError, PassingError, Reply, SetupError
 from doxa.adapters.wire import Json
 from doxa.daemon.budget import Budget
 from doxa.daemon.errands import Errands
+from doxa.daemon.forecast import Forecast
 from doxa.daemon.sending import Call, Outcomes
 from doxa.sql.spending import StoredBatch
 
@@ -30,6 +32,8 @@ class Desk(NamedTuple):
     budget: Budget
     outcomes: Outcomes
     errands: Errands
+    forecast: Forecast
+    """At the full price."""
 
 
 class Leftovers(NamedTuple):
@@ -121,13 +125,15 @@ class Batch:
         return Leftovers(failed, [self.calls.pop(key) for key in list(self.calls) if key in wanted])
 
     def _report(self, key: str, found: Json | CallError) -> CallError | None:
-        service, _, budget, outcomes, _ = self._desk
+        service, _, budget, outcomes, _, forecast = self._desk
         call = self.calls[key]
         if isinstance(found, CallError):
             result = service.failed(found)
         else:
             result = service.read(call.request, found, {})
         budget.charge(service.worst(call.request) or 0, result.billed)
+        budget.release_batch(self.row.name, self.row.worst / len(self.row.keys))
+        forecast.paid((result.cost or 0) / BATCH_SHARE)
         if not isinstance(result.outcome, Reply):
             outcomes.erred(call, result.outcome, self.row.created_at, result.cost)
             return result.outcome

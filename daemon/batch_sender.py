@@ -12,14 +12,17 @@ from functools import partial
 
 from doxa.adapters.batches import Batches, QueueFull
 from doxa.adapters.failures import Rejected
+from doxa.adapters.prices import BATCH_SHARE
 from doxa.adapters.service import Service
 from doxa.adapters.types import CallError, RequestError, SetupError
 from doxa.adapters.wire import Json
 from doxa.daemon.batch import Batch, Desk, Leftovers
 from doxa.daemon.budget import Budget
+from doxa.daemon.cost_watch import FIRST_REPLIES
 from doxa.daemon.errands import Errands
 from doxa.daemon.hosted_sender import HostedSender, halt_reason
 from doxa.daemon.sending import Call, Outcomes, Pace
+from doxa.daemon.terms import PETTY_DOLLARS
 from doxa.daemon.writer import Writer
 from doxa.sql import spending
 from doxa.sql.spending import StoredBatch
@@ -54,7 +57,7 @@ class BatchSender:
         self._writer, self._owner, self._live = writer, (run, model), live
         self._api, self._handovers, self._batched = api, handovers, batched
         self._errands = Errands(lambda error: outcomes.halt(halt_reason(error)))
-        self._desk = Desk(service, self._api, budget, outcomes, self._errands)
+        self._desk = Desk(service, self._api, budget, outcomes, self._errands, live.forecast)
         self._address = f"{service.wire.url('')} {service.wire.settings.model}"
         self._most_requests = self._api.most_requests
         self._most_queued = math.inf
@@ -145,14 +148,14 @@ class BatchSender:
     async def _dispatch(self) -> None:
         while True:
             await self._gathered()
-            if self._waiting[0].request.options and not await self._proven():
-                # Missing log-probabilities would otherwise show only once the batch is paid for.
-                await self._live.answer(self._waiting.popleft())
+            if (first := self._to_try_first()) and not await self._proven():
+                for _ in range(min(first, len(self._waiting))):
+                    await self._live.answer(self._waiting.popleft())
                 continue
             while self._queued() >= self._most_queued:
                 self._collected.clear()
                 await self._collected.wait()
-            await self._budget.wait_for_room(self._service.worst(self._waiting[0].request))
+            await self._budget.wait_for_room(self._worst(self._waiting[0]))
             await self._send_batch()
 
     async def _stored(self) -> list[Batch]:
@@ -189,10 +192,27 @@ class BatchSender:
             except TimeoutError:
                 return
 
+    def _worst(self, call: Call) -> float | None:
+        worst = self._live.forecast.quote(call.request).worst
+        return worst and worst * BATCH_SHARE
+
+    def _to_try_first(self) -> int:
+        """How many calls to send at once, for what would otherwise show only after a whole batch
+        is paid for: what replies really cost, and whether they have log-probabilities."""
+        call = self._waiting[0]
+        costly = (self._worst(call) or 0) * len(self._waiting) > PETTY_DOLLARS
+        capped = self._budget.dollars is not None
+        if costly or (capped and self._service.wire.may_pass_cap(call.request)):
+            return FIRST_REPLIES
+        return 1 if call.request.options else 0
+
     async def _proven(self) -> bool:
-        return bool(self._open) or await self._writer.read(
-            lambda db: spending.has_replied(db, *self._owner)
-        )
+        if self._open:
+            return True
+        account = self._budget.account
+        return (
+            await self._writer.read(lambda db: spending.past(db, account, *self._owner))
+        ).replied
 
     async def _send_batch(self) -> None:
         path = self._service.wire.path(self._waiting[0].request)
@@ -201,12 +221,14 @@ class BatchSender:
             self._waiting.extendleft(reversed(calls))
             return
         name, keys = f"doxa-{uuid.uuid4().hex}", [call.key for call in calls]
-        row = StoredBatch(*self._owner, name, None, self._address, keys, worst, time.time())
+        row = StoredBatch(
+            *self._owner, name, None, self._address, keys, worst, time.time(), self._budget.account
+        )
         self._open.append(batch := Batch(self._desk, row, keys, own=True))
         batch.behind = self._queued()
         for call in calls:
             batch.claim(call)
-        self._budget.hold_batch(worst)
+        self._budget.hold_batch(name, worst)
         with self._budget.expecting():
             await self._writer.write(partial(spending.add_batch, batch=row))
             await self._errands.patiently(
@@ -224,7 +246,7 @@ class BatchSender:
             if self._service.wire.path(call.request) != path:
                 others.append(call)
             elif line := await self._line(call, path):
-                size, cost = size + len(line) + 1, self._service.worst(call.request) or 0
+                size, cost = size + len(line) + 1, self._worst(call) or 0
                 if (calls and size > self._api.most_bytes) or not self._budget.fits(worst + cost):
                     others.append(call)
                     break
@@ -308,5 +330,5 @@ class BatchSender:
         self._open.remove(batch)
         if batch.own:
             self._closed.add(batch.row.name)  # A read under way may still show its row.
-            self._budget.hold_batch(-batch.row.worst)
+            self._budget.release_batch(batch.row.name)
             await self._writer.write(partial(spending.remove_batch, batch=batch.row))

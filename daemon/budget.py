@@ -1,14 +1,21 @@
-"""A run's hard cap on spending."""
+"""A study's hard cap on spending, over all the runs of one account."""
 
 import asyncio
+import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 from doxa.adapters.types import SetupError
 from doxa.daemon.writer import Writer
 from doxa.sql import spending
+
+
+class Held(NamedTuple):
+    worst: float
+    runaway: float
 
 
 class Budget:
@@ -19,15 +26,16 @@ class Budget:
     """
 
     def __init__(
-        self, writer: Writer, run: int, dollars: float | None, ledger: spending.Ledger
+        self, writer: Writer, account: int, dollars: float | None, ledger: spending.Ledger
     ) -> None:
         self._writer = writer
-        self._run = run
+        self.account = account
         self._dollars = dollars
         self._spent = self._spent_before = ledger.spent
         self._doubt = max(ledger.doubt, ledger.ceiling - ledger.spent)
         self._stored_doubt, self._ceiling = ledger.doubt, ledger.ceiling
         self._in_flight = 0.0
+        self._runaway = 0.0
         self._holds = 0
         self._in_batches = ledger.in_batches
         self._watched_batches = 0
@@ -35,8 +43,9 @@ class Budget:
         self._storing = asyncio.Lock()
 
     @classmethod
-    async def load(cls, writer: Writer, run: int, dollars: float | None) -> Self:
-        return cls(writer, run, dollars, await writer.read(partial(spending.ledger, run=run)))
+    async def load(cls, writer: Writer, account: int, dollars: float | None) -> Self:
+        ledger = await writer.read(partial(spending.ledger, account=account))
+        return cls(writer, account, dollars, ledger)
 
     @property
     def dollars(self) -> float | None:
@@ -54,7 +63,7 @@ class Budget:
             raise SetupError(
                 "The study has a budget, but this model's price is unknown. Set price."
             )
-        return self._exposure() + self._in_batches + worst <= self._dollars
+        return self._exposure() + sum(self._in_batches.values()) + worst <= self._dollars
 
     async def wait_for_room(self, worst: float | None) -> None:
         """Raises `SetupError` when nothing that is under way could free enough."""
@@ -64,11 +73,20 @@ class Budget:
             self._freed.clear()
             await self._freed.wait()
 
-    async def hold(self, worst: float | None) -> float:
-        """Sets aside a request's worst case, and returns the amount to `settle` later."""
+    async def hold(self, worst: float | None, runaway: float = 0) -> Held:
+        """Sets aside a request's worst case, to `settle` later.
+
+        Beside others it also needs room for all of them to run away. So near the cap they go one
+        at a time, and a server that bills more than it should can pass it by one request at most.
+        """
         await self.wait_for_room(worst)
-        held = worst or 0.0
-        self._in_flight += held
+        while self._holds and not self.fits((worst or 0) + runaway + self._runaway):
+            self._freed.clear()
+            await self._freed.wait()
+            await self.wait_for_room(worst)
+        held = Held(worst or 0.0, runaway)
+        self._in_flight += held.worst
+        self._runaway += runaway
         self._holds += 1
         try:
             await self.secure()
@@ -77,11 +95,12 @@ class Budget:
             raise
         return held
 
-    def settle(self, held: float, cost: float | None) -> None:
+    def settle(self, held: Held, cost: float | None) -> None:
         """Ends a hold. A cost of None means that it may have been billed in full."""
         self._holds -= 1
-        self._in_flight = self._in_flight - held if self._holds else 0.0
-        self.charge(held, cost)
+        self._in_flight = self._in_flight - held.worst if self._holds else 0.0
+        self._runaway = self._runaway - held.runaway if self._holds else 0.0
+        self.charge(held.worst, cost)
 
     def charge(self, worst: float, cost: float | None) -> None:
         if cost is None:
@@ -90,9 +109,14 @@ class Budget:
             self._spent += cost
         self._freed.set()
 
-    def hold_batch(self, worst: float) -> None:
-        """Negative to release. A batch's own row keeps this amount across a restart."""
-        self._in_batches += worst
+    def hold_batch(self, name: str, worst: float) -> None:
+        """A batch's own row keeps this amount across a restart."""
+        self._in_batches[name] = worst
+
+    def release_batch(self, name: str, worst: float = math.inf) -> None:
+        """A part of it or, by default, all that is left. It may be another account's."""
+        if (left := self._in_batches.pop(name, 0) - worst) > 0:
+            self._in_batches[name] = left
         self._freed.set()
 
     @contextmanager
@@ -127,7 +151,7 @@ class Budget:
                 if 0 < ceiling <= self._ceiling:  # Another sender has just raised it.
                     return
                 await self._writer.write(
-                    partial(spending.save_spending, run=self._run, doubt=doubt, ceiling=ceiling)
+                    lambda db: spending.save_account(db, self.account, doubt, ceiling)
                 )
                 self._stored_doubt, self._ceiling = doubt, ceiling
 
@@ -135,9 +159,38 @@ class Budget:
         await asyncio.shield(store())
 
     def _used_up(self, worst: float) -> str:
-        unsure = self._doubt + self._in_batches
+        unsure = self._doubt + sum(self._in_batches.values())
         lost = f", up to ${unsure:.4g} on requests whose cost never came" if unsure > 1e-12 else ""
         return (
-            f"The budget of ${self._dollars:g} is used up: ${self._spent:.4g} spent{lost}, and the "
-            f"next request could cost ${worst:.2g}. Raise budget and run the study again."
+            f"The budget of ${self._dollars:g} is used up: ${self._spent:.4g} spent over all the "
+            f"study's edits{lost}, and the next request could cost ${worst:.2g}. Raise budget and "
+            "run the study again."
         )
+
+
+class Budgets:
+    """One for each account, since a run that was replaced may still have requests in flight."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._budgets: dict[int, Budget] = {}
+        self._users: Counter[int] = Counter()
+        self._turn = asyncio.Lock()
+
+    async def join(self, account: int, dollars: float | None) -> Budget:
+        async with self._turn:
+            if account not in self._budgets:
+                self._budgets[account] = await Budget.load(self._writer, account, dollars)
+            self._users[account] += 1
+            self._budgets[account].dollars = dollars
+            return self._budgets[account]
+
+    async def leave(self, account: int) -> None:
+        async with self._turn:
+            self._users[account] -= 1
+            if not self._users[account]:
+                await self._budgets.pop(account).close()
+
+    def change(self, account: int, dollars: float | None) -> None:
+        if account in self._budgets:
+            self._budgets[account].dollars = dollars

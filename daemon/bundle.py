@@ -12,12 +12,13 @@ import polars as pl
 
 from doxa.adapters.keys import key_variable
 from doxa.adapters.prices import price
+from doxa.adapters.recorded import RecordedAdapter
 from doxa.adapters.settings import GgufModel, HostedModel, Table
 from doxa.errors import InputError
 from doxa.studies.spec import Study
 from doxa.studies.survey import DRAWN_AS, IMAGE, Audit, Survey
 from doxa.studies.task import Task
-from doxa.studies.trials import Traits
+from doxa.studies.trials import Corrections, Traits
 from doxa.studies.variables import Measure
 
 
@@ -64,12 +65,23 @@ class Prepared(Table):
         """What answers for this model. Requests to the same source share their replies."""
         return self.study.models[model].identity() | self.files.get(model, {})
 
+    def spelt_source(self, model: str) -> dict[str, Any]:
+        """The same, as its requests' keys have it."""
+        return self.heritage.sources.get(model) or self.source(model)
+
+    def marks(self) -> list[str]:
+        """Hashes by which the study is known after its runs are deleted: of its file and name, and
+        of its design and data."""
+        design = self.study.model_dump_json(include={"design", "variables"}, exclude_defaults=True)
+        texts = (f"{self.path} {self.study.name}", f"{design} {self.audit.sha256}")
+        return [hashlib.sha256(text.encode()).hexdigest() for text in texts]
+
 
 @dataclass(frozen=True)
 class Bundle:
     prepared: Prepared
     inputs: Mapping[str, pl.DataFrame]
-    """`rows` and `strata` of the survey, and `recorded:MODEL` for each recorded model."""
+    """`rows` and `strata` of the survey, `recorded:MODEL` for each such model, `corrections`."""
 
     @classmethod
     def unpack(cls, prepared: str, inputs: Mapping[str, bytes]) -> "Bundle":
@@ -84,15 +96,25 @@ class Bundle:
         return packed
 
     def traits(self, name: str | None, cap_raises: int = 0) -> Traits:
+        if recording := self.recordings.get(name or ""):
+            return Traits(recorded=True, recording=recording, corrections=self._corrections)
         model = self.prepared.study.models.get(name or "")
-        recorded = self.inputs.get(f"recorded:{name}")
-        if recorded is not None:
-            return Traits(recorded=True, scored="probability" in recorded.columns)
         return Traits(
             local=isinstance(model, GgufModel),
             structured=isinstance(model, HostedModel) and model.structured,
             cap_raises=cap_raises,
+            corrections=self._corrections,
         )
+
+    @cached_property
+    def recordings(self) -> dict[str, RecordedAdapter]:
+        tables = {name: self.inputs.get(f"recorded:{name}") for name in self.prepared.study.models}
+        return {name: RecordedAdapter(table) for name, table in tables.items() if table is not None}
+
+    @cached_property
+    def _corrections(self) -> Corrections:
+        rows = self.inputs["corrections"].iter_rows() if "corrections" in self.inputs else ()
+        return {(question, id_): label or number for question, id_, label, number in rows}
 
     @cached_property
     def task(self) -> Task:
@@ -108,7 +130,7 @@ class Bundle:
         prepared = self.prepared
         study = prepared.study.model_dump(
             mode="json",
-            exclude={"budget": True, "models": True, "data": {"path"}},
+            exclude={"budget": True, "models": True, "corrections": True, "data": {"path"}},
             exclude_defaults=True,
         )
         sources = {model: prepared.source(model) for model in prepared.study.models}
@@ -124,4 +146,6 @@ class Bundle:
         for name in ("rows", "strata"):
             frame = self.inputs[name].drop(IMAGE, DRAWN_AS, strict=False)
             digest.update(frame.write_csv().encode())
+        if "corrections" in self.inputs:
+            digest.update(self.inputs["corrections"].write_csv().encode())
         return digest.hexdigest()

@@ -1,21 +1,30 @@
-"""What a run would send and cost, from a dry run of its first trials. Nothing is called."""
+"""What a run would send and cost, from a dry run on the stored replies. No model is called."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from doxa.adapters import prices
-from doxa.adapters.keys import key_variable
 from doxa.adapters.settings import GgufModel, HostedModel, RecordedModel
 from doxa.adapters.types import Reply, Request
+from doxa.adapters.wire import Usage, wire_for
 from doxa.daemon.bundle import Bundle
 from doxa.daemon.keying import Keyer
+from doxa.daemon.reuse import Caps
+from doxa.sql.records import StoredReply
 from doxa.studies.survey import UNIT
-from doxa.studies.trials import Ask, Trial
-from doxa.text import dollars
+from doxa.studies.task import Task
+from doxa.studies.trials import Answer, Ask, Dialogue, Trial
 
 DRY_TRIALS = 2000
+STRETCHES = 100
+"""A larger study is sampled in so many stretches of neighbouring trials, which share requests and
+the starts of prompts as they will in the run."""
 CHARACTERS_PER_TOKEN = 3.6
 HOSTED_SECONDS = 1.5
 """A typical request's time, where no limit is set."""
@@ -24,48 +33,52 @@ CORE_SPEED = 4e10
 DEMO_BYTES = 145e6
 IMAGE_TOKENS = 1000
 """The text that takes about as long as encoding one image."""
-ASK_ABOVE_DOLLARS = 5
-ASK_ABOVE_UNPRICED_CALLS = 20_000
 
 
-Figures = tuple[int, int, float | None, float | None, str | None]
-"""The fields of `Estimate` from `input_tokens` on."""
+class Stored(NamedTuple):
+    """The replies that a run could reuse."""
+
+    find: Callable[[Sequence[str]], Sequence[StoredReply]] = lambda _: ()
+    epoch: int = 0
+    cap_raises: int = 0
+
+
+class Span(NamedTuple):
+    low: float = 0
+    high: float = 0
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Re-asks, retries and replies already stored are not counted."""
+    """Tokens, dollars and seconds are those of the new requests."""
 
     model: str
     calls: int
+    new: int
     exact: bool
-    input_tokens: int = 0
-    output_tokens: int = 0
-    dollars: float | None = 0
+    input_tokens: float = 0
+    output_tokens: Span = Span()  # noqa: RUF009 (a tuple)
+    dollars: Span | None = Span()  # noqa: RUF009
     seconds: float | None = 0
     note: str | None = None
 
 
-def estimate(bundle: Bundle, name: str) -> Estimate:
-    model, planned = bundle.prepared.study.models[name], len(bundle.task.trials)
+def estimate(bundle: Bundle, name: str, stored: Stored | None = None) -> Estimate:
+    model = bundle.prepared.study.models[name]
     if isinstance(model, RecordedModel):
-        return Estimate(name, 0, exact=True)
-    keyer, trials = Keyer.of(bundle.prepared, name, 0), 0
-    requests: dict[str, Request] = {}
-    for chunk in bundle.task.chunks():
-        for trial in chunk[: 2 * DRY_TRIALS]:
-            trials += 1
-            asks = dry_run(bundle, name, trial, _likely_text)
-            requests |= {keyer(ask, trial).key: ask.request for ask in asks}
-        if trials >= DRY_TRIALS:
-            break
-    scale, sent = planned / trials, list(requests.values())
-    figures = (
-        _hosted(model, sent, scale)
-        if isinstance(model, HostedModel)
-        else _local(model, Path(bundle.prepared.path).parent, sent, scale)
+        return Estimate(name, 0, 0, exact=True)
+    trials = _sample(bundle.task)
+    new, reused = _replay(bundle, name, trials, stored or Stored())
+    scale = len(bundle.task.trials) / len(trials)
+    counted = Estimate(
+        name, round((len(new) + reused) * scale), round(len(new) * scale), exact=scale == 1
     )
-    return Estimate(name, round(len(sent) * scale), trials == planned, *figures)
+    if not new:
+        return counted
+    if isinstance(model, HostedModel):
+        tries = 1 + max(design.reask for design in bundle.prepared.study.arms.values())
+        return _hosted(counted, model, new, scale, tries)
+    return _local(counted, model, Path(bundle.prepared.path).parent, new, scale)
 
 
 def dry_run(
@@ -73,29 +86,66 @@ def dry_run(
 ) -> Iterator[Ask]:
     """The first try of each step, with `text` for each reply that a later step quotes."""
     dialogue = bundle.task.conduct(trial, bundle.traits(name))
+    asks = _next_asks(dialogue, None)
+    while asks:
+        yield from (ask for ask in asks if ask.attempt == 1 and ask.helper is None)
+        asks = _next_asks(dialogue, [_placeholder(ask, text(ask, trial)) for ask in asks])
+
+
+def _sample(task: Task) -> list[Trial]:
+    """From all over the order of asking, since a paused run has replies to its start alone."""
+    left_out = None
+    if (planned := len(task.trials)) > DRY_TRIALS:
+        kept = np.zeros(planned, bool)
+        gap, length = planned // STRETCHES, DRY_TRIALS // STRETCHES
+        offsets = np.random.default_rng(0).integers(gap - length + 1, size=STRETCHES)
+        for number, offset in enumerate(offsets):
+            start = number * planned // STRETCHES + offset
+            kept[start : start + length] = True
+        left_out = task.trials["trial"].filter(~kept)
+    return [trial for chunk in task.chunks(left_out) for trial in chunk]
+
+
+def _replay(
+    bundle: Bundle, name: str, trials: Sequence[Trial], stored: Stored
+) -> tuple[list[Request], int]:
+    """The requests that have no stored reply, and how many have one.
+
+    All trials take each step together, so that a step is one look-up.
+    """
+    keyer = Keyer.of(bundle.prepared, name, stored.epoch)
+    caps = Caps.of(bundle.prepared, name, stored.cap_raises)
+    traits = bundle.traits(name, stored.cap_raises)
+    new: dict[str, Request] = {}
+    reused: set[str] = set()
+    guessed: set[int] = set()  # trials that were handed a made-up reply, which nothing can read
+    dialogues = [(trial, bundle.task.conduct(trial, traits)) for trial in trials]
+    open_ = [(trial, dialogue, _next_asks(dialogue, None)) for trial, dialogue in dialogues]
+    while open_ := [entry for entry in open_ if entry[2]]:
+        keys = [[keyer(ask, trial).key for ask in asks] for trial, _, asks in open_]
+        found = defaultdict(list)
+        for reply in stored.find([key for of_trial in keys for key in of_trial]):
+            found[reply.request].append(reply)
+        for at, (trial, dialogue, asks) in enumerate(open_):
+            replies = []
+            for ask, key in zip(asks, keys[at], strict=True):
+                if fit := [reply for reply in found[key] if caps.allow(reply, ask.request)]:
+                    reused.add(key)
+                    replies.append(Reply(*fit[0].content))
+                    continue
+                if ask.helper is None and (ask.attempt == 1 or trial.number not in guessed):
+                    new[key] = ask.request
+                guessed.add(trial.number)
+                replies.append(_placeholder(ask, _likely_text(ask, trial)))
+            open_[at] = trial, dialogue, _next_asks(dialogue, replies)
+    return list(new.values()), len(reused)
+
+
+def _next_asks(dialogue: Dialogue[Sequence[Answer]], replies: list[Reply] | None) -> Sequence[Ask]:
     try:
-        asks = next(dialogue)
-        while True:
-            yield from (ask for ask in asks if ask.attempt == 1 and ask.helper is None)
-            asks = dialogue.send([_placeholder(ask, text(ask, trial)) for ask in asks])
+        return next(dialogue) if replies is None else dialogue.send(replies)
     except StopIteration:
-        return
-
-
-def worth_asking(bundle: Bundle, share_left: Callable[[], float]) -> str | None:
-    """What the user should agree to before a study with no budget starts, if anything."""
-    if bundle.prepared.study.budget is not None:
-        return None
-    keyed = [n for n, m in bundle.prepared.hosted().items() if prices.price(m) or key_variable(m)]
-    estimates = [estimate(bundle, name) for name in keyed]
-    share = share_left() if estimates else 0
-    total = share * sum(found.dollars or 0 for found in estimates)
-    unpriced = round(share * sum(found.calls for found in estimates if found.dollars is None))
-    if total > ASK_ABOVE_DOLLARS:
-        return f"This study has no budget, and may cost about {dollars(total)}."
-    if unpriced > ASK_ABOVE_UNPRICED_CALLS:
-        return f"This study has no budget, and makes about {unpriced:,} calls at an unknown price."
-    return None
+        return ()
 
 
 def _likely_text(ask: Ask, trial: Trial) -> str:
@@ -109,29 +159,54 @@ def _likely_text(ask: Ask, trial: Trial) -> str:
 
 def _placeholder(ask: Ask, text: str) -> Reply:
     options = ask.request.options
-    if ask.helper:
+    if ask.helper == "clip":
         return Reply(options[0].label)
     shares = [1 / len(options)] * len(options) if options else None
     return Reply(text or "...", shares)
 
 
-def _hosted(model: HostedModel, requests: list[Request], scale: float) -> Figures:
-    each = [prices.estimate(model, request) for request in requests]
-    calls = scale * len(each)
-    read = round(scale * sum(found.input_tokens for found in each))
-    written = round(scale * sum(found.output_tokens for found in each))
-    cost = None if each[0].dollars is None else scale * sum(found.dollars or 0 for found in each)
+def _hosted(
+    counted: Estimate, model: HostedModel, requests: list[Request], scale: float, tries: int
+) -> Estimate:
+    """The high end has each written reply fill its cap, and need all its `tries`."""
+    wire = wire_for(model)
+    tariff = prices.Tariff(wire)
+    least: list[Usage] = []
+    most: list[Usage] = []
+    for request in requests:
+        shortest, longest = prices.usages(wire, request)
+        least.append(shortest)
+        most += [longest] * (1 if request.options else tries)
+
+    def total(amount: Callable[[Usage], float | None]) -> Span:
+        return Span(*(scale * sum(amount(usage) or 0 for usage in end) for end in (least, most)))
+
+    read, written = total(lambda usage: usage.input).low, total(lambda usage: usage.output)
     seconds = max(
-        calls * HOSTED_SECONDS / model.concurrency,
-        60 * calls / model.rpm if model.rpm else 0,
-        60 * (read + written) / model.tpm if model.tpm else 0,
+        counted.new * HOSTED_SECONDS / model.concurrency,
+        60 * counted.new / model.rpm if model.rpm else 0,
+        60 * (read + written.low) / model.tpm if model.tpm else 0,
     )
-    if model.batch:
-        return read, written, cost, None, f"{model.model} answers in batches, within a day."
-    return read, written, cost, seconds, None
+    notes = [f"{model.model} answers in batches, within a day."] * model.batch
+    if caps := [wire.cap(request) for request in requests if not request.options]:
+        notes.append(
+            f"For {counted.model}, the low end assumes short replies with no reasoning. The high "
+            f"end assumes that each fills its cap of {max(caps):,} tokens"
+            f"{f', and is asked {tries} times' if tries > 1 else ''}."
+        )
+    return replace(
+        counted,
+        input_tokens=read,
+        output_tokens=written,
+        dollars=None if tariff.rates(0) is None else total(tariff.cost),
+        seconds=None if model.batch else seconds,
+        note=" ".join(notes) or None,
+    )
 
 
-def _local(model: GgufModel, base: Path, requests: list[Request], scale: float) -> Figures:
+def _local(
+    counted: Estimate, model: GgufModel, base: Path, requests: list[Request], scale: float
+) -> Estimate:
     """A prefix that prompts share is evaluated once."""
     texts = sorted("".join(message.content for message in r.messages) for r in requests)
     pairs = zip(["", *texts], texts, strict=False)
@@ -141,17 +216,12 @@ def _local(model: GgufModel, base: Path, requests: list[Request], scale: float) 
     written = scale * sum(
         0 if r.options else 4 * len(r.blanks) or r.answer_tokens / 3 for r in requests
     )
-    images = scale * len({m.image for r in requests for m in r.messages if m.image})
+    counted = replace(counted, input_tokens=read, output_tokens=Span(written, written))
     file = base / Path(model.gguf).expanduser()
     if model.gguf != "demo" and not file.is_file():
         note = None if model.gguf.startswith("hf:") else f"There is no file {file} yet."
-        return round(read), round(written), 0, None, note
+        return replace(counted, seconds=None, note=note)
     size = DEMO_BYTES if model.gguf == "demo" else file.stat().st_size
     speed = CORE_SPEED * (model.threads or os.cpu_count() or 1) / size
-    return (
-        round(read),
-        round(written),
-        0,
-        (read + 2 * written + images * IMAGE_TOKENS) / speed,
-        None,
-    )
+    images = scale * len({m.image for r in requests for m in r.messages if m.image})
+    return replace(counted, seconds=(read + 2 * written + images * IMAGE_TOKENS) / speed)

@@ -58,12 +58,12 @@ class Accounts:
         if account.expiry:
             account.expiry.cancel()
         release = partial(self._release, name, account)
-        has_replied = partial(writer.read, partial(spending.has_replied, run=run, model=model))
+        past = partial(writer.read, lambda db: spending.past(db, budget.account, run, model))
         at_once, in_batches = (
             Service(wire_for(settings.model_copy(update={"batch": batch})), key, account.pool)
             for batch in (False, True)
         )
-        live = HostedSender(at_once, account.gate, budget, outcomes, has_replied, release)
+        live = HostedSender(at_once, account.gate, budget, outcomes, past, release)
         if (api := wire.batches(in_batches)) is None:
             return live
         # Whatever `batch` now says, batches that are open have been paid for.

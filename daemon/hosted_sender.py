@@ -22,11 +22,12 @@ from doxa.adapters.types import (
     RequestError,
     SetupError,
 )
-from doxa.daemon.budget import Budget
+from doxa.daemon.budget import Budget, Held
 from doxa.daemon.forecast import Forecast, Quote
 from doxa.daemon.gate import Gate
 from doxa.daemon.health import Health, Job
 from doxa.daemon.sending import Call, Outcomes, Pace
+from doxa.sql.spending import Past
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Attempt(NamedTuple):
     job: Job
     request: Request
     quote: Quote
-    held: float
+    held: Held
     entered_at: float
     sent_at: float
 
@@ -55,12 +56,12 @@ class HostedSender:
         gate: Gate,
         budget: Budget,
         outcomes: Outcomes,
-        has_replied: Callable[[], Awaitable[bool]],
+        past: Callable[[], Awaitable[Past]],
         on_stop: Callable[[], None],
     ) -> None:
         self._service, self._gate, self._budget, self._outcomes = service, gate, budget, outcomes
         self._on_stop = on_stop
-        self._forecast = Forecast(service)
+        self.forecast = Forecast(service)
         self._health = Health()
         self._loop = asyncio.get_running_loop()
         self._fresh: deque[Call] = deque()
@@ -73,7 +74,7 @@ class HostedSender:
         self._changed = asyncio.Event()
         self._ended = self._stopped = False
         gate.join(service.wire.settings)
-        self._dispatcher = asyncio.create_task(self._dispatch(has_replied))
+        self._dispatcher = asyncio.create_task(self._dispatch(past))
 
     def room(self) -> int:
         # A top-up costs a look-up in the database, so the faster the service, the larger it is.
@@ -119,9 +120,10 @@ class HostedSender:
                 self._gate.part(self._service.wire.settings)
                 self._on_stop()
 
-    async def _dispatch(self, has_replied: Callable[[], Awaitable[bool]]) -> None:
+    async def _dispatch(self, past: Callable[[], Awaitable[Past]]) -> None:
         try:
-            self._health.ever_replied = await has_replied()
+            self._health.ever_replied, dearest = await past()
+            self.forecast.paid(dearest)
             for sent in count():
                 job = await self._next()
                 try:
@@ -154,8 +156,8 @@ class HostedSender:
         request = job.check or job.call.request
         self._service.check_key()
         body = await self._service.body(request)
-        quote = self._forecast.quote(request)
-        held = await self._budget.hold(quote.worst)
+        quote = self.forecast.quote(request)
+        held = await self._budget.hold(quote.worst, quote.runaway)
         try:
             entered_at = await self._gate.enter(quote.tokens, quote.output)
         except BaseException:
@@ -184,7 +186,7 @@ class HostedSender:
         self._gate.announce(self._service.limits)
         self._budget.settle(attempt.held, result.billed)
         if result.usage or isinstance(result.outcome, Reply):
-            self._gate.accepted(*self._forecast.learn(attempt.quote, result))
+            self._gate.accepted(*self.forecast.learn(attempt.quote, result))
 
     def _report(self, attempt: Attempt, result: Result) -> None:
         job, outcome = attempt.job, result.outcome

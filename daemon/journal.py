@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from doxa.adapters.types import CallError, Reply
@@ -21,26 +21,41 @@ class Cause(NamedTuple):
     keyed: Keyed
 
 
+class Used(NamedTuple):
+    ask: Ask
+    key: str
+    """Of the reply."""
+
+
 class Journal:
-    def __init__(self, writer: Writer, run: int, status: ModelStatus) -> None:
+    def __init__(
+        self, writer: Writer, run: int, status: ModelStatus, on_paid: Callable[[str, float], None]
+    ) -> None:
+        """`on_paid` is given the model and the cost of each reply that had one."""
         self.run, self.model = run, status.model
-        self._writer, self._status = writer, status
+        self._writer, self._status, self._on_paid = writer, status, on_paid
         self._marks = deque([(time.monotonic(), status.left)])
 
-    def replied(self, cause: Cause, reply: Reply, sent_at: float) -> None:
-        self._writer.add("calls", (*self._call(cause, sent_at), None, *reply))
+    def replied(
+        self, cause: Cause, key: str, reply: Reply, sent_at: float, max_tokens: int
+    ) -> None:
+        call = self._call(cause, key, sent_at)
+        self._writer.add("calls", (*call, None, *reply, cause.keyed.key, max_tokens))
         self._spend(reply.cost)
+        if reply.cost:
+            self._on_paid(self.model, reply.cost)
 
     def erred(self, cause: Cause, error: CallError, sent_at: float, cost: float | None) -> None:
-        nothing = (None,) * (len(Reply._fields) - 1)
-        self._writer.add("calls", (*self._call(cause, sent_at), str(error), *nothing, cost))
+        request, nothing = cause.keyed.key, (None,) * (len(Reply._fields) - 1)
+        call = self._call(cause, request, sent_at)
+        self._writer.add("calls", (*call, str(error), *nothing, cost, request, None))
         self._spend(cost)
 
-    def finished(self, trial: Trial, answers: Sequence[Answer], used: Sequence[Cause]) -> None:
+    def finished(self, trial: Trial, answers: Sequence[Answer], used: Sequence[Used]) -> None:
         add, c = self._writer.add, trial.condition
         whose = (self.run, self.model, trial.number)
-        for _, ask, keyed in used:
-            add("links", (*whose, ask.step, ask.attempt, keyed.key))
+        for ask, key in used:
+            add("links", (*whose, ask.step, ask.attempt, key))
         head = (*whose, c.arm, c.known, c.examples, c.repeat, trial.unit[UNIT])
         for answer in answers:
             add("answers", head + answer)
@@ -60,10 +75,10 @@ class Journal:
         status.rate = (left - status.left) / (now - since) if left > status.left else None
         status.seconds_left = status.left / status.rate if status.rate else None
 
-    def _call(self, cause: Cause, sent_at: float) -> tuple[Any, ...]:
+    def _call(self, cause: Cause, key: str, sent_at: float) -> tuple[Any, ...]:
         (number, unit, condition), ask, keyed = cause
         return (
-            *(keyed.key, self.run, self.model, number, condition.arm, unit[UNIT]),
+            *(key, self.run, self.model, number, condition.arm, unit[UNIT]),
             *(condition.question, ask.step, ask.attempt, int(sent_at * 1e6), keyed.prompt),
         )
 

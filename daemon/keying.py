@@ -1,5 +1,6 @@
 """A request's key, under which its reply is stored and found again."""
 
+from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import orjson
 from doxa.adapters.settings import SampledModel
 from doxa.adapters.types import Request
 from doxa.daemon.bundle import Prepared
-from doxa.studies.survey import UNIT
+from doxa.studies.survey import drawn_as
 from doxa.studies.trials import Ask, Trial
 
 
@@ -20,22 +21,27 @@ class Keyed(NamedTuple):
 
 
 class Keyer:
-    def __init__(self, source: dict[str, Any], epoch: int, seed: int, *, samples: bool) -> None:
-        """`samples` says whether the model's written replies vary from one request to the next."""
+    def __init__(
+        self, source: dict[str, Any], epoch: int, seed: int | None, steps: Mapping[str, str]
+    ) -> None:
+        """With no `seed`, one reply serves all who make a request. `steps` is `Heritage.steps`."""
         self._prefix = orjson.dumps([source, epoch], option=orjson.OPT_SORT_KEYS)
-        self._seed, self._samples = seed, samples
+        self._seed, self._steps = seed, steps
 
     @classmethod
-    def of(cls, prepared: Prepared, name: str, epoch: int) -> "Keyer":
+    def of(cls, prepared: Prepared, name: str, epoch: int, *, shared: bool = False) -> "Keyer":
+        """If replies are `shared`, each distinct request is made once, though the model samples."""
         model = prepared.study.models[name]
-        samples = isinstance(model, SampledModel) and model.temperature != 0
-        return cls(prepared.source(name), epoch, prepared.study.seed, samples=samples)
+        samples = isinstance(model, SampledModel) and model.temperature != 0 and not shared
+        seed = prepared.study.seed if samples else None
+        return cls(prepared.spelt_source(name), epoch, seed, prepared.heritage.steps)
 
     def __call__(self, ask: Ask, trial: Trial) -> Keyed:
         """Two people with one persona share a scoring request, but each gets a sampled reply."""
         request, draw = ask.request, None
-        if self._samples and not request.options:
-            draw = (self._seed, trial.unit[UNIT], trial.condition.repeat, ask.step, ask.attempt)
+        if self._seed is not None and not request.options:
+            step = self._steps.get(ask.step, ask.step)
+            draw = (self._seed, drawn_as(trial.unit), trial.condition.repeat, step, ask.attempt)
         prompt = prompt_json(request)
         rest = (
             request.completion,
@@ -46,6 +52,7 @@ class Keyer:
             request.answer_tokens,
             request.origin,
             draw,
+            *([request.lead_in] if request.lead_in else []),  # so that other keys are unchanged
         )
         # The seed leaves out the cap, so that a local reply asked again with more room goes on.
         body = blake2b(prompt + orjson.dumps(rest, default=tuple), digest_size=16).digest()

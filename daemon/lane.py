@@ -1,19 +1,22 @@
 """One model of one run: start trials, find or send what they ask, and hand them the replies."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from doxa.adapters.types import CallError, Reply
 from doxa.daemon.backends import Backends
-from doxa.daemon.journal import Cause, Journal
+from doxa.daemon.journal import Cause, Journal, Used
+from doxa.daemon.reuse import came_from
 from doxa.daemon.sending import Call, Outcomes, Pace
 from doxa.daemon.writer import Writer
 from doxa.errors import InputError
 from doxa.sql import records
-from doxa.studies.trials import Answer, Dialogue, Traits, Trial
+from doxa.sql.records import StoredReply
+from doxa.studies.trials import Answer, Ask, Dialogue, Traits, Trial
 
 MAX_LOOKUP = 8192
 SPARE_TRIALS = 20_000
@@ -29,7 +32,7 @@ class _Open:
     dialogue: Dialogue[Sequence[Answer]]
     lane: "Lane"
     wants: "list[_Want]" = field(default_factory=list)
-    used: list[Cause] = field(default_factory=list)
+    used: list[Used] = field(default_factory=list)
     missing: int = 0
 
 
@@ -38,6 +41,8 @@ class _Want:
     cause: Cause
     owner: _Open
     reply: Reply | None = None
+    reply_key: str = ""
+    """The request's own key, unless that names a stored reply which would not do."""
 
 
 Claims = dict[str, list[_Want]]
@@ -65,9 +70,12 @@ class Lane(Outcomes):
     def stop(self) -> None:
         self._stopping = True
         self._changed.set()
+        for route in self._routes.values():
+            if route.served:
+                route.served.call_off()
 
-    async def run(self, grace: float, abandoned: Callable[[], bool]) -> None:
-        """Until all trials are done or it is stopped. Requests in flight then get `grace`."""
+    async def run(self, abandoned: Callable[[], bool]) -> None:
+        """Until all trials are done or it is stopped, and the requests in flight have ended."""
         try:
             await self._drive()
         finally:
@@ -76,14 +84,18 @@ class Lane(Outcomes):
                 if abandoned() and hasattr(self._sender, "abandon"):
                     await self._sender.abandon()
                 for route in self._routes.values():
-                    await route.sender.stop(grace)
+                    await route.sender.stop(route.grace)
             finally:
                 self._hand_over_claims()
 
     def replied(self, call: Call, reply: Reply, sent_at: float) -> None:
-        self._journal.replied(self._claims[call.key][0].cause, reply, sent_at)
+        want = self._claims[call.key][0]
+        route = self._routes[want.cause.ask.helper]
+        if route.served:
+            route.served.note(reply)
+        self._journal.replied(want.cause, want.reply_key, reply, sent_at, route.caps.max_tokens)
         self._check_mass(reply)
-        self._deliver(call.key, reply)
+        self._deliver(call.key, reply, want.reply_key)
 
     def erred(
         self, call: Call, error: CallError, sent_at: float, cost: float | None = None
@@ -91,7 +103,9 @@ class Lane(Outcomes):
         self._journal.erred(self._claims[call.key][0].cause, error, sent_at, cost)
 
     def gave_up(self, call: Call) -> None:
-        self._deliver(call.key, None)
+        # Without its reader a reply stays unread, and does not leave the denominators.
+        helper = self._claims[call.key][0].cause.ask.helper
+        self._deliver(call.key, Reply() if helper == "reader" else None, call.key)
 
     def halt(self, reason: str) -> None:
         self._journal.halted(reason)
@@ -141,32 +155,83 @@ class Lane(Outcomes):
             waiting.append(want)
         self._claimed.update(keys)
         # A key is claimed before it is looked up, and the look-up follows all earlier replies.
-        for key, *fields in await self._writer.read(lambda db: records.find_replies(db, keys)):
-            if key in self._claimed:
-                self._deliver(key, Reply(*fields))
+        stored: dict[str, list[StoredReply]] = {key: [] for key in keys}
+        for reply in await self._writer.read(lambda db: records.find_replies(db, keys)):
+            stored[reply.request].append(reply)
+        unsure = {key: stored.pop(key) for key in keys if self._may_be_stale(key, stored[key])}
+        sent = self._reuse_or_send(stored)
+        for key in unsure:
+            await self._learn_served(key, sent)
+        return bool(self._reuse_or_send(unsure) or sent)
+
+    def _may_be_stale(self, key: str, stored: Sequence[StoredReply]) -> bool:
+        """Whether other runs' replies must wait until the address has shown what it serves."""
+        if not stored or any(reply.run == self._journal.run for reply in stored):
+            return False
+        served = self._routes[self._claims[key][0].cause.ask.helper].served
+        return served is not None and not served.known
+
+    async def _learn_served(self, key: str, sent: Mapping[str | None, Sequence[Call]]) -> None:
+        cause = self._claims[key][0].cause
+        route = self._routes[cause.ask.helper]
+        if (served := route.served) is None:
+            return
+        # A request that is needed anyway will tell, at no further cost.
+        needed = sent.get(cause.ask.helper, ()) if route.prompt_replies else ()
+        while not (served.known or self._stopping):
+            if any(call.key in self._claimed for call in needed):
+                self._changed.clear()
+                await self._changed.wait()
+            elif fault := await served.ask(cause, self._journal, route.grace):
+                self.halt(fault)
+
+    def _reuse_or_send(
+        self, stored: Mapping[str, Sequence[StoredReply]]
+    ) -> dict[str | None, list[Call]]:
+        """Returns what was sent, by its route."""
         calls: dict[str | None, list[Call]] = {}
-        for key in keys:
-            if key in self._claimed and not self._stopping:
-                _, ask, keyed = self._claims[key][0].cause
-                request = ask.request._replace(seed=keyed.seed)
-                calls.setdefault(ask.helper, []).append(Call(key, request))
+        for key, replies in stored.items() if not self._stopping else ():
+            want = self._claims[key][0]
+            _, ask, keyed = want.cause
+            if replies and (found := self._choose(replies, ask)):
+                self._deliver(key, Reply(*found.content), found.key)
+                continue
+            want.reply_key = uuid.uuid4().hex if replies else key
+            calls.setdefault(ask.helper, []).append(
+                Call(key, ask.request._replace(seed=keyed.seed))
+            )
         for helper, batch in calls.items():
             self._routes[helper].sender.submit(batch)
-        return bool(calls)
+        return calls
 
-    def _deliver(self, key: str, reply: Reply | None) -> None:
+    def _choose(self, stored: Sequence[StoredReply], ask: Ask) -> StoredReply | None:
+        """What the run has paid for stays its own, whatever the address has served since."""
+        route = self._routes[ask.helper]
+        whole = [reply for reply in stored if route.caps.allow(reply, ask.request)]
+        own = [reply for reply in whole if reply.run == self._journal.run]
+        others = came_from(whole, route.served.model) if route.served else whole
+        return next(iter(own or others), None)
+
+    def _deliver(self, key: str, reply: Reply | None, reply_key: str) -> None:
         self._claimed.remove(key)
         for want in self._claims.pop(key):
-            want.reply = reply
+            if want.owner.lane is not self:  # It must judge for itself whether the reply will do.
+                want.owner.lane._want_again(want)
+                continue
+            want.reply, want.reply_key = reply, reply_key
             want.owner.missing -= 1
             if not want.owner.missing:
-                want.owner.lane._continue(want.owner)
+                self._continue(want.owner)
+        self._changed.set()
+
+    def _want_again(self, want: _Want) -> None:
+        self._pending.append(want)
         self._changed.set()
 
     def _continue(self, open_: _Open) -> None:
         replies = [want.reply for want in open_.wants if want.reply is not None]
         if len(replies) == len(open_.wants):
-            open_.used += [want.cause for want in open_.wants]
+            open_.used += [Used(want.cause.ask, want.reply_key) for want in open_.wants]
             self._advance(open_, replies)
         else:
             self._finish(open_, [Answer(q, "failed") for q in self._task.questions(open_.trial)])
@@ -209,8 +274,7 @@ class Lane(Outcomes):
         """Other lanes must now ask for what this one had claimed, and answer nothing for it."""
         for key in self._claimed:
             for want in self._claims.pop(key):
-                want.owner.lane._pending.append(want)
-                want.owner.lane._changed.set()
+                want.owner.lane._want_again(want)
         for waiting in self._claims.values():
             waiting[:] = [want for want in waiting if want.owner.lane is not self]
         self._claimed.clear()

@@ -1,40 +1,50 @@
-"""From a study to a run that is under way."""
+"""From a study to a run that is under way, at a cost that its user has seen."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from doxa.daemon.client import Client
 from doxa.errors import InputError
 
-if TYPE_CHECKING:
-    from doxa.daemon.bundle import Bundle
+Confirm = Callable[[str], None]
+"""Is shown a large cost, and raises to call the run off. Without one, the user has said yes."""
 
 
 def launch(
-    client: Client, path: Path, *, fresh: bool, confirm: Callable[[str], None] | None
+    client: Client,
+    path: Path,
+    *,
+    fresh: bool,
+    confirm: Confirm | None,
+    tell: Callable[[str], None] = lambda _: None,
 ) -> int:
-    """`confirm` is shown a large estimate, and raises to call the run off."""
+    """`tell` is given each sentence that the user should read."""
     client.start()  # it gets ready while the study and its data are read
-    from doxa.daemon.estimate import worth_asking
+    from doxa.daemon.history import placed
     from doxa.daemon.preparation import prepare, with_model_files
+    from doxa.daemon.quote import quote
     from doxa.studies.study_file import load_study
 
     study = load_study(path)
     if not study.models:
         raise InputError(f"{path}: models: there is none to ask. Add a [models.NAME] table.")
-    bundle = with_model_files(prepare(study, path))
-    if confirm and (warning := worth_asking(bundle, lambda: 1 if fresh else _left(client, bundle))):
+    found = placed(client, lambda ids: with_model_files(prepare(study, path, ids)), fresh=fresh)
+    quoted = quote(client, found)
+    running = [run.run for run in found.own if run.status == "running" and run != found.continued]
+    for sentence in quoted.sentences():
+        tell(sentence)
+    if (warning := quoted.warning()) and confirm:
+        confirm(warning + "".join(f" Run {run} of it is still running." for run in running))
+    terms = quoted.terms(agreed=confirm is None or warning is not None)
+    number = client.submit(found.bundle, place=found.place.model_dump(), terms=terms.model_dump())
+    for run in running:
+        tell(f"Run {run} is paused, since run {number} replaces it.")
+    return number
+
+
+def resume(client: Client, run: int, confirm: Confirm | None) -> None:
+    """A run that was paused for its cost goes on at the cost that was measured."""
+    status = client.status(run)
+    if confirm and (warning := status.cost_warning()):
         confirm(warning)
-    return client.submit(bundle, fresh=fresh)
-
-
-def _left(client: Client, bundle: "Bundle") -> float:
-    """The share of the study's trials that its run has yet to ask."""
-    (share,) = client.sql(
-        f"""select coalesce(1 - min(done / planned), 1) from progress where run = (
-            select max(run) from store.runs as own where identity = '{bundle.identity}'
-            and epoch = (select max(epoch) from store.runs where study = own.study)
-        )"""
-    )[0].to_pylist()
-    return float(share)
+    client.resume(run)

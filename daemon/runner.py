@@ -13,8 +13,9 @@ from doxa.adapters.keys import key_variable
 from doxa.adapters.settings import HostedModel
 from doxa.daemon.backends import Backends
 from doxa.daemon.baselines import store_baselines
-from doxa.daemon.budget import Budget
+from doxa.daemon.budget import Budget, Budgets
 from doxa.daemon.bundle import Bundle, Prepared
+from doxa.daemon.cost_watch import CostWatch, cost_reason
 from doxa.daemon.credentials import find_key
 from doxa.daemon.hosted import Accounts
 from doxa.daemon.journal import Journal
@@ -22,9 +23,10 @@ from doxa.daemon.lane import Claims, Lane
 from doxa.daemon.sending import Outcomes, Pace, Sender
 from doxa.daemon.status import ModelStatus, RunStatus
 from doxa.daemon.tables import now
+from doxa.daemon.terms import Terms
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError
-from doxa.sql import records
+from doxa.sql import records, spending
 from doxa.sql.memory import with_room
 from doxa.sql.results import settle
 
@@ -46,10 +48,16 @@ class Shared:
     large_settling: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Large runs take turns at the database's memory, and small ones need not wait for them."""
 
+    def __post_init__(self) -> None:
+        self.budgets = Budgets(self.writer)
+
 
 class Runner:
     _bundle: Bundle
     _budget: Budget
+    _stored: records.StoredRun
+    _terms: Terms
+    _watch: CostWatch
 
     def __init__(self, shared: Shared, status: RunStatus, keys: dict[str, str]) -> None:
         self.status = status
@@ -93,7 +101,9 @@ class Runner:
         before = self._bundle.prepared.study.models
         if prepared:
             self._bundle = replace(self._bundle, prepared=prepared)
-        self._budget.dollars = self.status.budget
+        await self._load_terms()
+        if not self._working:
+            return False
         for model in self.status.asked:
             changed = before[model.model] != self._bundle.prepared.study.models[model.model]
             if (halted and (model.halted or self._stopping)) or (changed and not self._stopping):
@@ -118,19 +128,34 @@ class Runner:
 
     async def _load(self, bundle: Bundle | None) -> None:
         run = self.status.run
-        prepared, self._epoch, self._cap_raises = await self._writer.read(
-            partial(records.load_run, run=run)
-        )
+        self._stored = await self._writer.read(partial(records.load_run, run=run))
         if bundle is None:
             inputs = await self._writer.read(partial(records.load_inputs, run=run))
-            bundle = await asyncio.to_thread(Bundle.unpack, prepared, inputs)
+            bundle = await asyncio.to_thread(Bundle.unpack, self._stored.prepared, inputs)
         self._bundle = bundle
         await asyncio.to_thread(lambda: bundle.task.trials)
-        self._budget = await Budget.load(self._writer, run, self.status.budget)
+        await self._load_terms()
+        self._budget = await self._shared.budgets.join(self._stored.account, self.status.budget)
         if not self._stopping:
             self._again = {model.model for model in self.status.asked}
         # A cancelled run is started only so that its lanes call off their batches.
         self._stopping |= self.status.status == "cancelled"
+
+    async def _load_terms(self) -> None:
+        run = self.status.run
+        stored, costs = await self._writer.read(
+            lambda db: (records.load_run(db, run), spending.costs(db, run))
+        )
+        self._terms = Terms.model_validate_json(stored.terms or "{}")
+        batched = [name for name, model in self._bundle.prepared.hosted().items() if model.batch]
+        self._watch = CostWatch(self.status, self._terms, costs, batched)
+
+    def _paid(self, model: str, cost: float) -> None:
+        """Requests in flight go on being counted, so the figure in the reason is the latest."""
+        heading = self._watch.paid(model, cost)
+        if heading is not None and (self.status.heading or not self._stopping):
+            self.status.heading = heading
+            self.stop(leaving=self._leaving)
 
     async def _work(self) -> None:
         baselines = asyncio.create_task(store_baselines(self._bundle, self.status, self._writer))
@@ -151,15 +176,16 @@ class Runner:
             baselines.cancel()
             settling.cancel()
             await asyncio.wait([baselines, settling])
-            await self._budget.close()
+            await self._shared.budgets.leave(self._stored.account)
 
     def _start(self, model: ModelStatus, lanes: asyncio.TaskGroup) -> None:
         self._again.remove(model.model)
         model.halted = None
-        journal = Journal(self._writer, self.status.run, model)
+        journal = Journal(self._writer, self.status.run, model, self._paid)
+        epoch, cap_raises = self._stored.epoch, self._stored.cap_raises
         lane = Lane(
-            Backends(self._bundle, self._epoch, self._hosted_sender),
-            self._bundle.traits(model.model, self._cap_raises),
+            Backends(self._bundle, epoch, cap_raises, self._terms, self._hosted_sender),
+            self._bundle.traits(model.model, cap_raises),
             journal,
             self._writer,
             self._shared.claims,
@@ -170,11 +196,8 @@ class Runner:
         lanes.create_task(self._drive(lane, model))
 
     async def _drive(self, lane: Lane, model: ModelStatus) -> None:
-        settings = self._bundle.prepared.study.models[model.model]
-        # A request in flight is paid for, so a pause waits for its reply.
-        grace = settings.timeout if isinstance(settings, HostedModel) else 0
         try:
-            await lane.run(grace, abandoned=lambda: self.status.status == "cancelled")
+            await lane.run(abandoned=lambda: self.status.status == "cancelled")
         except Exception as error:
             log.exception("Model %s of run %d failed", model.model, self.status.run)
             model.halted = _reason(error)
@@ -215,7 +238,10 @@ class Runner:
     async def _conclude(self) -> None:
         await self._writer.flush()
         status, left = self.status, [model for model in self.status.asked if model.left]
-        if status.status == "running" and left:
+        status.heading = status.heading if left else None
+        if status.status == "running" and status.heading:
+            status.status, status.reason = "paused", cost_reason(status)
+        elif status.status == "running" and left:
             status.status = "paused"
             status.reason = "; ".join(f"{m.model}: {m.halted}" for m in left if m.halted)
         elif status.status == "running":
@@ -230,7 +256,7 @@ def save_status(db: Connection, status: RunStatus) -> None:
         status.run,
         status=status.status,
         reason=status.reason,
-        budget=status.budget,
+        heading=status.heading,
         finished_at=None if status.unfinished else now(),
     )
 

@@ -14,11 +14,13 @@ from pydantic import ValidationError
 from doxa.daemon.bundle import Bundle, Prepared
 from doxa.daemon.runner import Runner, Shared, save_status
 from doxa.daemon.status import RunStatus, pick, read_statuses
-from doxa.daemon.tables import create_run
+from doxa.daemon.tables import create_run, now
+from doxa.daemon.terms import Place, Terms, allowance
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError, InputError, suggest
 from doxa.sql import records, spending
 from doxa.sql.copying import mark_for_wiping
+from doxa.sql.spending import Costs
 from doxa.text import count
 
 DRAIN_SECONDS = 25
@@ -54,17 +56,26 @@ class Scheduler:
             await asyncio.wait_for(self._ending.wait(), seconds)
 
     async def submit(
-        self, prepared: str, inputs: dict[str, bytes], keys: dict[str, str], *, fresh: bool
+        self,
+        prepared: str,
+        inputs: dict[str, bytes],
+        keys: dict[str, str],
+        place: dict[str, Any],
+        terms: dict[str, Any],
+        fresh: bool,
     ) -> int:
-        """Make a run, or continue the one that this study already has."""
+        """Make a run, or continue the one that this study already has. Its others are paused."""
         bundle = await asyncio.to_thread(Bundle.unpack, prepared, inputs)
         await asyncio.to_thread(lambda: bundle.identity)
-        run = await self._writer.write(partial(_find_or_create, bundle, inputs, fresh))
+        run = await self._writer.write(
+            partial(_find_or_create, bundle, inputs, Place(**place), Terms(**terms))
+        )
         async with self._turns[run]:
             if run not in self._statuses:
                 await self._reload(run)
+            await self._pause_replaced(run)
+            await self._set_budget(run, bundle.prepared.study.budget)
             status = self._statuses[run]
-            status.budget = bundle.prepared.study.budget
             self._keys[run] |= keys
             if status.status == "complete":
                 await self._rest()
@@ -75,9 +86,12 @@ class Scheduler:
         return run
 
     async def resume(self, run: int, keys: dict[str, str]) -> None:
+        """The client has asked its user first, if the run has a `cost_warning`."""
         async with self._turns[run]:
             status = self._unfinished(run)
             self._keys[run] |= keys
+            if status.heading is not None:
+                await self._writer.write(partial(_allow_measured_cost, status))
             if not await self._revive(status, None):
                 await self._go(status)
 
@@ -94,7 +108,7 @@ class Scheduler:
             if was_running:
                 await self._mark(status, "paused", "a retry is about to start")
             await self._ended(run)
-            _, _, raises = await self._writer.read(partial(records.load_run, run=run))
+            raises = (await self._writer.read(partial(records.load_run, run=run))).cap_raises
             trials = await self._reopen(run, "failed")
             if raises < MAX_CAP_RAISES:
                 trials += await self._reopen(run, "truncated", cap_raises=raises + 1)
@@ -140,16 +154,17 @@ class Scheduler:
         async with self._turns[run]:
             status = self._status(run)
             prepared = _adjusted(await self.prepared(run), changes, model)
-            status.budget = prepared.study.budget
             await self._writer.write(partial(_save_operation, run, prepared))
+            if model is None:
+                await self._set_budget(run, prepared.study.budget)
             if run in self._active:
                 await self._active[run][0].revive(prepared, halted=status.status == "running")
             await self._rest()
 
     async def prepared(self, run: int) -> Prepared:
         self._status(run)
-        text, _, _ = await self._writer.read(partial(records.load_run, run=run))
-        return Prepared.model_validate_json(text)
+        stored = await self._writer.read(partial(records.load_run, run=run))
+        return Prepared.model_validate_json(stored.prepared)
 
     async def close(self) -> None:
         """Wait a little for requests in flight. Running runs go on at the next start."""
@@ -169,6 +184,25 @@ class Scheduler:
         if not (status := self._status(run)).unfinished:
             raise InputError(f"Run {run} has ended: it is {status.status}.")
         return status
+
+    async def _pause_replaced(self, run: int) -> None:
+        for other in await self._writer.read(lambda db: records.runs_sharing(db, run, "lineage")):
+            status = self._statuses.get(other)
+            if other != run and status and status.status == "running":
+                await self._mark(status, "paused", f"run {run} replaced it")
+
+    async def _set_budget(self, run: int, dollars: float | None) -> None:
+        """For its whole account, so that resuming an older run cannot bring back a larger one."""
+
+        def save(db: Connection) -> tuple[int, list[int]]:
+            for other in (runs := records.runs_sharing(db, run, "account")):
+                records.update_run(db, other, budget=dollars)
+            return records.load_run(db, run).account, runs
+
+        account, runs = await self._writer.write(save)
+        for other in self._statuses.keys() & runs:
+            self._statuses[other].budget = dollars
+        self._shared.budgets.change(account, dollars)
 
     def _start(self, status: RunStatus, bundle: Bundle | None = None) -> None:
         runner = Runner(self._shared, status, self._keys[status.run])
@@ -194,7 +228,7 @@ class Scheduler:
             await self._writer.release()
 
     async def _go(self, status: RunStatus, bundle: Bundle | None = None) -> None:
-        status.status, status.reason, status.active = "running", None, True
+        status.status, status.reason, status.heading, status.active = "running", None, None, True
         await self._writer.write(partial(save_status, status=status))
         self._start(status, bundle)
 
@@ -202,7 +236,7 @@ class Scheduler:
         """False if the run is not active, or has just come to its end."""
         active = self._active.get(status.run)
         if active and await active[0].revive(prepared, halted=True):
-            status.status, status.reason = "running", None
+            status.status, status.reason, status.heading = "running", None, None
             await self._writer.write(partial(save_status, status=status))
             return True
         await self._ended(status.run)
@@ -235,27 +269,46 @@ class Scheduler:
         self._statuses[run] = status
 
 
-def _find_or_create(bundle: Bundle, inputs: dict[str, bytes], fresh: bool, db: Connection) -> int:
-    study = bundle.prepared.study
-    epoch = records.current_epoch(db, study.name)
-    run = None if fresh else records.find_run(db, bundle.identity, epoch)
+def _find_or_create(
+    bundle: Bundle, inputs: dict[str, bytes], place: Place, terms: Terms, db: Connection
+) -> int:
+    run = None if place.epoch is None else records.find_run(db, bundle.identity, place.epoch)
     if run is None:
         run = records.next_run(db)
-        # The run's number is an epoch that no study has had.
-        create_run(db, run, run if fresh else epoch, bundle)
+        # The run's number is an epoch, a lineage and an account that no study has had.
+        columns = {name: run if value is None else value for name, value in place}
+        create_run(db, run, columns["epoch"], bundle)
+        records.update_run(db, run, **columns)
     else:
         _save_operation(run, bundle.prepared, db)
+    # The client counted the requests from now on.
+    paid = spending.costs(db, run)
+    requests = {name: new + paid.get(name, Costs()).replies for name, new in terms.requests.items()}
+    terms = terms.model_copy(update={"requests": requests})
+    records.update_run(db, run, submitted_at=now(), terms=terms.model_dump_json())
     records.save_inputs(db, run, inputs)
     return run
 
 
+def _allow_measured_cost(status: RunStatus, db: Connection) -> None:
+    agreed = status.budget is not None or status.cost_warning() is not None
+    terms = Terms.model_validate_json(records.load_run(db, status.run).terms or "{}")
+    allowed = allowance(status.cost or 0, status.cost_ahead, agreed=agreed)
+    terms = terms.model_copy(update={"allowance": allowed})
+    records.update_run(db, status.run, terms=terms.model_dump_json())
+
+
 def _delete(run: int, db: Connection) -> Path:
+    marks: list[str] = []
+    with suppress(ValidationError):  # A run whose provider is gone can be deleted all the same.
+        marks = Prepared.model_validate_json(records.load_run(db, run).prepared).marks()
+    spending.keep_cost(db, run, marks)
     records.delete_run(db, run)
     return mark_for_wiping(db)
 
 
 def _save_operation(run: int, prepared: Prepared, db: Connection) -> None:
-    records.update_run(db, run, prepared=prepared.model_dump_json(), budget=prepared.study.budget)
+    records.update_run(db, run, prepared=prepared.model_dump_json())
 
 
 def _adjusted(prepared: Prepared, changes: dict[str, Any], model: str | None) -> Prepared:

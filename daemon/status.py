@@ -12,6 +12,9 @@ from doxa.text import count, dollars, duration
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+ASK_ABOVE_DOLLARS = 5
+"""A run with no budget spends no more than this unless its user agrees."""
+
 
 @dataclass
 class _Progress:
@@ -66,6 +69,8 @@ class RunStatus:
     reason: str | None
     created_at: str
     budget: float | None
+    heading: float | None = None
+    """The dollars that it would cost in all, if it was paused because they are too many."""
     models: list[ModelStatus] = field(default_factory=list)
     active: bool = False
     """The daemon is working on it, if only to finish requests in flight or to store metrics."""
@@ -88,6 +93,19 @@ class RunStatus:
         costs = [model.cost for model in self.models if model.cost is not None]
         return sum(costs) if costs else None
 
+    @property
+    def cost_ahead(self) -> float | None:
+        return None if self.heading is None else max(0, self.heading - (self.cost or 0))
+
+    def cost_warning(self) -> str | None:
+        """What its user must agree to before it goes on, if anything."""
+        if self.budget is not None or (self.cost_ahead or 0) <= ASK_ABOVE_DOLLARS:
+            return None
+        return (
+            f"Run {self.run} has no budget. By its replies so far, the rest will cost about "
+            f"{dollars(self.cost_ahead)}."
+        )
+
     def summary(self) -> str:
         trials = count(sum(model.done for model in self.asked), "trial")
         cost = f", for {dollars(self.cost)}" if self.cost else ""
@@ -100,7 +118,7 @@ def read_statuses(db: "DuckDBPyConnection", run: int | None = None) -> list[RunS
     only = "true" if run is None else f"run = {run:d}"
     runs = db.execute(
         f"""select run, study, task, status, reason,
-            strftime(created_at, '%Y-%m-%dT%H:%M:%SZ'), budget
+            strftime(created_at, '%Y-%m-%dT%H:%M:%SZ'), budget, heading
         from store.runs where {only} order by run"""
     )
     statuses = {row[0]: RunStatus(*row) for row in runs.fetchall()}

@@ -71,8 +71,11 @@ class Run:
     def pause(self) -> None:
         self._client.pause(self.number)
 
-    def resume(self, *, detach: bool = False) -> Run:
-        self._client.resume(self.number)
+    def resume(self, *, detach: bool = False, yes: bool = False) -> Run:
+        """A run that was paused for its cost asks first, unless `yes` is true."""
+        from doxa.daemon.launch import resume
+
+        resume(self._client, self.number, None if yes else _confirm)
         return self if detach else self.wait()
 
     def __repr__(self) -> str:
@@ -98,7 +101,8 @@ def run(
     from doxa.daemon.launch import launch
 
     client = _client()
-    number = launch(client, Path(path).expanduser(), fresh=fresh, confirm=None if yes else _confirm)
+    study, confirm = Path(path).expanduser(), None if yes else _confirm
+    number = launch(client, study, fresh=fresh, confirm=confirm, tell=lambda s: _tell(f"{s}\n"))
     return Run(client, number) if detach else Run(client, number).wait()
 
 

@@ -1,13 +1,43 @@
 """The statements that write and find runs, replies and answers."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+class StoredRun(NamedTuple):
+    prepared: str
+    epoch: int
+    cap_raises: int
+    account: int
+    terms: str | None
+
+
+class StoredReply(NamedTuple):
+    request: str
+    key: str
+    run: int
+    max_tokens: int | None
+    output_tokens: int
+    text: str
+    probabilities: list[float] | None
+    finish: Any
+    served_model: str | None
+
+    @property
+    def content(self) -> tuple[str, list[float] | None, Any, str | None]:
+        """The first fields of `Reply`, which are all that a dialogue reads."""
+        return self.text, self.probabilities, self.finish, self.served_model
+
+
+STORED_REPLIES = f"""select {", ".join(StoredReply._fields)}
+    from store.calls semi join wanted using (request) where error is null order by sent_at desc"""
+"""SQL: the replies to the requests in `wanted`, the newest first."""
 
 _schemas: dict[str, pa.Schema] = {}
 
@@ -35,15 +65,11 @@ def _using(db: Connection, given: pa.Table, select: str, parameters: Mapping[str
     db.unregister("given")
 
 
-def find_replies(db: Connection, keys: Sequence[str]) -> list[tuple[Any, ...]]:
-    """The key, then the fields of `Reply`, of each reply that is stored."""
-    db.register("wanted", pa.table({"key": pa.array(keys, pa.string())}))
-    found = db.execute(
-        """select key, text, probabilities, finish, served_model
-        from store.calls semi join wanted using (key) where error is null"""
-    ).fetchall()
+def find_replies(db: Connection, requests: Sequence[str]) -> list[StoredReply]:
+    db.register("wanted", pa.table({"request": pa.array(requests, pa.string())}))
+    found = db.execute(STORED_REPLIES).fetchall()
     db.unregister("wanted")
-    return found
+    return [StoredReply(*row) for row in found]
 
 
 def finished_trials(db: Connection, run: int, model: str) -> pa.Table:
@@ -52,22 +78,26 @@ def finished_trials(db: Connection, run: int, model: str) -> pa.Table:
 
 
 def reopen_trials(db: Connection, run: int, status: str) -> int:
-    """Forget the trials that have an answer with this status, so that they are asked again."""
-    chosen = "select model, trial from store.answers where run = $run and status = $status"
-    given = {"run": run, "status": status}
-    count: int = _value(db, f"select count(*) from (select distinct * from ({chosen}))", given)
+    """Forget the trials that have an answer with this status, so that they are asked again.
+
+    Those whose reader got no reply count as failed here.
+    """
+    db.execute(
+        """create temp table reopened as
+        select model, trial from store.answers where run = $run and status = $status
+        union
+        select model, trial from store.links
+        anti join (select key from store.calls where error is null) using (key)
+        where run = $run and step = 'reader' and $status = 'failed'""",
+        {"run": run, "status": status},
+    )
+    count: int = _value(db, "select count(*) from reopened", [])
     for table in ("links", "answers") if count else ():
         db.execute(
-            f"delete from store.{table} where run = $run and (model, trial) in ({chosen})", given
+            f"delete from store.{table} where run = ? and (model, trial) in (from reopened)", [run]
         )
+    db.execute("drop table reopened")
     return count
-
-
-def current_epoch(db: Connection, study: str) -> int:
-    epoch: int = _value(
-        db, "select coalesce(max(epoch), 0) from store.runs where study = ?", [study]
-    )
-    return epoch
 
 
 def next_run(db: Connection) -> int:
@@ -86,11 +116,16 @@ def update_run(db: Connection, run: int, **columns: object) -> None:
     db.execute(f"update store.runs set {changes} where run = $run", {"run": run, **columns})
 
 
-def load_run(db: Connection, run: int) -> tuple[str, int, int]:
-    """Its `prepared`, `epoch` and `cap_raises`."""
-    query = "select prepared, epoch, cap_raises from store.runs where run = ?"
-    ((prepared, epoch, cap_raises),) = db.execute(query, [run]).fetchall()
-    return prepared, epoch, cap_raises
+def load_run(db: Connection, run: int) -> StoredRun:
+    query = f"select {', '.join(StoredRun._fields)} from store.runs where run = ?"
+    (row,) = db.execute(query, [run]).fetchall()
+    return StoredRun(*row)
+
+
+def runs_sharing(db: Connection, run: int, column: Literal["lineage", "account"]) -> list[int]:
+    """The runs of its study or of its account, itself among them."""
+    query = f"select run from store.runs semi join (from store.runs where run = ?) using ({column})"
+    return [number for (number,) in db.execute(query, [run]).fetchall()]
 
 
 def load_inputs(db: Connection, run: int) -> dict[str, bytes]:

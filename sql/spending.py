@@ -1,4 +1,4 @@
-"""Statements on money that is owed or promised: budgets and open batches."""
+"""Statements on money that is owed or promised: accounts and open batches."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,10 +7,30 @@ from duckdb import DuckDBPyConnection
 
 
 class Ledger(NamedTuple):
+    """An account, over all its runs."""
+
     spent: float
     doubt: float
     ceiling: float
-    in_batches: float
+    in_batches: dict[str, float]
+    """By each open batch's name, the worst case of its replies that are not yet stored."""
+
+
+class Past(NamedTuple):
+    """What is known of one model from before its sender started."""
+
+    replied: bool
+    """Whether it has answered this run."""
+    dearest: float
+    """The most that one of its requests has cost this account."""
+
+
+class Costs(NamedTuple):
+    """Sums over the replies that one model of a run has paid for."""
+
+    replies: int = 0
+    total: float = 0
+    squares: float = 0
 
 
 @dataclass(eq=False)
@@ -23,30 +43,64 @@ class StoredBatch:
     keys: list[str]
     worst: float
     created_at: float
+    account: int | None
 
 
-def ledger(db: DuckDBPyConnection, run: int) -> Ledger:
-    (row,) = db.execute(
-        """
-        select
-            (select coalesce(sum(cost), 0) from store.calls where run = $run),
-            (select coalesce(sum(doubt), 0) from store.spending where run = $run),
-            (select coalesce(sum(ceiling), 0) from store.spending where run = $run),
-            (select coalesce(sum(worst), 0) from store.batches where run = $run)
-        """,
-        {"run": run},
+_RUNS = "(select run from store.runs where account = $account)"
+SPENT = f"""(select coalesce(sum(cost), 0) from store.calls where run in {_RUNS})
+    + (select coalesce(sum(cost), 0) from store.deleted_runs where account = $account)"""
+"""SQL: the dollars that `$account` is known to have spent."""
+
+
+def ledger(db: DuckDBPyConnection, account: int) -> Ledger:
+    ((spent, doubt, ceiling),) = db.execute(
+        f"""select {SPENT}, coalesce(sum(doubt), 0), coalesce(sum(ceiling), 0)
+        from store.accounts where account = $account""",
+        {"account": account},
     ).fetchall()
-    return Ledger(*row)
+    in_batches = {
+        batch.name: batch.worst * len(unanswered) / len(batch.keys)
+        for batch, unanswered in _batches(db, "account", account)
+    }
+    return Ledger(spent, doubt, ceiling, in_batches)
 
 
-def save_spending(db: DuckDBPyConnection, run: int, doubt: float, ceiling: float) -> None:
-    db.execute("delete from store.spending where run = ?", [run])
-    db.execute("insert into store.spending values (?, ?, ?)", [run, doubt, ceiling])
+def save_account(db: DuckDBPyConnection, account: int, doubt: float, ceiling: float) -> None:
+    db.execute("delete from store.accounts where account = ?", [account])
+    db.execute("insert into store.accounts values (?, ?, ?)", [account, doubt, ceiling])
 
 
-def has_replied(db: DuckDBPyConnection, run: int, model: str) -> bool:
-    query = "select 1 from store.calls where run = ? and model = ? and error is null limit 1"
-    return bool(db.execute(query, [run, model]).fetchall())
+def keep_cost(db: DuckDBPyConnection, run: int, marks: list[str]) -> None:
+    """Call before a run is deleted, so that what it spent still counts against the budget."""
+    db.execute(
+        """insert into store.deleted_runs
+        select lineage, account, epoch, $marks, cost
+        from store.runs, (select coalesce(sum(cost), 0) as cost from store.calls where run = $run)
+        where run = $run and (
+            cost > 0
+            or account in (select account from store.accounts where doubt + ceiling > 0)
+            or account in (select account from store.batches)
+        )""",
+        {"run": run, "marks": marks},
+    )
+
+
+def past(db: DuckDBPyConnection, account: int, run: int, model: str) -> Past:
+    (row,) = db.execute(
+        f"""select count(*) filter (run = $run and error is null) > 0, coalesce(max(cost), 0)
+        from store.calls where model = $model and (run = $run or run in {_RUNS})""",
+        {"account": account, "run": run, "model": model},
+    ).fetchall()
+    return Past(*row)
+
+
+def costs(db: DuckDBPyConnection, run: int) -> dict[str, Costs]:
+    rows = db.execute(
+        """select model, count(*), sum(cost), sum(cost * cost)
+        from store.calls where run = ? and error is null and cost > 0 group by model""",
+        [run],
+    ).fetchall()
+    return {model: Costs(*sums) for model, *sums in rows}
 
 
 def has_batches(db: DuckDBPyConnection, run: int) -> bool:
@@ -55,20 +109,29 @@ def has_batches(db: DuckDBPyConnection, run: int) -> bool:
 
 def open_batches(db: DuckDBPyConnection, service: str) -> list[tuple[StoredBatch, set[str]]]:
     """Those of every run, oldest first, each with its keys that have no stored reply."""
-    query = """
-        select run, model, name, batch_id, service, keys, worst, epoch(created_at)
-        from store.batches where service = ? order by created_at
+    return _batches(db, "service", service)
+
+
+def _batches(
+    db: DuckDBPyConnection, column: str, value: object
+) -> list[tuple[StoredBatch, set[str]]]:
+    query = f"""
+        select run, model, name, batch_id, service, keys, worst, epoch(created_at), account
+        from store.batches where {column} = ? order by created_at
     """
-    batches = [StoredBatch(*row) for row in db.execute(query, [service]).fetchall()]
+    batches = [StoredBatch(*row) for row in db.execute(query, [value]).fetchall()]
     return [(batch, _unanswered(db, batch)) for batch in batches]
 
 
 def _unanswered(db: DuckDBPyConnection, batch: StoredBatch) -> set[str]:
+    # A reply from before the batch is one that would not do. The millisecond allows for rounding.
     query = """
-        select key from (select unnest(keys) as key from store.batches where name = ?)
-        anti join (select key from store.calls where error is null) using (key)
+        select request from (select unnest(keys) as request from store.batches where name = ?)
+        anti join (
+            select request from store.calls where error is null and epoch(sent_at) > ? - 0.001
+        ) using (request)
     """
-    return {key for (key,) in db.execute(query, [batch.name]).fetchall()}
+    return {key for (key,) in db.execute(query, [batch.name, batch.created_at]).fetchall()}
 
 
 def add_batch(db: DuckDBPyConnection, batch: StoredBatch) -> None:
@@ -77,7 +140,7 @@ def add_batch(db: DuckDBPyConnection, batch: StoredBatch) -> None:
         """
         insert into store.batches values (
             $run, $model, $name, $batch_id, $service, string_split($keys, ' '), $worst,
-            make_timestamp(($created_at * 1e6)::bigint)
+            make_timestamp(($created_at * 1e6)::bigint), $account
         )
         """,
         vars(batch) | {"keys": " ".join(batch.keys)},

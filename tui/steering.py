@@ -57,7 +57,12 @@ class Steering:
         await asyncio.to_thread(self._client.pause, self._run)
         return f"Run {self._run} is paused."
 
-    async def resume(self) -> str:
+    async def resume(self) -> str | None:
+        warning = self._status.cost_warning()
+        if warning and not await self._app.push_screen_wait(
+            Confirm(warning, "Go on", "Stay paused")
+        ):
+            return None
         await asyncio.to_thread(self._client.resume, self._run)
         return f"Run {self._run} goes on."
 

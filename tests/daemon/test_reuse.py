@@ -7,6 +7,7 @@ import duckdb
 import polars as pl
 import pytest
 
+from doxa.daemon import served
 from tests.hosted import faults
 from tests.hosted.formats import Says
 from tests.surveys import hosted, table, write_study
@@ -15,7 +16,7 @@ from tests.surveys import hosted, table, write_study
 def sent_by(server, doxa, *arguments):
     before = len(server.log)
     doxa("run", "study.toml", *arguments)
-    return len(server.log) - before
+    return sum(asked.prompt != served.PROMPT for asked in server.log[before:])
 
 
 def test_only_a_change_that_can_change_a_reply_sends_anew(doxa, server):
@@ -116,7 +117,8 @@ def test_deleting_a_run_keeps_what_another_used(doxa, server):
     assert "--yes" in doxa("delete", "1", code=2, input="").stderr
     doxa("delete", "1", "--yes")
     assert doxa.sql("select distinct run, question from calls") == [{"run": 2, "question": "vote"}]
-    tables = "select table_name from duckdb_tables() where schema_name = 'store'"
+    tables = """select table_name from duckdb_columns() semi join duckdb_tables() using (table_oid)
+        where schema_name = 'store' and column_name = 'run'"""
     for (name,) in map(dict.values, doxa.sql(tables)):
         assert doxa.value(f"select count(*) from store.{name} where run = 1") == 0, name
     write_study(doxa.folder, hosted(server), ask=["vote", "trust"])

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from doxa.daemon import served
 from doxa.errors import InputError
 from tests.hosted import faults
 from tests.surveys import hosted, write_study
@@ -20,6 +21,7 @@ def start(doxa, server, name="study", rows=5000, **keys):
 def test_ctrl_c_pauses_the_run_and_loses_no_reply(doxa, server):
     start(doxa, server)
     client = doxa.spawn("run", "study.toml")
+    assert "requests are new" in client.stderr.readline()
     assert client.stderr.readline().startswith("m: ")  # its first line of progress
     client.send_signal(signal.SIGINT)
     assert "Run 1 is paused" in client.communicate()[1]
@@ -56,7 +58,7 @@ def test_runs_share_requests_in_flight_and_take_over_when_one_is_cancelled(doxa,
     doxa("run", second, "--detach")
     doxa("cancel", "first")
     assert doxa.wait(run="second").status == "complete"
-    assert len(server.log) == 400
+    assert sum(asked.prompt != served.PROMPT for asked in server.log) == 400
     assert "it is cancelled" in doxa("resume", "first", code=2).stderr
     assert "not yet asked" in doxa("retry", "first", code=2).stderr
 

@@ -38,8 +38,14 @@ class Store:
 
     def __init__(self):
         self.db = duckdb.connect(config={"threads": 1})
-        for name in ("001_runs", "003_spending"):
-            self.db.execute((MIGRATIONS / f"{name}.sql").read_text())
+        for migration in sorted(MIGRATIONS.glob("*.sql")):
+            self.db.execute(migration.read_text())
+        self.db.execute(
+            """insert into store.runs by name
+            select unnest([1, 2]) as run, run as account, '' as study, '' as task, '' as identity,
+                0 as epoch, '' as status, now() as created_at, 0 as cap_raises,
+                0 as shortcut_threshold, '' as prepared"""
+        )
         self.writes = 0
         self._rows = []
 
@@ -53,7 +59,7 @@ class Store:
                 """insert into store.calls by name
                 select unnest(?) as key, unnest(?) as run, unnest(?) as error, unnest(?) as cost,
                     'm' as model, 0 as trial, '' as arm, '' as unit, '' as step, 1 as try,
-                    now() as sent_at, '' as prompt""",
+                    now() at time zone 'UTC' as sent_at, '' as prompt, key as request""",
                 [list(column) for column in zip(*self._rows, strict=True)],
             )
             self._rows = []

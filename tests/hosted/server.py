@@ -47,6 +47,7 @@ class Server:
     refuse_top_over: int = 20
     validate: bool = False  # check bodies against the SDKs' types, which are slow to import
     late: float = 1  # seconds that the fault "late" takes
+    serves: str | None = None  # the model that replies name; by default, after the one asked for
     port: int = 0
     tls: object = None  # an SSL context
     log: list = field(default_factory=list)
@@ -137,6 +138,8 @@ class Server:
         says = self.answer(asked)
         says = Says(says) if isinstance(says, str) else says
         asked.status, body = 200, formats.reply(asked, says, self.most_top)
+        if self.serves:
+            body["modelVersion" if asked.api == "gemini" else "model"] = self.serves
         if asked.fault not in faults.OTHERS:
             asked.billed = asked.tokens, formats.output_tokens(asked, says)
         if self.validate:

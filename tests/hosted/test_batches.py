@@ -172,11 +172,23 @@ async def test_a_full_queue_gets_smaller_batches(server):
 
 async def test_the_budget_counts_open_batches_across_a_restart(server):
     server.answer, store = lambda asked: Says(output_tokens=250), Store()
-    paid = {"dollars": 0.02, "price": PRICE, "max_tokens": 500}
+    paid = {"dollars": 0.02, "price": PRICE, "max_tokens": 500, "reasoning": "none"}
     await leave_open(server, calls(99), store, **paid)
     done = await send(server.url, calls(99), store=store, batch=True, **paid)
     assert "budget" in done.reason
     assert 0.018 < server.bill(1, 4) <= 0.02
+
+
+async def test_a_costly_batch_waits_until_a_few_replies_have_shown_their_cost(server):
+    def reason(asked):
+        asked.cap = None
+        return Says(output_tokens=30_000)
+
+    server.answer, paid = reason, {"price": {"input": 10, "output": 80}, "dollars": 50}
+    done = await send(server.url, calls(900), batch=True, **paid)
+    assert [asked.batched for asked in server.log[:4]] == [False] * 3 + [True]
+    assert "budget" in done.reason
+    assert 45 < server.bill(10, 80) <= 50
 
 
 @either_api

@@ -3,7 +3,7 @@ import asyncio
 import genai_prices
 import pytest
 
-from doxa.adapters.prices import Tariff, estimate, price
+from doxa.adapters.prices import Tariff, price, usages
 from doxa.adapters.settings import HostedModel
 from doxa.adapters.wire import Usage, wire_for
 from doxa.daemon import health
@@ -13,7 +13,7 @@ from tests.hosted.formats import Says
 from tests.hosted.harness import PRICE, Store, ask, calls, lane, lettered, send, until
 from tests.hosted.server import Server
 
-PAID = {"price": PRICE, "max_tokens": 500}
+PAID = {"price": PRICE, "max_tokens": 500, "reasoning": "none"}
 
 
 @pytest.fixture
@@ -47,10 +47,11 @@ def test_costs_equal_genai_prices(api, vendor, model, tokens):
 def test_estimates():
     own = HostedModel(api="openai", model="mine", base_url="http://h/v1")
     assert price(own) is None
-    assert estimate(own, ask("word " * 80, options=lettered(2))) == (104, 1, None)
+    assert usages(wire_for(own), ask("word " * 80, options=lettered(2))) == (Usage(104, 1),) * 2
+    assert usages(wire_for(own), ask("word " * 80)) == (Usage(104, 4), Usage(104, 64 + 2048))
     paid = HostedModel(api="openai", model="mine", price=PRICE, reasoning="none", batch=True)
     assert (price(paid).input, price(paid).output) == (0.5, 2)
-    assert estimate(paid, ask("word " * 80)) == (104, 32, pytest.approx(116e-6))
+    assert usages(wire_for(paid), ask("word " * 80)) == (Usage(104, 4), Usage(104, 64))
 
 
 async def test_the_budget_is_used_but_never_passed(wordy):
@@ -79,8 +80,8 @@ async def test_a_crash_does_not_forget_requests_in_flight(wordy):
         run.sender.submit(calls(900))
         await until(lambda: len(wordy.log) == 36 and len(run.replies) == 20)
         survivor = Store()
-        for row in store.db.execute("from store.spending").fetchall():
-            survivor.db.execute("insert into store.spending values (?, ?, ?)", row)
+        for row in store.db.execute("from store.accounts").fetchall():
+            survivor.db.execute("insert into store.accounts values (?, ?, ?)", row)
         await run.sender.stop(0)
     wordy.fault = lambda asked: None
     await send(wordy.url, calls(900), store=survivor, dollars=0.2, **PAID)
@@ -97,6 +98,20 @@ async def test_a_server_that_bills_more_than_it_could_is_allowed_for(wordy):
     assert 0.4 < wordy.bill(1, 4) <= 0.5
 
 
+@pytest.mark.parametrize("cheap", [1, 30, 200])
+async def test_reasoning_billed_on_top_of_the_cap_cannot_pass_the_budget(cheap):
+    def reason_later(asked):
+        asked.cap = None
+        return Says(output_tokens=5 if len(server.log) <= cheap else 30_000)
+
+    price, store = {"input": 10, "output": 80}, Store()
+    with Server(answer=reason_later, latency=0.02) as server:
+        for _ in range(3):  # What one sender learned holds for the next.
+            done = await send(server.url, calls(900), store=store, dollars=50, price=price)
+    assert "budget of $50 is used up" in done.reason
+    assert 45 < server.bill(10, 80) <= 50
+
+
 async def test_a_budget_needs_a_price(server):
     assert "price is unknown" in (await send(server.url, calls(1), dollars=5)).reason
     assert not server.log
@@ -109,4 +124,4 @@ async def test_a_raised_budget_frees_a_waiting_request():
     await asyncio.sleep(0)
     assert not waiting.done()
     budget.dollars = 2
-    assert await waiting == 0.8
+    assert (await waiting).worst == 0.8

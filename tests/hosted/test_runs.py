@@ -53,7 +53,7 @@ def test_a_key_written_into_the_study_is_refused_and_not_repeated(doxa, keys):
 def test_the_budget_holds_through_a_kill_and_can_be_raised(doxa):
     with Server(answer=lambda asked: Says(output_tokens=500)) as server:
         server.fault = lambda asked: "hang" if len(server.log) > 30 else None
-        paid = {"price": PRICE, "max_tokens": 500, "concurrency": 20}
+        paid = {"price": PRICE, "max_tokens": 500, "concurrency": 20, "reasoning": "none"}
         doxa("run", write_study(doxa, server.url, 150, top={"budget": 0.2}, **paid), "--detach")
         wait_for(lambda: len(server.log) == 50)
         kill_daemon(doxa)
