@@ -99,7 +99,7 @@ def _prompt(bundle: "Bundle") -> None:
     asked = (name for name in study.studied if not bundle.traits(name).recorded)
     # The fullest prompt shows the most of the design.
     trial = max(
-        next(bundle.task.chunks()),
+        bundle.task.specimens(),
         key=lambda t: (len(t.condition.design.chain), t.condition.examples, t.condition.known),
     )
     for ask in dry_run(

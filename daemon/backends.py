@@ -15,7 +15,6 @@ from doxa.daemon.reuse import Caps
 from doxa.daemon.sending import Outcomes, Sender
 from doxa.daemon.served import Served
 from doxa.daemon.terms import Terms
-from doxa.studies.task import CHUNK_UNITS
 
 
 class Route(NamedTuple):
@@ -68,5 +67,5 @@ class Backends:
         if isinstance(model, RecordedModel):
             return LocalSender(self.bundle.recordings[name], outcomes, wants=4096, batch=8192)
         # Each further replica gets about a chunk of its own.
-        wants = 1 + (model.replicas - 1) * CHUNK_UNITS * len(self.bundle.task.conditions)
+        wants = 1 + (model.replicas - 1) * self.bundle.task.chunk_trials
         return LocalSender(GgufAdapter(model), outcomes, wants, 512 * model.replicas)

@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import time
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -21,19 +19,13 @@ from doxa.daemon.hosted import Accounts
 from doxa.daemon.journal import Journal
 from doxa.daemon.lane import Claims, Lane
 from doxa.daemon.sending import Outcomes, Pace, Sender
+from doxa.daemon.settling import Settler
 from doxa.daemon.status import ModelStatus, RunStatus
 from doxa.daemon.tables import now
 from doxa.daemon.terms import Terms
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError
 from doxa.sql import records, spending
-from doxa.sql.memory import with_room
-from doxa.sql.results import settle
-
-LARGE_TRIALS = 50_000
-SETTLE_SECONDS = 8
-SETTLE_DUTY = 0.02
-"""The share of its time that a run may spend on provisional metrics."""
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +54,7 @@ class Runner:
     def __init__(self, shared: Shared, status: RunStatus, keys: dict[str, str]) -> None:
         self.status = status
         self._shared, self._writer, self._keys = shared, shared.writer, keys
+        self._settler = Settler(shared.writer, status, shared.large_settling)
         self._lanes: dict[str, tuple[Lane, Journal]] = {}
         self._again: set[str] = set()
         self._stopping = self._leaving = False
@@ -76,7 +69,7 @@ class Runner:
             self._loaded.set()
             await self._work()
             if not self._leaving:
-                await self._settle(last=True)
+                await self._settler.finish()
         except Exception as error:
             log.exception("Run %d failed", self.status.run)
             self.status.status, self.status.reason = "paused", _reason(error)
@@ -134,6 +127,7 @@ class Runner:
             bundle = await asyncio.to_thread(Bundle.unpack, self._stored.prepared, inputs)
         self._bundle = bundle
         await asyncio.to_thread(lambda: bundle.task.trials)
+        await self._settler.begin(bundle.task)
         await self._load_terms()
         self._budget = await self._shared.budgets.join(self._stored.account, self.status.budget)
         if not self._stopping:
@@ -152,14 +146,14 @@ class Runner:
 
     def _paid(self, model: str, cost: float) -> None:
         """Requests in flight go on being counted, so the figure in the reason is the latest."""
-        heading = self._watch.paid(model, cost)
-        if heading is not None and (self.status.heading or not self._stopping):
+        if (heading := self._watch.paid(model, cost)) is not None:
             self.status.heading = heading
-            self.stop(leaving=self._leaving)
+            for lane, _ in self._lanes.values():
+                lane.halt(cost_reason(self.status))
 
     async def _work(self) -> None:
         baselines = asyncio.create_task(store_baselines(self._bundle, self.status, self._writer))
-        settling = asyncio.create_task(self._settle_often(baselines))
+        settling = asyncio.create_task(self._settler.keep_up(baselines.done))
         baselines.add_done_callback(lambda _: self._changed.set())
         try:
             async with asyncio.TaskGroup() as lanes:
@@ -211,29 +205,6 @@ class Runner:
         return self._shared.accounts.sender(
             model, key, outcomes, self._budget, self._writer, self.status.run, name
         )
-
-    async def _settle_often(self, baselines: asyncio.Task[None]) -> None:
-        pause, settled = float(SETTLE_SECONDS), None
-        while True:
-            await asyncio.sleep(pause)
-            if self._is_large() and not baselines.done():
-                continue  # storing a baseline takes much memory too
-            if (state := [model.left for model in self.status.models]) != settled:
-                began, settled = time.monotonic(), state
-                with suppress(Exception):  # the last settling reports what goes wrong
-                    await self._settle(last=False)
-                pause = max(SETTLE_SECONDS, (time.monotonic() - began) / SETTLE_DUTY)
-
-    async def _settle(self, *, last: bool) -> None:
-        def work(db: Connection) -> None:
-            store = partial(settle, db, self.status.run)
-            return with_room(db, store) if last else store()
-
-        async with self._shared.large_settling if self._is_large() else nullcontext():
-            await self._writer.alongside(work)
-
-    def _is_large(self) -> bool:
-        return sum(model.done for model in self.status.models) > LARGE_TRIALS
 
     async def _conclude(self) -> None:
         await self._writer.flush()
