@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from doxa.text import count
 from doxa.verdict import Table
@@ -33,6 +33,7 @@ class Message(NamedTuple):
 class Bullets(NamedTuple):
     title: str
     lines: Sequence[str]
+    look: Literal["findings", "cautions", "plain"]
 
 
 class Aside(NamedTuple):

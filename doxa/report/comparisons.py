@@ -56,7 +56,8 @@ def drift(source: Source) -> Blocks:
     if not earlier:
         return
     other, call = earlier[0], f"compare_runs({source.status.run}, {earlier[0]['run']})"
-    rows = source.in_order(source.rows(f"from {call} where {OVERALL} and {source.headline}"))
+    changes = source.client.drift(other["run"], source.headline, edited=not other["same"])
+    rows = source.in_order(changes.to_dicts())
     moved = sum(row["outcome"] in ("better", "worse") for row in rows)
     yield (
         f"This run used none of the replies of run {other['run']} "

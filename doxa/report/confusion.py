@@ -4,6 +4,7 @@ from collections import Counter
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, titled
+from doxa.report.public_rows import REST
 from doxa.report.source import CASE, OVERALL, Source
 from doxa.verdict.parts import ASKED, Row, grouped
 
@@ -13,18 +14,19 @@ UNUSABLE = "(unusable)"
 
 
 def confusion(source: Source) -> Blocks:
-    counted = f"""(
-        select *, cast(sum(answers) over (partition by with_fallback, {", ".join(CASE)}) as bigint)
-            as n
-        from confusion where run = $run and {OVERALL}
-    )"""
+    variables = source.rows("select variable, options from store.variables where run = $run")
+    options = {row["variable"]: row["options"] for row in variables}
     rows = [
         row
-        for same in grouped(source.view(counted, ASKED, source.bare), *CASE).values()
-        if len(source.prepared.measures[same[0]["question"]].options or ()) <= MAX_OPTIONS
+        for same in grouped(source.view("confusion", OVERALL, ASKED, source.bare), *CASE).values()
+        if len(options[same[0]["question"]]) <= MAX_OPTIONS
         for row in _without_idle_fallback(same)
     ]
-    yield from figures(grouped(rows, "question"), lambda own: _figure(source, own), "confusion")
+    yield from figures(
+        grouped(rows, "question"),
+        lambda own: _figure(source, own, options[own[0]["question"]]),
+        "confusion",
+    )
 
 
 def _without_idle_fallback(rows: list[Row]) -> list[Row]:
@@ -34,15 +36,14 @@ def _without_idle_fallback(rows: list[Row]) -> list[Row]:
     return strict + (helped if unusable[1] < unusable[0] else [])
 
 
-def _figure(source: Source, rows: list[Row]) -> Figure:
+def _figure(source: Source, rows: list[Row], options: list[str]) -> Figure:
     most = MAX_PANELS * (2 if source.status.task == "images" else 1)
     rows = first(grouped(rows, "model", "arm", "with_fallback"), most)
-    question, name = rows[0]["question"], source.namer(rows, "model", "arm")
-    options = source.prepared.measures[question].options or ()
+    name = source.namer(rows, "model", "arm")
     answers = [*options, *([None] if any(row["answer"] is None for row in rows) else [])]
-    truths = [option for option in options if any(row["truth"] == option for row in rows)]
     matrices = []
     for same in grouped(rows, "model", "arm", "with_fallback").values():
+        truths = [truth for truth in (*options, REST) if any(r["truth"] == truth for r in same)]
         shares: Counter[tuple[str, str | None]] = Counter()
         for row in same:
             shares[row["truth"], row["answer"]] += row["share"]
@@ -55,6 +56,8 @@ def _figure(source: Source, rows: list[Row]) -> Figure:
             )
         )
     note = "Each row gives the shares of answers for one true option."
+    if any(row["truth"] == REST for row in rows):
+        note += " The rest are the options that too few people gave, with the next if need be."
     if any(row["with_fallback"] for row in rows):
         note += " With fallback, an off-target reply counts as the option that CLIP found nearest."
     return Figure(

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from doxa.report import comparisons, fidelity, habits, scores, shares, subgroups
 from doxa.report.blocks import Aside, Blocks, Bullets, Section, section
 from doxa.report.confusion import confusion
+from doxa.report.kept_back import PROMISE
 from doxa.report.methods import methods
-from doxa.report.secrets import without_secrets
-from doxa.report.source import MIN_SUBGROUP_UNITS, Source
+from doxa.report.source import Source
 from doxa.verdict import verdict
 
 Part = Callable[[Source], Blocks]
@@ -50,15 +50,15 @@ def contents(source: Source) -> list[Section]:
 def _verdict(source: Source) -> Blocks:
     found = verdict(source.client, source.status)
     if found.findings:
-        yield Bullets("", found.findings)
+        yield Bullets("", found.findings, "findings")
     if found.cautions:
-        yield Bullets("Take care", [without_secrets(c, source.prepared) for c in found.cautions])
+        yield Bullets("Take care", found.cautions, "cautions")
+    if source.kept_back:
+        yield Bullets("Kept back, to protect respondents", source.kept_back, "plain")
     yield from found.tables
     if not found.tables:
         yield "There are too few answers for a verdict."
     yield Aside(
-        f"{found.legend if found.tables else ''} A subgroup of fewer than {MIN_SUBGROUP_UNITS} "
-        "units appears nowhere in this report, so that no figure is someone's own answer. Where "
-        "a study is large, a figure shows its first questions, arms and subgroups, and "
-        "`doxa export` has them all."
+        f"{found.legend if found.tables else ''} {PROMISE} Where a study is large, a figure shows "
+        "its first questions, arms and subgroups, and `doxa export` has them all."
     )

@@ -10,16 +10,15 @@ import orjson
 from doxa import __version__
 from doxa.adapters.keys import host
 from doxa.adapters.settings import GgufModel, HostedModel, ModelSettings
-from doxa.daemon.bundle import Bundle
-from doxa.report.blocks import Aside, Blocks, Message
+from doxa.report import reading
+from doxa.report.blocks import Blocks, Bullets
 from doxa.report.secrets import shown_extra
 from doxa.report.source import Source
 from doxa.studies.persona import spell_number
 from doxa.studies.spec import STUDY_WIDE, Design
-from doxa.studies.task import SIZE, Task
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict import Table
-from doxa.verdict.parts import Row, grouped, listed
+from doxa.verdict.parts import Row, listed
 
 UNITS = {"predict": "respondent", "ratings": "demographic cell", "images": "image"}
 ANSWERS = {
@@ -28,61 +27,63 @@ ANSWERS = {
     "distribution": "the shares that the model stated",
 }
 CONSTANTS = {"baseline:majority", "baseline:median", "baseline:mean"}
-MAX_REPLY = 2000
-USED = """(
-    select used.model as used_by, calls.*
-    from (select distinct model, key from store.links where run = $run) as used
-    join store.calls using (key) where error is null
-)"""
-"""SQL: the replies behind the run's answers, whichever run paid for them."""
+READER = "reader"
+"""The step at which the reader is asked, whichever model's reply it reads."""
 
 
 def methods(source: Source) -> Blocks:
-    task, usage = _task(source), _usage(source)
-    yield " ".join(_data_sentences(source, task))
-    yield " ".join(_design_sentences(source, usage))
-    yield " ".join(_analysis_sentences(source))
+    study, usage = source.study, _usage(source, f"step not in ('{READER}', 'fallback')")
+    reader = _usage(source, f"step = '{READER}'", whose="''").get("")
+    read = reading.counts(source)
+    yield " ".join(_data_sentences(source))
+    if readings := source.prepared.audit.readings:
+        yield Bullets("How the data file was read", readings, "plain")
+    yield " ".join([*_design_sentences(source, usage), *_inherited_draws(source)])
+    yield " ".join([*reading.sentences(source, read), *_analysis_sentences(source)])
+    models = [(name, study.models[name], usage.get(name)) for name in study.studied]
+    if name := study.design.reader:
+        models.append((f"{name} (reader)", study.models[name], reader))
     yield Table("Models", ["model", "what answered", "served as", "settings"], [
-        [name, _origin(model), _served(usage.get(name)), _settings(model)]
-        for name, model in source.study.models.items()
+        [name, _origin(model), _served(used), _settings(model)] for name, model, used in models
     ], 4)  # fmt: skip
-    yield _requests(source, usage)
+    yield _requests(source, usage, reader)
+    yield from reading.table(read)
     yield Table("Files", ["file", "SHA-256"], list(_files(source)), 2)
-    yield Table("Rows read, left out and asked", ["", "number"], list(_exclusions(source, task)))
+    yield Table("Rows read, left out and asked", ["", "number"], list(_exclusions(source)))
     yield _variables(source)
-    yield Table("Settings", ["arm", "key", "value"], list(_design(source)), 3)
-    yield from _prompt(source)
+    yield Table("Settings", ["arm", "key", "value"], [*_design(source), *_words(source)], 3)
+    yield from source.sample_prompt
 
 
-def _task(source: Source) -> Task:
-    rows = source.rows("from store.inputs where run = $run and name in ('rows', 'strata')")
-    return Bundle.unpack(source.run["prepared"], {r["name"]: r["parquet"] for r in rows}).task
-
-
-def _usage(source: Source) -> dict[str, Row]:
+def _usage(source: Source, steps: str, whose: str = "model") -> dict[str, Row]:
+    """The replies behind the run's answers, whichever run paid for them, by the SQL `whose`."""
     rows = source.rows(
-        f"""select used_by, count(*) as replies, count(*) filter (run <> $run) as reused,
+        f"""with used as (
+            select distinct {whose} as model, key from store.links where run = $run and {steps}
+        )
+        select used.model, count(*) as replies, count(*) filter (run <> $run) as reused,
             min(sent_at) as first, max(sent_at) as last,
             list_sort(list(distinct served_model) filter (served_model is not null)) as served,
-            sum(input_tokens) as input, sum(output_tokens) as output, sum(cost) as cost
-        from {USED} group by all"""
+            sum(input_tokens)::bigint as input, sum(output_tokens)::bigint as output,
+            sum(cost) as cost
+        from used join store.calls using (key) where error is null group by all"""
     )
-    return {row["used_by"]: row for row in rows}
+    return {row["model"]: row for row in rows}
 
 
-def _data_sentences(source: Source, task: Task) -> Iterator[str]:
-    data, audit = source.study.data, source.prepared.audit
+def _data_sentences(source: Source) -> Iterator[str]:
+    data, audit, sizes = source.study.data, source.prepared.audit, source.sizes
     yield (
         f"We read {count(audit.rows_read, 'row')} from {_file_name(data.path)} and kept "
-        f"{len(task.survey.rows):,}."
+        f"{sizes.kept:,}."
     )
-    asked = count(len(task.asked), UNITS[source.status.task])
-    drawn = ", drawn at random," if len(task.asked) == data.sample else ""
-    yield f"The study covers {asked}{drawn} in {count(len(task.trials), 'trial')} for each model."
+    asked = count(sizes.asked, UNITS[source.status.task])
+    drawn = ", drawn at random," if sizes.asked == data.sample else ""
+    yield f"The study covers {asked}{drawn} in {count(sizes.trials, 'trial')} for each model."
     if source.status.task == "ratings":
         yield (
             "A cell is one combination of the persona's variables, and its true rating is its "
-            f"respondents' mean. These cells hold {task.asked[SIZE].sum():,} respondents."
+            f"respondents' mean. These cells hold {sizes.respondents:,} respondents."
         )
     weighted = "Cell means" if source.status.task == "ratings" else "Figures"
     yield f"{weighted} are {f'weighted by {data.weight}' if data.weight else 'unweighted'}."
@@ -92,7 +93,7 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
     study, designs = source.study, source.study.arms.values()
     questions = {name for design in designs for name in design.ask}
     dates = [row[end] for row in usage.values() for end in ("first", "last")]
-    models = [f"{name} ({_origin(model)})" for name, model in study.models.items()]
+    models = [f"{name} ({_origin(study.models[name])})" for name in study.studied]
     yield (
         f"We put {count(len(questions), 'question')} to {listed(models)}"
         f"{f' in {len(designs)} arms' if len(designs) > 1 else ''}, "
@@ -119,6 +120,22 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
         yield (
             "For a reply that stayed off-target or cut short, and never for a refusal, CLIP chose "
             "the nearest option. Its choices count only in the figures marked as with fallback."
+        )
+
+
+def _inherited_draws(source: Source) -> Iterator[str]:
+    """Without these, the study file alone would not give the same prompts again."""
+    earlier = [
+        f"{measure.first_name} for the variable {name}"
+        for name, measure in source.prepared.measures.items()
+        if measure.first_name
+    ]
+    if (columns := source.prepared.heritage.id) is not None:
+        earlier.insert(0, f"{in_words(columns) if columns else 'the row number'} for the id")
+    if earlier:
+        yield (
+            "Random draws, such as the order of the options and the choice of examples, go by the "
+            f"names of the study's first run: {in_words(earlier)}."
         )
 
 
@@ -168,18 +185,36 @@ def _settings(model: ModelSettings) -> str:
     return "; ".join(f"{key} = {_value(value)}" for key, value in keys.items()) or "-"
 
 
-def _requests(source: Source, usage: dict[str, Row]) -> Table:
+def _requests(source: Source, usage: dict[str, Row], reader: Row | None) -> Table:
+    """A model's cost in the run's status takes in what the reader was paid to read its replies."""
+    rows = source.rows(
+        f"""select model, coalesce(sum(cost), 0) as cost from store.calls
+        where run = $run and step = '{READER}' group by all"""
+    )
+    for_reader, hosted = {row["model"]: row["cost"] for row in rows}, source.prepared.hosted()
     lines = []
     for model in source.status.asked:
-        row = usage.get(model.model, {})
-        counts = (model.done, model.failed, *map(row.get, ("replies", "reused", "input", "output")))
-        dates = _days(row["first"], row["last"]) if row else "-"
-        figures = ("-" if number is None else f"{number:,}" for number in counts)
-        unpriced = row and row["cost"] is None and model.model in source.prepared.hosted()
-        costs = ["not known"] * 2 if unpriced else [dollars(row.get("cost")), dollars(model.cost)]
-        lines.append([model.model, dates, *figures, *costs])
+        paid = model.cost and max(model.cost - for_reader.get(model.model, 0), 0)
+        trials = f"{model.done:,}", f"{model.failed:,}"
+        dates, *figures = _spent(usage.get(model.model), paid, is_hosted=model.model in hosted)
+        lines.append([model.model, dates, *trials, *figures])
+    if name := source.study.design.reader:
+        dates, *figures = _spent(reader, sum(for_reader.values()), is_hosted=name in hosted)
+        lines.append([f"{name} (reader)", dates, "-", "-", *figures])
     columns = ["model", "dates", "trials", "failed", "replies", "reused", "tokens in", "tokens out"]
     return Table("Requests and cost", [*columns, "cost of replies", "paid by this run"], lines, 2)
+
+
+def _spent(usage: Row | None, paid: float | None, *, is_hosted: bool) -> list[str]:
+    if usage is None:
+        return [*["-"] * 6, dollars(paid)]
+    counts = (usage[column] for column in ("replies", "reused", "input", "output"))
+    unpriced = is_hosted and usage["cost"] is None
+    return [
+        _days(usage["first"], usage["last"]),
+        *("-" if number is None else f"{number:,}" for number in counts),
+        *(["not known"] * 2 if unpriced else [dollars(usage["cost"]), dollars(paid)]),
+    ]
 
 
 def _files(source: Source) -> Iterator[list[str]]:
@@ -190,13 +225,13 @@ def _files(source: Source) -> Iterator[list[str]]:
     yield ["the study with its data", source.run["identity"]]
 
 
-def _exclusions(source: Source, task: Task) -> Iterator[list[str]]:
-    audit = source.prepared.audit
+def _exclusions(source: Source) -> Iterator[list[str]]:
+    audit, sizes = source.prepared.audit, source.sizes
     yield ["rows read", f"{audit.rows_read:,}"]
     yield from ([f"left out: they {why}", f"{rows:,}"] for why, rows in audit.dropped.items())
-    yield ["rows kept", f"{len(task.survey.rows):,}"]
-    yield from ([f"of those, {what}", f"{number:,}"] for what, number in task.notes().items())
-    yield [f"{UNITS[source.status.task]}s asked", f"{len(task.asked):,}"]
+    yield ["rows kept", f"{sizes.kept:,}"]
+    yield from ([f"of those, {what}", f"{number:,}"] for what, number in sizes.notes.items())
+    yield [f"{UNITS[source.status.task]}s asked", f"{sizes.asked:,}"]
 
 
 def _variables(source: Source) -> Table:
@@ -236,44 +271,16 @@ def _design(source: Source) -> Iterator[list[str]]:
         yield ["all", f"steps.{name}", step.prompt]
 
 
-def _prompt(source: Source) -> Blocks:
-    """A trial, as it was sent, that shows every part of the design and the fewest people."""
-    steps = source.rows(
-        """with chosen as (
-            select model, trial, count(distinct step) as steps
-            from store.links where run = $run group by all
-        ),
-        fullest as (
-            select model, trial
-            from chosen join (from store.answers where run = $run) using (model, trial)
-            join (from store.models where run = $run) using (model)
-            join (from store.units where run = $run) using (unit)
-            order by steps desc, examples = 0, examples, known = 0, known, size desc,
-                position, trial
-            limit 1
-        ),
-        sent as (
-            from store.links semi join fullest using (model, trial) where run = $run
-            qualify try = max(try) over (partition by step)
-        )
-        select sent.model, sent.step, prompt, text
-        from sent join store.calls using (key)
-        where error is null and sent.step <> 'reversed'
-        order by sent_at"""
-    )
-    if steps:
-        yield Aside(
-            f"One whole trial of {steps[0]['model']} follows, with each step's last try. It is the "
-            "only place where this report shows a unit's own data."
-        )
-    by_step = grouped(steps, "step")
-    for (name,), (step, *_) in by_step.items():
-        prefix = f"{name}: " if len(by_step) > 1 else ""
-        for message in orjson.loads(step["prompt"]):
-            image = ", with the image" if message.get("image") else ""
-            yield Message(f"{prefix}{message['role']}{image}", message["content"])
-        if reply := step["text"]:
-            yield Message(f"{prefix}reply", reply[:MAX_REPLY] + "…" * (len(reply) > MAX_REPLY))
+def _words(source: Source) -> Iterator[list[str]]:
+    """The study's own sentences for prompts, and its words for reading replies."""
+    study = source.study
+    for key, value in study.language.model_dump(exclude_defaults=True).items():
+        yield ["all", f"language.{key}", _value(value)]
+    for name, variable in study.variables.items():
+        for option, aliases in variable.aliases.items():
+            yield ["all", f"variables.{name}.aliases", f"{option}: {_value(aliases)}"]
+    if study.corrections:
+        yield ["all", "corrections", _file_name(study.corrections)]
 
 
 def _days(first: datetime, last: datetime) -> str:

@@ -14,7 +14,6 @@ from markupsafe import Markup, escape
 
 from doxa import __version__
 from doxa.report.blocks import Figure, Section
-from doxa.report.secrets import without_secrets
 from doxa.saving import slug
 from doxa.text import literal
 from doxa.verdict import Verdict
@@ -34,7 +33,7 @@ def report_page(source: "Source", sections: Sequence[Section], files: Mapping[Fi
         .get_template("report.html")
         .render(
             status=source.status,
-            summary=without_secrets(source.status.summary(), source.prepared),
+            summary=source.status.summary(),
             sections=sections,
             files=files,
             version=__version__,

@@ -24,8 +24,8 @@ MAX_QUESTIONS = 12
 MAX_SUBGROUPS = 40
 MAX_POINTS = 1000
 MAX_PANELS = 6
-JUDGED = "not small and not list_contains(string_split(group_by, ' x '), question)"
-"""SQL: subgroups that are large enough, and not defined by their answer to the question."""
+JUDGED = "not small and not splits_by_answer($run, {0}.group_by, {0}.question)"
+"""SQL, for a view: subgroups that are large enough, and not defined by the very answer."""
 YARDSTICKS = {
     "uniform": "equal shares",
     "marginal": "everyone's shares",
@@ -79,7 +79,9 @@ def _distribution(source: Source, rows: list[Row], what: str) -> Figure:
 
 
 def subgroup_shares(source: Source) -> Blocks:
-    rows = source.view("distributions", "group_by <> 'all'", JUDGED, ASKED, source.bare)
+    rows = source.view(
+        "distributions", "group_by <> 'all'", JUDGED.format("distributions"), ASKED, source.bare
+    )
     rows = [row for row in rows if row["position"] > 0]
     cases = grouped(rows, "model", "arm")
     if not (rows := first(cases, MAX_PANELS)):
@@ -99,7 +101,9 @@ def subgroup_shares(source: Source) -> Blocks:
 
 
 def distances(source: Source) -> Blocks:
-    tvds = source.view("distances", "metric = 'tvd'", JUDGED, ASKED, source.bare)
+    tvds = source.view(
+        "distances", "metric = 'tvd'", JUDGED.format("distances"), ASKED, source.bare
+    )
     overall = [row for row in tvds if row["group_by"] == "all"]
     groups = grouped(overall)
     if len(grouped(overall, "question", "arm")) > MAX_TOGETHER:
@@ -191,9 +195,14 @@ def estimates(source: Source) -> Blocks:
             "model alone": plain("model_estimate"),
             "reliance": plain("reliance"),
             "n": size(),
-            "n gained": lambda row: f"{max(0, round(row['n_gained'] or 0)):,}",
+            "n gained": _gained,
         },
     )
+
+
+def _gained(row: Row) -> str:
+    """A pool of rare options has no figure for it."""
+    return "-" if row["reliance"] is None else f"{max(0, round(row['n_gained'] or 0)):,}"
 
 
 def _estimates(source: Source, rows: list[Row], what: str) -> Figure:

@@ -1,52 +1,60 @@
-"""A run's results as a report may show them: in the study's order, by their labels, and never
-about so few people that a figure is someone's own answer."""
+"""A run's results as a report shows them: the public ones, in the study's order, by label."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from doxa.daemon.bundle import Prepared
+from doxa.daemon.bundle import Bundle
 from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
+from doxa.report.kept_back import kept_back
+from doxa.report.public import PublicCopy
+from doxa.report.rare_values import RareValues
+from doxa.report.sample_prompt import sample_prompt
 from doxa.sql.conditions import matching
+from doxa.studies.task import SIZE
 from doxa.text import count
 from doxa.verdict import Results
 from doxa.verdict.parts import Row, is_baseline
 from doxa.verdict.scoreboard import QUESTIONS
-
-MIN_UNITS = 3
-MIN_SUBGROUP_UNITS = 5
 
 OVERALL = "group_by = 'all'"
 SERIES = ("model", "arm", "known", "examples")
 CASE = (*SERIES, "question")
 
 
-class Discreet(Client):
-    """Drops each row that too few units are behind. The verdict reads through this too."""
-
-    def sql(self, text: str) -> pa.Table:
-        rows = super().sql(text)
-        least: Any = MIN_UNITS
-        if "group_by" in rows.column_names:
-            least = pc.if_else(pc.equal(rows["group_by"], "all"), MIN_UNITS, MIN_SUBGROUP_UNITS)
-        for size in {"n", "cells"}.intersection(rows.column_names):
-            return rows.filter(pc.greater_equal(rows[size], least))
-        return rows
+class Sizes(NamedTuple):
+    kept: int
+    """Rows of the file."""
+    asked: int
+    """Units."""
+    respondents: int
+    """In the units asked."""
+    trials: int
+    notes: dict[str, int]
 
 
 class Source:
+    """All that the sections are given. It keeps no hold on people's data."""
+
     def __init__(self, client: Client, status: RunStatus) -> None:
-        self.status = status
-        self.client = Discreet(client.home)
+        private = Results(client, status)
+        bundle = _bundle(private)
+        rare, task = RareValues(bundle), bundle.task
+        self.status = _without_errors(status)
+        self.client = PublicCopy(private, rare)
         self.rows = Results(self.client, status).rows
         (self.run,) = self.rows("from store.runs where run = $run")
-        self.prepared = Prepared.model_validate_json(self.run["prepared"])
+        self.prepared = self.client.prepared
         self.study = self.prepared.study
+        self.kept_back = kept_back(private, self.client, rare)
+        self.sample_prompt = sample_prompt(bundle, rare)
+        respondents = int(task.asked[SIZE].sum())
+        self.sizes = Sizes(
+            len(task.survey.rows), len(task.asked), respondents, len(task.trials), task.notes()
+        )
 
     def view(self, name: str, *conditions: str) -> list[Row]:
         return self.in_order(
@@ -98,9 +106,9 @@ class Source:
         return measure is None or measure.options is None
 
     def label(self, variable: str) -> str:
-        return self._labels.get(variable) or " × ".join(
-            self._labels.get(part, part) for part in variable.split(" x ")
-        )
+        """Of a variable, or of a grouping."""
+        parts = self.client.groupings.get(variable, [variable])
+        return " × ".join(self._labels.get(part, part) for part in parts)
 
     def spell(self, row: Row, column: str) -> str:
         value = row[column]
@@ -156,8 +164,9 @@ class Source:
     @cached_property
     def _places(self) -> dict[tuple[str, Any], int]:
         members = self.rows("from subgroups($run) where subgroup > 0")
-        declared = {" x ".join(names): at for at, names in enumerate(self.study.design.groups)}
-        members.sort(key=lambda r: (declared.get(r["group_by"], 0), r["subgroup"]))
+        declared = {names: at for at, names in enumerate(self.study.design.groups)}
+        groupings = self.client.groupings
+        members.sort(key=lambda r: (declared.get((*groupings[r["group_by"]],), 0), r["subgroup"]))
         names: dict[str, Iterable[Any]] = {
             "question": self.prepared.measures,
             "arm": self.study.arms,
@@ -165,6 +174,18 @@ class Source:
             "subgroup": ((row["group_by"], row["group_value"]) for row in members),
         }
         return {(kind, name): at for kind in names for at, name in enumerate(names[kind])}
+
+
+def _bundle(private: Results) -> Bundle:
+    (run,) = private.rows("select prepared from store.runs where run = $run")
+    rows = private.rows("from store.inputs where run = $run and name in ('rows', 'strata')")
+    return Bundle.unpack(run["prepared"], {row["name"]: row["parquet"] for row in rows})
+
+
+def _without_errors(status: RunStatus) -> RunStatus:
+    """Why a run is held up may be a server's own words, which can quote a prompt or a key."""
+    models = [replace(model, halted=None, waiting=None) for model in status.models]
+    return replace(status, reason=None, models=models)
 
 
 def _varying(rows: Iterable[Row], columns: Sequence[str]) -> list[str]:

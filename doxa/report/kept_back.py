@@ -1,0 +1,97 @@
+"""What a report says of all that it keeps back."""
+
+from collections.abc import Iterator
+
+from doxa.report.public import PublicCopy
+from doxa.report.rare_values import RareValues
+from doxa.report.subtraction import MIN_PEOPLE
+from doxa.text import count
+from doxa.verdict import Results
+from doxa.verdict.parts import grouped, listed
+
+FEW = f"fewer than {MIN_PEOPLE} people"
+PROMISE = (
+    f"No figure in this report is someone's own answer: none rests on {FEW}, and subtracting the "
+    "subgroups that are shown leaves no group that small. Values that so few have are pooled, and "
+    "the sample prompt is made up."
+)
+
+
+def kept_back(private: Results, public: PublicCopy, rare: RareValues) -> list[str]:
+    """Sentences, of which a study with no small groups has none."""
+    asked = {name for design in public.prepared.study.arms.values() for name in design.ask}
+    published = Results(public, private.status)
+    said = [
+        *_subgroups(private, public),
+        *_flags(private, published),
+        *_arms(public),
+        *_associations(private, published),
+    ]
+    if questions := sorted(public.clearance.recounted):
+        said.append(
+            f"On {listed(questions)}, some figures lack a few people, for want of a usable answer. "
+            "So that no count says who they are, a subgroup's n may be off by up to "
+            f"{MIN_PEOPLE - 1}."
+        )
+    if pooled := [n for n in rare.rare if rare.unnamed(n) or (rare.rare[n] and n in asked)]:
+        said.append(f"Values that {FEW} have are pooled, in {listed(pooled)}.")
+    return said
+
+
+def _subgroups(private: Results, public: PublicCopy) -> Iterator[str]:
+    rows = [
+        {"question": question, "group_by": group_by, "names": names}
+        for (question, group_by), names in sorted(public.clearance.hidden.items())
+    ]
+    for (group_by,), own in grouped(rows, "group_by").items():
+        if group_by == "all":
+            questions = listed(row["question"] for row in own)
+            yield f"Figures on {questions} that rest on {FEW} are kept back."
+            continue
+        where = f" for {listed(row['question'] for row in own)}"
+        said = f"Subgroups by {group_by} are kept back{where * (private.status.task != 'ratings')}"
+        names = sorted({name for row in own for name in row["names"]})
+        if names:
+            others = listed(f'"{public.subgroup_name(group_by, name)}"' for name in names)
+            yield f"{said}: any that is too small, and {others}, which could give away {FEW}."
+        else:
+            yield f"{said}: those that are too small."
+
+
+def _arms(public: PublicCopy) -> Iterator[str]:
+    rows = [{"arm": arm, "question": question} for arm, question in sorted(public.clearance.apart)]
+    for (arm,), own in grouped(rows, "arm").items():
+        yield (
+            f"On {listed(row['question'] for row in own)}, arm {arm} has at most its models' "
+            f"overall scores. Its other figures would give away {FEW}, by whom it differs from "
+            "the other arms."
+        )
+    pairs = sorted(pair for pair, may in public.clearance.pairs.items() if not may)
+    if names := [f"{arm} with {other} on {asked}" for arm, other, asked in pairs if arm < other]:
+        yield f"Some arms are not compared, as that could give away {FEW}: {listed(names)}."
+
+
+def _flags(private: Results, published: Results) -> Iterator[str]:
+    """Without this, the verdict could say that a model fails for no subgroup when it does."""
+    query = "select model from failures where run = $run and flagged order by model"
+    shown = grouped(published.rows(query), "model")
+    for key, flags in grouped(private.rows(query), "model").items():
+        if lost := len(flags) - len(shown.get(key, ())):
+            yield (
+                "The verdict speaks only of the subgroups that are shown. Among the others, "
+                f"{flags[0]['model']} has {count(lost, 'flag')} for failing more than it does "
+                "overall."
+            )
+
+
+def _associations(private: Results, published: Results) -> Iterator[str]:
+    if private.status.task != "predict":
+        return
+    query = "select a, b from associations where run = $run and a < b and cramers_v is not null"
+    if lost := len(private.rows(query)) - len(published.rows(query)):
+        yield f"Cramér's V is kept back for {count(lost, 'pair')} of variables."
+    query = "select distinct variable, question from shortcuts where run = $run order by all"
+    warned = published.rows(query)
+    for row in private.rows(query):
+        if row not in warned:
+            yield f"One is a shortcut: {row['variable']} nearly gives away {row['question']}."

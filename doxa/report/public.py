@@ -1,0 +1,161 @@
+"""A copy of a run that holds only what may be published. The report reads nothing else.
+
+It fails closed. A table of results is absent until it has a rule in `public_rows`, text is masked
+until its column is named here, and people's own answers are never copied. So a new view or query
+cannot leak: at worst it is refused.
+"""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import cached_property
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from doxa.daemon.client import Client
+from doxa.errors import DoxaError
+from doxa.report.clearance import Clearance
+from doxa.report.public_rows import OVERALL, RULES, SUBGROUP, PublicRows, fetch
+from doxa.report.rare_values import RareValues
+from doxa.sql.catalog import definitions
+from doxa.verdict import Results
+
+KEPT_BACK = "(kept back)"
+MAX_READINGS = 5
+"""A run that is going stores new results for 2% of the time, so a second reading nearly always
+falls between two of them."""
+
+DESIGN = ("runs", "models", "arms", "variables", "groupings")
+STANDING = ("settlements", "whole_waves", "setbacks")
+"""With DESIGN, the tables that say what was done and how far it got. All their rows are copied."""
+LOG = ("answers", "links", "calls")
+"""The tables of what models were sent and said, which are too large to copy. A query on them and
+the design alone goes to the run itself."""
+
+# The columns whose text passes. The study's author or Doxa wrote it, or it has been pooled.
+NAMES = {"study", "task", "model", "arm", "question", "status"}
+DESIGN_TEXT = NAMES | {"identity", "persona", "answer", "variable", "variables", "group_by", "part"}
+LOG_TEXT = NAMES | {"step", "read_by", "served", "served_model"}
+RESULT_TEXT = NAMES | {
+    *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
+    "option", "truth", "answer", "top_answer",
+}  # fmt: skip
+
+
+class NotPublic(LookupError):
+    """A query reads what a report may not."""
+
+
+class PublicCopy(Client):
+    """Answers queries as a client does, for `Results` and the verdict."""
+
+    def __init__(self, private: Results, rare: RareValues) -> None:
+        super().__init__(private.client.home)
+        self._private, self._rare = private, rare
+        self.prepared = rare.prepared()
+        self._design = {name: self._table(name, DESIGN_TEXT) for name in DESIGN}
+        self.groupings: dict[str, list[str]] = dict(
+            self._design["groupings"].select("group_by", "variables").rows()
+        )
+        """The variables behind each `group_by`."""
+        self.clearance, tables = self._read_results()
+        self._copy = _database(self._design | self._described() | tables)
+
+    def sql(self, text: str) -> pa.Table:
+        with suppress(duckdb.CatalogException):
+            return self._copy.sql(text).to_arrow_table()
+        try:
+            self._empty_log.sql(text)  # which binds it, and so finds any other table missing
+        except duckdb.CatalogException as error:
+            raise NotPublic(
+                "A report's query may read the results that have a rule in doxa.report.public_rows,"
+                f" or else the log of replies alone. This one reads more: {text}"
+            ) from error
+        return _masked(pl.DataFrame(self._private.client.sql(text)), LOG_TEXT).to_arrow()
+
+    def drift(self, other_run: int, condition: str, *, edited: bool) -> pl.DataFrame:
+        """The rows of `compare_runs`, for everyone. No stored table has them."""
+        query = f"from compare_runs($run, {other_run:d}) where {OVERALL} and {condition}"
+        rule = PublicRows(self._private, self.clearance, self._rare)
+        return _masked(rule.drift(fetch(self._private, query), edited=edited), RESULT_TEXT)
+
+    def subgroup_name(self, group_by: str, group_value: str) -> str:
+        return self._rare.subgroup_name(self.groupings.get(group_by, ()), group_value)
+
+    def _read_results(self) -> tuple[Clearance, dict[str, pl.DataFrame]]:
+        """The tables must all be of one settling, and the units judged those that it counted."""
+        for _ in range(MAX_READINGS):
+            tables = {name: self._table(name, DESIGN_TEXT) for name in STANDING}
+            clearance = Clearance(self._private, self.prepared)
+            rules = PublicRows(self._private, clearance, self._rare)
+            for name, rule in RULES.items():
+                rows = rule.passing(rules, self._stored(name, rule.wanted))
+                tables[name] = _masked(self._renamed(rows), RESULT_TEXT)
+            if self._table("settlements", DESIGN_TEXT).equals(tables["settlements"]):
+                return clearance, tables | {"members": self._members(clearance)}
+        raise DoxaError("The run's figures kept changing while they were read. Try again.")
+
+    def _members(self, clearance: Clearance) -> pl.DataFrame:
+        """No units: only the subgroups that are shown and their order, for `subgroups`."""
+        places = fetch(
+            self._private,
+            """select run, group_by, group_value, min(position) as position
+            from store.members where run = $run group by all""",
+        )
+        return self._renamed(places.join(clearance.groups.filter("shown"), SUBGROUP, "semi"))
+
+    def _renamed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        if "group_value" not in rows.columns or rows.is_empty():
+            return rows
+        names = rows.select(SUBGROUP).unique()
+        names = names.with_columns(_name=pl.Series([self.subgroup_name(*n) for n in names.rows()]))
+        named = rows.join(names, SUBGROUP, maintain_order="left")
+        return named.with_columns(group_value="_name").drop("_name")
+
+    def _described(self) -> dict[str, pl.DataFrame]:
+        """The tables of the design that list options, with the rare ones pooled."""
+        rare, variables = self._rare, self._design["variables"]
+        options = [rare.options(name, rare.rare[name]) for name in variables["variable"]]
+        prepared = pl.lit(self.prepared.model_dump_json())
+        return {
+            "runs": self._design["runs"].with_columns(prepared=prepared),
+            "variables": variables.with_columns(options=pl.Series(options, dtype=pl.List(str))),
+        }
+
+    def _table(self, name: str, text: Collection[str]) -> pl.DataFrame:
+        return _masked(self._stored(name, "true"), text)
+
+    def _stored(self, name: str, condition: str) -> pl.DataFrame:
+        return fetch(self._private, f"from store.{name} where run = $run and ({condition})")
+
+    @cached_property
+    def _empty_log(self) -> DuckDBPyConnection:
+        return _database(self._design | {name: self._stored(name, "false") for name in LOG})
+
+
+def _masked(rows: pl.DataFrame, text: Collection[str]) -> pl.DataFrame:
+    """Numbers, dates and truth values pass, and of all else only the columns named in `text`."""
+    masks = []
+    for name, kind in rows.schema.items():
+        if not (name in text or kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean):
+            mask = pl.lit(KEPT_BACK) if kind == pl.String else pl.lit(None, kind)
+            masks.append(pl.when(pl.col(name).is_not_null()).then(mask).alias(name))
+    return rows.with_columns(masks)
+
+
+def _database(tables: Mapping[str, pl.DataFrame]) -> DuckDBPyConnection:
+    """These tables, with those of Doxa's views and macros that need no others."""
+    # One thread keeps rows in their order, and these tables are small.
+    db = duckdb.connect(
+        config={"threads": 1, "enable_external_access": False, "python_enable_replacements": False}
+    )
+    db.execute("create schema store")
+    for name, rows in tables.items():
+        db.from_arrow(rows.to_arrow()).create(f"store.{name}")
+    for definition in definitions():
+        if not definition.table:
+            with suppress(duckdb.CatalogException):
+                db.execute(definition.sql)
+    return db

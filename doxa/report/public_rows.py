@@ -1,0 +1,254 @@
+"""The rows of each table of results that may be published. A table with no rule here has none."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from doxa.report.clearance import Clearance
+from doxa.report.rare_values import RareValues
+from doxa.report.roll import HEARD, SERIES
+from doxa.report.subtraction import MIN_PEOPLE
+from doxa.verdict import Results
+from doxa.verdict.parts import ASKED
+
+OVERALL = "group_by = 'all'"
+SUBGROUP = ("group_by", "group_value")
+SUBGROUP_METRICS = ("accuracy", "brier", "mae", "excess_mse", "noise_floor", "answer_rate")
+REST = "(the rest)"
+"""The row of a confusion matrix that pools the true options of too few people."""
+
+_IS_OVERALL = pl.col("group_by") == "all"
+_IS_BASELINE = pl.col("model").str.starts_with("baseline:")
+
+
+class PublicRows:
+    """Each public method is a rule: it takes a table's rows, and gives those that pass."""
+
+    def __init__(self, results: Results, clearance: Clearance, rare: RareValues) -> None:
+        self._results, self._clearance, self._rare = results, clearance, rare
+        self._is_ratings = results.status.task == "ratings"
+        # In a ratings study, an item is cleared with its whole table.
+        self._series = [key for key in SERIES if key != "question" or not self._is_ratings]
+        self._shown = clearance.groups.filter("shown")
+        self._hidden = clearance.groups.filter(~pl.col("shown"))
+        self._enough = pl.col("n") >= clearance.enough_units
+        self._apart = _frame(clearance.apart, "arm", "question")
+
+    def cleared(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return self._recounted(rows.filter(self._is_cleared(rows)))
+
+    def overall(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(self._is_whole(rows) & self._enough)
+
+    def large(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(self._enough)
+
+    def metrics(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """An arm that is apart keeps its models' scores. Those sum other things than the other
+        arms' do, unless the model's answer never varies: its score is then people's share."""
+        own_score = _IS_OVERALL & self._enough & ~_IS_BASELINE & self._is_scored(rows)
+        varied = ~_among(rows, self._constants, self._series)
+        rows = rows.filter(self._is_cleared(rows) | (own_score & varied))
+        if not self._is_ratings:
+            return self._recounted(rows)
+        # `fidelity` sets a subgroup's metrics side by side, and counts its cells by the error.
+        errors = rows.filter(metric="mae")
+        return rows.filter(_IS_OVERALL | _among(rows, errors, [*self._series, *SUBGROUP]))
+
+    def comparisons(self, rows: pl.DataFrame) -> pl.DataFrame:
+        allowed = (pair for pair, may in self._clearance.pairs.items() if may)
+        pairs = _frame(allowed, "arm", "other", "question")
+        return self.overall(rows.filter((pl.col("kind") != "arm") | _among(rows, pairs)))
+
+    def drift(self, rows: pl.DataFrame, *, edited: bool) -> pl.DataFrame:
+        """An edit may have left the two runs sharing all but a few of this one's units."""
+        rows = self.overall(rows)
+        return rows.filter(~self._is_off_by_a_few(rows)) if edited else rows
+
+    def distributions(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return self._pooled(self.cleared(rows), "predicted", "truth", "difference")
+
+    def estimates(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return self._pooled(self.cleared(rows), "estimate", "human_estimate", "model_estimate")
+
+    def unread_bounds(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """People's shares here take in the unread units, and those in `distributions` do not."""
+        rows = self.overall(rows)
+        rows = rows.filter(self._renamed(rows, "option") == rows["option"])
+        truths = pl.col("truth", "truth_low", "truth_high")
+        return rows.with_columns(pl.when(~self._is_off_by_a_few(rows)).then(truths))
+
+    def gains(self, rows: pl.DataFrame) -> pl.DataFrame:
+        series = [key for key in SERIES if key != "question"]
+        keys = [*series, *SUBGROUP]
+        shown = _among(rows, self._shown, keys) & ~_among(rows, self._hidden, keys)
+        least = pl.when(_IS_OVERALL).then(self._clearance.enough_units).otherwise(MIN_PEOPLE)
+        rows = rows.filter(shown & (pl.col("cells") >= least))
+        return rows.filter(_IS_OVERALL.any().over(*series, "more"))
+
+    def gaps(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The spread between two subgroups gives the one from the other, so it goes unless every
+        subgroup that it rests on is shown. Those are the largest."""
+        keys = [*self._series, "group_by"]
+        largest = self._shown_shares.group_by(keys).agg(
+            n=pl.col("n").sort(descending=True).cum_sum(), subgroups=pl.int_range(1, pl.len() + 1)
+        )
+        counted = largest.explode("n", "subgroups", empty_as_null=False)
+        return rows.filter(_among(rows, counted, [*keys, "n", "subgroups"]))
+
+    def diagnostics(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.filter(self._is_scored(rows))
+        return rows.with_columns(self._renamed(rows, "top_answer"))
+
+    def correlations(self, rows: pl.DataFrame) -> pl.DataFrame:
+        apart = [_among(rows, self._apart.rename({"question": side})) for side in ("a", "b")]
+        return rows.filter(self._enough & ~pl.any_horizontal(apart))
+
+    def associations(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """V sums up a table of one variable by the other, so it would complete one that is
+        partly shown. It is also nearly a few people's answer where all others have one value."""
+        alone = self._results.rows("from store.groupings where run = $run and len(variables) = 1")
+        variables = {row["group_by"]: row["variables"][0] for row in alone}
+        pairs = {(q, variables[by]) for q, by in self._clearance.hidden if by in variables}
+        partial = _frame(pairs | {(b, a) for a, b in pairs}, "a", "b")
+        lopsided = [name for name in self._rare.common if self._rare.is_nearly_constant(name)]
+        is_lopsided = pl.any_horizontal(pl.col("a", "b").is_in(lopsided))
+        return rows.filter(self._enough & ~is_lopsided & ~_among(rows, partial))
+
+    def confusion(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The true options of too few people make one row, with the next smallest if need be."""
+        rows = rows.filter(self._is_whole(rows))
+        if rows.is_empty():
+            return rows
+        truths = self._truths.with_columns(pool=self._renamed(self._truths, "truth"))
+        few = (pl.col("units") < MIN_PEOPLE) | (pl.col("pool") != pl.col("truth"))
+        truths = truths.with_columns(few=few).sort(~pl.col("few"), "units", "truth")
+        before = (pl.col("units").cum_sum() - pl.col("units")).over(self._series)
+        truths = truths.with_columns(
+            row=pl.when(pl.col("few") | before.is_between(1, MIN_PEOPLE - 1))
+            .then(pl.lit(REST))
+            .otherwise("truth")
+        ).with_columns(part=pl.col("weight") / pl.col("weight").sum().over(*self._series, "row"))
+        keys = [column for column in rows.columns if column not in ("answers", "share")]
+        return (
+            rows.with_columns(self._renamed(rows, "answer"))
+            .join(truths, on=[*self._series, "truth"], maintain_order="left")
+            .with_columns(truth="row", share=pl.col("share") * pl.col("part"))
+            .group_by(keys, maintain_order=True)
+            .agg(pl.col("answers", "share").sum())
+        )
+
+    def _is_scored(self, rows: pl.DataFrame) -> pl.Series:
+        return _among(rows, self._shown.filter(_IS_OVERALL), self._series)
+
+    def _is_whole(self, rows: pl.DataFrame) -> pl.Series:
+        return self._is_scored(rows) & ~_among(rows, self._apart)
+
+    def _is_cleared(self, rows: pl.DataFrame) -> pl.Expr:
+        """A subgroup's figure must rest on just the units that were judged."""
+        judged = _among(rows, self._shown, [*self._series, *SUBGROUP, "n"])
+        return self._enough & self._is_whole(rows) & (_IS_OVERALL | judged)
+
+    def _recounted(self, rows: pl.DataFrame) -> pl.DataFrame:
+        keys = [*self._series, *SUBGROUP, "n"]
+        stated = self._shown.cast(rows.select(keys).schema).select(*keys, "stated_n")
+        rows = rows.join(stated, on=keys, how="left", maintain_order="left")
+        return rows.with_columns(n=pl.coalesce("stated_n", "n")).drop("stated_n")
+
+    def _is_off_by_a_few(self, rows: pl.DataFrame) -> pl.Series:
+        """Whether the series has other figures on a few units more, or a few less."""
+        offsets = pl.DataFrame({"offset": [n for n in range(1 - MIN_PEOPLE, MIN_PEOPLE) if n]})
+        near = self._shown.filter(_IS_OVERALL).join(offsets, how="cross")
+        return _among(rows, near.with_columns(pl.col("n") + pl.col("offset")), [*self._series, "n"])
+
+    def _renamed(self, rows: pl.DataFrame, column: str) -> pl.Series:
+        """A column of the question's options, with the pool for each rare one."""
+        named = rows.select("question", value=column).join(
+            self._rare.pools, on=["question", "value"], how="left", maintain_order="left"
+        )
+        return named["pool"].fill_null(rows[column]).alias(column)
+
+    def _pooled(self, rows: pl.DataFrame, *summed: str) -> pl.DataFrame:
+        """Rare options as one, the last. Only the `summed` figures add up, so it has no others."""
+        names = self._renamed(rows, "option")
+        is_rare = names != rows["option"]
+        if not is_rare.any():
+            return rows
+        keys = ["run", *SERIES, *SUBGROUP, "option", "n"]
+        pools = rows.with_columns(names).filter(is_rare).group_by(keys, maintain_order=True)
+        pooled = pools.agg(pl.col(summed).sum())
+        if "position" in rows.columns:
+            pooled = pooled.with_columns(position=pl.lit(rows["position"]).max() + 1)
+        return pl.concat([rows.filter(~is_rare), pooled], how="diagonal_relaxed")
+
+    @cached_property
+    def _constants(self) -> pl.DataFrame:
+        return fetch(self._results, "from store.diagnostics where run = $run and constant")
+
+    @cached_property
+    def _shown_shares(self) -> pl.DataFrame:
+        """A row for each series and subgroup whose shares or mean are shown."""
+        rows = fetch(
+            self._results,
+            f"""select distinct {", ".join([*SERIES, *SUBGROUP])}, n from store.distributions
+            where run = $run and not {OVERALL} and {ASKED}""",
+        )
+        return rows.filter(self._is_cleared(rows))
+
+    @cached_property
+    def _truths(self) -> pl.DataFrame:
+        """For each series, how many units have each true option, and their weight."""
+        return fetch(
+            self._results,
+            f"""with heard as (
+                select distinct run, {", ".join(SERIES)}, unit from counted_answers($run)
+                where {ASKED} and {HEARD}
+            )
+            select {", ".join(SERIES)}, label as truth, count(*) as units, sum(weight) as weight
+            from heard join store.units using (run, unit) join store.truths using (run, unit)
+            where variable = question and label is not null and weight > 0
+            group by all""",
+        )
+
+
+class Rule(NamedTuple):
+    passing: Callable[[PublicRows, pl.DataFrame], pl.DataFrame]
+    wanted: str = "true"
+    """SQL: the rows that the rule is offered. A report has no use for the others."""
+
+
+RULES = {
+    "metrics": Rule(PublicRows.metrics, f"{OVERALL} or {ASKED} and metric in {SUBGROUP_METRICS}"),
+    "comparisons": Rule(PublicRows.comparisons, OVERALL),
+    "distributions": Rule(
+        PublicRows.distributions, f"option is not null and ({OVERALL} or {ASKED})"
+    ),
+    "distances": Rule(PublicRows.cleared, f"{OVERALL} or {ASKED} and metric = 'tvd'"),
+    "estimates": Rule(PublicRows.estimates, ASKED),
+    "failures": Rule(PublicRows.cleared),
+    "gains": Rule(PublicRows.gains),
+    "gaps": Rule(PublicRows.gaps),
+    "confusion": Rule(PublicRows.confusion, f"{OVERALL} and {ASKED}"),
+    "calibration": Rule(PublicRows.overall),
+    "diagnostics": Rule(PublicRows.diagnostics),
+    "correlations": Rule(PublicRows.correlations),
+    "twins": Rule(PublicRows.large),
+    "associations": Rule(PublicRows.associations),
+}
+
+
+def _among(rows: pl.DataFrame, others: pl.DataFrame, keys: Sequence[str] = ()) -> pl.Series:
+    """For each row, whether one of the others matches it on the keys: by default, on all."""
+    own = rows.select(keys or others.columns)
+    found = others.select(own.columns).cast(own.schema).unique().with_columns(found=True)
+    return own.join(found, on=own.columns, how="left", maintain_order="left")["found"].is_not_null()
+
+
+def _frame(rows: Iterable[tuple[str, ...]], *columns: str) -> pl.DataFrame:
+    return pl.DataFrame(list(rows), dict.fromkeys(columns, pl.String), orient="row")
+
+
+def fetch(results: Results, query: str) -> pl.DataFrame:
+    return pl.DataFrame(results.client.sql(query.replace("$run", str(results.status.run))))

@@ -1,0 +1,140 @@
+"""A trial of a made-up unit, put into words by the code that words the real ones."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import cycle, islice
+from typing import Any
+
+import polars as pl
+
+from doxa.adapters.settings import RecordedModel
+from doxa.daemon.bundle import Bundle
+from doxa.daemon.estimate import dry_run
+from doxa.report.blocks import Aside, Block, Message
+from doxa.report.rare_values import RareValues
+from doxa.report.subtraction import MIN_PEOPLE
+from doxa.studies.draws import rng
+from doxa.studies.survey import CLUSTER, IMAGE, IMAGE_HASH, LABELLED, STRATUM, UNIT, WEIGHT
+from doxa.studies.trials import Condition, Trial
+from doxa.studies.variables import Measure
+
+Value = str | float
+MADE_UP = "made-up"
+TRIES = 300
+"""Personas to choose from. A study shows at most 100 examples."""
+
+
+def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
+    """It shows every part of the design, with the fewest examples that do. No reply is shown,
+    since a model may repeat what it was told of someone."""
+    study = bundle.prepared.study
+    prompted = [n for n in study.studied if not isinstance(study.models[n], RecordedModel)]
+    if not prompted:
+        return []
+    model = prompted[0]
+    condition = max(bundle.task.conditions, key=_fullness)
+    made = _made_up(bundle, rare, condition)
+    units = made.task.units
+    # Cells may be too few for the examples, where hardly any values are common.
+    examples = min(condition.examples, len(units) - 1)
+    trial = Trial(0, units.row(0, named=True), condition._replace(examples=examples))
+    asks = dry_run(made, model, trial, lambda ask, _: f"[the reply to {ask.step}]")
+    steps = {ask.step: ask.request for ask in asks if ask.step != "reversed"}
+    blocks: list[Block] = [
+        Aside(
+            f"This is how {model} was asked{f' in arm {condition.arm}' * (len(study.arms) > 1)}. "
+            "The persona is made up from common values, as are any examples. Their answers and "
+            "any known ratings are invented."
+        )
+    ]
+    for step, request in steps.items():
+        prefix = f"{step}: " if len(steps) > 1 else ""
+        for message in request.messages:
+            image = ", with the image" if message.image else ""
+            blocks.append(Message(f"{prefix}{message.role}{image}", message.content))
+    return blocks
+
+
+def _fullness(condition: Condition) -> tuple[int, ...]:
+    design, examples, known = condition.design, condition.examples, condition.known
+    return len(design.chain) + bool(design.explain), examples > 0, -examples, known > 0, -known
+
+
+def _made_up(bundle: Bundle, rare: RareValues, condition: Condition) -> Bundle:
+    """The study, on a survey that holds nobody."""
+    prepared, real = rare.prepared(), bundle.inputs["rows"]
+    measures = {name: _masked(measure, rare) for name, measure in bundle.prepared.measures.items()}
+    values = {name: _values(measure, rare, real[name]) for name, measure in measures.items()}
+    design, is_ratings = condition.design, bundle.task.KIND == "ratings"
+    persona = bundle.task.persona(design, condition.question or "")
+    rows = []
+    for place, described in enumerate(_personas(real, values, persona, condition, is_ratings)):
+        row = {name: own[place % len(own)] for name, own in values.items()} | described
+        lots = rng(prepared.study.seed, MADE_UP, place)
+        for item in design.ask if is_ratings else ():
+            low, high = measures[item].range or (0, 100)
+            row[item] = low + (high - low) * lots.uniform(0.2, 0.8)
+        rows.append(row)
+    number = pl.int_range(pl.len())
+    columns = {UNIT: number.cast(pl.String), WEIGHT: pl.lit(1.0), STRATUM: pl.lit(0)}
+    columns |= {CLUSTER: number, LABELLED: pl.lit(None, pl.Boolean)}
+    if prepared.study.data.image:
+        columns |= dict.fromkeys((IMAGE, IMAGE_HASH), pl.lit(MADE_UP))
+    frame = pl.DataFrame(rows, {name: real.schema[name] for name in measures})
+    study = prepared.study.model_copy(
+        update={"design": prepared.study.design.model_copy(update={"min_cell_size": 1})}
+    )
+    return Bundle(
+        prepared.model_copy(update={"study": study, "measures": measures}),
+        {"rows": frame.with_columns(**columns), "strata": bundle.inputs["strata"]},
+    )
+
+
+def _masked(measure: Measure, rare: RareValues) -> Measure:
+    """Each rare option keeps a place, so that the list is as long as the real one."""
+    unnamed = set(rare.unnamed(measure.name))
+    if not unnamed:
+        return measure
+    named = [option for option in measure.options or () if option not in unnamed]
+    blanks = (f"[rare value {number}]" for number in range(1, len(unnamed) + 1))
+    return measure.model_copy(update={"options": (*named, *blanks)})
+
+
+def _values(measure: Measure, rare: RareValues, real: pl.Series) -> list[Value]:
+    """What a made-up unit may have, the most usual first."""
+    if common := rare.common[measure.name]:
+        return common
+    if measure.options:
+        return list(measure.options)
+    # No number is shared, as with exact incomes. Round ones near the mean are nobody's.
+    middle: Any = real.mean() if real.count() >= MIN_PEOPLE else sum(measure.range or (0, 2)) / 2
+    low, high = measure.range or (float("-inf"), float("inf"))
+    near = (float(f"{middle * factor:.2g}") for factor in (1, 0.8, 1.2, 0.6, 1.4))
+    return list(dict.fromkeys(min(max(number, low), high) for number in near))
+
+
+def _personas(
+    real: pl.DataFrame,
+    values: dict[str, list[Value]],
+    persona: Sequence[str],
+    condition: Condition,
+    distinct: bool,
+) -> list[dict[str, Value]]:
+    """One for the unit and each example, from the commonest values on.
+
+    Common values may still add up to just one real person. Such a persona is passed over.
+    """
+    if not persona:
+        return [{}] * (condition.examples + 1)
+    lots, match = rng(MADE_UP), condition.design.match
+    drawn = [
+        tuple(
+            values[name][0] if name in match or not turn else lots.choice(values[name])
+            for name in persona
+        )
+        for turn in range(TRIES)
+    ]
+    people = Counter(real.select(persona).iter_rows())
+    usable = [own for own in dict.fromkeys(drawn) if not 0 < people[own] < MIN_PEOPLE] or drawn[:1]
+    chosen = islice(usable if distinct else cycle(usable), condition.examples + 1)
+    return [dict(zip(persona, own, strict=True)) for own in chosen]
