@@ -71,16 +71,23 @@ def save_account(db: DuckDBPyConnection, account: int, doubt: float, ceiling: fl
 
 
 def keep_cost(db: DuckDBPyConnection, run: int, marks: list[str]) -> None:
-    """Call before a run is deleted, so that what it spent still counts against the budget."""
+    """Call before a run is deleted, so that what its study spent still counts against the budget.
+
+    A run that itself cost nothing may be the only one to know the study's present name.
+    """
     db.execute(
         """insert into store.deleted_runs
-        select lineage, account, epoch, $marks, cost
-        from store.runs, (select coalesce(sum(cost), 0) as cost from store.calls where run = $run)
-        where run = $run and (
-            cost > 0
-            or account in (select account from store.accounts where doubt + ceiling > 0)
-            or account in (select account from store.batches)
-        )""",
+        with charged as (
+            select lineage from store.runs semi join (from store.calls where cost > 0) using (run)
+            union select lineage from store.runs semi join store.accounts using (account)
+            union select lineage from store.runs semi join store.batches using (account)
+            union select lineage from store.deleted_runs
+        )
+        select
+            lineage, account, epoch, $marks,
+            (select coalesce(sum(cost), 0) from store.calls where run = $run)
+        from store.runs semi join charged using (lineage)
+        where run = $run""",
         {"run": run, "marks": marks},
     )
 

@@ -38,7 +38,7 @@ group by account;
 
 drop table store.spending;
 
--- One row per deleted run that cost something, since deleting it brings no money back.
+-- One row per deleted run of a study that cost something, since deleting it brings no money back.
 create table store.deleted_runs (
     lineage integer not null,
     account integer not null,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from doxa.daemon import served
 from doxa.daemon.launch import launch
-from tests.surveys import table
+from tests.surveys import table, toml
 
 PRICE = {"input": 1000, "output": 4000}
 """So that a request costs about $0.07."""
@@ -40,7 +40,7 @@ class Researcher:
     def edit(self, **changes):
         (self.doxa.folder / self.draft.file).unlink(missing_ok=True)
         self.draft = d = replace(self.draft, **changes)
-        top = table("top", **_given(name=d.name, budget=d.budget)).removeprefix("\n[top]")
+        top = "".join(f"{k} = {toml(v)}\n" for k, v in _given(name=d.name, budget=d.budget).items())
         options = {1: "Lee", 2: "Moss", 3: "Nash"}
         model = {"api": "openai", "model": d.model, "base_url": self.server.url + d.ending}
         self.path = self.doxa.write(

@@ -59,14 +59,14 @@ def test_studies_that_only_share_a_file_name_stay_apart(doxa, server):
         (folder := doxa.folder / name).mkdir()
         price = {"input": 1000, "output": 0}
         models = hosted(server, name, price=price, reasoning="none")
-        doxa("run", write_study(folder, models, rows=10, top="budget = 1.1\n"))
-    assert server.bill(1000, 0) > 1.1
+        doxa("run", write_study(folder, models, rows=10, top="budget = 0.9\n"))
+    assert server.bill(1000, 0) > 0.9
 
 
 def test_edits_that_leave_a_request_the_same_send_nothing(doxa, server):
     me = Researcher(doxa, server, people=60, sample=30)
     assert me.run() == 30
-    assert me.told == ["30 of 30 requests are new, at an estimated $2.22 to $9.54."]
+    assert me.told == ["30 of 30 requests are new, at an estimated $2.04 to $9.36."]
     answers = "select truth, answer, count(*) from answers where run = {} group by all order by all"
     for edit in (
         {"ending": "/"},
@@ -108,7 +108,7 @@ def test_a_cap_asks_again_only_for_replies_that_it_changes(doxa, server):
     assert me.run(groups=["party"]) == 0
     assert me.run(settings=cap(400)) == 0
     assert doxa.value("select count(*) from answers where run = 4 and status = 'ok'") == 30
-    assert me.run(settings=cap(30)) == 3 + 3  # With four times the cap, and then sixteen.
+    assert me.run(settings=cap(30)) == 3  # Even four times this cap would have cut them.
 
 
 def test_a_renamed_or_copied_study_keeps_its_fresh_replies(doxa, server):

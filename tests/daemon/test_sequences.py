@@ -53,17 +53,18 @@ class Sequence:
         self.version, self.max_tokens, self.steps = "old", 60, []
         self.runs = {}  # by number, in the order in which they were last submitted
         self.budgets = [0]  # the highest that each account has had
+        self.replies = {}  # for each request, the model that answered and the cap that cut it
         self.paid, self.counted, self.bills = set(), 0, Counter()
         server.answer, server.latency = self.answer, 0.03
         price = {"input": 1000, "output": 100}
         self.me = Researcher(doxa, server, price=price, budget=1.5, settings=self.settings())
 
     def answer(self, asked):
-        asked.version = self.version
         self.server.serves = f"{asked.body['model']}-{self.version}"
         needs = LONG if re.search(r"am \d*[05] ", asked.prompt) else 1
-        asked.cut = asked.cap < needs
-        if asked.cut:
+        cut = asked.cap < needs
+        self.replies[id(asked)] = self.server.serves, cut and asked.cap
+        if cut:
             return Says("", finish="length", output_tokens=needs)
         return Says(SAYS[self.version], output_tokens=needs)
 
@@ -196,8 +197,8 @@ class Sequence:
             self.bills[account] += (asked.billed[0] * 1000 + asked.billed[1] * 100) / 1e6
             assert self.bills[account] <= self.budgets[account], self.steps
             if asked.prompt != served.PROMPT:
-                model, text = f"{asked.body['model']}-{asked.version}", asked.messages[-1][1]
-                request = account, model, in_any_order(text), asked.cut and asked.cap
+                model, cut_at = self.replies[id(asked)]
+                request = account, model, in_any_order(asked.messages[-1][1]), cut_at
                 assert request not in self.paid, self.steps
                 self.paid.add(request)
         self.counted = len(billed)
