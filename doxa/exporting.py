@@ -19,7 +19,10 @@ BY_TRIAL = {
     "calls": f"{ROW_BYTES} + strlen(prompt) + coalesce(strlen(text), 0)",
 }
 """SQL: the size of a row, in the views that grow with the number of trials."""
-ORDERS = {"answers": "run, trial, model, question", "calls": "run, trial, model, sent_at"}
+ORDERS = {
+    "answers": "run, trial, model, question",
+    "calls": "run, trial, model, sent_at nulls first, try",
+}
 
 
 def chosen_views(client: Client, names: Sequence[str], run: int | None) -> list[str]:
@@ -31,7 +34,9 @@ def chosen_views(client: Client, names: Sequence[str], run: int | None) -> list[
             raise InputError(f'There is no view "{name}". {suggest(name, views)}')
     if chosen:
         return list(dict.fromkeys(chosen))
-    tests = ", ".join(f"exists (from {view} where {_of(run)}) as {view}" for view in views)
+    tests = ", ".join(
+        f"exists (from {_rows(view, run)} where {_of(run)}) as {view}" for view in views
+    )
     return sorted(
         view for view, full in client.sql(f"select {tests}").to_pylist()[0].items() if full
     )
@@ -66,13 +71,20 @@ def _of(run: int | None) -> str:
     return "true" if run is None else f"run = {run:d}"
 
 
+def _rows(view: str, run: int | None) -> str:
+    """One run's `calls` also hold the replies that it reused, or they could not be scored again."""
+    if view == "calls" and run is not None:
+        return f"(from calls union all by name from reused_calls({run:d}))"
+    return view
+
+
 def _pages(client: Client, view: str, run: int | None) -> Iterator[pa.Table]:
     """Pages are ranges of runs and trials, so a row that arrives meanwhile shifts no other."""
     trial = "trial" if view in BY_TRIAL else "0"
     starts = client.sql(
         f"""with sizes as (
             select run, {trial} as place, sum({BY_TRIAL.get(view, ROW_BYTES)}) as size
-            from {view} where {_of(run)} group by all
+            from {_rows(view, run)} where {_of(run)} group by all
         ),
         paged as (
             select *, (sum(size) over (order by run, place) - size) // {PAGE_BYTES} as page
@@ -88,4 +100,4 @@ def _pages(client: Client, view: str, run: int | None) -> Iterator[pa.Table]:
         if end:
             tests.append("run <= {run} and (run < {run} or {0} < {place})".format(trial, **end))
         order = f"order by {ORDERS[view]}" if view in ORDERS else ""
-        yield client.sql(f"from {view} where {' and '.join(tests)} {order}")
+        yield client.sql(f"from {_rows(view, run)} where {' and '.join(tests)} {order}")

@@ -2,7 +2,8 @@
 --
 -- trial: The trial's number, which is the same under every model.
 -- repeat: Which draw it is, from 1.
--- status: `ok`, `off_target`, `refused`, `empty`, `truncated` or `failed` (no reply could be had).
+-- status: `ok`, `off_target`, `refused`, `empty`, `truncated`, `failed` (no reply could be had) or
+--     `missing` (a gap in a recorded table).
 -- answer: The option chosen, or the most probable one.
 -- value: The number given.
 -- probabilities: A map from each option to its probability, or to the share that the model stated.
@@ -14,6 +15,10 @@
 -- truth: The true answer, as text.
 -- true_value: The true answer, if it is a number.
 -- weight: The unit's survey weight; 1 if the study has none.
+-- read_by: What read a written reply: a rule's name, `code` (a recorded option's code), `reader` or
+--     `correction`. Null if it is unread.
+-- shown: The options in the order in which the prompt listed them. Null if it listed none, or if
+--     the order is not known.
 create view answers as
 select
     a.run, r.study, a.model, a.trial, a.arm, a.known, a.examples, a.repeat, a.unit, a.question,
@@ -22,7 +27,9 @@ select
     a.option_mass, a.order_effect, a.reversed, a.fallback_answer, a.fallback_value,
     coalesce(t.label, number_text(t.value)) as truth,
     t.value as true_value,
-    u.weight
+    u.weight,
+    a.read_by,
+    list_select(v.options, a.shown) as shown
 from store.answers as a
 join store.runs as r on r.run = a.run
 join store.variables as v on v.run = a.run and v.variable = a.question

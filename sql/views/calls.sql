@@ -15,9 +15,18 @@
 -- output_tokens: Tokens in the reply.
 -- cached_tokens: Tokens of the prompt that the server had cached.
 -- cost: Dollars.
+-- repeat: Which draw the trial is, from 1. Like `examples` and `shown`, null until the trial has
+--     finished, and for ratings.
+-- shown: The options in the order in which the prompt listed them, for the steps `answer` and
+--     `reversed`.
 create view calls as
 select
-    run, study, model, trial, arm, unit, question, step, try, sent_at, prompt, text, probabilities,
-    finish, error, served_model, input_tokens, output_tokens, cached_tokens, cost
-from store.calls
-left join store.runs using (run);
+    c.run, study, c.model, c.trial, c.arm, c.unit, c.question, step, try, sent_at, prompt, text,
+    c.probabilities, finish, error, served_model, input_tokens, output_tokens, cached_tokens, cost,
+    a.examples, a.repeat,
+    shown_at(step, v.options, a.shown) as shown
+from store.calls as c
+left join store.runs as r on r.run = c.run
+left join store.answers as a
+    on a.run = c.run and a.model = c.model and a.trial = c.trial and a.question = c.question
+left join store.variables as v on v.run = c.run and v.variable = c.question;

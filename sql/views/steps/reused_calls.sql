@@ -1,0 +1,30 @@
+-- One row per reply that a trial of the run used and did not ask for itself, with those columns of
+-- `calls` that say nothing of sending it: it has no time, tokens or cost.
+create macro reused_calls(run_number) as table
+with finished as (
+    select
+        model, trial,
+        any_value(arm) as arm,
+        any_value(unit) as unit,
+        -- A table of ratings answers many questions, and `calls` names none.
+        any_value(question) filter (task <> 'ratings') as question,
+        any_value(examples) filter (task <> 'ratings') as examples,
+        any_value(repeat) filter (task <> 'ratings') as repeat,
+        any_value(shown) as shown
+    from store.answers
+    join store.runs using (run)
+    where run = run_number and not starts_with(model, 'baseline:')
+    group by model, trial
+)
+
+select
+    l.run, study, l.model, l.trial, f.arm, f.unit, f.question, l.step, l.try, prompt, text,
+    c.probabilities, finish, served_model, f.examples, f.repeat,
+    shown_at(l.step, v.options, f.shown) as shown
+from store.links as l
+join finished as f on f.model = l.model and f.trial = l.trial
+join store.calls as c on c.key = l.key and c.error is null
+join store.runs as r on r.run = l.run
+left join store.variables as v on v.run = l.run and v.variable = f.question
+where l.run = run_number
+    and (c.run <> l.run or c.model <> l.model or c.trial <> l.trial);
