@@ -18,6 +18,7 @@ from doxa.cli import (
     status,
     steering,
     tui,
+    unread,
     variables,
 )
 from doxa.errors import DoxaError, InputError
@@ -45,6 +46,7 @@ for command in (
     sql.sql,
     report.report,
     export.export,
+    unread.unread,
     service.daemon,
     service.stop,
 ):

@@ -1,7 +1,6 @@
 """From a study file to a bundle. This runs in the client, which can read the user's files."""
 
 import hashlib
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,17 +9,20 @@ from typing import Any
 from doxa.adapters import clip
 from doxa.adapters.gguf.files import digest, fetch
 from doxa.adapters.option_tokens import token_owners
-from doxa.adapters.settings import GgufModel, RecordedModel
+from doxa.adapters.settings import GgufModel, HostedModel, RecordedModel
 from doxa.adapters.types import SetupError
 from doxa.daemon.bundle import Bundle, Prepared
 from doxa.daemon.estimate import dry_run
 from doxa.daemon.tables import create_run
-from doxa.errors import InputError, blaming
+from doxa.errors import InputError, blaming, suggest
 from doxa.sql.database import connect
 from doxa.studies.arms import with_shortcuts_compared
 from doxa.studies.loading import load_survey
+from doxa.studies.predict.corrections import load_corrections
+from doxa.studies.predict.task import Predict
 from doxa.studies.recorded import load_recorded
 from doxa.studies.spec import Study
+from doxa.text import in_words
 
 
 def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -> Bundle:
@@ -28,15 +30,14 @@ def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -
     base = path.resolve().parent
     with blaming(path):
         survey = load_survey(study, base, first_id)
-        inputs = {"rows": survey.rows, "strata": survey.strata}
-        for name, model in study.models.items():
-            if isinstance(model, RecordedModel):
-                with blaming(f"models.{name}.recorded"):
-                    inputs[f"recorded:{name}"] = load_recorded(base / model.recorded, study, survey)
         prepared = Prepared(
-            path=str(path.resolve()), study=study, measures=survey.measures, audit=survey.audit
+            path=str(path.resolve()),
+            study=_with_steady_reader(study),
+            measures=survey.measures,
+            audit=survey.audit,
         )
-        bundle = Bundle(prepared, inputs)
+        bundle = Bundle(prepared, {"rows": survey.rows, "strata": survey.strata})
+        _check_reader(study)
         _check_fallback(study)
         prepared.check_prices()
         bundle.task.check()
@@ -45,7 +46,7 @@ def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -
         if bundle.task.trials.is_empty():
             raise InputError("design: no unit has both a persona and an answer to be asked.")
         _check_hosted_options(bundle)
-        return _updated(bundle, cautions=tuple(_cautions(bundle)))
+        return _with_second_readings(_with_recordings(bundle, base), base)
 
 
 def with_model_files(bundle: Bundle) -> Bundle:
@@ -74,15 +75,68 @@ def _updated(bundle: Bundle, **fields: object) -> Bundle:
     return replace(bundle, prepared=bundle.prepared.model_copy(update=fields))
 
 
-def _cautions(bundle: Bundle) -> Iterator[str]:
+def _with_recordings(bundle: Bundle, base: Path) -> Bundle:
+    inputs, audit = dict(bundle.inputs), bundle.prepared.audit
+    readings, cautions = list(audit.readings), list(bundle.prepared.cautions)
+    for name, model in bundle.prepared.study.models.items():
+        if isinstance(model, RecordedModel):
+            with blaming(f"models.{name}.recorded"):
+                recorded = load_recorded(base, name, model, bundle.task)
+            inputs[f"recorded:{name}"] = recorded.table
+            readings += recorded.readings
+            cautions += recorded.cautions
+    audit = audit.model_copy(update={"readings": tuple(dict.fromkeys(readings))})
+    return _updated(replace(bundle, inputs=inputs), audit=audit, cautions=tuple(cautions))
+
+
+def _with_second_readings(bundle: Bundle, base: Path) -> Bundle:
+    """A reader and corrections give a reply one option or one number."""
     study = bundle.prepared.study
-    questions = [question for design in study.arms.values() for question in design.ask]
-    for name in study.models if len(set(questions)) < len(questions) else ():
-        if bundle.traits(name).recorded and "arm" not in bundle.inputs[f"recorded:{name}"].columns:
-            yield (
-                f"The replies recorded for {name} name no arm, so the same ones are scored in "
-                "every arm, whatever persona the model saw. Only the baselines differ by arm."
-            )
+    if not (study.design.reader or study.corrections):
+        return bundle
+    key = "design.reader" if study.design.reader else "corrections"
+    wordings = bundle.task.wordings if isinstance(bundle.task, Predict) else {}
+    single = {name: w for (_, name), w in wordings.items() if w.kind != "distribution"}
+    if not single:
+        raise InputError(
+            f"{key}: this reads one option or number from a reply, and no table of ratings or "
+            "of shares. Remove it; `reask` asks again where such a table cannot be read."
+        )
+    if arms := [arm for (arm, _), wording in wordings.items() if wording.kind == "distribution"]:
+        caution = f"Only the rules read the shares in arm {in_words(list(dict.fromkeys(arms)))}."
+        bundle = _updated(bundle, cautions=(*bundle.prepared.cautions, caution))
+    if not study.corrections:
+        return bundle
+    with blaming("corrections"):
+        corrections = load_corrections(base / study.corrections, study, single)
+    return replace(bundle, inputs={**bundle.inputs, "corrections": corrections})
+
+
+def _check_reader(study: Study) -> None:
+    if (name := study.design.reader) is None:
+        return
+    if name not in study.models:
+        raise InputError(
+            f"design.reader: there is no [models.{name}]. {suggest(name, study.models)}"
+        )
+    model = study.models[name]
+    if isinstance(model, RecordedModel):
+        raise InputError(f"design.reader: {name} is recorded, and can read nothing new.")
+    if isinstance(model, HostedModel) and model.batch:
+        raise InputError(
+            f"design.reader: {name} answers in batches, and each wave of replies would wait up "
+            "to a day to be read. Name a model without batch = true."
+        )
+
+
+def _with_steady_reader(study: Study) -> Study:
+    """A local reader gives its likeliest reading. Some hosted models refuse any temperature."""
+    name = study.design.reader or ""
+    model = study.models.get(name)
+    if name in study.studied or not isinstance(model, GgufModel) or model.temperature is not None:
+        return study
+    steady = model.model_copy(update={"temperature": 0.0})
+    return study.model_copy(update={"models": {**study.models, name: steady}})
 
 
 def _model_file(name: str, base: Path) -> Path:
@@ -103,8 +157,9 @@ def _check_fallback(study: Study) -> None:
 
 def _check_hosted_options(bundle: Bundle) -> None:
     """A run would find this out only at the question, after it had paid for others."""
-    for name in bundle.prepared.hosted():
-        trials = {(t.condition.arm, t.condition.question): t for t in next(bundle.task.chunks())}
+    hosted = bundle.prepared.hosted()
+    for name in (name for name in bundle.prepared.study.studied if name in hosted):
+        trials = {(t.condition.arm, t.condition.question): t for t in bundle.task.specimens()}
         for (_, question), trial in trials.items():
             try:
                 for ask in dry_run(bundle, name, trial, lambda *_: ""):

@@ -18,7 +18,7 @@ def ask_until_read(
 ) -> Dialogue[tuple[Sequence[Answer], Reply]]:
     """The answers and the last reply. A later try fills in only what the earlier ones left open."""
     answers: Sequence[Answer] = ()
-    tries_left = 0 if traits.recorded else reask
+    tries_left = reask
     attempt = raises = 0
     while True:
         attempt += 1

@@ -72,13 +72,13 @@ class Language(Table):
     )
     """The reader's system message."""
     reader_option: str = (
-        "Write only the option that the reply states, as it is listed. Write {{ none }} if it "
+        "Write only the option that the reply states, as it is listed. Write {{ no_answer }} if it "
         "states no option or several, or if it only points to a letter or place that is not marked."
     )
     """Tells the reader what to write for a question with options."""
     reader_number: str = (
-        "Write only the number that the reply gives as its answer. Write {{ none }} if it gives "
-        "no number or several."
+        "Write only the number that the reply gives as its answer. Write {{ no_answer }} if it "
+        "gives no number or several."
     )
     """Tells the reader what to write for a number."""
     none: str = "none"

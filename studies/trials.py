@@ -17,8 +17,6 @@ class Traits(NamedTuple):
 
     local: bool = False
     recorded: bool = False
-    scored: bool = False
-    """It is recorded, as probabilities."""
     structured: bool = False
     cap_raises: int = 0
     """How often a truncated reply may be asked for again with a higher cap."""

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from doxa.adapters.types import Message, Option, Origin, Reply, Request
+from doxa.adapters.recorded import RecordedAdapter
+from doxa.adapters.types import Message, Option, Reply, Request
 from doxa.studies import templates
 from doxa.studies.asking import ask_until_read
 from doxa.studies.draws import draw, shuffled
+from doxa.studies.orders import places
 from doxa.studies.parsing import visible_text
+from doxa.studies.predict.corrections import corrected
 from doxa.studies.predict.prompts import Unit, Wording, user_turn
+from doxa.studies.predict.reader import ask_reader
 from doxa.studies.spec import Study
 from doxa.studies.survey import UNIT, drawn_as
 from doxa.studies.trials import Answer, Ask, Dialogue, Traits, Trial
@@ -24,36 +28,95 @@ class Interview:
     steps: dict[str, str] = field(default_factory=dict)
 
     def conduct(self) -> Dialogue[Sequence[Answer]]:
-        design = self.trial.condition.design
-        if not self.traits.recorded:
-            for name in design.chain:
-                if (outcome := (yield from self._step(name))).status != "ok":
-                    return [outcome]
+        if self.traits.recording:
+            return [(yield from self._look_up(self.traits.recording))]
+        design, unit = self.trial.condition.design, self.trial.unit
+        for name in design.chain:
+            if (outcome := (yield from self._step(name))).status != "ok":
+                return [outcome]
         orders = self._orders()
-        requests = [self._request(order) for order in orders]
-        if requests[0].options:
-            replies = yield [
-                Ask(request, step)
-                for request, step in zip(requests, ("answer", "reversed"), strict=False)
-            ]
-            answer = self._score(replies)
-            said = self.wording.say(answer.answer, orders[0]) if answer.answer else ""
-        else:
-            (answer,), reply = yield from ask_until_read(
-                requests[0], lambda reply: [self._read(reply, orders[0])], design.reask, self.traits
+        order, shown = orders[0], orders[0] if self.wording.shows_order else None
+        requests = [
+            self.wording.request(
+                unit, self.steps, each, self.examples, structured=self.traits.structured
             )
+            for each in orders
+        ]
+        if requests[0].options:
+            answer = yield from self._score(requests)
+            said = self.wording.say(answer.answer, order) if answer.answer else ""
+        else:
+            # What is asked of the model goes by the rules alone, so that adding a reader or a
+            # correction never asks it again.
+            (answer,), reply = yield from ask_until_read(
+                requests[0],
+                lambda reply: [self.wording.read(reply, order)],
+                design.reask,
+                self.traits,
+            )
+            answer = yield from self._read_again(answer, reply, shown)
             said = visible_text(reply.text).strip()
-            if design.fallback and said and answer.status in ("off_target", "truncated"):
-                answer = yield from self._fall_back(answer, said)
-        if design.explain and said and not self.traits.recorded:
-            yield from self._explain(design.explain, requests[0], said, orders[0])
-        return [answer]
+        if design.explain and said:
+            yield from self._explain(design.explain, requests[0], said, order)
+        return [self._with_order(answer, shown)]
+
+    def _look_up(self, recording: RecordedAdapter) -> Dialogue[Answer]:
+        question, condition = self.wording.question, self.trial.condition
+        origin = recording.origin(
+            self.trial.unit[UNIT],
+            question.name,
+            condition.arm,
+            condition.examples,
+            condition.repeat,
+        )
+        if (entry := recording.entry(origin)) is None:
+            return Answer(question.name, "missing")
+        listed = question.options or ()
+        if entry.option:
+            orders = [listed, listed[::-1]] if entry.reversed_probability else [listed]
+            requests = [Request((), options=self.wording.options(o), origin=origin) for o in orders]
+            return (yield from self._score(requests))
+        (reply,) = yield [Ask(Request((), origin=origin), "answer")]
+        shown: Sequence[str] | None = None
+        if entry.shown:
+            shown = [listed[int(place) - 1] for place in entry.shown.split()]
+        elif not condition.design.counterbalance and self.wording.shows_order:
+            shown = listed
+        if entry.coded:
+            answer = Answer(question.name, "ok", entry.coded, read_by="code")
+        else:
+            answer = self.wording.read(reply, shown or listed)
+        return self._with_order((yield from self._read_again(answer, reply, shown)), shown)
+
+    def _read_again(
+        self, answer: Answer, reply: Reply, shown: Sequence[str] | None
+    ) -> Dialogue[Answer]:
+        """After the rules come the researcher, the reader, and for what is left the fallback."""
+        design = self.trial.condition.design
+        if self.wording.kind != "distribution":
+            if found := corrected(answer, reply, shown, self.traits.corrections):
+                answer = found
+            elif design.reader and answer.status != "ok":
+                answer = (yield from ask_reader(self.wording, reply, shown)) or answer
+        falls_back = design.fallback and answer.status in ("off_target", "truncated")
+        if falls_back and (said := visible_text(reply.text).strip()):
+            answer = yield from self._fall_back(answer, said)
+        return answer
+
+    def _with_order(self, answer: Answer, shown: Sequence[str] | None) -> Answer:
+        if not shown:
+            return answer
+        numbered = places(shown, self.wording.question.options or ())
+        if answer.option_mass is not None:  # probabilities have an order effect of their own
+            return answer._replace(shown=numbered)
+        backwards = numbered.index(1) > numbered.index(len(numbered))
+        return answer._replace(shown=numbered, reversed=backwards)
 
     def _step(self, name: str) -> Dialogue[Answer]:
         """A step's prompt leaves out the question, so a unit's questions share its reply."""
         step, unit = self.study.steps[name], self.trial.unit
         turn = user_turn(step.prompt, self.wording.about(unit, self.steps), unit)
-        request = Request((turn,), self.wording.completion, answer_tokens=step.max_tokens)
+        request = self._free_request((turn,), step.max_tokens)
         (outcome,), reply = yield from ask_until_read(request, self._heard, 0, self.traits, name)
         self.steps[name] = visible_text(reply.text).strip()
         return outcome
@@ -76,14 +139,18 @@ class Interview:
             Message("user", templates.render(step.prompt, values)),
         ]
         messages = self.wording.arrange(turns)
-        yield [Ask(Request(messages, asked.completion, answer_tokens=step.max_tokens), name)]
+        yield [Ask(self._free_request(messages, step.max_tokens), name)]
+
+    def _free_request(self, messages: tuple[Message, ...], tokens: int) -> Request:
+        wording = self.wording
+        return Request(messages, wording.completion, answer_tokens=tokens, lead_in=wording.lead_in)
 
     def _orders(self) -> list[Sequence[str]]:
         """Two orders for probabilities, which are averaged; one, drawn, for a written reply."""
         question, condition = self.wording.question, self.trial.condition
         listed = question.options or ()
         varies = condition.design.counterbalance and self.wording.shows_order
-        if not listed or not varies or self.traits.recorded:
+        if not listed or not varies:
             return [listed]
         if self.wording.kind == "probabilities":
             return [listed, listed[::-1]]
@@ -95,20 +162,9 @@ class Interview:
         unit, question = drawn_as(self.trial.unit), self.wording.question.drawn_as
         return self.study.seed, purpose, unit, question, self.trial.condition.repeat
 
-    def _request(self, order: Sequence[str]) -> Request:
-        unit, condition = self.trial.unit, self.trial.condition
-        if not self.traits.recorded:
-            return self.wording.request(
-                unit, self.steps, order, self.examples, structured=self.traits.structured
-            )
-        return Request(
-            (),
-            options=self.wording.options(order) if self.traits.scored else (),
-            origin=Origin(unit[UNIT], condition.question, condition.arm, condition.repeat),
-        )
-
-    def _score(self, replies: Sequence[Reply]) -> Answer:
+    def _score(self, requests: Sequence[Request]) -> Dialogue[Answer]:
         question = self.wording.question
+        replies = yield list(map(Ask, requests, ("answer", "reversed")))
         given = [reply.probabilities or () for reply in replies]
         masses = [sum(probabilities) for probabilities in given]
         mass = sum(masses) / len(masses)
@@ -125,12 +181,6 @@ class Interview:
         tops = [o for o, p in zip(question.options or (), shares, strict=True) if p >= best - 1e-12]
         top = tops[draw(*self._lot("tie")) % len(tops)] if len(tops) > 1 else tops[0]
         return Answer(question.name, "ok", top, None, shares, mass, effect)
-
-    def _read(self, reply: Reply, order: Sequence[str]) -> Answer:
-        answer, listed = self.wording.read(reply, order), self.wording.question.options
-        if not listed or not self.wording.shows_order or self.traits.recorded:
-            return answer
-        return answer._replace(reversed=order.index(listed[0]) > order.index(listed[-1]))
 
     def _fall_back(self, answer: Answer, said: str) -> Dialogue[Answer]:
         question = self.wording.question

@@ -1,0 +1,130 @@
+"""The researcher's own readings of replies: the table that `corrections` names."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import blake2b
+from pathlib import Path
+
+import orjson
+import polars as pl
+
+from doxa.adapters.markers import visible_text
+from doxa.adapters.types import Reply
+from doxa.errors import InputError, suggest
+from doxa.studies.language import ENGLISH, filled
+from doxa.studies.orders import order_needed
+from doxa.studies.persona import spell_number
+from doxa.studies.predict.prompts import Wording
+from doxa.studies.predict.reader import read_in_any_order
+from doxa.studies.readers import open_source
+from doxa.studies.readers.codes import canonical_codes, fold
+from doxa.studies.spec import Study
+from doxa.studies.trials import Answer, Corrections
+
+READ_BY = "correction"
+_SCHEMA = {"question": pl.String, "id": pl.String, "answer": pl.String, "value": pl.Float64}
+_ID_BYTES = 6
+"""Among 100,000 distinct replies to a question, two share an id once in 50,000 studies."""
+
+Reading = tuple[str | None, float | None]
+"""An option or a number; or neither, for a reply that states no answer."""
+
+
+def reply_id(text: str, shown: Sequence[str] | None) -> str:
+    """A reply's name in the table. A spreadsheet may change its text, and leaves this alone."""
+    said = " ".join(visible_text(text).split())
+    parts = orjson.dumps([said, order_needed(said, shown)])
+    return "r" + blake2b(parts, digest_size=_ID_BYTES).hexdigest()  # 12e345 would be a number
+
+
+def corrected(
+    answer: Answer, reply: Reply, shown: Sequence[str] | None, corrections: Corrections
+) -> Answer | None:
+    """The researcher's reading, if there is one. It overrules the rules' too."""
+    # A row that was typed in has no order, and holds under any.
+    for order in (shown, None) if corrections else ():
+        if (key := (answer.question, reply_id(reply.text, order))) not in corrections:
+            continue
+        if isinstance(reading := corrections[key], str):
+            return Answer(answer.question, "ok", reading, read_by=READ_BY)
+        if reading is not None:
+            return Answer(answer.question, "ok", value=reading, read_by=READ_BY)
+        status = "off_target" if answer.status == "ok" else answer.status
+        return Answer(answer.question, status, read_by=READ_BY)
+    return None
+
+
+def load_corrections(path: Path, study: Study, wordings: Mapping[str, Wording]) -> pl.DataFrame:
+    """The rows that are filled in, sorted, so that only a change of meaning changes them."""
+    found: dict[tuple[str, str], tuple[int, Reading]] = {}
+    readings: dict[tuple[str, str], Reading] = {}
+    variables = {fold(name): name for name in study.variables}
+    for row, named, id_, written in _filled_rows(path):
+        place = f"{path.name}, data row {row}"
+        if (question := variables.get(fold(named))) is None:
+            raise InputError(f'{place}: there is no question "{named}". {suggest(named, wordings)}')
+        if question not in wordings:  # it is not asked at present, and its rows can wait
+            continue
+        if (question, written) not in readings:
+            reading = _reading(written, wordings[question], study.variables[question].values)
+            if reading is None:
+                raise InputError(
+                    f'{place}: answer "{written}" {_advice(written, wordings[question])}'
+                )
+            readings[question, written] = reading
+        reading = readings[question, written]
+        first, earlier = found.setdefault((question, id_), (row, reading))
+        if earlier != reading:
+            raise InputError(f"{place}: data row {first} gives the same reply another answer.")
+    rows = [(*key, *reading) for key, (_, reading) in sorted(found.items())]
+    return pl.DataFrame(rows, _SCHEMA, orient="row")
+
+
+def _filled_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
+    """The number, question, reply's id and answer of each."""
+    source = open_source(path)
+    present = {fold(column.name) for column in source.columns}
+    wanted = [
+        "question",
+        "answer",
+        *([name for name in ("id", "text") if name in present] or ["id"]),
+    ]
+    table = source.read([source.column(name).name for name in wanted])
+    for row, cells in enumerate(table.iter_rows(), 1):
+        given = {name: (cell or "").strip() for name, cell in zip(wanted, cells, strict=True)}
+        if not given["answer"]:
+            continue
+        if not (id_ := given.get("id", "").lower()):
+            if not given.get("text"):
+                raise InputError(
+                    f"{path.name}, data row {row}: it has an answer, but no id or text."
+                )
+            id_ = reply_id(given["text"], None)
+        elif len(id_) != 1 + 2 * _ID_BYTES or not id_.startswith("r"):
+            raise InputError(
+                f'{path.name}, data row {row}: id "{given["id"]}" is not one that `doxa unread` '
+                "wrote. Leave it empty to go by the text."
+            )
+        yield row, given["question"], id_, given["answer"]
+
+
+def _reading(written: str, wording: Wording, values: Mapping[str, str] | None) -> Reading | None:
+    """A label comes first, as an option may be called "None" or "2"."""
+    options, values = wording.question.options or (), values or {}
+    codes = dict(zip(map(fold, canonical_codes(values)), values.values(), strict=True))
+    labels = {fold(label): label for label in options}
+    if label := labels.get(fold(written)) or codes.get(fold(canonical_codes([written])[0])):
+        return label, None
+    if fold(written) in (fold(filled(wording.language.none)), ENGLISH.none, "no answer"):
+        return None, None
+    answer = read_in_any_order(wording, Reply(written))
+    return (answer.answer, answer.value) if answer.status == "ok" else None
+
+
+def _advice(written: str, wording: Wording) -> str:
+    question = wording.question
+    if not question.options:
+        return f'is not {spell_number(question)}, nor "no answer".'
+    return (
+        f'is no option of {question.name}, nor "no answer". {suggest(written, question.options)} '
+        "If a spreadsheet makes a date of a label, type an apostrophe before it."
+    )

@@ -1,0 +1,283 @@
+"""Read and check a table of recorded replies."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+import polars as pl
+
+from doxa.adapters.recorded import KEYS, Entry
+from doxa.adapters.settings import RecordedModel
+from doxa.adapters.types import Reply
+from doxa.errors import InputError, suggest
+from doxa.studies.orders import order_in, places
+from doxa.studies.predict.prompts import Wording
+from doxa.studies.predict.reader import read_in_any_order
+from doxa.studies.predict.task import Predict
+from doxa.studies.readers import canonical
+from doxa.studies.recorded import exported, layouts
+from doxa.studies.recorded.codes import Codes
+from doxa.studies.recorded.sheet import ROW, Sheet
+from doxa.studies.survey import UNIT
+from doxa.studies.task import Task
+from doxa.text import count, some
+
+_ROUNDING = 0.02
+_TRIED_FOR_LETTERS = 2000
+"""If no letter is among so many replies, too few are letters to move a figure."""
+_FEWEST_COPIES = 30
+"""A good model may get fewer people all right."""
+_NO_PROMPT = "[]"
+"""What `calls` has for a reply that was itself recorded."""
+
+
+class Recorded(NamedTuple):
+    table: pl.DataFrame
+    """In the form that `RecordedAdapter` takes."""
+    readings: list[str]
+    """How the file was read, for the plan and the methods."""
+    cautions: list[str]
+
+
+def load_recorded(base: Path, model: str, settings: RecordedModel, task: Task) -> Recorded:
+    """The replies to the study's questions. `base` is the study file's folder."""
+    return _Loader(base, model, settings, task).load()
+
+
+class _Loader:
+    def __init__(self, base: Path, model: str, settings: RecordedModel, task: Task) -> None:
+        self.model, self.task, self.study = model, task, task.study
+        self.sheet = Sheet(base / settings.recorded, model, settings)
+        self.is_data = self.sheet.path.samefile(base / self.study.data.path)
+        designs = self.study.arms.values()
+        self.asked = {name: task.measures[name] for design in designs for name in design.ask}
+        self.codes = {name: Codes(self.study, m, base) for name, m in self.asked.items()}
+        self.readings: list[str] = []
+        self.cautions: list[str] = []
+
+    def load(self) -> Recorded:
+        layout = self._layout()
+        self.readings.append(f"{self.sheet.name} was read as {layout.described}.")
+        rows = self._with_keys(layout.rows)
+        keys = [key for key in (*KEYS, "examples") if key in rows.columns]
+        parts = [
+            self._of_question(part, question, keys, as_survey=layout.as_survey)
+            for (question,), part in rows.group_by("question", maintain_order=True)
+        ]
+        if not (parts := [part for part in parts if not part.is_empty()]):
+            raise InputError(f"{self.sheet.name} has no reply to {some(list(self.asked))}.")
+        rows = pl.concat(parts, how="diagonal")
+        if "option" not in rows.columns:
+            rows = rows.sort(ROW, maintain_order=True)
+        self._check_units(rows)
+        self._check_arms(rows)
+        fields = [name for name in Entry._fields if name in rows.columns]
+        # A column that says nothing is left out, as the table's text identifies its run.
+        said = [name for name in fields if name == "text" or rows[name].is_not_null().any()]
+        return Recorded(rows.select(*keys, *said), self.readings, self.cautions)
+
+    def _layout(self) -> layouts.Layout:
+        sheet, ids = self.sheet, self.study.data.id
+        known = ["unit", "question", "text", "option", "probability", "arm", "repeat", "shown"]
+        for name in sheet.given.keys() - {*known, *self.asked}:
+            raise InputError(
+                f'columns: "{name}" is not asked. {suggest(name, [*self.asked, *known])}'
+            )
+        if not sheet.find("unit") and ids and all(map(sheet.find, ids)):
+            whose = {f"unit {place}": sheet.require(name) for place, name in enumerate(ids)}
+        else:  # the survey's own rows need no id
+            whose = {} if self.is_data and not ids else {"unit 0": sheet.require("unit")}
+        whose |= sheet.present("arm", "repeat")
+        if layouts.is_export(sheet) and not isinstance(self.task, Predict):
+            raise InputError(
+                f"{sheet.name} holds whole tables of ratings, which depend on the ratings that "
+                "were shown. A recorded file gives one rating for each cell and item."
+            )
+        if sheet.find("question") and not sheet.given.keys() & self.asked:
+            return layouts.long(sheet, whose, self.asked)
+        return layouts.wide(sheet, whose, self.asked, self.codes, is_data=self.is_data)
+
+    def _with_keys(self, rows: pl.DataFrame) -> pl.DataFrame:
+        parts = [canonical(pl.col(name)) for name in rows.columns if name.startswith("unit ")]
+        unit = pl.concat_str(parts, separator="-") if parts else pl.col(ROW).cast(pl.String)
+        rows = rows.with_columns(unit=unit).drop_nulls("unit")
+        if "arm" in rows.columns:
+            rows = rows.with_columns(arm=canonical(pl.col("arm")))
+            if not rows["arm"].is_in(list(self.study.arms)).any():
+                self.readings.append(
+                    f"The column arm of {self.sheet.name} names no arm, and is ignored."
+                )
+                rows = rows.drop("arm")
+        if "repeat" in rows.columns:
+            rows = self.sheet.numbers(rows, "repeat", pl.Int64, 1, 1000)
+        if "examples" in rows.columns and (
+            "arm" not in rows.columns or rows["examples"].n_unique() < 2
+        ):
+            rows = rows.drop("examples")
+        if "finish" in rows.columns:  # other programs have other words, which decide nothing
+            cut = pl.col("finish").is_in(["length", "refusal"])
+            rows = rows.with_columns(finish=pl.when(cut).then("finish"))
+        return rows
+
+    def _of_question(
+        self, rows: pl.DataFrame, question: str, keys: list[str], *, as_survey: bool
+    ) -> pl.DataFrame:
+        listed = self.asked[question].options or ()
+        if "option" in rows.columns and rows["option"].is_not_null().any():
+            return self._with_options(rows, question, keys)
+        rows = rows.drop("option", "probability", strict=False)
+        if as_survey:
+            rows = self.codes[question].without_gaps(rows)
+        rows = self._with_orders(rows, question)
+        if "step" in rows.columns:
+            self.sheet.refuse_repeated(rows.filter(pl.col("step") != "reversed"), keys)
+            rows = exported.with_probabilities(self.sheet, rows, listed)
+        else:
+            self.sheet.refuse_repeated(rows, keys)
+        if listed and isinstance(self.task, Predict):
+            wordings = {arm: w for (arm, q), w in self.task.wordings.items() if q == question}
+            rows = self._with_codes(rows, next(iter(wordings.values())), as_survey=as_survey)
+            self._check_letters(rows, wordings)
+            self._check_not_copied(rows, question)
+        return rows
+
+    def _with_options(self, rows: pl.DataFrame, question: str, keys: list[str]) -> pl.DataFrame:
+        sheet = self.sheet
+        if not (options := self.asked[question].options):
+            raise InputError(f'{sheet.name} gives probabilities, but "{question}" is a number.')
+        cells = rows["option"].drop_nulls().unique()
+        labels = {cell: self.codes[question].named(cell) for cell in cells}
+        label = pl.col("option").replace_strict(labels, default=None, return_dtype=pl.String)
+        sheet.refuse(rows, label.is_null(), "option", f"is none of {', '.join(options)}")
+        rows = sheet.numbers(rows.with_columns(label), "probability", pl.Float64, 0, 1)
+        sheet.refuse_repeated(rows, [*keys, "option"])
+        too_much = pl.col("probability").sum().over(keys) > 1 + _ROUNDING
+        sheet.refuse(rows, too_much, "unit", "has probabilities that add up to more than 1")
+        return rows
+
+    def _with_orders(self, rows: pl.DataFrame, question: str) -> pl.DataFrame:
+        """`shown` as places: from the file's column of that name, or else from its prompts."""
+        listed, codes = self.asked[question].options or (), self.codes[question]
+        if "shown" not in rows.columns or not listed:
+            rows = rows.with_columns(shown=pl.lit(None, pl.String))
+        spelt: dict[str, str | None] = {}
+        for cell in rows["shown"].drop_nulls().unique():
+            order = [
+                name if name in listed else codes.named(name) or "" for name in _names_in(cell)
+            ]
+            spelt[cell] = _spelt(order, listed) if sorted(order) == sorted(listed) else None
+        shown = pl.col("shown").replace_strict(spelt, default=None, return_dtype=pl.String)
+        cause = f"does not list each option of {question} once: {some(listed)}"
+        self.sheet.refuse(rows, shown.is_null() & pl.col("shown").is_not_null(), "shown", cause)
+        rows = rows.with_columns(shown)
+        if "prompt" not in rows.columns or not listed:
+            return rows
+        prompts = rows.filter(pl.col("shown").is_null())["prompt"].drop_nulls().unique()
+        spelt = {prompt: _spelt(order_in(prompt, listed), listed) for prompt in prompts}
+        found = pl.col("prompt").replace_strict(spelt, default=None, return_dtype=pl.String)
+        return rows.with_columns(pl.col("shown").fill_null(found))
+
+    def _with_codes(self, rows: pl.DataFrame, wording: Wording, *, as_survey: bool) -> pl.DataFrame:
+        """A number in a reply to a known prompt, or to numbered options, is no code."""
+        name, codes = wording.question.name, self.codes[wording.question.name]
+        listed = wording.question.options or ()
+        numbered = wording.labels == "numbers" or (
+            "loop.index" in wording.prompt
+            and any(codes.option(str(n)) != label for n, label in enumerate(listed, 1))
+        )
+        may_be = pl.lit(True) if as_survey else _unprompted(rows) & pl.lit(not numbered)
+        options, doubt = codes.options(rows.filter(may_be), wording, as_survey=as_survey)
+        if doubt:
+            self.cautions.append(
+                f"In {self.sheet.name}, {doubt}. Labels in its place would settle it."
+            )
+        coded = pl.col("text").replace_strict(options, default=None, return_dtype=pl.String)
+        rows = rows.with_columns(coded=pl.when(may_be).then(coded))
+        if options:
+            cells = count(rows["coded"].count(), "cell")
+            self.readings.append(f"For {name}, {cells} of {self.sheet.name} held an option's code.")
+        return rows
+
+    def _check_letters(self, rows: pl.DataFrame, wordings: Mapping[str, Wording]) -> None:
+        """A letter means nothing without the order in which the options were shown."""
+        varied = [w for arm, w in wordings.items() if self.study.arms[arm].counterbalance]
+        unknown = rows.filter(pl.col("shown").is_null(), pl.col("coded").is_null()).drop_nulls(
+            "text"
+        )
+        if unknown["text"].n_unique() > _TRIED_FOR_LETTERS:
+            unknown = unknown.sample(_TRIED_FOR_LETTERS, seed=0)
+        for wording in {wording.labels: wording for wording in varied if wording.marks}.values():
+            question = wording.question
+            listed = question.options or ()
+            for text in unknown["text"].unique(maintain_order=True):
+                reply = Reply(text)
+                if wording.read(reply, listed).status == read_in_any_order(wording, reply).status:
+                    continue
+                if "step" in rows.columns:
+                    cause = (
+                        "goes by an order of the options that Doxa drew, and the file does not "
+                        "say which. Export `calls` again, and keep its columns shown and prompt"
+                    )
+                    drawn = (pl.col("text") == text) & ~_unprompted(rows)
+                    self.sheet.refuse(unknown, drawn, "text", cause)
+                meanings = some(list(map("{} = {}".format, wording.marks, listed)), 3)
+                self.cautions.append(
+                    f"{self.model} answers {question.name} in {wording.labels}, and "
+                    f"{self.sheet.name} does not say in what order the options were shown. They "
+                    f"are read in the study's order ({meanings}). If the options were shuffled, "
+                    "as Doxa shuffles them, its figures are wrong: add a column `shown`. If not, "
+                    "say so with counterbalance = false."
+                )
+                return
+
+    def _check_not_copied(self, rows: pl.DataFrame, question: str) -> None:
+        """A file of results often holds people's answers too, under the survey's own names."""
+        people = self.task.units.select(unit=UNIT, truth=question).drop_nulls()
+        both = rows.join(people, on="unit").select(
+            pl.coalesce("coded", "text").eq_missing(pl.col("truth"))
+        )
+        if len(both) >= _FEWEST_COPIES and both.to_series().all():
+            self.cautions.append(
+                f"Every answer to {question} in {self.sheet.name} is the person's own. If that "
+                "column holds people's own answers, name the model's with `columns`."
+            )
+
+    def _check_units(self, rows: pl.DataFrame) -> None:
+        units = self.task.units[UNIT]
+        if not rows["unit"].is_in(units.implode()).any():
+            hint = " Set data.id to the column that it goes by." * isinstance(self.task, Predict)
+            raise InputError(
+                f"{self.sheet.name} has no unit that the data has: its first is "
+                f'"{rows["unit"][0]}", and the data\'s is "{units[0]}".{hint}'
+            )
+
+    def _check_arms(self, rows: pl.DataFrame) -> None:
+        questions = [name for design in self.study.arms.values() for name in design.ask]
+        if "arm" not in rows.columns and len(questions) > len(self.asked):
+            self.cautions.append(
+                f"The replies recorded for {self.model} name no arm, so the same ones are scored "
+                "in every arm, whatever persona the model saw. Only the baselines differ by arm."
+            )
+
+
+def _unprompted(rows: pl.DataFrame) -> pl.Expr:
+    """The rows that do not answer a prompt whose marks or wording are known."""
+    if "step" not in rows.columns:
+        return pl.col("shown").is_null()
+    return pl.col("prompt").eq_missing(_NO_PROMPT) if "prompt" in rows.columns else pl.lit(False)
+
+
+def _names_in(cell: str) -> list[str]:
+    """A list as JSON, or with | or ; or commas between its items."""
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(names := orjson.loads(cell), list):
+            return [str(name) for name in names]
+    separator = next((mark for mark in "|;," if mark in cell), " ")
+    return [name.strip() for name in re.split(re.escape(separator), cell.strip("[] "))]
+
+
+def _spelt(order: Sequence[str] | None, listed: Sequence[str]) -> str | None:
+    return " ".join(map(str, places(order, listed))) if order else None

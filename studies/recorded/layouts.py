@@ -1,0 +1,147 @@
+"""The shapes that recorded replies come in, each read as one row per reply."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from doxa.errors import InputError, suggest
+from doxa.studies.readers import canonical
+from doxa.studies.readers.codes import as_number, fold, is_blank
+from doxa.studies.recorded import exported
+from doxa.studies.recorded.codes import Codes
+from doxa.studies.recorded.sheet import ROW, Sheet
+from doxa.studies.variables import Measure
+from doxa.text import in_words, some
+
+_REPLIES, _CODED = ("reply", "response"), ("answer", "option", "code")
+"""What other people's files call `text`: a reply as it was written, or an answer as coded."""
+_PROBABILITY = re.compile(r"(?:p|prob|probability)[_. ](.+)", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    rows: pl.DataFrame
+    """ROW, the columns that say whose each is, `question`, and `text` or `option` and
+    `probability`; perhaps more."""
+    described: str
+    as_survey: bool = False
+    """Its cells are coded like the survey's own columns, and an empty one is a gap."""
+
+
+def long(sheet: Sheet, whose: Mapping[str, str], asked: Mapping[str, Measure]) -> Layout:
+    columns = {**whose, "question": sheet.require("question")}
+    if sheet.find("probability"):
+        columns |= {name: sheet.require(name) for name in ("option", "probability")}
+        return Layout(_asked(sheet, sheet.read(columns), asked), "a row for each option")
+    columns |= sheet.present("shown", "prompt", "finish")
+    if is_export(sheet):
+        columns |= {"text": sheet.require("text"), **sheet.present(*exported.COLUMNS)}
+        rows = _asked(sheet, sheet.read(columns), asked)
+        if (rows["step"] == "reversed").any():
+            sheet.require("probabilities")
+        rows = exported.deciding_replies(rows)
+        return Layout(rows, "an export of `calls`, of which each trial's last try counts")
+    name = _text_column(sheet)
+    rows = _asked(sheet, sheet.read({**columns, "text": sheet.require(name)}), asked)
+    # R writes a missing text so.
+    rows = rows.filter(pl.col("text").ne_missing("NA"))
+    return Layout(rows, "a row for each reply", as_survey=name in _CODED)
+
+
+def is_export(sheet: Sheet) -> bool:
+    return all(map(sheet.find, exported.MARKS))
+
+
+def wide(
+    sheet: Sheet,
+    whose: Mapping[str, str],
+    asked: Mapping[str, Measure],
+    codes: Mapping[str, Codes],
+    *,
+    is_data: bool,
+) -> Layout:
+    """`is_data` says that this is the survey file, which holds people's own answers too."""
+    places: dict[tuple[str, str | None], str] = {}
+    for name, measure in asked.items():
+        scored = {} if name in sheet.given else _scored_columns(sheet, measure, codes[name])
+        # "p_yes" alone cannot say which of two such questions it is about.
+        if scored and not any(column in places.values() for column in scored.values()):
+            places |= {(name, option): column for option, column in scored.items()}
+        elif scored:
+            raise InputError(
+                f"{sheet.name}: the columns {some(list(scored.values()))} fit several questions. "
+                f"Name them as in p_{name}_OPTION."
+            )
+        else:
+            column = sheet.find(name) or sheet.find(measure.column)
+            if column and not (is_data and column == sheet.own(measure.column)):
+                places[name, None] = column
+    if not places:
+        first = next(iter(asked))
+        raise InputError(
+            f'{sheet.name} has no column "question", nor one for {in_words(list(asked)[:3], "or")}'
+            + (" but people's own. " if is_data else f". {suggest(first, sheet.columns)} ")
+            + f'Name the column of replies with columns = {{ {first} = "..." }}.'
+        )
+    cells = {f"cell {number}": column for number, column in enumerate(places.values())}
+    table = sheet.read({**whose, **cells})
+    parts = []
+    for cell, (question, option) in zip(cells, places, strict=True):
+        part = table.select(ROW, *whose, question=pl.lit(question), text=cell)
+        if option is not None:
+            blanks = [text for text in part["text"].drop_nulls().unique() if is_blank(text)]
+            part = part.filter(~pl.col("text").is_in(blanks)).rename({"text": "probability"})
+            part = part.with_columns(option=pl.lit(option))
+        parts.append(part)
+    used = some(list(dict.fromkeys(places.values())))
+    return Layout(pl.concat(parts, how="diagonal"), f"a wide table, by its columns {used}", True)
+
+
+def _scored_columns(sheet: Sheet, measure: Measure, codes: Codes) -> dict[str, str]:
+    """A column such as p_trump or p_vote_2 for every option, or else none."""
+    found = {}
+    for column in sheet.columns:
+        if not (match := _PROBABILITY.fullmatch(column)):
+            continue
+        own = re.fullmatch(rf"{re.escape(measure.name)}[_. ](.+)", match[1], re.IGNORECASE)
+        name = own[1] if own else match[1]
+        # P_1 and P_2 are as likely to be the items of a scale.
+        if own or as_number(name) is None:
+            words = set(fold(name).replace("_", " ").split())
+            holding = [
+                label for label in measure.options or () if words <= set(fold(label).split())
+            ]
+            if option := codes.named(name) or (holding[0] if len(holding) == 1 else None):
+                found[option] = column
+    return found if len(found) == len(measure.options or ()) else {}
+
+
+def _text_column(sheet: Sheet) -> str:
+    if sheet.find("text"):
+        return "text"
+    if sheet.find("status") and sheet.find("truth"):
+        raise InputError(f"{sheet.name} holds answers, and no replies. Export the view `calls`.")
+    found = list(sheet.present(*_REPLIES, *_CODED))
+    if len(found) > 1:
+        raise InputError(
+            f"{sheet.name} has the columns {in_words(found)}. Say which holds the model's "
+            f'replies, with columns = {{ text = "{found[0]}" }}.'
+        )
+    return found[0] if found else "text"
+
+
+def _asked(sheet: Sheet, rows: pl.DataFrame, asked: Mapping[str, Measure]) -> pl.DataFrame:
+    """The rows of the study's questions, each named by its variable or its column."""
+    names = {fold(measure.column): name for name, measure in asked.items()}
+    names |= {fold(name): name for name in asked}
+    cells = rows["question"].drop_nulls().unique()
+    meanings = {
+        cell: names.get(fold(cell.strip())) or names.get(fold(code or ""))
+        for cell, code in zip(cells, canonical(cells), strict=True)
+    }
+    question = pl.col("question").replace_strict(meanings, default=None, return_dtype=pl.String)
+    rows = rows.with_columns(question).drop_nulls("question")
+    if rows.is_empty():
+        raise InputError(f"{sheet.name} has no row whose question is {' or '.join(asked)}.")
+    return rows
