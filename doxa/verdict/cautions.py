@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from doxa.text import stretch
 from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
+from doxa.verdict.unread import unread
 
 LIMITS = """(
     metric = 'answer_rate' and value < 0.95
@@ -38,6 +39,7 @@ def cautions(results: Results) -> Iterator[str]:
             f"{listed(row['arm'] for row in rows)}, so its accuracy there shows no skill."
         )
     yield from _reply_warnings(results)
+    yield from unread(results)
     twins = results.rows(
         f"from twins where run = $run and share >= {MIN_TWINS} order by share desc"
     )

@@ -71,17 +71,21 @@ def setting(row: Row, among: list[Row]) -> str:
 def _table(case: list[Row], everything: list[Row]) -> Table:
     first = case[0]
     metrics, lines = COLUMNS[first["headline"]], []
+    asked = {row["model"]: row["n"] for row in case if row["metric"] == "answer_rate"}
+    # Where some rows are of other people than the rest, the table must not hide it.
+    unequal = len(set(asked.values())) > 1
     for (model,), rows in grouped(case, "model").items():
         found = {row["metric"]: row for row in rows}
         cells = [
             _cell(found.get(metric), with_interval=place < 2)
             for place, metric in enumerate(metrics)
         ]
-        lines.append([model, *cells])
-    asked = [row["n"] for row in case if row["metric"] == "answer_rate" and not is_baseline(row)]
-    sizes = stretch(f"{min(asked, default=0):,}", f"{max(asked, default=0):,}")
+        lines.append([model, *cells, *([f"{asked.get(model, 0):,}"] if unequal else [])])
+    own = [size for model, size in asked.items() if not is_baseline({"model": model})]
+    sizes = stretch(f"{min(own, default=0):,}", f"{max(own, default=0):,}")
     title = f"{first['question']}{setting(first, everything)} (n = {sizes})"
-    return Table(title, ["model", *(NAMES[metric] for metric in metrics)], lines)
+    names = [NAMES[metric] for metric in metrics]
+    return Table(title, ["model", *names, *(["n"] if unequal else [])], lines)
 
 
 def _summaries(rows: list[Row]) -> Iterator[Table]:
