@@ -178,13 +178,15 @@ def _served_before(
     """For `Terms.served`: a study can be analysed anew when its server is gone."""
     hosted = placed.bundle.prepared.hosted()
     settled = {found.model for found in estimates if found.model in hosted and not found.new}
-    runs = [str(run.run) for run in placed.own if run.account == placed.place.account]
+    runs = [run.run for run in placed.own if run.account == placed.place.account]
     if not (settled and runs):
         return {}
+    # The last reply of the run that was last submitted.
     rows = client.sql(
-        f"""select links.model, arg_max(served_model, sent_at) as served
+        f"""select links.model,
+            arg_max_null(served_model, (-list_position({runs}, links.run), sent_at)) as served
         from store.links join store.calls using (key)
-        where links.run in ({", ".join(runs)}) and error is null
+        where links.run in {runs} and error is null and finish <> 'refusal'
             and links.step not in ('reader', 'fallback')
         group by all"""
     ).to_pylist()

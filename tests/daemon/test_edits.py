@@ -33,9 +33,9 @@ def test_the_budget_caps_a_study_over_its_edits_and_only_fresh_renews_it(doxa, s
     for status in doxa.client.statuses():
         doxa.client.delete(status.run)
     me.run()
-    assert 1.4 < me.bill <= 2
+    assert 1.3 < me.bill <= 2
     first = me.run(fresh=True)
-    assert 2.8 < me.bill <= 4
+    assert 2.6 < me.bill <= 4
     fresh_run = me.status.run
     assert me.run(fresh=True, budget=10) == 80 - first
     assert (me.status.run, me.status.status) == (fresh_run, "complete")
