@@ -137,7 +137,9 @@ def _calls(quote: "Quote") -> None:
     terminal.table(columns, rows, columns[1:])
     terminal.bullets([*(found.note for found in quote.estimates if found.note), *quote.notes()])
     if reader := study.design.reader:
-        terminal.bullets([f"{reader} gets one short call for each distinct reply that is unread."])
+        terminal.bullets(
+            [f"Not counted: one short call to {reader} for each distinct unread reply."]
+        )
     cap = "There is no budget" if study.budget is None else f"The budget is {dollars(study.budget)}"
     terminal.say(f"Tokens, cost and time are estimates, for the new calls alone. {cap}.", "dim")
 

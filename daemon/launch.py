@@ -31,6 +31,8 @@ def launch(
     found = placed(client, lambda ids: with_model_files(prepare(study, path, ids)), fresh=fresh)
     quoted = quote(client, found)
     running = [run.run for run in found.own if run.status == "running" and run != found.continued]
+    if fresh and found.place.epoch is not None:
+        tell("The study's unfinished fresh run goes on. To start over, cancel it first.")
     for sentence in quoted.sentences():
         tell(sentence)
     if (warning := quoted.warning()) and confirm:

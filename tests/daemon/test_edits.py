@@ -38,6 +38,7 @@ def test_the_budget_caps_a_study_over_its_edits_and_only_fresh_renews_it(doxa, s
     assert 2.6 < me.bill <= 4
     fresh_run = me.status.run
     assert me.run(fresh=True, budget=10) == 80 - first
+    assert "unfinished fresh run goes on" in me.told[0]
     assert (me.status.run, me.status.status) == (fresh_run, "complete")
     assert me.run(fresh=True) == 80
 
