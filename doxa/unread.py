@@ -27,7 +27,7 @@ from doxa.text import literal
 
 _UNREAD = """with unread as (
     select model, trial, question, arms.answer = 'distribution' as shares, options,
-        list_select(options, shown) as shown
+        list_select(options, shown) as shown, reversed
     from store.answers join store.arms using (run, arm, question)
     join store.variables as v on v.run = answers.run and variable = question
     where answers.run = {run} and status in ('off_target', 'refused', 'truncated')
@@ -40,7 +40,7 @@ last_tries as (
 )
 select unread.question, shares, text, shown, count(*) as trials,
     -- Doxa 0.1.0 stored no order but that in the prompt.
-    case when shown is null and options is not null then prompt end as prompt
+    case when shown is null and reversed is not null then prompt end as prompt
 from unread join last_tries using (model, trial) join store.calls using (key)
 where error is null group by all"""
 # Where a spreadsheet parts cells at semicolons, it does so inside these quoted cells too.

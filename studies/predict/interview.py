@@ -55,8 +55,8 @@ class Interview:
                 self.traits,
             )
             answer = yield from self._read_again(answer, reply, shown)
-            said = visible_text(reply.text).strip()
-        if design.explain and said:
+            said = reply.text
+        if design.explain and (said := visible_text(said).strip()):
             yield from self._explain(design.explain, requests[0], said, order)
         return [self._with_order(answer, shown)]
 

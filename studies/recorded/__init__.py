@@ -1,37 +1,28 @@
 """Read and check a table of recorded replies."""
 
-import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
 import polars as pl
 
 from doxa.adapters.recorded import KEYS, Entry
 from doxa.adapters.settings import RecordedModel
-from doxa.adapters.types import Reply
 from doxa.errors import InputError, suggest
-from doxa.studies.orders import order_in, places
 from doxa.studies.predict.prompts import Wording
-from doxa.studies.predict.reader import read_in_any_order
 from doxa.studies.predict.task import Predict
 from doxa.studies.readers import canonical
 from doxa.studies.recorded import exported, layouts
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import ROW, Sheet
+from doxa.studies.recorded.shown import doubt_about_letters, unprompted, with_orders
 from doxa.studies.survey import UNIT
 from doxa.studies.task import Task
 from doxa.text import count, some
 
 _ROUNDING = 0.02
-_TRIED_FOR_LETTERS = 2000
-"""If no letter is among so many replies, too few are letters to move a figure."""
+"""How far past 1 rounded probabilities may add up."""
 _FEWEST_COPIES = 30
 """A good model may get fewer people all right."""
-_NO_PROMPT = "[]"
-"""What `calls` has for a reply that was itself recorded."""
 
 
 class Recorded(NamedTuple):
@@ -57,10 +48,12 @@ class _Loader:
         self.codes = {name: Codes(self.study, m, base) for name, m in self.asked.items()}
         self.readings: list[str] = []
         self.cautions: list[str] = []
+        self.doubts: list[str] = []
+        """About letters. One is enough, as it is settled for all questions at once."""
 
     def load(self) -> Recorded:
         layout = self._layout()
-        self.readings.append(f"{self.sheet.name} was read as {layout.described}.")
+        self.readings.append(f"For {self.model}, {self.sheet.name} was read as {layout.described}.")
         rows = self._with_keys(layout.rows)
         keys = [key for key in (*KEYS, "examples") if key in rows.columns]
         parts = [
@@ -72,12 +65,14 @@ class _Loader:
         rows = pl.concat(parts, how="diagonal")
         if "option" not in rows.columns:
             rows = rows.sort(ROW, maintain_order=True)
+        if "coded" in rows.columns and (coded := rows["coded"].count()):
+            self.readings.append(f"For {self.model}, {count(coded, 'cell')} held an option's code.")
         self._check_units(rows)
         self._check_arms(rows)
         fields = [name for name in Entry._fields if name in rows.columns]
         # A column that says nothing is left out, as the table's text identifies its run.
         said = [name for name in fields if name == "text" or rows[name].is_not_null().any()]
-        return Recorded(rows.select(*keys, *said), self.readings, self.cautions)
+        return Recorded(rows.select(*keys, *said), self.readings, self.doubts[:1] + self.cautions)
 
     def _layout(self) -> layouts.Layout:
         sheet, ids = self.sheet, self.study.data.id
@@ -90,7 +85,8 @@ class _Loader:
             whose = {f"unit {place}": sheet.require(name) for place, name in enumerate(ids)}
         else:  # the survey's own rows need no id
             whose = {} if self.is_data and not ids else {"unit 0": sheet.require("unit")}
-        whose |= sheet.present("arm", "repeat")
+        if not self.is_data:  # where an arm would be the survey's own experiment
+            whose |= sheet.present("arm", "repeat")
         if layouts.is_export(sheet) and not isinstance(self.task, Predict):
             raise InputError(
                 f"{sheet.name} holds whole tables of ratings, which depend on the ratings that "
@@ -117,6 +113,8 @@ class _Loader:
             "arm" not in rows.columns or rows["examples"].n_unique() < 2
         ):
             rows = rows.drop("examples")
+        if "model" in rows.columns and rows["model"].n_unique() > 1 and "step" not in rows.columns:
+            rows = rows.with_columns(served_model="model")  # for the verdict to name the mix
         if "finish" in rows.columns:  # other programs have other words, which decide nothing
             cut = pl.col("finish").is_in(["length", "refusal"])
             rows = rows.with_columns(finish=pl.when(cut).then("finish"))
@@ -129,9 +127,9 @@ class _Loader:
         if "option" in rows.columns and rows["option"].is_not_null().any():
             return self._with_options(rows, question, keys)
         rows = rows.drop("option", "probability", strict=False)
-        if as_survey:
-            rows = self.codes[question].without_gaps(rows)
-        rows = self._with_orders(rows, question)
+        if "step" not in rows.columns:
+            rows = self.codes[question].without_gaps(rows, as_survey=as_survey)
+        rows = with_orders(self.sheet, rows, self.asked[question], self.codes[question])
         if "step" in rows.columns:
             self.sheet.refuse_repeated(rows.filter(pl.col("step") != "reversed"), keys)
             rows = exported.with_probabilities(self.sheet, rows, listed)
@@ -140,7 +138,9 @@ class _Loader:
         if listed and isinstance(self.task, Predict):
             wordings = {arm: w for (arm, q), w in self.task.wordings.items() if q == question}
             rows = self._with_codes(rows, next(iter(wordings.values())), as_survey=as_survey)
-            self._check_letters(rows, wordings)
+            varied = (w for arm, w in wordings.items() if self.study.arms[arm].counterbalance)
+            if doubt := doubt_about_letters(self.sheet, rows, varied):
+                self.doubts.append(doubt)
             self._check_not_copied(rows, question)
         return rows
 
@@ -158,80 +158,22 @@ class _Loader:
         sheet.refuse(rows, too_much, "unit", "has probabilities that add up to more than 1")
         return rows
 
-    def _with_orders(self, rows: pl.DataFrame, question: str) -> pl.DataFrame:
-        """`shown` as places: from the file's column of that name, or else from its prompts."""
-        listed, codes = self.asked[question].options or (), self.codes[question]
-        if "shown" not in rows.columns or not listed:
-            rows = rows.with_columns(shown=pl.lit(None, pl.String))
-        spelt: dict[str, str | None] = {}
-        for cell in rows["shown"].drop_nulls().unique():
-            order = [
-                name if name in listed else codes.named(name) or "" for name in _names_in(cell)
-            ]
-            spelt[cell] = _spelt(order, listed) if sorted(order) == sorted(listed) else None
-        shown = pl.col("shown").replace_strict(spelt, default=None, return_dtype=pl.String)
-        cause = f"does not list each option of {question} once: {some(listed)}"
-        self.sheet.refuse(rows, shown.is_null() & pl.col("shown").is_not_null(), "shown", cause)
-        rows = rows.with_columns(shown)
-        if "prompt" not in rows.columns or not listed:
-            return rows
-        prompts = rows.filter(pl.col("shown").is_null())["prompt"].drop_nulls().unique()
-        spelt = {prompt: _spelt(order_in(prompt, listed), listed) for prompt in prompts}
-        found = pl.col("prompt").replace_strict(spelt, default=None, return_dtype=pl.String)
-        return rows.with_columns(pl.col("shown").fill_null(found))
-
     def _with_codes(self, rows: pl.DataFrame, wording: Wording, *, as_survey: bool) -> pl.DataFrame:
         """A number in a reply to a known prompt, or to numbered options, is no code."""
-        name, codes = wording.question.name, self.codes[wording.question.name]
+        codes = self.codes[wording.question.name]
         listed = wording.question.options or ()
         numbered = wording.labels == "numbers" or (
             "loop.index" in wording.prompt
             and any(codes.option(str(n)) != label for n, label in enumerate(listed, 1))
         )
-        may_be = pl.lit(True) if as_survey else _unprompted(rows) & pl.lit(not numbered)
+        may_be = pl.lit(True) if as_survey else unprompted(rows) & pl.lit(not numbered)
         options, doubt = codes.options(rows.filter(may_be), wording, as_survey=as_survey)
         if doubt:
             self.cautions.append(
                 f"In {self.sheet.name}, {doubt}. Labels in its place would settle it."
             )
         coded = pl.col("text").replace_strict(options, default=None, return_dtype=pl.String)
-        rows = rows.with_columns(coded=pl.when(may_be).then(coded))
-        if options:
-            cells = count(rows["coded"].count(), "cell")
-            self.readings.append(f"For {name}, {cells} of {self.sheet.name} held an option's code.")
-        return rows
-
-    def _check_letters(self, rows: pl.DataFrame, wordings: Mapping[str, Wording]) -> None:
-        """A letter means nothing without the order in which the options were shown."""
-        varied = [w for arm, w in wordings.items() if self.study.arms[arm].counterbalance]
-        unknown = rows.filter(pl.col("shown").is_null(), pl.col("coded").is_null()).drop_nulls(
-            "text"
-        )
-        if unknown["text"].n_unique() > _TRIED_FOR_LETTERS:
-            unknown = unknown.sample(_TRIED_FOR_LETTERS, seed=0)
-        for wording in {wording.labels: wording for wording in varied if wording.marks}.values():
-            question = wording.question
-            listed = question.options or ()
-            for text in unknown["text"].unique(maintain_order=True):
-                reply = Reply(text)
-                if wording.read(reply, listed).status == read_in_any_order(wording, reply).status:
-                    continue
-                if "step" in rows.columns:
-                    cause = (
-                        "goes by an order of the options that Doxa drew, and the file does not "
-                        "say which. Export `calls` again, and keep its columns shown and prompt"
-                    )
-                    drawn = (pl.col("text") == text) & ~_unprompted(rows)
-                    self.sheet.refuse(unknown, drawn, "text", cause)
-                meanings = some(list(map("{} = {}".format, wording.marks, listed)), 3)
-                self.cautions.append(
-                    f"{self.model} answers {question.name} in {wording.labels}, and "
-                    f"{self.sheet.name} does not say in what order the options were shown. They "
-                    f"are read in the study's order ({meanings}). If the options were shuffled, "
-                    "as Doxa shuffles them, its figures are wrong: add a column `shown`. If not, "
-                    "say so with counterbalance = false."
-                )
-                return
+        return rows.with_columns(coded=pl.when(may_be).then(coded))
 
     def _check_not_copied(self, rows: pl.DataFrame, question: str) -> None:
         """A file of results often holds people's answers too, under the survey's own names."""
@@ -261,23 +203,3 @@ class _Loader:
                 f"The replies recorded for {self.model} name no arm, so the same ones are scored "
                 "in every arm, whatever persona the model saw. Only the baselines differ by arm."
             )
-
-
-def _unprompted(rows: pl.DataFrame) -> pl.Expr:
-    """The rows that do not answer a prompt whose marks or wording are known."""
-    if "step" not in rows.columns:
-        return pl.col("shown").is_null()
-    return pl.col("prompt").eq_missing(_NO_PROMPT) if "prompt" in rows.columns else pl.lit(False)
-
-
-def _names_in(cell: str) -> list[str]:
-    """A list as JSON, or with | or ; or commas between its items."""
-    with suppress(orjson.JSONDecodeError):
-        if isinstance(names := orjson.loads(cell), list):
-            return [str(name) for name in names]
-    separator = next((mark for mark in "|;," if mark in cell), " ")
-    return [name.strip() for name in re.split(re.escape(separator), cell.strip("[] "))]
-
-
-def _spelt(order: Sequence[str] | None, listed: Sequence[str]) -> str | None:
-    return " ".join(map(str, places(order, listed))) if order else None

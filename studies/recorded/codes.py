@@ -33,12 +33,15 @@ class Codes:
         (code,) = _spelt([name])
         return self._labels.get(fold(name.strip())) or self._labels.get(code) or self.option(code)
 
-    def without_gaps(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """For cells that are coded like the survey's own column."""
+    def without_gaps(self, rows: pl.DataFrame, *, as_survey: bool) -> pl.DataFrame:
+        """Cells that are coded like the survey's own column have its gaps, and its recoding."""
+        listed = {*self._labels, *_spelt(self._variable.values or ())}
+        if not as_survey:  # An empty reply is the model's own, but R writes a gap as NA.
+            return rows if "na" in listed else rows.filter(pl.col("text").ne_missing("NA"))
         gaps = [
             cell
             for cell, code in _short_cells(rows).items()
-            if code not in self._labels and (not code or is_blank(code) or code in self._missing)
+            if not code or code in self._missing or (is_blank(code) and code not in listed)
         ]
         rows = rows.filter(pl.col("text").is_not_null(), ~pl.col("text").is_in(gaps))
         if self._measure.options or not self._recoded:

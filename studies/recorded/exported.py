@@ -11,6 +11,7 @@ from doxa.studies.recorded.sheet import ROW, Sheet
 MARKS = ("trial", "step", "try")
 """The columns by which such a file is known."""
 COLUMNS = (*MARKS, "run", "examples", "sent_at", "error", "probabilities", "served_model")
+_TRIAL = ("run", "model", "trial")
 _ANSWERING = ("answer", "reversed")
 _GUARDED = r"^'([\s\x1c-\x1f]*[=@+-])"
 """A CSV export puts an apostrophe before text that a spreadsheet would run."""
@@ -18,23 +19,23 @@ _GUARDED = r"^'([\s\x1c-\x1f]*[=@+-])"
 
 def deciding_replies(rows: pl.DataFrame) -> pl.DataFrame:
     """A row for each finished trial, and a second where it had the options reversed too."""
-    absent = [name for name in (*COLUMNS, "finish") if name not in rows.columns]
+    absent = [name for name in (*COLUMNS, "model", "finish") if name not in rows.columns]
     rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-    trial, step = ("run", "trial"), pl.col("step")
+    step = pl.col("step")
     # A request that only checks what an address serves is stored as an error.
     helping = step.is_in(["reader", "fallback"]) | (step == "check") & pl.col("error").is_not_null()
     # After `doxa retry`, an earlier try may be the one that was sent last.
     last = (
         rows.filter(~helping)
         .sort("sent_at", pl.col("try").cast(pl.Int64, strict=False), maintain_order=True)
-        .unique([*trial, "step"], keep="last")
-        .filter(pl.col("error").is_null().all().over(trial))
+        .unique([*_TRIAL, "step"], keep="last")
+        .filter(pl.col("error").is_null().all().over(_TRIAL))
     )
     if "repeat" in rows.columns:  # it is empty until a trial has finished
         last = last.drop_nulls("repeat")
     answering = step.is_in(_ANSWERING)
     # A chain ends, as truncated, at a step that reached its cap before it said anything.
-    cut = last.filter(~answering.any().over(trial), finish="length")
+    cut = last.filter(~answering.any().over(_TRIAL), finish="length")
     silent = cut.filter(
         pl.Series([not visible_text(t or "") for t in cut["text"]], dtype=pl.Boolean)
     )
@@ -44,8 +45,7 @@ def deciding_replies(rows: pl.DataFrame) -> pl.DataFrame:
 
 def with_probabilities(sheet: Sheet, rows: pl.DataFrame, listed: Sequence[str]) -> pl.DataFrame:
     """One question's rows, with a row per option in place of each pair that has probabilities."""
-    trial = ("run", "trial")
-    scored = pl.col("probabilities").is_not_null().any().over(trial)
+    scored = pl.col("probabilities").is_not_null().any().over(_TRIAL)
     if not listed or rows.filter(scored).is_empty():
         return rows.filter(pl.col("step") != "reversed")
     given = rows.filter(scored)
@@ -54,9 +54,9 @@ def with_probabilities(sheet: Sheet, rows: pl.DataFrame, listed: Sequence[str]) 
     given = given.with_columns(probability=pl.Series(shares, dtype=pl.List(pl.Float64)))
     cause = f"is not a list of {len(listed)} probabilities"
     sheet.refuse(given, pl.col("probability").is_null(), "probabilities", cause)
-    backward = given.filter(step="reversed").select(*trial, reversed_probability="probability")
+    backward = given.filter(step="reversed").select(*_TRIAL, reversed_probability="probability")
     pairs = given.filter(step="answer").join(
-        backward, on=trial, how="left", nulls_equal=True, maintain_order="left"
+        backward, on=_TRIAL, how="left", nulls_equal=True, maintain_order="left"
     )
     unpaired = pl.lit([None] * len(listed), pl.List(pl.Float64))
     each = pairs.with_columns(

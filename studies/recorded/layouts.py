@@ -11,7 +11,7 @@ from doxa.studies.readers import canonical
 from doxa.studies.readers.codes import as_number, fold, is_blank
 from doxa.studies.recorded import exported
 from doxa.studies.recorded.codes import Codes
-from doxa.studies.recorded.sheet import ROW, Sheet
+from doxa.studies.recorded.sheet import Sheet
 from doxa.studies.variables import Measure
 from doxa.text import in_words, some
 
@@ -44,8 +44,6 @@ def long(sheet: Sheet, whose: Mapping[str, str], asked: Mapping[str, Measure]) -
         return Layout(rows, "an export of `calls`, of which each trial's last try counts")
     name = _text_column(sheet)
     rows = _asked(sheet, sheet.read({**columns, "text": sheet.require(name)}), asked)
-    # R writes a missing text so.
-    rows = rows.filter(pl.col("text").ne_missing("NA"))
     return Layout(rows, "a row for each reply", as_survey=name in _CODED)
 
 
@@ -88,7 +86,7 @@ def wide(
     table = sheet.read({**whose, **cells})
     parts = []
     for cell, (question, option) in zip(cells, places, strict=True):
-        part = table.select(ROW, *whose, question=pl.lit(question), text=cell)
+        part = table.select(pl.exclude(*cells), question=pl.lit(question), text=cell)
         if option is not None:
             blanks = [text for text in part["text"].drop_nulls().unique() if is_blank(text)]
             part = part.filter(~pl.col("text").is_in(blanks)).rename({"text": "probability"})

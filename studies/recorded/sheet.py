@@ -10,11 +10,10 @@ from doxa.adapters.settings import RecordedModel
 from doxa.errors import InputError, blaming, suggest
 from doxa.studies.conditions import RowCondition
 from doxa.studies.readers import canonical, open_source
-from doxa.studies.readers.codes import fold
-from doxa.text import some
 
 ROW = "_row"
-MAX_SETUPS = 100
+_PAIRS_COMPARED = 200
+_MAX_SETUPS = 100
 """A column with more values than this does not name models or set-ups."""
 
 
@@ -24,6 +23,8 @@ class Sheet:
         self._model, self._where = model, settings.where
         self._source = open_source(path)
         self.columns = [column.name for column in self._source.columns]
+        self._taken: set[str] = set()
+        """The columns that were read as replies, or as whose they are."""
         self._keys = {_key(name) for name in self.columns}
         with blaming("columns"):
             self.given = {k: self._source.column(v).name for k, v in settings.columns.items()}
@@ -49,7 +50,10 @@ class Sheet:
         return {name: column for name in names if (column := self.find(name))}
 
     def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
-        """This model's rows, numbered in ROW, with the file's columns under the names given."""
+        """This model's rows, numbered in ROW, with the file's columns under the names given.
+
+        Of those that `where` picks, they are the ones whose `model` has its name, if any has.
+        """
         with blaming("where"):
             where = RowCondition(self._where) if self._where else None
             tested = {name: self._source.column(name) for name in where.names} if where else {}
@@ -69,7 +73,10 @@ class Sheet:
                 rows = rows.filter(where.holds(codes if tested else cells, tested))
             if rows.is_empty():
                 raise InputError(f"where: no row of {self.name} meets the condition.")
-        return self._of_one_model(rows).drop("model") if model else rows
+        self._taken = set(columns.values()) - {self.own("run")}
+        names = rows["model"].drop_nulls().unique() if model else ()
+        own = [name for name in names if _key(name) == _key(self._model)]
+        return rows.filter(pl.col("model").is_in(own)) if own else rows
 
     def refuse(self, rows: pl.DataFrame, bad: pl.Expr, column: str, cause: str) -> None:
         for row, value in rows.filter(bad).select(ROW, column).head(1).iter_rows():
@@ -84,36 +91,21 @@ class Sheet:
         return rows.with_columns(number)
 
     def refuse_repeated(self, rows: pl.DataFrame, keys: Sequence[str]) -> None:
-        again = ~pl.struct(keys).is_first_distinct()
-        for first in rows.filter(again).head(1).iter_slices():
-            alike = rows.join(first, on=keys, how="semi", nulls_equal=True)
-            self.refuse(rows, again, "unit", f"is answered twice; {self._what_parts(alike[ROW])}")
+        rows = rows.with_columns(first=pl.col(ROW).first().over(keys))
+        again = rows.filter(~pl.struct(keys).is_first_distinct()).head(_PAIRS_COMPARED)
+        if not again.is_empty():
+            self.refuse(again, pl.lit(True), "unit", f"is answered twice; {self._advice(again)}")
 
-    def _of_one_model(self, rows: pl.DataFrame) -> pl.DataFrame:
-        names = rows["model"].drop_nulls().unique(maintain_order=True).to_list()
-        if len(names) < 2 or self._where:
-            return rows
-        if own := [name for name in names if fold(name.strip()) == fold(self._model)]:
-            return rows.filter(pl.col("model").is_in(own))
-        raise InputError(
-            f"{self.name} holds the replies of several models: {some(names)}. Give this model "
-            f"one of those names, or add {_where('model', names[0])}."
-        )
-
-    def _what_parts(self, numbers: pl.Series) -> str:
-        """Advice that names the column by which these rows are of different runs or set-ups."""
-        whole = self._source.read(self.columns)
-        rows = whole[numbers - 1]
-        # Answers differ too, but a set-up is named in words, or is a run of Doxa's.
-        for column in (whole[name] for name in self.columns):
-            values = rows[column.name]
-            named = column.name == "run" or values.cast(pl.Float64, strict=False).is_null().all()
-            apart = (
-                values.drop_nulls().n_unique() == len(values) and column.n_unique() <= MAX_SETUPS
-            )
-            if named and apart and _key(column.name) not in ("text", "option"):
-                return f"to score one {column.name}, add {_where(column.name, values[0])}"
-        return "a column arm or repeat tells such apart, and `where` picks some rows"
+    def _advice(self, again: pl.DataFrame) -> str:
+        """Names the column in which the repeated rows differ most often from the first."""
+        whole = self._source.read([name for name in self.columns if name not in self._taken])
+        few = [column.name for column in whole if column.n_unique() <= _MAX_SETUPS]
+        first, later = (whole[few][again[name] - 1] if few else whole for name in ("first", ROW))
+        differing = {name: float((first[name] != later[name]).sum()) for name in few}
+        best = max(few, key=differing.__getitem__, default=None)
+        if best is None or differing[best] < len(again) / 2 or first[best][0] is None:
+            return "a column arm or repeat tells such apart, and `where` picks some rows"
+        return f"to score one {best}, add {_where(best, first[best][0])}"
 
 
 def _key(name: str) -> str:

@@ -214,8 +214,8 @@ SETUPS = "id,vote,set up\n101,1,small's\n101,2,large\n"
 
 def test_one_of_several_models_is_picked_by_its_name_or_a_condition(scored):
     assert said(scored("id,vote,model\n101,1,q\n101,2,R\n")[0])[0] == "Moss"
-    with pytest.raises(InputError, match="several models: a, b"):
-        scored("id,vote,model\n101,1,a\n102,2,b\n")
+    with pytest.raises(InputError, match=r"where = .model = 'a'"):
+        scored("id,vote,model\n101,1,a\n101,2,b\n")
     with pytest.raises(InputError, match="answered twice") as raised:
         scored(SETUPS)
     advised = re.search(r'where = ".*"', str(raised.value))[0]
@@ -283,3 +283,24 @@ def test_an_export_gives_each_trial_the_reply_that_decided_it(scored):
     answers, cautions = scored(header + "".join(lines))
     assert said(answers) == ["Moss", "missing", "truncated", "off_target"]
     assert not cautions
+
+
+def test_rows_of_different_models_keep_their_names(load):
+    rows = load(f"{LONG},model\n101,vote,Lee,old\n102,vote,Lee,new\n")
+    assert [row[-1] for row in rows] == ["old", "new"]
+
+
+def test_other_peoples_results_are_scored_as_they_come(tmp_path, reference):
+    twins, spec = reference / "twins/2k", "JSON Persona - GPT4.1-mini"
+    column, labels = "False Cons. self _1", dict(enumerate("vwxyz", 1))
+    (path := tmp_path / "twins.toml").write_text(
+        table("data", path=str(twins / "human.csv"), id="TWIN_ID")
+        + table("variables.policy", column=column, values=labels)
+        + table("design", ask="policy")
+        + table("models.r", recorded=str(twins / "twins.csv.gz"), where=f"spec = '{spec}'")
+    )
+    given = pd.read_csv(twins / "twins.csv.gz").query("spec == @spec").set_index("TWIN_ID")[column]
+    answers = answers_of(prepare(load_study(path), path))
+    read = {int(unit): a.answer for (unit, _), a in answers.items() if a.status != "missing"}
+    assert read == given.map(labels).to_dict()
+    assert (len(read), len(answers)) == (1000, 2058)
