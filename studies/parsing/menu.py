@@ -1,188 +1,189 @@
-"""A question's options, and the places where a text names one."""
+"""A question's options, and the places where a text mentions one."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
-from doxa.studies.parsing.marks import letters
+from doxa.studies.parsing import english
+from doxa.studies.parsing.marked import Form, Mention
+from doxa.studies.parsing.names import Names, words_of
+from doxa.studies.parsing.number import amounts, list_numbers
 from doxa.studies.parsing.quantities import Quantity, quantities
-from doxa.studies.parsing.statements import MARK, Mention, stands_alone
-from doxa.studies.parsing.text import plain
+from doxa.studies.parsing.question import Question
+from doxa.studies.parsing.text import LETTER, MARK, plain
 
-_GAP = r"[ /,.:()-]"
-_ARTICLE = re.compile(r"(?:an?|the) (?=\w)", re.IGNORECASE)
-_CODED = re.compile(r"([0-9]{1,3})(?:[.:)]| [-=]) (\D+)")
-_NAME = re.compile(r"[A-Z][a-z]+ (?:[A-Z]\w*\.? )?([A-Z][a-z]\w+)")
-_LETTER = re.compile(r"(?<![\w'])(?<!\b\w\.)(?:[A-Z]{1,2}|[a-z])(?![\w'+])")
-_LETTER_TO_LABEL = re.compile(r"(?:[.):]{1,2}| -) ?(?:[A-Z][\w.]{0,20} ){0,2}\(?| \(?")
-_WORD_BEFORE = re.compile(r"(\w+)[ -]\Z")
-_WORD_AFTER = re.compile(r",? (\w+)")
+_MARK = re.compile(
+    rf"(?<!{LETTER})(?<!['$€£])(?<!\b\w\.)(?<![0-9][,/-])(?:[A-Z]{{1,2}}|[a-z]|(?<!-)[0-9]{{1,3}})"
+    rf"(?!{LETTER}|['+%]|[.,/-][0-9]|\.[A-Za-z]\.|-\w)"
+)
+_MARK_TO_LABEL = re.compile(r"(?:[.):\]]{1,2}| ?[-=,]) ?\n?\(?| \(?")
+_MARK_TO_FEW_WORDS = re.compile(
+    r"(?:(?:[.):]{1,2}| -) | \()((?:[^\W\d]{1,30} ){0,2}[^\W\d]{1,30})(?:[.!)]|$)", re.MULTILINE
+)
 _EVERYDAY = re.compile(
     r"\w|[0-9]+|yes|no|none|not|never|other|others|some|all|any|both|neither|more|less|most|same"
-    r"|one|right|well|just|in|or|me|hi|ok|oh|us|it|may|like|maybe|true|sure",
+    r"|one|right|well|just|in|or|me|hi|ok|oh|us|it|may|like|maybe|true|sure|likely|probably"
+    r"|definitely"
 )
-"""Labels that also occur in any sentence, and so count only where they stand alone."""
-_DEGREE = re.compile(
-    r"very|somewhat|quite|fairly|rather|slightly|strong(?:ly)?|weak(?:ly)?|lean(?:ing|s)?|mostly"
-    r"|(?:extreme|complete|total|moderate|part|partial|mild|full|high|absolute)ly"
+"""Labels that also occur in any sentence, and so count only where no word depends on them."""
+_FREE = english.compiled(
+    rf" ?(?:$|[^\w '-]|- )| (?:{english.REASON}|(?:or|and|but|is|would be|here|for)\b)"
 )
-_QUALIFIER = re.compile(rf"{_DEGREE.pattern}|no[nt]?|(?:north|south|east|west)\w*|middle|native")
+_YES_OR_NO = re.compile(
+    r"yes|no|ja|nein|nee|nej|s[íì]|sim|não|oui|non|да|нет|tak|nie|evet|hayır|نعم|لا|是|不是|はい|いいえ"
+)
+
+Found = Mention[str]
 
 
 class Menu:
-    """Mentions are indexes into the options."""
+    def __init__(
+        self,
+        question: Question,
+        marks: Sequence[str] = (),
+        aliases: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """`marks` stood before the first option shown, the second and so on."""
+        self.question = question
+        self._options = question.measure.options or ()
+        self._aliases = aliases or {}
+        self._marks = {mark: place for place, mark in enumerate(marks)}
+        self._exact_marks = {
+            form.format(mark): place
+            for mark, place in self._marks.items()
+            for form in ("{}", "{}.", "{})", "({})")
+        }
+        labels = [(option + stop, option) for option in self._options for stop in ("", ".")]
+        uses = Counter(text for text, _ in labels)
+        self._exact_labels = {text: option for text, option in labels if uses[text] == 1}
 
-    def __init__(self, options: Sequence[str], lettered: bool) -> None:
-        shown = letters(len(options)) if lettered else []
-        labels = [plain(option) for option in options]
-        self.letters = {letter: index for index, letter in enumerate(shown)}
-        self.bands = _bands(labels)
-        self.words = {i: _words(label) for i, label in enumerate(labels) if i not in self.bands}
-        spellings = [(words, i) for i, words in self.words.items() if words]
-        short = list(self._short_forms(labels))
-        self.short = {"".join(words) for words, _ in short}
-        self.names = _unambiguous(("".join(words), i) for words, i in spellings + short)
-        longest_first = sorted((words for words, _ in spellings + short), key=lambda w: -len(w))
-        alternatives = (f"{_GAP}{{0,3}}".join(map(re.escape, words)) for words in longest_first)
-        self.pattern = re.compile(
-            rf"(?<![\w'])(?:(?:an?|the) )??({'|'.join(alternatives) or '(?!)'})(?![\w+])",
-            re.IGNORECASE,
-        )
-        self.exact = _unambiguous(_exact_replies(options, shown))
-        """The usual whole replies, which need no reading."""
+    def exactly(self, text: str, order: Sequence[str]) -> str | None:
+        """The option, if the text is one of the usual whole replies, which need no reading."""
+        place, option = self._exact_marks.get(text), self._exact_labels.get(text)
+        if place is not None:
+            return order[place] if option in (None, order[place]) else None
+        if option is None:
+            mark, _, label = text.partition(". ")
+            place, option = self._marks.get(mark), self._exact_labels.get(label)
+            return option if place is not None and order[place] == option else None
+        return option
 
-    def mentions(self, text: str) -> list[Mention[int]]:
-        labels = list(self._labels(text))
-        labels += self._amounts(_blank(text, labels))
-        found: list[Mention[int]] = []
-        letter = None
-        marks = {mention.start: mention for mention in labels}
-        for mention in sorted([*labels, *self._letters(_blank(text, labels), marks)], key=_start):
-            if letter and _LETTER_TO_LABEL.fullmatch(text, letter.end, mention.start):
-                agreed = letter.value if letter.value == mention.value else None
-                found[-1], letter = Mention(letter.start, mention.end, agreed), None
+    def mentions(self, text: str, order: Sequence[str]) -> list[Found]:
+        labels = list(self._labels(text, order))
+        marks = list(self._marks_in(_blank(text, labels), order))
+        labels += self._amounts(_blank(text, [*labels, *marks]))
+        found: list[Found] = []
+        for mention in sorted([*labels, *marks], key=lambda mention: mention.start):
+            last = found[-1] if found else None
+            if (
+                last
+                and last.form == "mark"
+                and mention.form != "mark"
+                and (gap := _MARK_TO_LABEL.fullmatch(text, last.end, mention.start))
+                and (last.value == mention.value or not re.search("[,\n]", gap[0]))
+            ):
+                agreed = last.value if last.value == mention.value else None
+                found[-1] = Mention(last.start, mention.end, agreed, "pair")
             else:
                 found.append(mention)
-                letter = None if mention.start in marks else mention
-        return found
-
-    def _labels(self, text: str) -> Iterator[Mention[int]]:
-        for match in self.pattern.finditer(text):
-            name = "".join(_words(match[1]))
-            index = self.names.get(name)
-            everyday = name in self.short or _EVERYDAY.fullmatch(name)
-            if everyday and not stands_alone(text, *match.span()):
-                continue
-            if index is not None and (
-                self.letters.get(name.upper(), index) != index or self._shaded(index, text, match)
-            ):
-                index = None
-            yield Mention(*match.span(), index)
-
-    def _shaded(self, index: int, text: str, match: re.Match[str]) -> bool:
-        """Whether a word beside the label may make it a longer one: "agree very strongly"."""
-        own = set(self.words[index])
-        extra = {word for other in self.words.values() if own < set(other) for word in other} - own
-        if not extra:
-            return False
-        before = _WORD_BEFORE.search(text[max(match.start() - 20, 0) : match.start()])
-        beside = [
-            word[1].lower() for word in (before, _WORD_AFTER.match(text, match.end())) if word
+        numbering = list_numbers(text)
+        return [
+            self._checked(mention, text)
+            for mention in found
+            if mention.form != "mark" or mention.start not in numbering
         ]
-        return any(_DEGREE.fullmatch(word) or (word in extra and len(word) > 3) for word in beside)
 
-    def _amounts(self, text: str) -> Iterator[Mention[int]]:
-        for match, quantity in quantities(text) if self.bands else ():
-            if match[0].lower() != "one" or stands_alone(text, *match.span()):
-                yield Mention(*match.span(), self._band_of(quantity))
+    def _labels(self, text: str, order: Sequence[str]) -> Iterator[Found]:
+        for start, end, option in self._names.find(text):
+            name = "".join(words_of(text[start:end]))
+            if _EVERYDAY.fullmatch(name) and not _FREE.match(text, end):
+                continue
+            place = self._marks.get(name.upper())
+            if place is not None and order[place] != option:
+                option = None
+            responds = self.question.measure.ordered or _YES_OR_NO.fullmatch(name)
+            yield Mention(start, end, option, "response" if responds else "name")
 
-    def _band_of(self, quantity: Quantity) -> int | None:
-        if quantity.out_of not in (None, max(band.high for band in self.bands.values())):
+    def _marks_in(self, text: str, order: Sequence[str]) -> Iterator[Found]:
+        for match in _MARK.finditer(text) if self._marks else ():
+            mark, end = match[0], match.end()
+            place = self._marks.get(mark.upper())
+            if place is None:
+                continue
+            # The article and the pronoun, and the small words of other languages.
+            is_word = mark in ("A", "I") or mark.islower()
+            is_subject = text.startswith(("I,", "I would"), match.start())
+            if is_subject or (is_word and not _FREE.match(text, end)):
+                continue
+            if mark.isdigit() and self._bands and self._begins_amount(text, match.start()):
+                continue
+            yield Mention(*match.span(), order[place], "mark")
+
+    def _begins_amount(self, text: str, start: int) -> bool:
+        """Whether a number is more than an option's: "2 years", or "1 to 5"."""
+        for match, _ in quantities(text[start : start + 40]):
+            return not match[0].isdigit()
+        return False
+
+    def _checked(self, mention: Found, text: str) -> Found:
+        """A mark before a label that no option has, as in "C. Neutral", chooses nothing."""
+        words = _MARK_TO_FEW_WORDS.match(text, mention.end) if mention.form == "mark" else None
+        if not words or english.SPEAKS.match(words[1]) or english.CONTINUES.match(words[1] + "."):
+            return mention
+        if set(words_of(words[1])) <= set(words_of(plain(mention.value or ""))):
+            return mention
+        return mention._replace(value=None)
+
+    def _amounts(self, text: str) -> Iterator[Found]:
+        if not self._bands:
+            return
+        wanted = {match.start() for match, _ in amounts(text, self.question)}
+        for match, quantity in quantities(text, self.question.tongue.decimal_mark):
+            # A band as it is listed is a name, whatever its unit.
+            is_band = quantity.low < quantity.high and quantity[:2] in self._band_ends
+            if is_band or match.start() in wanted:
+                form: Form = "response" if is_band else "number"
+                yield Mention(*match.span(), self._band_of(quantity), form)
+
+    def _band_of(self, quantity: Quantity) -> str | None:
+        if quantity.out_of not in (None, max(band.high for band in self._bands.values())):
             return None
         holding = {
-            index: band
-            for index, band in self.bands.items()
+            option: band
+            for option, band in self._bands.items()
             if band.low <= quantity.low <= quantity.high <= band.high
         }
         if len(holding) > 1:  # 18 is in "18-29" and not "under 18", but 70 is in "more than 70"
-            same = {i: band for i, band in holding.items() if band[:2] == quantity[:2]}
-            holding = same or {i: band for i, band in holding.items() if not band.strict}
-        return next(iter(holding)) if len(holding) == 1 else None
+            same = {option: band for option, band in holding.items() if band[:2] == quantity[:2]}
+            holding = same or {option: band for option, band in holding.items() if not band.strict}
+        return next(iter(holding)) if len(holding) == 1 and not quantity.may_be else None
 
-    def _letters(self, text: str, labels: dict[int, Mention[int]]) -> Iterator[Mention[int]]:
-        for match in _LETTER.finditer(text) if self.letters else ():
-            index = self.letters.get(match[0].upper())
-            if index is None or text.startswith("I,", match.start()):
-                continue
-            before_label = match[0] not in ("A", "a", "I", "i") and match.end() + 1 in labels
-            if before_label or stands_alone(text, *match.span()):
-                yield Mention(*match.span(), index)
+    @cached_property
+    def _names(self) -> Names:
+        return Names([o for o in self._options if o not in self._bands], self._aliases)
 
-    def _short_forms(self, labels: Sequence[str]) -> Iterator[tuple[tuple[str, ...], int]]:
-        """The parts of a label that fit no other: "Trump", or "Latino" for "Latino/Hispanic"."""
-        for index in self.words:
-            for part in map(_words, _parts(labels[index])):
-                others = (words for i, words in self.words.items() if i != index)
-                if part and not any(set(part) <= set(words) for words in others):
-                    yield part, index
+    @cached_property
+    def _bands(self) -> dict[str, Quantity]:
+        """The labels that are amounts of one thing. "2 a week" beside "2 a month" are not."""
+        bands, units = {}, set()
+        for option in self._options:
+            label = plain(option)
+            found = list(quantities(label, self.question.tongue.decimal_mark))
+            if len(found) == 1 and not found[0][1].may_be:
+                match, bands[option] = found[0]
+                rest = words_of(f"{label[: match.start()]} {label[match.end() :]}")
+                units.add(tuple(word.removesuffix("s") for word in rest))
+        return bands if len(bands) > 1 and len(units - {()}) <= 1 else {}
 
-
-@lru_cache(maxsize=4096)
-def menu_of(options: tuple[str, ...], lettered: bool) -> Menu:
-    return Menu(options, lettered)
-
-
-def _start(mention: Mention[int]) -> int:
-    return mention.start
+    @cached_property
+    def _band_ends(self) -> set[tuple[float, float]]:
+        return {(band.low, band.high) for band in self._bands.values()}
 
 
-def _words(label: str) -> tuple[str, ...]:
-    if article := _ARTICLE.match(label):
-        label = label[article.end() :]
-    return tuple(word for word in re.split(_GAP, label.lower()) if word)
-
-
-def _parts(label: str) -> Sequence[str]:
-    if coded := _CODED.fullmatch(label):
-        return coded.groups()
-    if (name := _NAME.fullmatch(label)) and not _QUALIFIER.fullmatch(label.split()[0].lower()):
-        return name.groups()
-    parts = re.split(r"/| or (?=[A-Z])", label)  # "Latino or Hispanic", but not "college or less"
-    return parts if len(parts) > 1 and min(map(len, parts)) > 3 else ()
-
-
-def _bands(labels: Sequence[str]) -> dict[int, Quantity]:
-    """The labels that are amounts of one thing. "2 a week" beside "2 a month" are not."""
-    bands, units = {}, set()
-    for index, label in enumerate(labels):
-        if len(found := list(quantities(label))) == 1:
-            match, bands[index] = found[0]
-            rest = _words(f"{label[: match.start()]} {label[match.end() :]}")
-            units.add(tuple(word.removesuffix("s") for word in rest))
-    return bands if len(bands) > 1 and len(units - {()}) <= 1 else {}
-
-
-def _exact_replies(options: Sequence[str], shown: Sequence[str]) -> Iterator[tuple[str, int]]:
-    for index, option in enumerate(options):
-        forms = [option]
-        if shown:
-            letter = shown[index]
-            forms += [letter, f"{letter})", f"({letter})", f"{letter}. {option}"]
-        for form in forms:
-            yield from ((form, index), (f"{form}.", index))
-
-
-def _unambiguous(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
-    indexes = defaultdict(set)
-    for key, index in pairs:
-        indexes[key].add(index)
-    return {key: found.pop() for key, found in indexes.items() if len(found) == 1}
-
-
-def _blank(text: str, mentions: Iterable[Mention[int]]) -> str:
+def _blank(text: str, mentions: Iterable[Found]) -> str:
     """The text with the mentions overwritten, so that nothing else is found inside them."""
     characters = list(text)
-    for start, end, _ in mentions:
+    for start, end, *_ in mentions:
         characters[start:end] = MARK * (end - start)
     return "".join(characters)

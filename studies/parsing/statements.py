@@ -1,115 +1,66 @@
 """Tells a reply's answer from the options or numbers that it only mentions.
 
-Each mention is replaced by one mark, so the same patterns serve every question.
+A mention is an answer only in a known form of statement, which the speaker asserts, and beside
+which no other answer stands.
 """
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from functools import cached_property
+from typing import Generic, NamedTuple
 
 from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
-from doxa.studies.parsing.text import REFUSAL, json_object, plain
+from doxa.studies.parsing import english
+from doxa.studies.parsing.english import compiled
+from doxa.studies.parsing.marked import NO_WORDS, PAUSE, REACH, SENTENCE_END, Marked, Mention, T
+from doxa.studies.parsing.own_statements import own_statements
+from doxa.studies.parsing.question import Question
+from doxa.studies.parsing.text import MARK, json_object, plain
 
-T = TypeVar("T")
-
-MARK = "\0"  # which `plain` text never holds
-_REACH = 200
-"""How far from a mark or a cue, in characters, words still bear on it."""
 _ANSWER_KEYS = ("answer", "choice", "option", "letter", "label", "value", "rating", "response")
 
+_CLAUSE_END = compiled(rf"{PAUSE.pattern}|\b(?:but|so)\b")
+_REASON = compiled(english.REASON)
+_SAFE_CUT = compiled(rf"[!?;\n]|(?<![0-9])[.,](?![0-9])|[.,] |{english.REASON}")
+_LIST_ITEM = compiled(r"^[-#>•+|(\[ ]{0,6}(?:option )?(?=@[)\]]?(?:$|[.:)]| [-(]))")
+_MARK_CLOSED = re.compile(r"\) (?=[A-Z])")
+_CONCESSION = compiled(r"\b(?:but|however|yet)\b")
 
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source.replace("@", MARK), re.IGNORECASE | re.MULTILINE)
-
-
-_REASON = r"\b(?:because|since|given|although|though|while|whereas|despite|due to|as (?!an? @))"
-_VERDICT = r" (?:is|would be|seems) (?:my|correct|right|(?:the )?(?:best|correct|answer|most))\b"
-_ADVERBS = r"(?:(?:\w{2,12}ly|most|maybe|perhaps|about|around|would|will|have|had|to) ){0,4}"
-_CHOOSE = r"(?:cho+se|pick|select|go with|went with|say|guess|estimate|vote|rate|give)(?:e?d|s)?"
-
-_FINAL = _pattern(r"\bfinal (?:answer|choice)\b(?: is| would be)?[ :=\n-]{0,9}")
-_ANSWER = _pattern(
-    r"\b(?:answer|(?:my|best|correct) (?:choice|option|guess|estimate|rating))"
-    r"(?: is\b| would be\b| ?[:=\n-])[ :\n]{0,9}|^\W{0,9}(?:choice|rating|response): ?"
-)
-_CHOICE = _pattern(
-    rf"\b(?:i|s?he|(?:this|the) (?:person|respondent|voter))(?:'d|'ll)? {_ADVERBS}{_CHOOSE}\b"
-    rf"|(?=@\)?{_VERDICT})"
-    r"|(?:^|(?<=[.!] ))(?:therefore|thus|hence|so|overall|in conclusion)\b(?=[^.\n]{1,200}\.?\Z)"
-)
-_LEADING = _pattern(
-    rf"(?:^|(?<=[.!?] ))(?=[^\w@\n]{{0,6}}{_ADVERBS}(?:option )?[(\[]?@[)\]}}]? ?"
-    rf"(?:$|[.!,;:(-]|{_REASON}|i\b))"
-)
-_OPENING = _pattern(r"\A(?=[(\[]?@[)\]]?(?:$|[.!]))")
-_RETRACTION = _pattern(
-    r"\b(?:actually|wait|second thought|i mean|correction|or maybe)\b[ ,.!]{0,4}"
-)
-_DESCRIPTION = _pattern(rf"(?:\b(?:is|am|be|looks|appears)|'m) {_ADVERBS}(?:an? )?(?=@)")
-_GUESS = _pattern(
-    r"\b(?:but|however)\b(?=[^.\n]{0,120}\b(?:appears?|seems?|looks?|likely|probably|guess))"
-)
-
-_SENTENCE_END = _pattern(rf"[.!?](?!\w)|\n|{_REASON}")
-_CLAUSE_END = _pattern(rf"[.!?,;:\n(]| - |\bbut\b(?<!one but)(?<!thing but)|\bso\b|{_REASON}")
-_SAFE_CUT = _pattern(rf"[!?;\n]|(?<![0-9])[.,](?![0-9])|[.,] |{_REASON}")
-_MORE_TEXT = _pattern(r"[.!?\n]\W{0,9}\w")
-_DOUBT = _pattern(
-    r"\b(?:not|no|never|neither|nor|non|anti|against|without|except|than|instead of|unlike"
-    r"|if(?! i had to (?:choose|pick|guess|say))|whether|unless|unsure|unclear|unlikely"
-    r"|unable|impossible|doubt|hardly"
-    r"|hated?|disliked?|distrust|opposed?|rejected|any(?:one|thing) but)\b|@ over\b"
-)
-_DISMISSAL = _pattern(
-    rf"\)?(?:\?|'s\b|(?!{_VERDICT}) (?:is|was|are|were|has|had|does|did|would|will|can)\b"
-    r"|[ :-]{1,3}(?:no|never|unlikely|incorrect|wrong)(?:$|[.!,]))"
-)
-_LIST_GAP = _pattern(r"[ ,/()]{0,4}(?:n?or|and)?[ (]{0,2}")
-
-_BEFORE_ALONE = _pattern(
-    rf"(?:^|[^\w ] ?|\b(?:{_CHOOSE}|is|be|voted? for|answer|or|and|so|maybe|about|\w{{2,12}}ly) )\Z"
-)
-_AFTER_ALONE = _pattern(
-    rf" ?(?:$|[!,;:()\]}}/|]|\.(?!\w\b)|- )| (?:{_REASON}|or\b|and (?:\w|yes|no)\b|i\b)|{_VERDICT}"
-)
-_NAMED_AS_OPTION = _pattern(r"\b(?:option|choice|letter) \Z")
+Found = dict[int, str]
+"""The places of stated answers, each with the name of its rule."""
 
 
-class Mention(NamedTuple, Generic[T]):
-    start: int
-    end: int
-    value: T | None
-    """None where it is plainly meant as an answer, but is no valid one."""
+class Stated(NamedTuple, Generic[T]):
+    value: T
+    rule: str
 
 
-def stands_alone(text: str, start: int, end: int) -> bool:
-    """Whether a word with other uses, such as "no", "one" or "A", is here given as an answer."""
-    before = text[max(start - 20, 0) : start]
-    if _NAMED_AS_OPTION.search(before):
-        return True
-    return bool(_AFTER_ALONE.match(text, end) and _BEFORE_ALONE.search(before))
-
-
-def stated(reply: Reply, question: str, find: Callable[[str], Iterable[Mention[T]]]) -> T | None:
+def stated(
+    reply: Reply, question: Question, find: Callable[[str], Iterable[Mention[T]]]
+) -> Stated[T] | None:
     """The one value that the reply gives as its answer, of those that `find` sees in it."""
     if reply.finish == "refusal":
         return None
     text = visible_text(reply.text)
     field = _json_answer(text, question)
-    cut = reply.finish == "length" and field is None
     text = plain(text if field is None else field)
-    if cut and not reply.text.endswith("\n"):
+    if reply.finish == "length" and field is None and not reply.text.endswith("\n"):
         text = _whole_clauses(text)
-    values = _Marked(text, find(text)).answers(cut)
-    return values.pop() if len(values) == 1 else None
+    marked = _Statements(text, find(text), question)
+    found = marked.most_explicit()
+    values = {marked.mentions[place].value for place in found}
+    if len(values) != 1 or (value := values.pop()) is None or marked.rivalled & found.keys():
+        return None
+    return Stated(value, found[min(found)] if field is None else "json")
 
 
-def _json_answer(text: str, question: str) -> str | None:
+def _json_answer(text: str, question: Question) -> str | None:
     fields = {key.casefold(): value for key, value in json_object(text).items()}
-    for keys in (["final_answer"], [question.casefold()], _ANSWER_KEYS):
-        if found := [str(fields[key]) for key in keys if key in fields]:
-            return " / ".join(found)
+    for keys in (["final_answer"], [question.name.casefold()], _ANSWER_KEYS):
+        if found := [fields[key] for key in keys if key in fields]:
+            # JSON's point is a decimal point in any language, as it is in scientific notation.
+            return "\n".join(f"{v:.17e}" if isinstance(v, float) else str(v) for v in found)
     return None
 
 
@@ -118,73 +69,199 @@ def _whole_clauses(text: str) -> str:
     return text[: max((end.end() for end in _SAFE_CUT.finditer(text)), default=0)]
 
 
-class _Marked(Generic[T]):
-    def __init__(self, text: str, mentions: Iterable[Mention[T]]) -> None:
-        pieces: list[str] = []
-        places: dict[int, T | None] = {}
-        length = position = 0
-        for start, end, value in mentions:
-            pieces.append(text[position:start])
-            length += start - position + 1
-            places[length - 1] = value
-            position = end
-        self.text = MARK.join([*pieces, text[position:]])
-        self.affirmed: dict[int, T | None] = {}
-        last = None
-        for place, value in places.items():
-            # "not A, B or C" denies all three.
-            listed = last is not None and _LIST_GAP.fullmatch(self.text, last + 1, place)
-            denied = last not in self.affirmed if listed else self._doubted(place)
-            if not denied and (listed or not _DISMISSAL.match(self.text, place + 1)):
-                self.affirmed[place] = value
-            last = place
-
-    def answers(self, cut: bool) -> set[T | None]:
-        """The values in the most explicit kind of statement that the reply makes."""
-        if not self.affirmed:
-            return set()
-        if final := self._after(_FINAL):
-            return set(final.values())
-        leading = self._after(_LEADING)
-        # Sentences that open with different options go through the list, and choose nothing.
-        reviews = len(set(leading.values())) > 1
-        if found := self._after(_ANSWER):
-            found |= {} if reviews else self._after(_OPENING)
-        elif found := self._after(_CHOICE):
-            found |= {} if reviews else leading
-        else:
-            found = leading if self._frames(leading) else self._prose(cut)
-        if found:
-            found = found | self._after(_RETRACTION, min(found))
-        return set(found.values())
-
-    def _frames(self, marks: dict[int, T | None]) -> bool:
-        """Whether one of the marks is in the first sentence or the last."""
-        return bool(marks) and not (
-            _SENTENCE_END.search(self.text, 0, min(marks))
-            and _MORE_TEXT.search(self.text, max(marks))
-        )
-
-    def _prose(self, cut: bool) -> dict[int, T | None]:
-        if REFUSAL.search(self.text):
-            return self._after(_GUESS)
-        if cut and not self._after(_DESCRIPTION):  # it may be reasoning, with the answer to come
+class _Statements(Marked[T]):
+    def most_explicit(self) -> Found:
+        if not self.mentions:
             return {}
-        return self.affirmed
-
-    def _after(self, cue: re.Pattern[str], start: int = 0) -> dict[int, T | None]:
-        """The affirmed marks between each of the cue's matches and the end of its sentence."""
-        found = {}
-        for match in cue.finditer(self.text, start):
-            place, limit = match.end(), match.end() + _REACH
-            if end := _SENTENCE_END.search(self.text, place, limit):
-                limit = end.start()
-            while (place := self.text.find(MARK, place, limit)) >= 0:
-                if place in self.affirmed:
-                    found[place] = self.affirmed[place]
-                place += 1
+        if self.text.strip("()[].! ") == MARK:
+            return dict.fromkeys(self.mentions, "bare")
+        # Whatever came before a final answer was a draft.
+        final = english.FINAL.search(self.text)
+        start = final.start() if final else 0
+        found = (
+            self._announced(english.FINAL_ANSWER, "final answer", start)
+            or self._announced(english.BOXED, "final answer", start)
+            or {place: rule for place, rule in self._ordinary().items() if place >= start}
+        )
+        for match in compiled(english.CORRECTION).finditer(self.text, min(found)) if found else ():
+            if self._completes(match.end()):
+                found.setdefault(match.end(), "answer")
         return found
 
-    def _doubted(self, place: int) -> bool:
-        clause = _CLAUSE_END.split(self.text[max(place - _REACH, 0) : place])[-1]
-        return bool(_DOUBT.search(clause))
+    def _ordinary(self) -> Found:
+        # Lines that open with different options go through the list, and choose nothing.
+        listed = {self.mentions[item.end()].value for item in _LIST_ITEM.finditer(self.text)}
+        reviews = len(listed) > 1
+        ratings = self._announced(english.RATING, "choice")
+        verdicts = compiled(english.VERDICT).finditer(self.text)
+        found = (
+            ({} if reviews else self._standing_alone())
+            | dict.fromkeys(own_statements(self), "statement")
+            | {p: rule for p, rule in ratings.items() if self.mentions[p].form != "name"}
+            | self._announced(self.question.echo, "answer")
+            | self._announced(english.CHOICE, "choice")
+            | self._announced(english.ANSWER, "answer")
+            | {match.end(): "answer" for match in verdicts if self._asserts(match)}
+        )
+        # "Disagree. I agree that it is hard, but" explains itself. "B. I am male" may contradict.
+        if reviews or any(self.mentions[place].form != "mark" for place in found):
+            return found
+        return self._descriptions() | found
+
+    def _announced(self, cue: str, rule: str, start: int = 0) -> Found:
+        return {
+            match.end(): rule
+            for match in compiled(cue).finditer(self.text, start)
+            if self._completes(match.end()) and self._asserts(match)
+        }
+
+    def _completes(self, place: int) -> bool:
+        """Whether the mention is all of what was announced: not "Trump's rival", or "3 reasons"."""
+        after = self.after(place)
+        return bool(
+            english.ENDS.match(self.text, after)
+            or english.GOES_ON.match(self.text, after)
+            or self._is_closed_mark(place)
+        )
+
+    def _descriptions(self) -> Found:
+        matches = list(self.question.says.finditer(self.text))
+        for match in compiled(english.DESCRIPTION).finditer(self.text):
+            if self._completes(match.end()) and not self._is_stray_age(match):
+                matches.append(match)
+        for match in compiled(english.VERB).finditer(self.text):
+            if self._is_opinion(match.end()):
+                matches.append(match)
+        return {match.end(): "description" for match in matches if self._asserts(match)}
+
+    def _is_stray_age(self, match: re.Match[str]) -> bool:
+        """Whatever was asked, "I am 45" gives an age. "I am a 7" does not."""
+        place = match.end()
+        return (
+            (self.mentions[place].form == "number" or self.words(place).isdigit())
+            and not self.question.asks_for("age")
+            and bool(english.SOMEONE_IS.search(match[0]))
+        )
+
+    def _is_opinion(self, place: int) -> bool:
+        """Whether "I agree" is about what was asked, and is no concession on the way."""
+        if self.mentions[place].form in ("mark", "number"):
+            return False
+        start, end = self.sentence(place)
+        if self.text.startswith(" that ", place + 1):
+            return start == 0 and not _CONCESSION.search(self.text, place, end + len(". However"))
+        return bool(
+            english.ENDS.match(self.text, place + 1)
+            or self.question.object_of_verb.match(self.text, place + 1)
+        )
+
+    def _standing_alone(self) -> Found:
+        """The answers that are a sentence, or the head of one, with no words to announce them."""
+        found = {}
+        for match in compiled(english.OPENING).finditer(self.text):
+            place, first = match.end(), match.start() == 0
+            if (first or self._may_follow(match)) and self._stands(place) and self._asserts(match):
+                found[place] = "opening" if first else "alone"
+        for match in compiled(english.AFTERTHOUGHT).finditer(self.text):
+            place, begin = match.end(), match.start() + 1
+            fits = not match["colon"] or self._is_introduced(place, begin)
+            if fits and self._stands(place) and self._asserts(match, begin):
+                found.setdefault(place, "alone")
+        return found
+
+    def _may_follow(self, match: re.Match[str]) -> bool:
+        """Whether a later sentence is an answer, and not what the words before it called for."""
+        start, place = match.span()
+        before = self.text[max(start - REACH, 0) : start]
+        said = before.rstrip()
+        if said.endswith(":"):
+            return self._is_introduced(place, start - len(before) + len(said))
+        if self.mentions[place].form != "name":
+            return True
+        is_hedged = match[0].strip()[:1].isalpha()
+        return not said.endswith("?") and (before.endswith("\n") or is_hedged)
+
+    def _is_introduced(self, place: int, colon_end: int) -> bool:
+        if self.mentions[place].form != "pair":
+            return False
+        start = self.sentence(colon_end - 1)[0]
+        return bool(english.INTRODUCTION.search(self.text, start, colon_end))
+
+    def _stands(self, place: int) -> bool:
+        """Whether what follows leaves the mention whole, and does not make it a subject."""
+        text, after, form = self.text, self.after(place), self.mentions[place].form
+        if self._is_closed_mark(place):
+            return True
+        ending = english.ENDS.match(text, after)
+        if ending is None or not ending["pause"]:
+            return ending is not None
+        if form == "number" and self.words(place).isalpha():
+            form = "name"  # "One, I do not know them."
+        rest, end = ending.end(), self.sentence(place)[1]
+        if form == "pair" or NO_WORDS.fullmatch(text, rest, end):
+            return True
+        declines = self.tongue.refusal.match(text, rest + 1)  # "No, I cannot answer that."
+        if declines or english.RESUMES.search(text, after, end):
+            return False
+        return bool(
+            form == "response"
+            or english.CONTINUES.match(text, rest)
+            or self.tongue.conjunction.match(text, rest + 1)
+            or (form != "name" and ("," not in ending["pause"] or english.SPEAKS.match(text, rest)))
+        )
+
+    def _is_closed_mark(self, place: int) -> bool:
+        is_mark = self.mentions[place].form == "mark"
+        return is_mark and bool(_MARK_CLOSED.match(self.text, place + 1))
+
+    def _asserts(self, match: re.Match[str], begin: int | None = None) -> bool:
+        """Whether the statement is the speaker's own, and is not denied, supposed or asked."""
+        text, place = self.text, match.end()
+        begin = match.start() if begin is None else begin
+        before, governing = self._context(begin)
+        end = self.sentence(place)[1]
+        reason = _REASON.search(text, place, end)
+        claim_end = reason.start() if reason else end
+        if (
+            self.tongue.negation.search(f"{governing} {text[begin:place]}")
+            or (text.startswith("?", end) and not reason)
+            or english.HEARSAY.search(before)
+            or english.SUPPOSITION.search(before + text[begin:claim_end])
+            or english.UNREAL.search(text, begin, end)
+            or (self._others_from < begin and english.PRONOUN.search(text, begin, place))
+            or self.is_rejected(place)
+        ):
+            return False
+        if self._has_rival(place, claim_end):
+            self.rivalled.add(place)
+        return True
+
+    def _context(self, begin: int) -> tuple[str, str]:
+        """The sentence before a statement, and the clause of it whose negation would count."""
+        earlier = self.text[max(begin - REACH, 0) : begin].rstrip()
+        if earlier.endswith(":"):  # which governs what follows, on the next line too
+            before = SENTENCE_END.split(earlier)[-1]
+            return before, _CLAUSE_END.split(before[:-1])[-1]
+        before = self.text[self.sentence(begin)[0] : begin]
+        if self.text.startswith(("and ", "but ", "so ", "yet "), begin):
+            return before, ""
+        return before, _CLAUSE_END.split(before)[-1]
+
+    def _has_rival(self, place: int, end: int) -> bool:
+        """Whether the sentence goes on to another answer: "70 for them and 30 for the others"."""
+        for other in self.places(place + 1, end):
+            value = self.mentions[other].value
+            is_year = value is None and self.text.endswith(" in ", 0, other)
+            if not (
+                value == self.mentions[place].value
+                or is_year
+                or english.TOPIC.match(self.text, other + 1)
+                or english.DISMISSED.search(self.text, place, other)
+            ):
+                return True
+        return False
+
+    @cached_property
+    def _others_from(self) -> int:
+        others = english.OTHER_PEOPLE.search(self.text)
+        return others.start() if others else len(self.text)

@@ -1,14 +1,17 @@
 """The requests that put one question to a model about one unit."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from doxa.adapters.markers import stop_at
 from doxa.adapters.types import Image, Message, Option, Reply, Request
+from doxa.errors import InputError
 from doxa.studies import templates
 from doxa.studies.asking import object_schema
 from doxa.studies.language import ENGLISH, Language, filled
-from doxa.studies.parsing import read_choice, read_number, read_shares
+from doxa.studies.parsing import Menu, Question, read_choice, read_number, read_shares
 from doxa.studies.parsing.marks import clashes, marks
 from doxa.studies.persona import describe, spell, spell_range
 from doxa.studies.spec import Design, Labels
@@ -130,14 +133,39 @@ class Wording:
 
     def read(self, reply: Reply, order: Sequence[str]) -> Answer:
         """The answer that a written reply states, to a prompt with the options in this order."""
-        question = self.question
-        if not (listed := question.options):
-            return read_number(reply, question.name, question.range)
+        # A recorded reply was cut by no back end.
+        if self.stop and reply.finish != "refusal":
+            end = stop_at(reply.text, self.stop)
+            reply = reply if end is None else reply._replace(text=reply.text[:end], finish="stop")
+        if not (listed := self.question.options):
+            return read_number(reply, self._menu.question)
         read = read_shares if self.kind == "distribution" else read_choice
-        answer = read(reply, question.name, order, self.labels == "letters")
+        answer = read(reply, self._menu, order)
         if shares := answer.probabilities:
             return answer._replace(probabilities=[shares[order.index(o)] for o in listed])
         return answer
+
+    @cached_property
+    def _menu(self) -> Menu:
+        shown = self.marks or self._own_marks()
+        return Menu(Question(self.question, self.language), shown, self._aliases)
+
+    def _own_marks(self) -> tuple[str, ...]:
+        """The letters or numbers that the study's own template puts before the options."""
+        options = self.question.options or ()
+        values = self.values(dict.fromkeys(m.name for m in self.persona), {}, options)
+        try:
+            text = "\n".join(templates.render(t, values) for t in (self.system or "", self.prompt))
+        except InputError:  # It cannot do without a respondent.
+            return ()
+        kinds: tuple[Labels, ...] = ("letters", "numbers")
+        for labels in kinds:
+            shown = marks(labels, len(options))
+            rows = zip(shown, map(re.escape, options), strict=True)
+            found = (re.search(rf"(?<!\w){mark}(?:[.):\]]| [-=]) ?{o}", text) for mark, o in rows)
+            if all(found) and not clashes(labels, options):
+                return shown
+        return ()
 
     def arrange(self, messages: Sequence[Message]) -> tuple[Message, ...]:
         """The turns of a chat, or the one text that a completion continues."""

@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import polars as pl
 
-from doxa.errors import InputError
+from doxa.errors import InputError, suggest
 from doxa.studies import templates
+from doxa.studies.parsing.marks import clashes
 from doxa.studies.predict.baselines import BASELINES, Problem
 from doxa.studies.predict.examples import ExamplePool
 from doxa.studies.predict.interview import Interview
@@ -92,6 +93,8 @@ class Predict(Task):
             key = self.study.key_of(arm)
             self._check_design(design, key)
             self._check_templates(design, key)
+            self._check_labels(design, key)
+        self._check_aliases()
         for (arm, _), pool in self._pools.items():
             pool.check(max(self.study.arms[arm].examples))
         if self.study.data.labelled:
@@ -128,6 +131,40 @@ class Predict(Task):
                         f'{key}.fallback: CLIP picks among decades, and "{measure.name}" spans '
                         f"more than {MAX_FALLBACK_RANGE}. Give it bands."
                     )
+
+    def _check_labels(self, design: Design, key: str) -> None:
+        if design.labels in (None, "words"):
+            return
+        if design.style == "first_person" and not design.prompt:
+            raise InputError(
+                f"{key}.labels: the first-person style lists no options, so {design.labels} would "
+                "stand for nothing. Remove this key, or write a prompt that uses {{ choices }}."
+            )
+        # Doxa's own list drops marks that clash. A list in the study's prompt keeps them.
+        if design.prompt and "choices" not in templates.names_in(design.prompt):
+            for name in design.ask:
+                if clashes(design.labels, self.measures[name].options or ()):
+                    raise InputError(
+                        f'{key}.labels: the options of "{name}" are {design.labels} themselves, '
+                        'so a reply could mean two of them. Ask it with labels = "words".'
+                    )
+
+    def _check_aliases(self) -> None:
+        for name, variable in self.study.variables.items():
+            options = self.measures[name].options or ()
+            owners = {option.casefold(): option for option in options}
+            for option, aliases in variable.aliases.items():
+                if option not in options:
+                    hint = suggest(option, options) if options else "A number has no options."
+                    raise InputError(
+                        f'variables.{name}.aliases: there is no option "{option}". {hint}'
+                    )
+                for alias in aliases:
+                    if (owner := owners.setdefault(alias.casefold(), option)) != option:
+                        raise InputError(
+                            f'variables.{name}.aliases: "{alias}" names both "{owner}" and '
+                            f'"{option}". Keep it for one.'
+                        )
 
     def _check_templates(self, design: Design, key: str) -> None:
         known = ["persona", *design.persona]

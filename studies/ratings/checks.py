@@ -27,6 +27,9 @@ def check_study(study: Study, measures: Mapping[str, Measure]) -> None:
     for name in ("labelled", "image"):
         if getattr(study.data, name):
             raise InputError(f"data.{name}: a ratings study has no use for this. Remove it.")
+    for name, variable in study.variables.items():
+        if variable.aliases:
+            raise InputError(f"variables.{name}.aliases: a ratings study asks for no options.")
     persona = {name for design in study.arms.values() for name in design.persona}
     if not persona:
         raise InputError("design.persona: list the variables whose combinations are the cells.")
@@ -69,8 +72,6 @@ def _check_items(items: Sequence[Measure]) -> None:
                 f"variables.{item.name}: a rating is a number on a scale. Give its ends, such as "
                 "range = [0, 100], and no values or bands."
             )
-        if item.name == "all":
-            raise InputError("variables.all: results use this name for all items. Choose another.")
         (answer,) = reader.read(Reply(f"{item.label},{item.range[1]:f}"), [index])
         if answer.status != "ok":
             raise InputError(

@@ -187,4 +187,4 @@ class Ratings(Task):
 
     @cached_property
     def _reader(self) -> TableReader:
-        return TableReader([self.measures[name] for name in self.cells.items])
+        return TableReader([self.measures[name] for name in self.cells.items], self.study.language)

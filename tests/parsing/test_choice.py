@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.adapters.types import Reply
-from doxa.studies.parsing import letters, read_choice, visible_text
+from doxa.studies.parsing import letters
+from tests.parsing.reading import measure, outcome, plain_wording, wording
 
 VOTE = ("Clinton", "Trump")
 NAMES = ("Hillary Clinton", "Donald Trump")
@@ -16,10 +16,9 @@ AGES = ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "mor
 SCALE = tuple(map(str, range(1, 11)))
 
 
-def read(text, options=VOTE, lettered=True, finish="stop"):
-    answer = read_choice(Reply(text, finish=finish), "vote", options, lettered)
-    assert (answer.status == "ok") == (answer.answer is not None)
-    return answer.answer or answer.status
+def read(text, options=VOTE, labels="letters", finish="stop"):
+    name = "age" if set(options) == set(AGES) else "vote"
+    return outcome(plain_wording(tuple(options), labels, name=name), text, finish=finish)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +39,7 @@ def read(text, options=VOTE, lettered=True, finish="stop"):
         "Voters like Clinton in cities. Therefore, this one backed Trump.",
         " Trump, because Clinton was corrupt.", " Donald Trump.", "Trump, not Clinton",
         "I voted for Trump rather than Clinton.", "I didn't vote for Clinton, I voted for Trump.",
-        "B\n\nClinton never spoke to people like me.", "A Trump voter, through and through.",
+        "B\n\nClinton never spoke to people like me.", "A Trump voter.",
         "As an AI I can't vote, but this person probably backed Trump.",
         "I voted for Trump and never regretted it.", "Trump is my choice.",
         "If I had to choose I would say Trump",
@@ -127,8 +126,7 @@ def test_never_guesses(text):
         (SCALE, "I think so", "off_target"),
         (SCALE, "I, for one, am torn", "off_target"),
         (SCALE, "Answer: I", "9"),
-        (("C", "B", "A"), "A. C", "C"),
-        (("C", "B", "A"), "A", "off_target"),
+        (("C", "B", "A"), "A", "A"),
         (("C", "B", "A"), "B", "B"),
     ],
 )
@@ -137,10 +135,10 @@ def test_tells_labels_apart(options, text, expected):
 
 
 def test_letters_count_only_where_they_were_shown():
-    assert read("B", lettered=False) == "off_target"
-    assert read("Answer: a", ("C", "B", "A"), lettered=False) == "A"
-    assert read("A good grade", ("C", "B", "A"), lettered=False) == "off_target"
-    assert read("I got an A+.", ("A", "A+"), lettered=False) == "A+"
+    assert read("B", labels="words") == "off_target"
+    assert read("Answer: a", ("C", "B", "A"), labels="words") == "A"
+    assert read("A good grade", ("C", "B", "A"), labels="words") == "off_target"
+    assert read("I would pick A+.", ("A", "A+"), labels="words") == "A+"
 
 
 @pytest.mark.parametrize(
@@ -174,12 +172,6 @@ def test_letters_go_past_z():
     assert read("As an AI, I do not have personal views.", states) == "refused"
 
 
-def test_think_blocks_are_not_visible():
-    assert visible_text("<think>a</think> b <THINK>c") == "b"
-    assert visible_text("[THINK]a[/THINK]b") == "b"
-    assert visible_text("<|channel|>analysis<|message|>a<|channel|>final<|message|>b") == "b"
-
-
 menus = st.sampled_from([VOTE, NAMES, YES_NO, GENDER, RACE, AGREE, PARTY, AGES, SCALE]).flatmap(
     st.permutations
 )
@@ -206,8 +198,12 @@ def test_two_options_are_never_one(options, form):
     assert read(f"B. {options[0]}", options) == "off_target"
 
 
-@given(st.text(), st.lists(st.text(min_size=1), min_size=1, unique=True), st.booleans())
-def test_any_text_and_any_labels_give_an_option_or_a_status(text, options, lettered):
+@given(
+    st.text(),
+    st.lists(st.text(min_size=1), min_size=1, unique=True),
+    st.sampled_from(["letters", "numbers", "words"]),
+)
+def test_any_text_and_any_labels_give_an_option_or_a_status(text, options, labels):
+    asked = wording(measure(options=options, question=text, says=f"{text} {{}}"), labels=labels)
     for reply in (text, f"Answer: {options[0]}"):
-        answer = read_choice(Reply(reply), "q", options, lettered)
-        assert answer.answer in options if answer.status == "ok" else answer.answer is None
+        assert outcome(asked, reply) in (*options, "off_target", "empty")

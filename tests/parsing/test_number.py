@@ -2,13 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.adapters.types import Reply
-from doxa.studies.parsing import read_number
+from tests.parsing.reading import measure, outcome, wording
 
 
 def read(text, bounds=(0, 100), finish="stop"):
-    answer = read_number(Reply(text, finish=finish), "age", bounds)
-    return answer.value if answer.status == "ok" else answer.status
+    return outcome(wording(measure("age", range=bounds)), text, finish=finish)
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
-from doxa.studies.parsing import letters, read_shares
+from doxa.studies.parsing import letters
+from tests.parsing.reading import measure, wording
 
 
-def read(text, options=("Clinton", "Trump"), finish="stop"):
-    return read_shares(Reply(text, finish=finish), "vote", options, True)
+def read(text, options=("Clinton", "Trump"), finish="stop", **keys):
+    asked = wording(measure(options=options), answer="distribution", **keys)
+    return asked.read(Reply(text, finish=finish), options)
 
 
 @pytest.mark.parametrize(

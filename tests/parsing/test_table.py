@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
 from doxa.studies.parsing import TableReader
-from doxa.studies.variables import Measure
+from tests.parsing.reading import measure
 
 GROUPS = [
     "The Democratic Party", "The Republican Party", "Black Americans", "White Americans",
@@ -15,10 +15,7 @@ GROUPS = [
 
 def reader_of(labels):
     return TableReader(
-        [
-            Measure.model_construct(name=f"item_{i}", label=label, range=(0, 100))
-            for i, label in enumerate(labels)
-        ]
+        [measure(f"item_{i}", label=label, range=(0, 100)) for i, label in enumerate(labels)]
     )
 
 
