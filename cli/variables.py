@@ -13,7 +13,10 @@ MAX_COUNTED = 40
 """The rows are read only for a search that finds no more columns than this."""
 
 Sheet = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The sheet of an Excel file that has several.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="One of a workbook's sheets, an R file's data frames or a zip's files."
+    ),
 ]
 Encoding = Annotated[
     str | None,
@@ -48,4 +51,5 @@ def variables(
     else:
         terminal.table(("column", "label"), [(column.name, column.label) for column in found])
         terminal.say("Add a word to find fewer columns, and to see their values.")
+    terminal.bullets(source.decisions())
     terminal.say(f"{len(found):,} of {count(len(source.columns), 'column')}.")

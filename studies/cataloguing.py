@@ -40,6 +40,8 @@ def _parts(tally: Tally) -> Iterator[str]:
     book = Codebook(Variable(), tally)
     answers = in_order(book.answers.keys() - set(book.likely_missing))
     numbers = [number for code in answers if (number := as_number(code)) is not None]
+    if levels := tally.column.levels:
+        answers.sort(key={level: place for place, level in enumerate(levels)}.__getitem__)
     rows = sum(tally.counts[code] for code in answers)
     if book.is_number and len(numbers) == len(answers) > MAX_LISTED:
         yield f"numbers from {numbers[0]:.8g} to {numbers[-1]:.8g} ({rows:,})"

@@ -10,13 +10,8 @@ import polars as pl
 
 from doxa.errors import InputError
 from doxa.studies import toml_text
-from doxa.studies.nonresponse import (
-    is_explained,
-    is_non_answer,
-    odd_labelled,
-    odd_numbers,
-    top_value,
-)
+from doxa.studies.non_answers import non_answers
+from doxa.studies.nonresponse import is_explained, odd_labelled, odd_numbers, top_value
 from doxa.studies.readers.codes import as_number, canonical_codes, fold
 from doxa.studies.tally import Tally, in_order
 from doxa.studies.variables import Variable
@@ -78,14 +73,21 @@ class Codebook:
         }
 
     @cached_property
+    def worded_non_answers(self) -> set[str]:
+        """Codes, held or only labelled, whose words say that they are no answer."""
+        codes = (*self.tally.counts, *self.tally.column.levels)
+        words = {code: code for code in codes if as_number(code) is None} | dict(self.labels)
+        found = non_answers(set(words.values()))
+        return {code for code, word in words.items() if word in found}
+
+    @cached_property
     def worded_suspects(self) -> set[str]:
         """Codes taken for answers whose label says that they are none."""
         return {
             code
             for code, new in self.answers.items()
             if new == code
-            and (code in self.labels or as_number(code) is None)
-            and is_non_answer(self.labels.get(code, code))
+            and code in self.worded_non_answers
             # Beside a range, a word can only be missing.
             and not (self.variable.range and as_number(code) is None)
         }
@@ -95,6 +97,8 @@ class Codebook:
         """Labels on a few codes, such as a thermometer's ends, leave a column a number."""
         if self.variable.range or self.variable.bands or self.variable.quantiles:
             return True
+        if self.tally.padded:
+            return False
         codes = {new for code, new in self.answers.items() if code not in self.worded_suspects}
         numbers = [code for code in codes if as_number(code) is not None]
         unlabelled = [code for code in numbers if code not in self.labels]
@@ -130,7 +134,7 @@ class Codebook:
         labels = {
             number: label
             for code, label in self.labels.items()
-            if (number := as_number(code)) is not None and not is_non_answer(label)
+            if (number := as_number(code)) is not None and code not in self.worded_non_answers
         }
         if not self.is_number:  # an option that no one chose leaves no gap
             return odd_numbers(dict.fromkeys(labels, 1) | dict(counts))
@@ -210,9 +214,15 @@ class Codebook:
                         "values or missing."
                     )
 
+    @property
+    def stray_texts(self) -> list[str]:
+        """What a column of numbers holds that is neither a number nor a non-answer."""
+        texts = (code for code, new in self.answers.items() if as_number(new) is None)
+        return [code for code in texts if code not in self.worded_non_answers]
+
     def _numbers(self) -> dict[str, float]:
         numbers = {code: as_number(new) for code, new in self.answers.items()}
-        if texts := [c for c, n in numbers.items() if n is None and not is_non_answer(c)]:
+        if texts := self.stray_texts:
             raise InputError(
                 f"{self.subject} is read as numbers, but holds {self.tally.cite(texts)}. "
                 "List such cells under missing or recode, or give values."
@@ -233,7 +243,8 @@ class Codebook:
             )
         values = self.found_values
         options = tuple(dict.fromkeys(values.values()))
-        if not self.labels and len(options) > MAX_FOUND_OPTIONS:
+        is_closed = self.labels or self.tally.column.levels or self.tally.padded
+        if not is_closed and len(options) > MAX_FOUND_OPTIONS:
             raise InputError(
                 f"{self.subject} holds {len(options):,} different texts, past the "
                 f"{MAX_FOUND_OPTIONS} that make a class by themselves. List its values."
@@ -245,10 +256,12 @@ class Codebook:
         """Labels by code, in order. The commonest spelling of a word stands for the others."""
         spellings: dict[str, str] = {}
         values = {}
-        for code in (*self.answers.values(), *filter(self._is_unused_option, self.labels)):
-            label = self.labels.get(code) or code
+        levels = self.tally.column.levels
+        unused = filter(self._is_unused_option, (*self.labels, *levels))
+        for code in (*self.answers.values(), *unused):
+            label = self.labels.get(code) or self.tally.padded.get(code, code)
             values[code] = spellings.setdefault(fold(label), label)
-        return {code: values[code] for code in in_order(values)}
+        return {code: values[code] for code in (*levels, *in_order(values)) if code in values}
 
     def _is_unused_option(self, code: str) -> bool:
         """An option that no one chose was still on the questionnaire."""
@@ -257,7 +270,7 @@ class Codebook:
             or code in self._named
             or code.startswith("-")
             or self.tally.is_missing(code)
-            or is_non_answer(self.labels[code])
+            or code in self.worded_non_answers
         )
 
     @cached_property

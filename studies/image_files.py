@@ -44,7 +44,9 @@ class NamePattern:
             )
 
         kept = [column for column in source.columns if column.name.casefold() not in taken]
-        return replace(source, columns=[*kept, *map(Column, groups)], load=load)
+        return replace(
+            source, columns=[*kept, *map(Column, groups)], load=load, load_as_written=None
+        )
 
     def _match(self, cell: str | None) -> re.Match[str] | None:
         return self.pattern.fullmatch(file_name(cell or "").strip())

@@ -1,7 +1,9 @@
 """From a study's `[data]` and `[variables]` to its survey."""
 
 import hashlib
+import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +15,9 @@ from doxa.studies.banding import into_bands, into_quantiles
 from doxa.studies.coding import Codebook
 from doxa.studies.conditions import RowCondition
 from doxa.studies.image_files import Locator, NamePattern, check_images
+from doxa.studies.placeholders import COLUMN
 from doxa.studies.readers import canonical, open_source
+from doxa.studies.readers.source import quoted
 from doxa.studies.spec import Study
 from doxa.studies.survey import (
     DRAWN_AS,
@@ -26,8 +30,9 @@ from doxa.studies.survey import (
     Survey,
     in_sample_order,
 )
-from doxa.studies.tally import Tally
+from doxa.studies.tally import Tally, padded_codes
 from doxa.studies.variables import Measure, Variable
+from doxa.text import count
 
 _NUMBER = "_number"
 
@@ -60,6 +65,8 @@ class _Loader:
             if written.is_empty():
                 raise InputError(f"{path.name} has a header but no rows.")
         self.cells = pl.DataFrame([canonical(column) for column in written])
+        self.written = written
+        self.readings = list(self.source.decisions())
         self.rows = pl.DataFrame({_NUMBER: pl.int_range(1, self.cells.height + 1, eager=True)})
         if self.data.image:
             self._add(IMAGE, written[self.source.column(self.data.image).name])
@@ -93,6 +100,7 @@ class _Loader:
             dropped=self.dropped,
             missing=self.missing,
             bad_images=self.bad_images,
+            readings=tuple(dict.fromkeys(self.readings)),
         )
         measures = {name: self._measure(name, v) for name, v in self.study.variables.items()}
         return Survey(self.rows.drop(_NUMBER), strata, measures, audit)
@@ -135,6 +143,11 @@ class _Loader:
         ]
         uses += [(f"variables.{n}.column", v.column or n) for n, v in self.study.variables.items()]
         for key, name in uses:
+            if name == COLUMN and not self.source.matches(name):
+                raise InputError(
+                    f'{key}: put the name of a column in place of "{COLUMN}". '
+                    f"`doxa variables {shlex.quote(self.data.path)}` lists them."
+                )
             if name is not None:
                 with blaming(key):
                     yield self.source.column(name).name
@@ -204,7 +217,17 @@ class _Loader:
 
     def _add_variable(self, name: str, variable: Variable) -> None:
         tally = self._tally(variable.column or name, self._is_hidden(name))
-        coded = Codebook(variable, tally.with_bands_restored()).apply()
+        padded = padded_codes(tally.column, self.written[tally.column.name])
+        tally = replace(tally, padded=padded).with_bands_restored()
+        coded = Codebook(variable, tally).apply()
+        place = quoted(tally.column.name)
+        if tally.restored:
+            self.readings.append(
+                f"In {place}, bands that a spreadsheet had turned into dates were restored, in "
+                f"{count(tally.restored, 'cell')}."
+            )
+        if padded and coded.options and not variable.values:
+            self.readings.append(f"{place} has codes with leading zeros, so it was kept as text.")
         if variable.bands:
             coded = into_bands(coded, variable.bands, tally.rows)
         column = pl.DataFrame({_NUMBER: tally.rows, name: coded.cells})
@@ -228,7 +251,7 @@ class _Loader:
         self._keep("data.pattern", fits, "have a file name that does not fit data.pattern")
 
     def _add_images(self) -> None:
-        models = self.study.models.values()
+        models = [self.study.models[name] for name in self.study.studied]
         if models and all(isinstance(model, RecordedModel) for model in models):
             self._add(IMAGE, pl.lit(None, pl.String))
             self._add(IMAGE_HASH, pl.lit(None, pl.String))

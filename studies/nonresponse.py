@@ -1,4 +1,4 @@
-"""Codes that look like non-answers, in a file that does not declare them."""
+"""Numbers that look like missing codes, in a file that does not declare them."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -6,29 +6,11 @@ from itertools import pairwise
 from math import inf
 from statistics import median
 
-_PHRASE = (
-    r"iap|inap\w*|dk|na|n a|nr|rf|ref|dkna|dk na|(do not|dont|doesnt|does not) know|no answer"
-    r"|no response|non ?response|refus(ed|al)( to answer)?|declined( to (answer|state))?"
-    r"|(system )?missing( data| values?)?|not (applicable|asked|answered|ascertained|assigned"
-    r"|stated|reported|in universe|available in this \w+)|niu|does not apply|no data|unknown"
-    r"|(valid |legitimate )?skip(ped)?( on web)?|web blank|(cant|cannot) choose|uncodeable"
-    r"|havent thought much about (this|it)|not imputable"
-    r"|(prefer|rather) not (to )?(say|answer|respond)|no post( election)? \w+|(interview )?breakoff"
-)
-_NON_ANSWER = re.compile(rf"(\d+ )?(vol )?({_PHRASE})( (or |and )?({_PHRASE}))*( vol\w*)?")
 _SENTINEL = re.compile(r"9*[6-9]|9+5|77+|88+|9+\.9+|99+\.9*[78]")
 _TOP_CODE = re.compile(r"\+\D*$|\b(or|and) (more|older|over|higher|above|greater|up)\b", re.I)
+_OTHER = re.compile(r"other|else|none|\d|sonstig|\bander|\bautre|\botr[oa]", re.I)
 _SCALE_ENDS = (10, 100)
 _MOST_NEGATIVE_CODES = 12
-
-
-def is_non_answer(label: str) -> bool:
-    """Whether a label says "Refused", "-8. Don't know", "DK/NA" or the like."""
-    label = re.sub("['\u2019`]", "", label.casefold())
-    words = " ".join(re.findall(r"[^\W_]+", label))
-    # "Refused (volunteered)" and "Inapplicable, no partner" go on to explain themselves.
-    opening = " ".join(re.findall(r"[^\W_]+", re.split(r"(?<=[a-z]) ?[,;:(/]", label)[0]))
-    return bool(_NON_ANSWER.fullmatch(words) or _NON_ANSWER.fullmatch(opening))
 
 
 def is_explained(code: str, label: str | None, *, in_class: bool) -> bool:
@@ -39,7 +21,7 @@ def is_explained(code: str, label: str | None, *, in_class: bool) -> bool:
     if label is None or code.startswith("-"):
         return False
     if in_class:
-        return code[-1] not in "89" or bool(re.search(r"(?i)other|else|none|\d", label))
+        return code[-1] not in "89" or bool(_OTHER.search(label))
     stated = _numbers_in(label)
     if re.search(r"(?i)\b(more|older|over)\b", label):  # 90 is "over 89"
         return not stated or any(0 <= float(code) - number <= 1 for number in stated)

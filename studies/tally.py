@@ -1,12 +1,14 @@
 """A column's distinct codes, with the rows that hold them."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
 
 from doxa.errors import InputError
+from doxa.studies.column_names import names_code, names_quantity
 from doxa.studies.readers import Column, Source, canonical
 from doxa.studies.readers.codes import as_number, is_blank
 from doxa.text import some
@@ -17,10 +19,17 @@ _DAY_AND_MONTH = re.compile(rf"(?=.*\d)(\d\d?[-. ]+)?({'|'.join(_MONTHS)})\.?([-
 _DATE = re.compile(r"\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{2,4}|\d\d?\. ?[^\W\d]{3}")
 
 
+@dataclass(frozen=True, eq=False)
 class Tally:
-    def __init__(self, column: Column, cells: pl.Series, rows: pl.Series) -> None:
-        """`cells` are canonical, and `rows` are their numbers in the file."""
-        self.column, self.rows, self.cells = column, rows, cells
+    column: Column
+    cells: pl.Series
+    """Canonical codes."""
+    rows: pl.Series
+    """Their numbers in the file."""
+    padded: Mapping[str, str] = field(default_factory=dict)
+    """In a column of postcodes or the like, "02124" by its canonical code "2124"."""
+    restored: int = 0
+    """The cells that were bands before a spreadsheet made them dates."""
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -37,7 +46,7 @@ class Tally:
     def describe(self, code: str) -> str:
         if label := self.column.values.get(code):
             return f'{code} "{label}"'
-        return code if as_number(code) is not None else f'"{code[:60]}"'
+        return self.padded.get(code, code) if as_number(code) is not None else f'"{code[:60]}"'
 
     def cite(self, codes: Collection[str]) -> str:
         """The codes and where they are, to follow "holds"."""
@@ -59,14 +68,37 @@ class Tally:
             if found := _DAY_AND_MONTH.fullmatch(code):
                 ends = _MONTHS.index(found[2].lower()) + 1, int(re.findall(r"\d+", code)[0])
                 bands[code] = f"{min(ends)}-{max(ends)}"
-        return Tally(self.column, self.cells.replace(bands), self.rows) if bands else self
+        if not bands:
+            return self
+        restored = sum(self.counts[code] for code in bands)
+        return replace(self, cells=self.cells.replace(bands), restored=restored)
 
 
 def tallies(source: Source, columns: Sequence[Column]) -> dict[str, Tally]:
     """Over all of a file's rows, by column name."""
     cells = source.read([column.name for column in columns])
     rows = pl.int_range(1, cells.height + 1, eager=True)
-    return {c.name: Tally(c, canonical(cells[c.name]), rows) for c in columns}
+    return {
+        c.name: Tally(c, canonical(cells[c.name]), rows, padded_codes(c, cells[c.name]))
+        for c in columns
+    }
+
+
+def padded_codes(column: Column, written: pl.Series) -> dict[str, str]:
+    """The codes whose leading zeros are part of them, by their canonical forms.
+
+    Some programs pad quantities too, as in the age 09 or the income 025000.
+    """
+    held = written.drop_nulls().unique().str.strip_chars()
+    padded = held.filter(held.str.contains("^0[0-9]+$")).sort(descending=True)
+    if padded.is_empty() or column.values or held.str.contains(r"^-?[0-9]*\.[0-9]+$").any():
+        return {}
+    if not names_code(column.name, column.label):
+        width = min(map(len, padded))
+        is_uneven = held.str.contains(f"^[0-9]{{1,{width - 1}}}$").any()
+        if width < 3 or is_uneven or names_quantity(column.name, column.label):
+            return {}
+    return dict(zip(canonical(padded), padded, strict=True))
 
 
 def in_order(codes: Iterable[str]) -> list[str]:

@@ -1,44 +1,66 @@
 """Survey files of every format, read as text with whatever labels they carry."""
 
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from doxa.errors import InputError, suggest
+from doxa.studies.readers import archive, excel, parquet, r, statistical
 from doxa.studies.readers.codes import canonical
 from doxa.studies.readers.delimited import open_delimited
-from doxa.studies.readers.excel import open_excel
 from doxa.studies.readers.folder import open_folder
-from doxa.studies.readers.parquet import open_parquet
+from doxa.studies.readers.numerals import holds_only_numbers
 from doxa.studies.readers.source import Column, Source, reading
-from doxa.studies.readers.statistical import FORMATS, open_statistical
+from doxa.studies.readers.text import check_encoding
 
 __all__ = ["Column", "Source", "canonical", "open_source", "read_table"]
+
+_DATA = (".csv", ".tsv", ".tab", *statistical.FORMATS, *excel.ENDINGS, *parquet.ENDINGS, *r.ENDINGS)
 
 
 def open_source(path: Path, sheet: str | None = None, encoding: str | None = None) -> Source:
     """A file's columns and labels. Its rows are read on request."""
-    suffix = path.suffix.lower()
     with reading(path):
         if path.is_dir():
             return open_folder(path)
         if not path.is_file():
             raise InputError(f"There is no file {path}.{_nearest(path)}")
+    if path.suffix.lower() not in archive.ENDINGS:
+        return _open_file(path, sheet, encoding)
+    with reading(path):
+        return archive.open_archive(path, sheet, _DATA, partial(_open_file, encoding=encoding))
+
+
+def read_table(path: Path, verbatim: Collection[str] = ("text", "reply")) -> pl.DataFrame:
+    """Every column as written, with null for an empty cell.
+
+    A column of nothing but numbers gets a point for a decimal comma, unless it is `verbatim`.
+    """
+    source = open_source(path)
+    table = source.read([column.name for column in source.columns], as_written=True)
+    free = {name.casefold() for name in verbatim}
+    numeric = [c.name for c in table if c.name.casefold() not in free and holds_only_numbers(c)]
+    return table.with_columns(source.read(numeric)) if numeric and source.load_as_written else table
+
+
+def _open_file(path: Path, sheet: str | None, encoding: str | None) -> Source:
+    suffix = path.suffix.lower()
+    with reading(path):
         if not path.stat().st_size:
             raise InputError(f"{path.name} is empty.")
-        if suffix in FORMATS:
-            return open_statistical(path, encoding)
-        if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            return open_excel(path, sheet)
-        if suffix in (".parquet", ".pq"):
-            return open_parquet(path)
+        if suffix in statistical.FORMATS:
+            return statistical.open_statistical(path, encoding)
+        if suffix in excel.ENDINGS:
+            return excel.open_excel(path, sheet)
+        if suffix in parquet.ENDINGS:
+            return parquet.open_parquet(path)
+        if encoding:
+            check_encoding(encoding)
+        if suffix in r.ENDINGS:
+            return r.open_r(path, sheet, encoding)
         return open_delimited(path, encoding)
-
-
-def read_table(path: Path) -> pl.DataFrame:
-    """Every column as text, with null for an empty cell."""
-    source = open_source(path)
-    return source.read([source.column(column.name).name for column in source.columns])
 
 
 def _nearest(path: Path) -> str:

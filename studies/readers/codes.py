@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from string import ascii_letters
 from typing import TypeVar
 
 import polars as pl
@@ -13,7 +14,11 @@ _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)$"
 # An id such as 12e3 is text. Programs write an exponent with a sign or after a point.
 _SCIENTIFIC = r"^[+-]?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,2}$"
 _NUMBER = re.compile(f"{_DECIMAL}|{_SCIENTIFIC}")
-_BLANK = re.compile(r"\.[a-z_]?|-+|\?|na|n/a|nan|null|<na>|#n/a|#null!|\\n", re.IGNORECASE)
+# Qualtrics masks a cell with seven stars. Fewer may be a rating.
+_BLANK = re.compile(r"\.[a-z_]?|-+|\?|na|n/a|nan|null|<na>|#n/a|#null!|\\n|\*{7,}", re.IGNORECASE)
+_NUMBERED = re.compile(r"[(\[]?(-?[0-9]{1,9})(?:_|[.:)\]] | ?= ?)(.+)")
+EXTENDED_MISSING = frozenset(f".{letter}" for letter in f"{ascii_letters}_")
+"""The missing values of Stata and SAS that carry a reason, such as .d for "don't know"."""
 
 
 def canonical(cells: Cells) -> Cells:
@@ -53,3 +58,10 @@ def as_number(code: str) -> float | None:
 def is_blank(code: str) -> bool:
     """Whether this is what R, Stata, pandas or a spreadsheet writes for an empty cell."""
     return _BLANK.fullmatch(code) is not None
+
+
+def without_code(label: str, code: str) -> str:
+    """Archives repeat the code in its label: "1. Male", "(1) Male", "1_male"."""
+    label = " ".join(label.split())
+    numbered = _NUMBERED.fullmatch(label)
+    return numbered[2] if numbered and str(int(numbered[1])) == code else label

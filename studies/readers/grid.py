@@ -1,145 +1,208 @@
 """The table within a sheet of cells: below any title, above any notes, without empty rows."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from doxa.errors import InputError
-from doxa.studies.nonresponse import is_non_answer
-from doxa.studies.readers.codes import as_number, is_blank
-from doxa.studies.readers.numerals import decimal_mark, plain_numbers
-from doxa.studies.readers.source import MAX_ROWS, Column, Source
+from doxa.studies.non_answers import is_non_answer
+from doxa.studies.readers.codes import is_blank
+from doxa.studies.readers.header import Row, find_header
+from doxa.studies.readers.numerals import Numerals
+from doxa.studies.readers.source import MAX_ROWS, Source, check_limit, rows_were
 
 HEAD_ROWS = 100
-BATCH_ROWS = 20_000
-_UNIT = re.compile(r"-*|\([^\d]*\)|\[[^\d]*\]")
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_MOST_NOTE_CELLS = 3
+"""A note's own commas cut it into cells."""
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|summe|(ins)?gesamt|mittelwert|ensemble|moyenne)\W*",
+    re.IGNORECASE,
+)
+_JOIN = "\x1f"
 
 
-class Row(NamedTuple):
-    line: int
-    cells: Sequence[str]
+class Lines(NamedTuple):
+    """What only a text file has."""
+
+    separator: str
+    widths: pl.Series
+    """The number of cells that each row was written with."""
+    line_of: Callable[[int], int]
 
 
-def open_grid(path: Path, rows: Callable[[], Iterable[Row]], separator: str | None) -> Source:
-    """`rows` gives the sheet from its top at each call. A workbook has no `separator`."""
-
-    def filled() -> Iterator[Row]:
-        return (row for row in rows() if any(map(str.strip, row.cells)))
-
-    head = [row.cells for row in islice(filled(), HEAD_ROWS)]
-    if not head:
-        raise InputError(f"{path.name} is empty.")
-    top = _header_position(head)
-    header = head[top]
-    labels, extra = _subheaders(head[top + 1 :])
-    start = top + 1 + extra
-    places = {place: " ".join(name.split()) for place, name in enumerate(header) if name.strip()}
-    columns = [Column(name, labels.get(place)) for place, name in places.items()]
-
-    def load(names: Sequence[str]) -> pl.DataFrame:
-        place_of = {name: place for place, name in places.items()}
-        body = _squared(path, _without_notes(islice(filled(), start, None), header), header)
-        frame = _frame(islice(body, MAX_ROWS + 1), {name: place_of[name] for name in names})
-        mark = decimal_mark((cell for cells in head[start:] for cell in cells), separator)
-        return pl.DataFrame([plain_numbers(path, column, mark) for column in frame])
-
-    return Source(path, columns, load)
+class Sheet(NamedTuple):
+    cells: pl.LazyFrame
+    """Text, in columns named by their places from "0"."""
+    lines: Lines | None = None
+    stored_as_numbers: Callable[[], pl.DataFrame] | None = None
+    """For a workbook, whether each cell holds a number and not text."""
 
 
-def _count(cells: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+def open_grid(path: Path, sheet: Sheet, readings: list[str]) -> Source:
+    grid = _Grid(path, sheet, readings)
+    columns = list(grid.header.columns.values())
+    return Source(path, columns, grid.load, readings, grid.load_as_written)
 
 
-def _header_position(head: Sequence[Sequence[str]]) -> int:
-    """The first row that is nearly as full as the fullest ones, as a title is not."""
-    # R and pandas leave the first name out, over their row names.
-    counts = [_count(cells[1:]) + 1 for cells in head]
-    full = sorted(counts)[len(counts) * 9 // 10]
-    return next(place for place, count in enumerate(counts) if count >= 0.75 * full)
+class _Grid:
+    def __init__(self, path: Path, sheet: Sheet, readings: list[str]) -> None:
+        self.path, self.sheet, self.readings = path, sheet, readings
+        self.width = len(sheet.cells.collect_schema())
+        self.head = self._head()
+        if not self.head:
+            raise InputError(f"{path.name} is empty.")
+        self.header = find_header(self.head)
+        self.places = {column.name: place for place, column in self.header.columns.items()}
+        readings += self.header.readings
+
+    def load_as_written(self, names: Sequence[str]) -> pl.DataFrame:
+        cells = self.sheet.cells.select(str(self.places[name]) for name in names)
+        frame = cells.collect(engine="streaming")[self._respondents]
+        frame.columns = list(names)
+        return frame
+
+    def load(self, names: Sequence[str]) -> pl.DataFrame:
+        first = [row for row in self.head if row.number > self.header.rows[-1].number]
+        numbers = pl.Series([row.number for row in first], dtype=pl.UInt32)
+
+        def samples() -> list[pl.Series]:
+            return [
+                self._typed(pl.Series(name, [r.cells[p] for r in first], pl.String), numbers)
+                for name, p in self.places.items()
+            ]
+
+        separator = self.sheet.lines.separator if self.sheet.lines else None
+        numerals = Numerals(self.path, list(self.header.columns.values()), separator, samples)
+        columns = []
+        for written in self.load_as_written(names):
+            plain = numerals.plain(self._typed(written, self._respondents))
+            columns.append(plain.fill_null(written))
+        self.readings += numerals.readings()
+        return pl.DataFrame(columns)
+
+    def _typed(self, cells: pl.Series, rows: pl.Series) -> pl.Series:
+        """Less the fractions that a workbook holds as numbers, whose point is in no doubt."""
+        if self.sheet.stored_as_numbers is None:
+            return cells
+        pointed = cells.str.contains(r"[0-9]\.[0-9]").fill_null(False)
+        if not pointed.any():
+            return cells
+        stored = self.sheet.stored_as_numbers()[:, self.places[cells.name]].gather(rows)
+        return cells.set(pointed & stored, None)
+
+    def _head(self) -> list[Row]:
+        """Empty rows are seldom many, so this reads further only if it must."""
+        rows: list[Row] = []
+        for most in (2 * HEAD_ROWS, 100 * HEAD_ROWS):
+            top = self.sheet.cells.head(most).collect()
+            rows = [
+                Row(number, [(cell or "").strip() for cell in cells], cells)
+                for number, cells in enumerate(top.iter_rows())
+            ]
+            rows = [row for row in rows if any(row.cells)]
+            if rows or top.height < most:
+                break
+        return rows[:HEAD_ROWS]
+
+    @cached_property
+    def _respondents(self) -> pl.Series:
+        """The numbers of the rows that are someone's answers. Each other row is counted."""
+        rows = self._outline().slice(self.header.rows[-1].number + 1)
+        rows = self._without(rows, pl.col("lead") == "", "for being empty")
+        rows = self._without(rows, pl.col("is_header"), "for repeating the header")
+        if len(self.places) > 1:
+            closing = pl.int_range(pl.len()) >= _last_respondent(rows) + 1
+            rows = self._without(rows, closing, "at the end, as totals or notes")
+        check_limit(self.path, rows.height, MAX_ROWS, "rows")
+        if self.sheet.lines:
+            self._refuse_ragged(rows, self.sheet.lines)
+        return rows["number"]
+
+    def _without(self, rows: pl.DataFrame, unwanted: pl.Expr, why: str) -> pl.DataFrame:
+        kept = rows.filter(~unwanted)
+        if lost := rows.height - kept.height:
+            self.readings.append(f"{rows_were(lost)} left out {why}.")
+        return kept
+
+    def _outline(self) -> pl.DataFrame:
+        """What tells each row from a respondent's, without all of its cells held at once."""
+
+        def joined(start: int) -> pl.Expr:
+            cells = pl.nth(range(start, self.width))
+            whole = pl.concat_str(cells, separator=_JOIN, ignore_nulls=True)
+            return whole.str.strip_chars(f"{_JOIN} \t\r\n\xa0")
+
+        first, last = min(self.header.columns), max(self.header.columns)
+        outline = self.sheet.cells.select(
+            cells=joined(0),
+            first=pl.nth(first).str.strip_chars().str.head(200).fill_null(""),
+            has_last=pl.nth(last).fill_null("") != "",
+            overflows=joined(last + 1) != "" if last + 1 < self.width else pl.lit(False),
+        )
+        names = self.sheet.cells.head(self.header.rows[-1].number + 1).select(joined(0)).collect()
+        headers = names[[row.number for row in self.header.rows]].to_series()
+        cells = pl.col("cells")
+        return (
+            outline.select(
+                pl.exclude("cells"),
+                lead=cells.str.head(200).str.splitn(_JOIN, 2).struct[0].str.strip_chars(),
+                span=cells.str.count_matches(_JOIN, literal=True) + 1,
+                is_header=cells.is_in(headers.implode()),
+            )
+            .collect(engine="streaming")
+            .with_row_index("number")
+        )
+
+    def _refuse_ragged(self, rows: pl.DataFrame, lines: Lines) -> None:
+        """Some programs leave out a row's last cells when they are empty.
+
+        In a file that writes them elsewhere, a short row has lost a cell, and those after it
+        would be misread.
+        """
+        width = max(self.header.columns) + 1
+        named = max(lines.widths[row.number] for row in self.header.rows)
+        cells = lines.widths.gather(rows["number"])
+        short = cells < width
+        writes_empty_ends = (~short & ~rows["has_last"]).any()
+        for faulty, advice in (
+            (
+                (cells > named) & (rows["overflows"] | (width > named)),
+                "Put quotation marks round a cell with a separator.",
+            ),
+            (short & writes_empty_ends, "Complete the row, or remove it."),
+        ):
+            for number in rows["number"].filter(faulty).head(1):
+                raise InputError(
+                    f"{self.path.name}, line {lines.line_of(number)}: the row has "
+                    f"{lines.widths[number]} cells, but the header has {min(width, named)}. "
+                    f"{advice}"
+                )
 
 
-def _subheaders(below: Sequence[Sequence[str]]) -> tuple[dict[int, str], int]:
-    """The question texts under the header, if any, and how many rows there hold no respondent."""
-    if not below:
-        return {}, 0
-    # Qualtrics ends its header with a row of import ids.
-    imports = [place for place, cells in enumerate(below[:2]) if "ImportId" in "".join(cells)]
-    if imports == [0] or all(_UNIT.fullmatch(cell.strip()) for cell in below[0]):
-        return {}, 1
-    if imports or _is_wording(below[0], below[1:]):
-        return dict(enumerate(below[0])), 1 + len(imports)
-    return {}, 0
-
-
-def _is_wording(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a row has a different text over each column of numbers, as no respondent has."""
-    if any(cell.replace(" ", "").lower() == "responseid" for cell in cells):
-        return True
-    over_numbers = [
-        cell.strip()
-        for cell, *column in zip(cells, *below, strict=False)
-        if any(column) and all(as_number(value.strip() or "0") is not None for value in column)
-    ]
-    texts = {c for c in over_numbers if c[:1].isalpha() and not (is_blank(c) or is_non_answer(c))}
-    return len(texts) == len(over_numbers) > 1 and len(below) >= 5
-
-
-def _without_notes(rows: Iterable[Row], header: Sequence[str]) -> Iterator[Row]:
-    """Leave out a repeated header, and the totals and lines of prose that end the sheet."""
-    first = next(place for place, name in enumerate(header) if name.strip())
-    several = _count(header) > 1
-    held: list[Row] = []
-    for row in rows:
-        if row.cells == header:
-            continue
-        lead = row.cells[first].strip() if len(row.cells) > first else ""
-        if several and (_TOTAL.fullmatch(lead) or (" " in lead and _count(row.cells) == 1)):
-            held.append(row)
-            continue
-        if held:
-            yield from held
-            held.clear()
-        yield row
-
-
-def _squared(path: Path, rows: Iterable[Row], header: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Rows as wide as the header.
-
-    Some programs leave out a row's last cells when they are empty. In a file that writes them
-    elsewhere, a short row has lost a cell, and those after it would be misread.
-    """
-    width = max(place for place, name in enumerate(header) if name.strip()) + 1
-    short, writes_empty_ends = None, False
-    for row in rows:
-        cells = row.cells
-        if len(cells) < width:
-            short = short or row
-            cells = [*cells, *[""] * (width - len(cells))]
-        elif len(cells) > len(header) and _count(cells[len(header) :]):
-            raise _ragged(path, row, width, "Put quotation marks round a cell with a separator.")
-        elif not cells[width - 1]:
-            writes_empty_ends = True
-        if short and writes_empty_ends:
-            raise _ragged(path, short, width, "Complete the row, or remove it.")
-        yield cells
-
-
-def _ragged(path: Path, row: Row, width: int, advice: str) -> InputError:
-    return InputError(
-        f"{path.name}, line {row.line}: the row has {len(row.cells)} cells, but the header has "
-        f"{width}. {advice}"
-    )
-
-
-def _frame(rows: Iterator[Sequence[str]], places: dict[str, int]) -> pl.DataFrame:
-    schema = dict.fromkeys(places, pl.String)
-    wanted = list(places.values())
-    batches = [pl.DataFrame(schema=schema)]
-    while batch := [[cells[place] for place in wanted] for cells in islice(rows, BATCH_ROWS)]:
-        batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
-    return pl.concat(batches, rechunk=True)
+def _last_respondent(rows: pl.DataFrame) -> int:
+    """The place of the last row above the totals and notes that end a sheet."""
+    tail = rows.tail(HEAD_ROWS)
+    # Whether the first column holds words is judged on rows that cannot be closing ones.
+    above = rows.filter(pl.col("span") > 1).head(max(rows.height // 2, 1))["first"]
+    is_worded = above.str.contains(r"\p{L} +\p{L}").any()
+    is_numbered = above.str.contains("^[0-9]+$").all() and above.n_unique() == len(above) >= 3
+    usual_span = rows["span"].median()
+    place = rows.height - 1
+    for lead, first, span in tail.select("lead", "first", "span").reverse().iter_rows():
+        if (rows["first"].head(place) == lead).any() and span > 1:
+            break
+        is_prose = bool(re.search(r"[^\W\d]{3}", lead)) and " " in lead and not is_non_answer(lead)
+        is_short = span <= _MOST_NOTE_CELLS and isinstance(usual_span, float) and span < usual_span
+        is_note = is_prose and bool(first) and (span == 1 or (is_short and not is_worded))
+        # Under a column of running numbers, a word names a figure such as a mean.
+        is_label = is_numbered and bool(first) and not re.search("[0-9]", first)
+        if is_blank(lead) or is_non_answer(lead) or (above == lead).any():
+            break
+        if not (_TOTAL.fullmatch(lead) or is_note or is_label):
+            break
+        place -= 1
+    return place

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from doxa.errors import InputError
-from doxa.studies.nonresponse import is_non_answer, odd_numbers
+from doxa.studies.non_answers import is_non_answer
+from doxa.studies.nonresponse import odd_numbers
 from doxa.studies.variables import Variable
 from tests.data.files import load, write_columns
 

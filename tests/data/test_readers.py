@@ -117,8 +117,7 @@ def test_lists_of_ticked_boxes_are_not_decimals(tmp_path):
     assert table(tmp_path, 'a,b\n"1,2",x\n"1,2,3",x\n')["a"].to_list() == ["1,2", "1,2,3"]
     write_workbook(tmp_path / "s.xlsx", data=[["boxes", "weight"], ["1,2", 1.234]])
     assert read_table(tmp_path / "s.xlsx")["weight"].item() == "1.234"
-    with pytest.raises(InputError, match="could be a decimal"):
-        table(tmp_path, 'boxes,weight\n"1,2",1.234\n')
+    assert table(tmp_path, 'boxes,weight\n"1,2",1.234\n').row(0) == ("1,2", "1.234")
 
 
 def test_row_names_from_r_do_not_hide_the_header(tmp_path):
@@ -137,7 +136,6 @@ def test_a_first_respondent_who_refused_everything_is_kept(tmp_path):
         ("a,b,c,d\n1,2,3,4\n1,2,x,y,4\n", "line 3: the row has 5 cells, but the header has 4"),
         ("a,b,c\n1,2,\n1,2\n", "line 3: the row has 2 cells"),
         ('a,b\n1,"open\n2,x\n', "line 2: a quotation mark"),
-        ("a,a\n1,2\n", 'has 2 columns "a"'),
         ("a,b\n\0\0", "not a text table"),
     ],
 )
