@@ -68,10 +68,9 @@ def init(
     from doxa.studies.presets.fitting import preset_study
     from doxa.studies.readers import open_source
 
-    output = output or Path(f"{(preset or '').lower() or data.stem or 'study'}.toml")
-    choices = Choices(
-        _split(persona), _split(ask), _split(groups), weight, strata, cluster, _split(id_)
-    )
+    stem = Path(data.stem).stem if data.suffix in (".gz", ".bz2", ".xz") else data.stem
+    output = output or Path(f"{(preset or '').lower() or stem or 'study'}.toml")
+    choices = Choices(persona or (), ask or (), groups or (), weight, strata, cluster, id_ or ())
     if not preset:
         choices = choices._replace(sheet=sheet, encoding=encoding)
         draft = draft_study(open_source(data, sheet, encoding), output, choices)
@@ -84,10 +83,6 @@ def init(
     for note in draft.notes:
         terminal.say(f"  {note}")
     terminal.say(f"Next: name a model at its end, and run `doxa plan {shlex.quote(str(output))}`.")
-
-
-def _split(options: Columns) -> list[str]:
-    return [name.strip() for option in options or () for name in option.split(",") if name.strip()]
 
 
 def _write(output: Path, text: str) -> None:

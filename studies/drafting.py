@@ -1,6 +1,5 @@
 """A first study file, written from a survey file's own labels."""
 
-import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -8,39 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from doxa.errors import InputError
-from doxa.studies import toml_text
-from doxa.studies.coding import Codebook
+from doxa.studies import picking, placeholders, toml_text
+from doxa.studies.entries import Entry, entry_for
 from doxa.studies.readers import Column, Source
-from doxa.studies.readers.codes import as_number
-from doxa.studies.tally import Tally, in_order, tallies
-from doxa.studies.variables import Variable
+from doxa.studies.tally import Tally, tallies
+from doxa.studies.variables import Measure
 from doxa.text import some
 
-MAX_BARE_CODES = 12
-"""Unlabelled whole numbers are taken for the codes of a class if there are no more than this."""
 MAX_GROUP_OPTIONS = 8
-CANDIDATES = 60
-
-_BACKGROUND = [
-    re.compile(rf"(r|resp|pp|q)?_?({names})", re.IGNORECASE)
-    for names in (
-        "age|agecat|age_?group",
-        "sex|gender",
-        "race|ethnicity|ethm",
-        "degree|educ|educatio|education",
-        "marital|marit",
-    )
-]
-_RECORD_KEEPING = re.compile(
-    r"id$|date|status|finished|progress|consent|language|year|wave|ballot|form|version|str|psu"
-    r"|recipient|responseset|channel",
-    re.IGNORECASE,
-)
-_WEIGHT = re.compile(r"weight|wgt|wght|^wt|wt$", re.IGNORECASE)
 
 
 class Choices(NamedTuple):
-    """What the user asked of `doxa init`, by column name."""
+    """What the user asked of `doxa init`. Each text of a list names columns between commas."""
 
     persona: Sequence[str] = ()
     ask: Sequence[str] = ()
@@ -53,17 +31,6 @@ class Choices(NamedTuple):
     encoding: str | None = None
 
 
-class Entry(NamedTuple):
-    """One `[variables.NAME]` table."""
-
-    column: Column
-    values: dict[str, str] | None
-    range: tuple[int, int] | None
-    missing: list[str]
-    recode: dict[str, float]
-    remarks: list[str]
-
-
 class Draft(NamedTuple):
     text: str
     notes: list[str]
@@ -71,21 +38,22 @@ class Draft(NamedTuple):
 
 
 def draft_study(source: Source, output: Path, choices: Choices) -> Draft:
-    persona, ask = _entries(source, choices)
-    groups = _groups(source, choices, persona)
+    persona, ask, groups = _entries(source, choices)
     entries = {entry.column.name: entry for entry in (*persona, *ask, *groups)}
     names = _variable_names(list(entries))
     lines = [f"name = {toml_text.string(output.stem)}", 'task = "predict"', "seed = 1", ""]
     lines += ["[data]", *_data(source, output, choices), ""]
-    for column, entry in entries.items():
-        lines += [*_variable(names[column], entry, asked=entry in ask), ""]
-    lines += [*_design(persona, ask, groups, names), "", models_section(images=False)]
-    notes = [f"{names[c]}: {remark}" for c, entry in entries.items() for remark in entry.remarks]
+    notes = []
     if not (choices.persona and choices.ask):
         shown, asked = (", ".join(names[e.column.name] for e in each) for each in (persona, ask))
-        notes.insert(
-            0, f"It predicts {asked} from {shown}. Choose others with --persona and --ask."
-        )
+        notes.append(f"It predicts {asked} from {shown}. Choose others with --persona and --ask.")
+    for column, entry in entries.items():
+        measure = _measure(names[column], entry, asked=entry in ask)
+        gaps = _gaps(measure, entry, shown=entry in persona)
+        lines += [*_variable(measure, entry, gaps), ""]
+        notes += [f"{measure.name}: {remark}" for remark in entry.remarks]
+        notes += [f"Fill in {gap}" for gap in gaps]
+    lines += [*_design(persona, ask, groups, names), "", models_section(images=False)]
     return Draft("\n".join(lines), notes)
 
 
@@ -115,95 +83,61 @@ def models_section(*, images: bool) -> str:
 """
 
 
-def _entries(source: Source, choices: Choices) -> tuple[list[Entry], list[Entry]]:
-    persona, ask = (
-        _by_name([source.column(name) for name in names])
-        for names in (choices.persona, choices.ask)
+def _entries(source: Source, choices: Choices) -> tuple[list[Entry], list[Entry], list[Entry]]:
+    """The persona, the questions and the subgroups."""
+    persona, ask, groups = (
+        _columns(source, listed) for listed in (choices.persona, choices.ask, choices.groups)
     )
-    named = (*choices.id, choices.weight, choices.strata, choices.cluster)
-    design = [source.column(name).name for name in named if name]
-    spare = {} if persona and ask else _candidates(source, {*persona, *ask, *design})
-    read = tallies(source, list((persona | ask | spare).values()))
-
-    def entry(column: Column) -> Entry:
-        return _entry(read[column.name])
-
-    def usable() -> Iterator[Entry]:
-        for column in spare.values():
-            try:
-                yield entry(column)
-            except InputError:
-                continue
-
-    shown, asked = ([entry(column) for column in each.values()] for each in (persona, ask))
-    return _completed(source, shown, asked, list(usable()))
-
-
-def _groups(source: Source, choices: Choices, persona: list[Entry]) -> list[Entry]:
-    if not choices.groups:
-        return [entry for entry in persona if 1 < len(entry.values or ()) <= MAX_GROUP_OPTIONS]
-    columns = [source.column(name) for name in choices.groups]
-    return [_entry(tally) for tally in tallies(source, columns).values()]
+    named = [*_columns(source, choices.id), choices.weight, choices.strata, choices.cluster]
+    taken = {source.column(name).name for name in (*persona, *ask, *named) if name}
+    spare = [] if persona and ask else picking.candidates(source, taken)
+    chosen = [source.column(name) for name in (*persona, *ask, *groups)]
+    read = tallies(source, chosen) if chosen else {}
+    entries = {name: entry_for(tally) for name, tally in read.items()}
+    classes, numbers = [], []
+    for tally in filter(picking.may_pick, _readable(source, spare)):
+        entry = entries.setdefault(tally.column.name, entry_for(tally))
+        if entry.range:
+            numbers.append(tally)
+        elif len(entry.values or ()) > 1:
+            classes.append(tally)
+    shown, asked = picking.choose(classes, numbers, persona=not persona, ask=not ask)
+    described = [entries[name] for name in persona or shown] or [_unchosen("background")]
+    small = [entry for entry in described if 1 < len(entry.values or ()) <= MAX_GROUP_OPTIONS]
+    return (
+        described,
+        [entries[name] for name in ask or asked] or [_unchosen("answer")],
+        [entries[name] for name in groups] or small,
+    )
 
 
-def _by_name(columns: Sequence[Column]) -> dict[str, Column]:
-    return {column.name: column for column in columns}
+def _columns(source: Source, options: Sequence[str]) -> list[str]:
+    """Options list names between commas, though a name that is a whole question may hold some."""
+    names = []
+    for option in options:
+        parts = option.split(",")
+        while parts:
+            joined = (",".join(parts[:size]).strip() for size in range(len(parts), 0, -1))
+            name = next(filter(source.matches, joined), parts[0].strip())
+            names += [source.column(name).name] if name else []
+            parts = parts[name.count(",") + 1 :]
+    return list(dict.fromkeys(names))
 
 
-def _candidates(source: Source, taken: set[str]) -> dict[str, Column]:
-    """Columns to choose from when the user has not: background variables, then the first few."""
-    free = [column for column in source.columns if column.name not in taken]
-    background = [next((c for c in free if p.fullmatch(c.name)), None) for p in _BACKGROUND]
-    others = [c for c in free if not (_RECORD_KEEPING.search(c.name) or _WEIGHT.search(c.name))]
-    return _by_name([*filter(None, background), *others[:CANDIDATES]])
+def _readable(source: Source, columns: Sequence[Column]) -> list[Tally]:
+    """A column that the user never named must not stop the study."""
+    try:
+        return list(tallies(source, columns).values()) if columns else []
+    except InputError:
+        if len(columns) == 1:
+            source.read([columns[0].name], as_written=True)  # raises if the fault is the file's
+            return []
+        half = len(columns) // 2
+        return _readable(source, columns[:half]) + _readable(source, columns[half:])
 
 
-def _completed(
-    source: Source, persona: list[Entry], ask: list[Entry], spare: list[Entry]
-) -> tuple[list[Entry], list[Entry]]:
-    background = [e for e in spare if any(p.fullmatch(e.column.name) for p in _BACKGROUND)]
-    classes = [entry for entry in spare if len(entry.values or ()) > 1]
-    questions = [entry for entry in classes if entry not in background] or classes[-1:]
-    ask = ask or (questions or spare)[:1]
-    persona = persona or [e for e in background if e not in ask]
-    persona = persona or [e for e in classes or spare if e not in ask][:3]
-    if not (persona and ask):
-        raise InputError(
-            f"{source.path.name} has no evident persona and question. Name their columns with "
-            "--persona and --ask; `doxa variables` lists them."
-        )
-    return persona, ask
-
-
-def _entry(tally: Tally) -> Entry:
-    """Keys under which the column loads, with its evident missing codes listed."""
-    column, tally = tally.column, tally.with_bands_restored()
-    plain = Codebook(Variable(), tally)
-    missing, recode = plain.likely_missing, plain.top_codes
-    book = Codebook(Variable(missing=tuple(missing), recode=dict(recode)), tally)
-    remarks = []
-    if missing:
-        remarks.append(
-            f"{some([tally.describe(c) for c in missing])} taken as missing. Check this."
-        )
-    remarks += [f"{tally.describe(code)} taken as {top:.15g}." for code, top in recode.items()]
-    numbers = [n for code in book.answers.values() if (n := as_number(code)) is not None]
-    bare = [
-        code for code in book.answers if as_number(code) is not None and code not in book.labels
-    ]
-    few = len(book.answers) <= MAX_BARE_CODES and all(number.is_integer() for number in numbers)
-    coded = few and len(bare) == len(book.answers)
-    if book.is_number and not coded:
-        span = math.floor(min(numbers)), math.ceil(max(numbers))
-        Codebook(book.variable.model_copy(update={"range": span}), tally).apply()
-        return Entry(column, None, span, missing, recode, remarks)
-    if bare:
-        remarks.append(f"the file has no label for {some(in_order(bare))}. Put words in values.")
-        values = {code: book.labels.get(code) or code for code in in_order(book.answers)}
-    else:
-        book.apply()
-        values = book.found_values
-    return Entry(column, values, None, missing, recode, remarks)
+def _unchosen(name: str) -> Entry:
+    return Entry(Column(name), is_unchosen=True)
 
 
 def _variable_names(columns: Sequence[str]) -> dict[str, str]:
@@ -219,40 +153,66 @@ def _variable_names(columns: Sequence[str]) -> dict[str, str]:
 def _data(source: Source, output: Path, choices: Choices) -> Iterator[str]:
     yield from data_lines(source.path, output, choices.sheet, choices.encoding)
     if choices.id:
-        yield f"id = {toml_text.strings(source.column(name).name for name in choices.id)}"
+        yield f"id = {toml_text.strings(_columns(source, choices.id))}"
     for key in ("weight", "strata", "cluster"):
         if name := getattr(choices, key):
             yield f"{key} = {toml_text.string(source.column(name).name)}"
-    likely = [column.name for column in source.columns if _WEIGHT.search(column.name)]
+    likely = [column.name for column in source.columns if picking.WEIGHT.search(column.name)]
     if likely and not choices.weight:
         yield toml_text.comment(f"If the survey has weights, name their column: {some(likely)}?")
-        yield '# weight = "COLUMN"'
+        yield f'# weight = "{placeholders.COLUMN}"'
     yield "sample = 200  # remove this line to ask about every respondent"
 
 
-def _variable(name: str, entry: Entry, *, asked: bool) -> Iterator[str]:
-    yield f"[variables.{toml_text.key(name)}]"
+def _measure(name: str, entry: Entry, *, asked: bool) -> Measure:
+    """The variable as the study will have it."""
+    column = entry.column
+    label = column.label or column.name
+    return Measure(
+        name=name,
+        column=placeholders.COLUMN if entry.is_unchosen else column.name,
+        label=label,
+        options=None if entry.range else tuple((entry.values or {}).values()),
+        ordered=column.ordered,
+        range=entry.range,
+        says=None if asked else placeholders.default_says(label),
+        question=placeholders.default_question(label) if asked else None,
+        topic=None,
+        mutability=None,
+    )
+
+
+def _gaps(measure: Measure, entry: Entry, *, shown: bool) -> list[str]:
+    if entry.is_unchosen:
+        return [f"variables.{measure.name}.column: no column is an evident choice. Name one."]
+    if entry.fault:
+        return [f"variables.{measure.name}: {entry.fault}"]
+    persona = placeholders.persona_gaps(measure) if shown else ()
+    return [*placeholders.question_gaps(measure), *persona]
+
+
+def _variable(measure: Measure, entry: Entry, gaps: list[str]) -> Iterator[str]:
+    yield f"[variables.{toml_text.key(measure.name)}]"
     yield from (toml_text.comment(remark[0].upper() + remark[1:]) for remark in entry.remarks)
-    if name != entry.column.name:
-        yield f"column = {toml_text.string(entry.column.name)}"
+    yield from (toml_text.comment(f"FILL IN {gap}") for gap in gaps)
+    if measure.name != measure.column:
+        yield f"column = {toml_text.string(measure.column)}"
     if entry.missing:
         yield f"missing = {toml_text.codes(entry.missing)}"
     if entry.recode:
         yield f"recode = {toml_text.numbers_by_code(entry.recode)}"
     if entry.range:
         yield f"range = {list(entry.range)}  # anything outside is missing"
-    label = " ".join((entry.column.label or entry.column.name).split()).rstrip(".: ") or name
-    label = label[0].upper() + label[1:]
-    if asked:
-        question = label if "?" in label else f"{label}?"
-        yield f"question = {toml_text.string(question)}  # use the questionnaire's own words"
-        if len(entry.values or ()) > 2:
-            yield "ordered = false  # true for a scale, whose options are then never shuffled"
-    else:
-        says = label.replace("{}", "") + (" {}." if label.endswith("?") else ": {}.")
-        yield f"says = {toml_text.string(says)}  # its sentence in a persona"
+    if measure.question:
+        question = toml_text.string(measure.question)
+        yield f"question = {question}  # use the questionnaire's own words"
+    if measure.says:
+        yield f"says = {toml_text.string(measure.says)}  # its sentence in a persona"
+    if measure.ordered or (measure.question and len(entry.values or ()) > 2):
+        ordered = str(measure.ordered).lower()
+        yield f"ordered = {ordered}  # true for a scale, whose options are then never shuffled"
     if entry.values:
-        yield from _values(name, entry.values)
+        yield from _values(measure.name, entry.values)
 
 
 def _values(name: str, values: dict[str, str]) -> Iterator[str]:
