@@ -5,7 +5,6 @@ from datetime import datetime
 
 import orjson
 
-from doxa.adapters.failures import embedded_failure
 from doxa.adapters.service import Service
 from doxa.adapters.types import CallError
 from doxa.adapters.wire import Json
@@ -47,14 +46,16 @@ class AnthropicBatches:
     def refusal(self, record: Json) -> CallError | None:
         return None
 
-    async def results(self, record: Json) -> AsyncIterator[tuple[str, Json | CallError]]:
+    def results(self, record: Json) -> AsyncIterator[tuple[str, Json | CallError]]:
         # Not the record's results_url: the key goes to no address that a reply names.
-        async for line in self._service.lines(f"{ROUTE}/{record['id']}/results"):
-            key, result = line["custom_id"], line["result"]
-            if result["type"] == "succeeded":
-                yield key, result["message"]
-            elif result["type"] == "errored":
-                yield key, embedded_failure(result["error"]["error"], {})
+        return self._service.results(f"{ROUTE}/{record['id']}/results", _body)
 
     async def cancel(self, batch_id: str) -> None:
         await self._service.call("POST", f"{ROUTE}/{batch_id}/cancel")
+
+
+def _body(line: Json) -> Json | None:
+    result = line["result"]
+    if result["type"] == "errored":
+        return {"error": result["error"]["error"]}
+    return dict(result["message"]) if result["type"] == "succeeded" else None

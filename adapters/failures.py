@@ -1,11 +1,11 @@
 """Sort a service's errors by what can be done about them."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import orjson
-
+from doxa.adapters.complaints import LONGEST_MESSAGE, Complaint
 from doxa.adapters.hints import wait_hint
 from doxa.adapters.types import CallError, PassingError, RequestError, SetupError
 
@@ -41,12 +41,16 @@ class Garbled(Lost):
     """What came back is not in the service's format."""
 
 
+class Unreadable(Garbled):
+    """It is the model's reply, and so it was billed, but no answer can be read from it."""
+
+
 class Rejected(RequestError):
     """Refused for an unknown cause. Only other requests can show whether the set-up is at fault."""
 
 
 class Filtered(RequestError):
-    """A content filter blocked the prompt, which counts as the model's refusal."""
+    """A content filter blocked the prompt, which is a refusal if other prompts get through."""
 
 
 class NoLogprobs(SetupError):
@@ -54,101 +58,114 @@ class NoLogprobs(SetupError):
         super().__init__(f"{cause.rstrip('.')}. {ALTERNATIVES}")
 
 
-def _words(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
-
-
-_NO_CREDIT = _words(
-    "insufficient_quota", "credit.balance", "billing_(not_active|error|hard_limit)",
-    "(spend|usage)_limit", "spending cap", "reached your specified", "credits are depleted",
-)  # fmt: skip
-_DAILY = _words("per.?day", "daily", r"\b[RT]PD\b")
-_BAD_KEY = _words("api.key")
-_FILTERED = _words(
-    "content_filter", "content.policy", "ResponsibleAIPolicy", "usage policy", "flagged"
+_FILTER_CODES = (
+    "^(content_filter|responsibleaipolicyviolation|(image_)?content_policy_violation"
+    "|(bio|cyber)_policy|flagged_input)$"
 )
-_TOO_LONG = _words(
-    "context.(length|size|window)", "(prompt|input|string) (is )?too long", "input token count"
+# Anthropic, LiteLLM and OpenAI's reasoning models open the message with a fixed phrase instead.
+_FILTER_OPENINGS = (
+    r"^(Output blocked by content filtering policy|Invalid prompt: (your prompt was flagged|"
+    r"we've limited access)|(litellm\.BadRequestError: )?litellm\.ContentPolicyViolationError)"
 )
-_BAD_SETTING = _words(
-    "(unsupported|unknown|unrecognized).(parameter|value|name|request argument)",
-    "extra inputs", "temperature", "top_p", "reasoning.effort", "thinking",
-    "max_(completion_)?tokens", "model_not_found", "(invalid|unknown|not a valid) model",
-)  # fmt: skip
+_CREDIT_CODES = (
+    "insufficient_quota|credit_balance|billing_(not_active|error|hard_limit|required|unavailable)"
+    "|(spend|usage)_limit|^budget_exceeded"
+)
+_CREDIT_WORDS = (
+    "credit balance|spending cap|reached your specified|credits are depleted"
+    "|budget has been exceeded"
+)
+_DAILY_WORDS = r"per.?day|\b[RT]PD\b|daily (quota|limit)"
+_KEY_CODES = "api_key|^authentication_error|^unauthenticated"
+_KEY_WORDS = "(invalid|incorrect|missing) (x-)?api.key|api.key (not valid|not found|expired)"
+_LENGTH_CODES = "context_length_exceeded|exceed_context_size|string_above_max_length"
+_LENGTH_WORDS = (
+    "context.(length|size|window)|(prompt|input|string) (is )?too long|input token count"
+)
+_SETTING_CODES = "^(unsupported|unknown)_(parameter|value)|model_not_found|extra_forbidden"
+_SETTINGS = "temperature|top_p|reasoning.effort|thinking|max_(completion_)?tokens"
+_SETTING_WORDS = (
+    "(unsupported|unknown|unrecognized).(parameter|value|name|request argument)|extra inputs"
+    f"|(invalid|unknown|not a valid) model|{_SETTINGS}"
+)
+_STATUSES = {
+    "rate_limit|insufficient_quota": 429,
+    _KEY_CODES: 401,
+    _CREDIT_CODES: 402,
+    "permission_error": 403,
+    "not_found": 404,
+    f"{_FILTER_CODES}|{_LENGTH_CODES}|invalid_(request|prompt)": 400,
+}
+"""What the codes of an error imply, where it came with no status of its own."""
 
 
-def failure(status: int, headers: Mapping[str, str], body: bytes) -> CallError:
-    """The error that a response stands for. Codes may be anywhere, so all of it is searched."""
-    text = body[:20_000].decode(errors="replace")
-    said = f"HTTP {status}: {_message(text)}"
+def failure(status: int, headers: Mapping[str, str], body: bytes, prompt: str = "") -> CallError:
+    """The error that a response stands for. It may quote the `prompt`, which then counts for
+    nothing."""
+    complaint = Complaint.read(body, prompt)
+    said = f"HTTP {status}: {complaint.message}"
+    hints = "" if wait_hint({}, prompt) else body[:LONGEST_MESSAGE].decode(errors="replace")
+    wait = wait_hint(headers, hints)
     if status in (429, 408, 409) or status >= 500 or headers.get("x-should-retry") == "true":
-        return _passing(status, text, said, wait_hint(headers, text))
-    if status == 402 and "in_flight_budget" in text:
-        return Throttled(said, wait_hint(headers, text))
-    if status == 402 or _NO_CREDIT.search(text):
-        return _no_credit(said)
-    # OpenRouter moderates with 403, which elsewhere may cite a policy to bar the whole account.
-    if (status == 400 and _FILTERED.search(text)) or (status == 403 and "moderation" in text):
+        return _passing(status, complaint, said, wait)
+    if status == 402 and (complaint.has_code("in_flight_") or complaint.says("in_flight_budget")):
+        return Throttled(said, wait)
+    if status in (400, 403) and (
+        complaint.has_code(_FILTER_CODES) or complaint.says(_FILTER_OPENINGS)
+    ):
         return Filtered(said)
-    if status in (401, 403) or _BAD_KEY.search(text):
+    if status == 402 or _lacks_credit(complaint):
+        return _no_credit(said)
+    if status in (401, 403) or complaint.has_code(_KEY_CODES) or complaint.says(_KEY_WORDS):
         return SetupError(f"The service refused the key or its access. {said}")
     if status in (400, 413, 422):
-        return _bad_request(status, text, said)
+        return _bad_request(status, complaint, said)
     return SetupError(f"Check the model's name and base_url. {said}")
 
 
-def embedded_failure(error: Any, headers: Mapping[str, str]) -> CallError:
+def embedded_failure(error: Any, headers: Mapping[str, str], prompt: str = "") -> CallError:
     """The error in a body that came under HTTP 200, or in a batch."""
     code = str(error.get("code")) if isinstance(error, dict) else ""
-    body = orjson.dumps({"error": error})
-    named = (status for word, status in _STATUSES.items() if word in body)
-    status = int(code) if re.fullmatch(r"[45]\d\d", code) else next(named, 500)
-    return failure(status, headers, body)
+    body = json.dumps({"error": error}, ensure_ascii=False).encode()
+    if re.fullmatch(r"[45]\d\d", code):
+        return failure(int(code), headers, body, prompt)
+    complaint = Complaint.read(body, prompt)
+    implied = (status for codes, status in _STATUSES.items() if complaint.has_code(codes))
+    return failure(next(implied, 500), headers, body, prompt)
 
 
-_STATUSES = {
-    b"rate_limit": 429, b"insufficient_quota": 429, b"invalid_api_key": 401,
-    b"authentication_error": 401, b"billing_error": 402, b"permission_error": 403,
-    b"not_found": 404, b"content_filter": 400, b"context_length": 400, b"invalid_request": 400,
-}  # fmt: skip
-
-
-def _passing(status: int, text: str, said: str, wait: float | None) -> CallError:
+def _passing(status: int, complaint: Complaint, said: str, wait: float | None) -> CallError:
     if status in (504, 524):  # A gateway stopped waiting, but the model may have gone on.
         return Lost(said)
     if status != 429:
         return Unavailable(said, wait and min(wait, LONGEST_WAIT))
-    if _NO_CREDIT.search(text):
+    if _lacks_credit(complaint):
         return _no_credit(said)
-    if _DAILY.search(text) or (wait or 0) > LONGEST_WAIT:
+    # A limit by the minute may come with a word on the daily one.
+    in_words = complaint.says(_DAILY_WORDS) and not complaint.says("per.?min")
+    if complaint.has_code("perday|daily") or in_words or (wait or 0) > LONGEST_WAIT:
         return SetupError(f"The account's daily quota is used up. {said}")
-    if "Request too large" in text:
+    if complaint.says("Request too large"):
         return Rejected(f"One request is over the token limit; lower max_tokens. {said}")
     return Throttled(said, wait)
+
+
+def _lacks_credit(complaint: Complaint) -> bool:
+    return complaint.has_code(_CREDIT_CODES) or complaint.says(_CREDIT_WORDS)
 
 
 def _no_credit(said: str) -> SetupError:
     return SetupError(f"The account is out of credit or at its spending limit. {said}")
 
 
-def _bad_request(status: int, text: str, said: str) -> CallError:
-    if "logprob" in text.lower():
+def _bad_request(status: int, complaint: Complaint, said: str) -> CallError:
+    if "logprob" in complaint.parameter or complaint.says("logprob"):
         return NoLogprobs(f"The model gives no log-probabilities, or too few. {said}")
-    if status == 413 or _TOO_LONG.search(text):
+    if status == 413 or complaint.has_code(_LENGTH_CODES) or complaint.says(_LENGTH_WORDS):
         # Where the output cap is named, it may be what overflows, and then in every request.
-        return Rejected(said) if "max_tokens" in text else RequestError(said)
-    if _BAD_SETTING.search(text):
+        names_cap = complaint.says(r"max_tokens|requested \d+ output tokens")
+        return Rejected(said) if names_cap else RequestError(said)
+    blames_setting = complaint.has_code(_SETTING_CODES) or re.search(_SETTINGS, complaint.parameter)
+    if blames_setting or complaint.says(_SETTING_WORDS):
         return SetupError(f"The model does not accept one of the study's settings. {said}")
     return Rejected(said)
-
-
-def _message(text: str) -> str:
-    """The service's own words, out of whichever envelope they came in."""
-    try:
-        found = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return text or "no reason given"
-    for key in ("error", "error", "message"):
-        if isinstance(found, dict) and found.get(key):
-            found = found[key]
-    return found if isinstance(found, str) else text

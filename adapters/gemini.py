@@ -4,7 +4,7 @@ import re
 from typing import ClassVar
 from urllib.parse import quote
 
-from doxa.adapters.failures import Unavailable
+from doxa.adapters.failures import Filtered, Unavailable
 from doxa.adapters.types import Finish, Message, Request, SetupError
 from doxa.adapters.wire import Content, Json, Size, Usage, Wire, chat_messages, given, inline_image
 
@@ -67,8 +67,8 @@ class Gemini(Wire):
 
     def content(self, data: Json) -> Content:
         served_model = data.get("modelVersion")
-        if (data.get("promptFeedback") or {}).get("blockReason"):
-            return Content("", "refusal", served_model)
+        if reason := (data.get("promptFeedback") or {}).get("blockReason"):
+            raise Filtered(f"Google blocked the prompt ({reason}).")
         candidate = data["candidates"][0]
         parts = (candidate.get("content") or {}).get("parts") or ()
         text = "".join(part.get("text", "") for part in parts if not part.get("thought"))

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Collection, Sequence
 import orjson
 
 from doxa.adapters.batches import QueueFull
-from doxa.adapters.failures import embedded_failure, failure
 from doxa.adapters.service import Service
 from doxa.adapters.types import CallError, SetupError
 from doxa.adapters.wire import Json
@@ -60,15 +59,16 @@ class OpenAIBatches:
 
     async def results(self, record: Json) -> AsyncIterator[tuple[str, Json | CallError]]:
         for file in filter(None, (record.get("output_file_id"), record.get("error_file_id"))):
-            async for line in self._service.lines(f"/files/{file}/content"):
-                key, error = line["custom_id"], line.get("error")
-                if error:
-                    if error.get("code") not in ("batch_expired", "batch_cancelled"):
-                        yield key, embedded_failure(error, {})
-                elif (response := line["response"])["status_code"] == 200:
-                    yield key, response["body"]
-                else:
-                    yield key, failure(response["status_code"], {}, orjson.dumps(response["body"]))
+            async for result in self._service.results(f"/files/{file}/content", _body):
+                yield result
 
     async def cancel(self, batch_id: str) -> None:
         await self._service.call("POST", f"/batches/{batch_id}/cancel")
+
+
+def _body(line: Json) -> Json | None:
+    if error := line.get("error"):
+        never_ran = error.get("code") in ("batch_expired", "batch_cancelled")
+        return None if never_ran else {"error": error}
+    status, body = line["response"]["status_code"], line["response"]["body"]
+    return dict(body) if status == 200 else {"error": {"code": status, "error": body}}

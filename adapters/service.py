@@ -1,28 +1,39 @@
 """One hosted model, reached with one key."""
 
 import asyncio
+import math
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import httpx
-import orjson
 
-from doxa.adapters.failures import Filtered, Garbled, Lost, embedded_failure, failure
+from doxa.adapters.bodies import parsed
+from doxa.adapters.failures import (
+    Garbled,
+    Lost,
+    Unavailable,
+    Unreadable,
+    embedded_failure,
+    failure,
+)
 from doxa.adapters.hints import number
 from doxa.adapters.http import Oversized, Pool, Response
 from doxa.adapters.keys import key_variable
+from doxa.adapters.markers import stop_at
 from doxa.adapters.prices import Tariff
 from doxa.adapters.types import CallError, Reply, Request, SetupError
 from doxa.adapters.wire import Content, Json, Usage, Wire
 
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
 """What reading JSON of the wrong shape raises."""
 SLOWEST_UPLOAD = 100_000
 """Bytes a second that a batch's file is given, beyond the timeout."""
 SECRET_FROM = 8
 """A shorter key is a placeholder such as "none", and blanking it would damage replies."""
+
+_CUSTOM_ID = re.compile(rb'"custom_id": ?"([\w-]+)"')
 
 
 class Result(NamedTuple):
@@ -80,29 +91,29 @@ class Service:
         try:
             response = await self._fetch(post)
             self._note_limits(response.headers)
-            data = _json(response)
+            data = _json(response, request)
         except CallError as error:
             return self.failed(error)
         return self.read(request, data, response.headers)
 
     def read(self, request: Request, data: Json, headers: Mapping[str, str]) -> Result:
         """The result that a body under HTTP 200 stands for."""
-        usage = cost = None
+        usage = self._usage(data)
+        cost = self.tariff.cost(usage) if usage else None
         try:
-            usage = _checked(self.wire.usage(data))
-            cost = self.tariff.cost(usage) if usage else None
             if data.get("error"):
-                raise embedded_failure(data["error"], headers)
+                raise embedded_failure(data["error"], headers, _prompt(request))
             reply = self._reply(request, self.wire.content(data), usage or Usage(0, 0), cost)
         except CallError as error:
-            return self.failed(error)._replace(usage=usage, cost=cost)
+            outcome = self.failed(error).outcome
+            if usage and type(outcome) is Unavailable:  # A reply that broke off, and was billed.
+                outcome = Unreadable(str(outcome))
+            return Result(outcome, usage, cost)
         except MALFORMED:
-            return Result(Garbled("The service's reply holds no answer."), usage, cost)
+            return Result(Unreadable("The service's reply holds no answer."), usage, cost)
         return Result(reply, usage, cost)
 
     def failed(self, error: CallError) -> Result:
-        if isinstance(error, Filtered):
-            return Result(Reply(finish="refusal", cost=0.0), cost=0.0)
         return Result(cleaned(self.wire.adapt(error)))
 
     def worst(self, request: Request) -> float | None:
@@ -126,14 +137,26 @@ class Service:
                 return
             params[cursor] = page["data"][-1]["id"]
 
-    async def lines(self, path: str) -> AsyncIterator[Json]:
+    async def results(
+        self, path: str, body_of: Callable[[Json], Json | None]
+    ) -> AsyncIterator[tuple[str, Json | CallError]]:
+        """A batch's file, by key. `body_of` gives what to `read` of a line, if its request ran."""
         request = httpx.Request("GET", self.wire.url(path), headers=self._headers)
+        named = nameless = 0
         try:
             async for line in self._pool.lines(request, self.wire.settings.timeout):
-                yield _json(Response(200, {}, self._scrubbed(line)))
+                # The key is found apart, so that one bad line cannot hold up all the others.
+                if not (key := _CUSTOM_ID.search(line)):
+                    nameless += 1
+                    continue
+                named += 1
+                if (found := _batch_result(self._scrubbed(line), body_of)) is not None:
+                    yield key[1].decode(), found
         except CallError as error:
             error.args = (self._scrubbed(str(error).encode()).decode(),)
             raise
+        if nameless and not named:
+            raise Garbled("The service's reply is not a batch's results.")
 
     async def _fetch(self, request: httpx.Request, more: float = 0) -> Response:
         status, headers, body = await self._pool.fetch(request, self.wire.settings.timeout + more)
@@ -144,6 +167,16 @@ class Service:
             return body
         escaped = self._secret.replace(b"/", rb"\/")  # As some JSON writers have it.
         return body.replace(self._secret, b"[key]").replace(escaped, b"[key]")
+
+    def _usage(self, data: Json) -> Usage | None:
+        """Counts that cannot be true are as good as none: they would corrupt the budget."""
+        try:
+            usage = self.wire.usage(data)
+            if usage and all(type(count) is int and 0 <= count < 2**31 for count in usage[:4]):
+                return usage if usage.input and 0 <= (usage.dollars or 0) < math.inf else None
+        except MALFORMED:
+            pass
+        return None
 
     def _note_limits(self, headers: Mapping[str, str]) -> None:
         for name, header in self.wire.LIMIT_HEADERS.items():
@@ -158,11 +191,8 @@ class Service:
         if request.options and finish != "refusal":
             probabilities, finish = self.wire.probabilities(request, content), "stop"
         # Many chat models refuse stop strings, so they are applied here.
-        for stop in request.stop:
-            if (
-                end := text.find(stop, len(text) - len(text.lstrip()))
-            ) >= 0 and finish != "refusal":
-                text, finish = text[:end], "stop"
+        if finish != "refusal" and (end := stop_at(text, request.stop)) is not None:
+            text, finish = text[:end], "stop"
         tokens = usage.input, usage.output, usage.cache_read
         return Reply(text, probabilities, finish, served_model, *tokens, cost)
 
@@ -175,20 +205,24 @@ def cleaned(error: CallError) -> CallError:
     return error.with_traceback(None)
 
 
-def _json(response: Response) -> Json:
+def _json(response: Response, request: Request | None = None) -> Json:
     if not 200 <= response.status < 300:
-        raise failure(*response)
+        raise failure(*response, _prompt(request) if request else "")
+    data = parsed(response.body)
+    if isinstance(data, dict):
+        return data
+    if response.body.lstrip().startswith(b"{"):
+        raise Unreadable("The service's reply is broken JSON.")
+    raise Garbled("The service's reply is not a JSON object.")  # Such as a proxy's page.
+
+
+def _batch_result(line: bytes, body_of: Callable[[Json], Json | None]) -> Json | CallError | None:
     try:
-        data = orjson.loads(response.body)
-    except orjson.JSONDecodeError:
-        data = None
-    if not isinstance(data, dict):
-        raise Garbled("The service's reply is not a JSON object.")
-    return data
+        return body_of(parsed(line))
+    except MALFORMED:
+        return Unreadable("The reply's line in the batch's results is broken.")
 
 
-def _checked(usage: Usage | None) -> Usage | None:
-    """Counts that cannot be true are as good as none: they would corrupt the budget."""
-    if usage and all(type(count) is int and 0 <= count < 2**31 for count in usage[:4]):
-        return usage if usage.input and (usage.dollars or 0) >= 0 else None
-    return None
+def _prompt(request: Request) -> str:
+    """All of the study's own words that an error could quote."""
+    return "\n".join([*(message.content for message in request.messages), str(request.schema)])

@@ -4,12 +4,16 @@ import asyncio
 import random
 from dataclasses import dataclass
 
-from doxa.adapters.failures import Garbled, TimedOut, Unreachable
+from doxa.adapters.failures import Garbled, TimedOut, Unreachable, Unreadable
 from doxa.adapters.types import CallError, Request, SetupError
 from doxa.daemon.sending import Call
 
 STRIKES = 10
 """A call is given up after this many failures while other requests were succeeding."""
+UNREADABLE_TRIES = 4
+"""Each is paid for, but a reply may have been damaged on its way."""
+UNREADABLE_CALLS = 8
+"""So many calls in a row with unreadable replies are the service's fault."""
 NEW_UNTIL = 200
 OUTAGE_FROM = 10
 CHECK_FROM = 4
@@ -26,6 +30,7 @@ class Job:
     call: Call
     failures: int = 0
     strikes: int = 0
+    unreadable: int = 0
     unexplained: int = 0
     """Failures in a row during which nothing else succeeded either."""
     successes_seen: int = -1
@@ -47,7 +52,7 @@ class Health:
         """The latest error, during an outage."""
         self.next_probe = 0.0
         self._time = asyncio.get_running_loop().time
-        self._successes = self._streak = 0
+        self._successes = self._streak = self._unreadable = 0
         self._failing_since = 0.0
         self._throttled_since: float | None = None
 
@@ -60,7 +65,7 @@ class Health:
         self.window += 1
         self.trouble = self._throttled_since = None
         self._successes += 1
-        self._streak = 0
+        self._streak = self._unreadable = 0
         self.next_probe = 0.0
 
     def throttled(self, error: CallError) -> None:
@@ -89,8 +94,17 @@ class Health:
             raise SetupError(f"Check base_url, and that the server is running. {error}")
 
     def hopeless(self, job: Job, error: CallError) -> bool:
-        """Counts a failure of the job, and says whether to give it up."""
+        """Counts a failure of the job, and says whether to give it up.
+
+        Raises `SetupError` if the service bills for reply after reply that cannot be read.
+        """
         job.failures += 1
+        if isinstance(error, Unreadable):
+            job.unreadable += 1
+            self._unreadable += job.unreadable == 1
+            if self._unreadable >= UNREADABLE_CALLS:
+                raise SetupError(f"{self._unreadable} replies in a row could not be read. {error}")
+            return job.unreadable >= UNREADABLE_TRIES
         if isinstance(error, Unreachable):
             return False
         weight = 2 if isinstance(error, TimedOut) else 1

@@ -10,6 +10,9 @@ _DAILY = [
     {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "3s"},
 ]
 
+QUOTED = "I flagged a usage policy post on my credit balance, my API key and the temperature."
+"""A prompt with words that also stand in services' errors."""
+
 # Status, message, code and Gemini's details. {key} echoes the key, as some services do.
 ERRORS = {
     "500": (500, "The server had an error with the request of {key}."),
@@ -27,6 +30,7 @@ ERRORS = {
     "bad_setting": (400, "Unsupported value: 'temperature'.", "unsupported_value"),
     "too_long": (400, "The maximum context length is 8 tokens.", "context_length_exceeded"),
     "filtered": (400, "The prompt was filtered.", "content_filter"),
+    "quoting": (400, f"Invalid input: '{QUOTED}'"),
     "rejected": (400, "Something about this request is wrong."),
 }
 # These are billed although no reply arrives in time.

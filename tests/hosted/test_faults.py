@@ -1,11 +1,13 @@
 import asyncio
 
+import orjson
 import pytest
 
 from doxa.daemon import health, hosted
 from doxa.daemon.hosted import Accounts
 from tests.hosted import faults
-from tests.hosted.harness import KEY, calls, lane, send, until
+from tests.hosted.formats import Says
+from tests.hosted.harness import KEY, PRICE, ask, call, calls, lane, send, until
 from tests.hosted.limits import Limits
 from tests.hosted.server import Server
 
@@ -88,13 +90,71 @@ async def test_unexplained_refusals_of_everything_halt(server):
     assert (len(server.log), done.failed) == (3, [])
 
 
-@pytest.mark.parametrize("fault", ["500", "503", "reset", "garbled"])
+@pytest.mark.parametrize("fault", ["500", "503", "reset"])
 @pytest.mark.parametrize("count", [22, 200])
 async def test_an_outage_costs_no_trial(fault, count):
     with Server() as server:
         server.fault = lambda asked: fault if 20 < len(server.log) < 150 else None
         done = await send(server.url, calls(count))
     assert (len(done.replies), done.failed) == (count, [])
+
+
+@pytest.mark.parametrize("position", [0, 9])
+async def test_a_billed_reply_that_stays_unreadable_is_bought_four_times(server, position):
+    bad, sent = f"Question {position}?", calls(10)
+    server.fault = lambda asked: "garbled" if asked.prompt == bad else None
+    done = await send(server.url, sent)
+    assert (done.failed, len(done.replies), len(server.log)) == ([sent[position]], 9, 9 + 4)
+
+
+async def test_nothing_but_unreadable_replies_halts(server):
+    server.fault = lambda asked: "garbled" if len(server.log) > 5 else None
+    done = await send(server.url, calls(200), concurrency=1)
+    assert "could not be read" in done.reason
+    assert len(server.log) <= 5 + health.UNREADABLE_CALLS * health.UNREADABLE_TRIES
+
+
+def raw(text):
+    """A reply whose text is this piece of JSON, sound or not."""
+    return Says(orjson.Fragment(text), output_tokens=1)
+
+
+@pytest.mark.parametrize(
+    ("api", "batch"), [*((api, False) for api in APIS), ("openai", True), ("anthropic", True)]
+)
+async def test_what_a_strict_parser_refuses_is_paid_for_once(api, batch):
+    texts = {
+        rb'"Fig \udc00"': "Fig \ufffd",
+        rb'"\ud83d\ude00 \ud83d"': "\U0001f600 \ufffd",
+        b'"caf\xc3"': "caf\ufffd",
+        b'"A\0\t"': "A\0\t",
+        b'"B", "seed": ' + b"9" * 5000: "B",
+        b'"C", "score": NaN, "least": -Infinity, "most": 1e999': "C",
+    }
+    sent, bodies = calls(len(texts)), list(texts)
+    with Server(answer=lambda asked: raw(bodies[int(asked.prompt[-2])])) as server:
+        done = await send(server.url, sent, api=api, batch=batch, price=PRICE)
+    assert [done.replies[call.key].text for call in sent] == list(texts.values())
+    assert len(server.log) == len(texts)
+    assert sum(reply.cost for reply in done.replies.values()) == pytest.approx(server.bill(1, 4))
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+@pytest.mark.parametrize("broken", [b'"A" "B"', b'"A\nB"', b"7"])
+async def test_one_broken_line_of_a_batch_fails_alone_and_is_bought_once(api, broken):
+    sent = calls(5)
+    with Server(answer=lambda asked: raw(broken) if "3" in asked.prompt else "A") as server:
+        done = await send(server.url, sent, api=api, batch=True)
+    assert (done.failed, len(done.replies), len(server.log)) == ([sent[3]], 4, 5)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+async def test_an_error_that_quotes_its_prompt_fails_that_request_alone(server, batch):
+    server.fault = lambda asked: "quoting" if asked.prompt == faults.QUOTED else None
+    sent = [call(ask(faults.QUOTED)), *calls(3)]
+    done = await send(server.url, sent, batch=batch)
+    assert (done.failed, len(done.replies), done.reason) == (sent[:1], 3, None)
+    assert faults.QUOTED in done.errors[0]
 
 
 async def test_a_server_that_goes_away_is_waited_for(monkeypatch):

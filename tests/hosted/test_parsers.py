@@ -1,3 +1,4 @@
+import json
 import math
 import time
 from email.utils import formatdate
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters import failures
+from doxa.adapters.bodies import parsed
 from doxa.adapters.hints import wait_hint
 from doxa.adapters.keys import host, key_variable
 from doxa.adapters.option_tokens import option_probabilities
@@ -58,8 +60,7 @@ def test_any_hint_is_a_finite_wait_or_none(header, body):
 @pytest.mark.parametrize(
     ("status", "words", "kind"),
     [
-        (429, "insufficient_quota", SetupError),
-        (429, "enforced_spend_limit_reached", SetupError),
+        (429, "Limit reached on requests per min. Your daily limit is 9.", failures.Throttled),
         (429, "Your prepayment credits are depleted", SetupError),
         (429, "Request too large for gpt on tokens per min", failures.Rejected),
         (429, "You exceeded your current quota, check billing. PerMinute", failures.Throttled),
@@ -69,12 +70,18 @@ def test_any_hint_is_a_finite_wait_or_none(header, body):
         (400, "prompt is too long: 9 tokens > 8 maximum", RequestError),
         (400, "The input token count (9) exceeds the maximum", RequestError),
         (400, "the request exceeds the available context size", RequestError),
-        (400, "ResponsibleAIPolicyViolation", failures.Filtered),
+        (400, "Output blocked by content filtering policy", failures.Filtered),
+        (400, "Invalid prompt: your prompt was flagged as violating", failures.Filtered),
+        (400, "litellm.ContentPolicyViolationError: AzureException", failures.Filtered),
+        (400, "Budget has been exceeded! Current cost: 9", SetupError),
+        (400, "The context length is 8, but you requested 99 output tokens", failures.Rejected),
+        (400, "Bad text: 'flagged by the content_filter, per usage policy'", failures.Rejected),
+        (400, "[{'msg': 'Bad', 'input': {'logprobs': True, 'top_p': 1}}]", failures.Rejected),
         (402, "in_flight_budget_exhausted", failures.Throttled),
         (402, "weight_exceeds_budget", SetupError),
         (403, "limit_source", SetupError),
         (403, "This account was flagged under our usage policy", SetupError),
-        (403, "The model requires moderation, and the input was flagged", failures.Filtered),
+        (403, "No access for: 'all things in moderation'", SetupError),
         (408, "", failures.Unavailable),
         (503, "Loading model", failures.Unavailable),
         (504, "", failures.Lost),
@@ -84,6 +91,71 @@ def test_errors_are_sorted_by_kind(status, words, kind):
     error = failures.failure(status, {}, orjson.dumps({"error": {"message": words}}))
     assert type(error) is kind
     assert words in str(error)
+
+
+AZURE_FILTER = {"code": "content_filter", "innererror": {"code": "ResponsibleAIPolicyViolation"}}
+CODED = [
+    (400, AZURE_FILTER, "Filtered"),
+    (400, {"code": "content_policy_violation"}, "Filtered"),
+    (403, {"code": 403, "metadata": {"reasons": ["hate"], "flagged_input": "x"}}, "Filtered"),
+    (400, {"code": 400, "metadata": {"raw": json.dumps({"error": AZURE_FILTER})}}, "Filtered"),
+    (400, {"code": "invalid_prompt"}, "Rejected"),
+    (400, {"type": "invalid_request_error"}, "Rejected"),
+    (400, {"code": "context_length_exceeded"}, "RequestError"),
+    (400, {"code": 400, "type": "exceed_context_size_error"}, "RequestError"),
+    (400, {"type": "invalid_request_error", "param": "top_logprobs"}, "NoLogprobs"),
+    (400, {"type": "invalid_request_error", "param": "temperature"}, "settings"),
+    (400, {"code": 400, "details": [{"reason": "API_KEY_INVALID"}]}, "refused the key"),
+    (429, {"type": "insufficient_quota"}, "out of credit"),
+    (429, {"code": "api_key_spend_limit_exceeded"}, "out of credit"),
+    (400, {"details": {"error_code": "enforced_spend_limit_reached"}}, "out of credit"),
+    (429, {"code": 429, "details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}, "daily"),
+    (429, {"code": "rate_limit_exceeded"}, "Throttled"),
+    (500, {"type": "server_error"}, "Unavailable"),
+]
+LOADED_WORDS = st.sampled_from([
+    "flagged", "content_filter", "moderation", "usage policy", "credit balance", "invalid API key",
+    "insufficient_quota", "per day", "logprobs", "temperature", "thinking", "context window",
+    "max_tokens", "Request too large", "rate_limit", "not_found", "try again in 9h",
+    "Output blocked by content filtering policy", '"code": "content_filter"', "\n", "it's",
+])  # fmt: skip
+
+
+@pytest.mark.parametrize(("status", "fields", "expected"), CODED)
+@given(st.lists(LOADED_WORDS).map(" ".join), st.sampled_from([str, repr, json.dumps]))
+def test_codes_decide_whatever_prompt_is_quoted(status, fields, expected, prompt, quote):
+    error = fields | {"message": quote(prompt)}
+    body = orjson.dumps({"error": error, "input": prompt})
+    found = [failures.failure(status, {}, body, prompt)]
+    if "param" in fields or status == 403:
+        found.append(failures.embedded_failure(error, {}, prompt))
+    for each in found:
+        assert expected in f"{type(each).__name__} {str(each).partition('HTTP')[0]}"
+        assert getattr(each, "wait", None) is None
+
+
+@given(st.text(st.characters(categories=["Cs", "Cc", "L", "So", "P"])), st.binary(max_size=4))
+def test_any_text_in_a_body_becomes_text_that_can_be_stored(text, junk):
+    junk = junk.replace(b'"', b"").replace(b"\\", b"")
+    found = parsed(b'{"a": %b, "b": "%b"}' % (json.dumps(text).encode(), junk))
+    assert found["a"] == text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    assert found["b"] == junk.decode(errors="replace")
+
+
+@pytest.mark.parametrize("usage", ['{"prompt_tokens": "9"}', '{"prompt_tokens": 1e999}', "[1]"])
+def test_a_reply_is_read_despite_an_infinite_logprob_and_nonsense_for_usage(usage):
+    top = [{"token": token, "logprob": -math.inf if token == "B" else 0} for token in "AB"]
+    choice = {"message": {"content": "A"}, "logprobs": {"content": [{"top_logprobs": top}]}}
+    data = parsed(f'{{"choices": [{json.dumps(choice)}], "usage": {usage}}}'.encode())
+    service = Service(wire_for(HostedModel(api="openai", model="m", price=PRICE)), None, None)
+    result = service.read(ask(options=lettered(2)), data, {})
+    assert (result.outcome.probabilities, result.billed) == ([1, 0], None)
+
+
+def test_a_prompt_that_google_blocks_keeps_its_reason():
+    service = Service(wire_for(HostedModel(api="gemini", model="m")), None, None)
+    error = service.read(ask(), {"promptFeedback": {"blockReason": "BLOCKLIST"}}, {}).outcome
+    assert (type(error), "BLOCKLIST" in str(error)) == (failures.Filtered, True)
 
 
 FIELDS = st.sampled_from(

@@ -11,7 +11,7 @@ from doxa import adapters
 from doxa.adapters.settings import HostedModel
 from doxa.adapters.types import Image, Message, Option, Request
 from doxa.adapters.wire import wire_for
-from tests.hosted import faults, sdk_types
+from tests.hosted import sdk_types
 from tests.hosted.formats import Says
 from tests.hosted.harness import KEY, PRICE, ask, call, calls, lettered, send
 
@@ -87,11 +87,6 @@ def test_the_sdk_check_refuses_a_wrong_body():
 async def test_finish_reasons(server, api, finish):
     server.answer = lambda asked: Says("", finish=finish)
     assert (await send(server.url, calls(1), api=api)).reply.finish == finish
-
-
-async def test_a_filtered_prompt_is_a_refusal(server):
-    server.fault = faults.in_turn("filtered")
-    assert (await send(server.url, calls(1), api="azure")).reply.finish == "refusal"
 
 
 @pytest.mark.parametrize("api", ["openai", "azure", "gemini"])
