@@ -98,7 +98,7 @@ class Client:
             with suppress(Exception):  # it may have ended by itself meanwhile
                 interrupt()
 
-    def submit(self, bundle: "Bundle", *, fresh: bool = False, **arguments: Any) -> int:
+    def submit(self, bundle: "Bundle", **arguments: Any) -> int:
         """`arguments` go to `Scheduler.submit` as JSON; likewise for `resume` and `retry`."""
         prepared, inputs = bundle.prepared, bundle.packed()
         run: int = self._steer(
@@ -107,7 +107,6 @@ class Client:
             prepared=prepared.model_dump_json(),
             inputs={name: len(parquet) for name, parquet in inputs.items()},
             keys=_keys(prepared.key_variables()),
-            fresh=fresh,
             **arguments,
         )["run"]
         return run
@@ -137,12 +136,25 @@ class Client:
         self._steer("adjust", run=run, changes=limits, model=model)
 
     def stop(self) -> bool:
-        """Returns once the daemon has committed all that it has; False if none was running."""
-        try:
-            list(self._responses("stop"))
-        except NoDaemon as error:
-            return not isinstance(error, _Unreachable)
-        return True
+        """Returns once the daemon has committed all that it has; False if none was running.
+
+        Raises `DoxaError` if it could not.
+        """
+        deadline, seen = time.monotonic() + START_SECONDS, False
+        while time.monotonic() < deadline:
+            try:
+                list(self._responses("stop"))
+            except _Unreachable:
+                # A daemon that is starting, or whose socket was deleted, is about to make one.
+                if not self.home.has_daemon():
+                    return seen
+                seen = True
+                time.sleep(0.05)
+                continue
+            except NoDaemon:
+                pass
+            return True
+        raise DoxaError(f"The daemon in {self.home.folder} does not answer.")
 
     def start(self) -> None:
         """Start a daemon if none runs, without waiting for it."""
@@ -168,14 +180,28 @@ class Client:
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             with suppress(NoDaemon):
-                return self._call(operation, data, **arguments)[0]
+                response = self._call(operation, data, **arguments)[0]
+                self._tell_of_loss()
+                return response
             if self._child and (self._child.poll() or 0) > 0:
                 code, self._child = self._child.returncode, None
                 if code != ALREADY_RUNNING:
-                    raise DoxaError(self.home.log.read_text(errors="replace").splitlines()[-1])
+                    raise DoxaError(self._last_words())
             self.start()
             time.sleep(0.02)
         raise DoxaError(f"The daemon did not start. Its log is {self.home.log}.")
+
+    def _last_words(self) -> str:
+        with suppress(OSError, IndexError):  # On a full disk, the log may have stayed empty.
+            return self.home.log.read_text(errors="replace").splitlines()[-1]
+        return f"The daemon could not start in {self.home.folder}. Is the disk full?"
+
+    def _tell_of_loss(self) -> None:
+        """Once, whichever process it was that recovered a damaged log."""
+        with suppress(OSError):
+            note = self.home.loss_note.read_text()
+            self.home.loss_note.unlink()
+            log.warning(note.strip())
 
     def _keys_for(self, run: int) -> dict[str, str]:
         return _keys(self._steer("key_variables", run=run)["variables"])
@@ -183,11 +209,20 @@ class Client:
     def _read(self, served: Callable[[], T], stored: Callable[["DuckDBPyConnection"], T]) -> T:
         """Ask the daemon or, if none runs, open the file."""
         try:
+            return self._read_either(served, stored)
+        finally:
+            self._tell_of_loss()
+
+    def _read_either(
+        self, served: Callable[[], T], stored: Callable[["DuckDBPyConnection"], T]
+    ) -> T:
+        try:
             return served()
         except _HungUp:
             raise
         except NoDaemon:  # it may also have left, being idle, just as it was asked
             pass
+        from doxa.sql.damage import naming_damage
         from doxa.sql.database import Locked, connect
 
         try:
@@ -198,7 +233,7 @@ class Client:
             raise
         self._interrupts.add(db.interrupt)
         # In a thread, since Ctrl-C does not reach Python while DuckDB streams a result.
-        with db, ThreadPoolExecutor(1) as thread:
+        with naming_damage(self.home.database), db, ThreadPoolExecutor(1) as thread:
             job = thread.submit(stored, db)
             try:
                 return job.result()

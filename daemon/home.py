@@ -1,5 +1,6 @@
 """Where Doxa keeps its state."""
 
+import fcntl
 import hashlib
 import os
 from dataclasses import dataclass
@@ -29,6 +30,11 @@ class Home:
         return self.folder / "results.duckdb"
 
     @property
+    def loss_note(self) -> Path:
+        """What recovering a damaged log lost, until a user has been told. See `sql.damage`."""
+        return Path(f"{self.database.resolve()}.lost")
+
+    @property
     def lock(self) -> Path:
         return self.folder / "daemon.lock"
 
@@ -47,10 +53,28 @@ class Home:
     def make(self) -> None:
         _private(self.folder)
 
+    def has_daemon(self) -> bool:
+        """By its lock, which it holds even while it has no socket."""
+        try:
+            with self.lock.open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def appending(self, file: Path) -> BinaryIO:
         """One of its files, which only the user can read."""
         self.make()
         return open(file, "ab", opener=lambda path, flags: os.open(path, flags, 0o600))
+
+
+def identity(path: Path) -> tuple[int, int] | None:
+    """Tells a file from another that has taken its name. None if there is no such file."""
+    try:
+        found = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return found.st_dev, found.st_ino
 
 
 def _private(folder: Path) -> Path:

@@ -62,7 +62,6 @@ class Scheduler:
         keys: dict[str, str],
         place: dict[str, Any],
         terms: dict[str, Any],
-        fresh: bool,
     ) -> int:
         """Make a run, or continue the one that this study already has. Its others are paused."""
         bundle = await asyncio.to_thread(Bundle.unpack, prepared, inputs)

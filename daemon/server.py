@@ -27,14 +27,25 @@ T = TypeVar("T")
 WATCH_SECONDS = 0.25
 MAX_QUERIES = 4
 """More wait their turn, so that queries cannot take every thread."""
+URGENT = ("pause", "cancel", "delete", "key_variables")
+"""These work on a full disk. The last is a step of `cancel`."""
+PARTING_SECONDS = 0.2
 
 log = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, opening: asyncio.Task[Scheduler], writer: Writer, holder: Holder) -> None:
+    def __init__(
+        self,
+        opening: asyncio.Task[Scheduler],
+        writer: Writer,
+        holder: Holder,
+        is_homeless: Callable[[], bool],
+    ) -> None:
         self.stop_asked = asyncio.Event()
         self._opening, self._writer, self._holder = opening, writer, holder
+        self._is_homeless = is_homeless
+        self._stop_failed, self._stop_fault = asyncio.Event(), ""
         self._clients = 0
         self._last_client = time.monotonic()
         self._queries = asyncio.Semaphore(MAX_QUERIES)
@@ -42,6 +53,12 @@ class Server:
     @property
     def seconds_unused(self) -> float:
         return 0 if self._clients else time.monotonic() - self._last_client
+
+    async def fail_stop(self, message: str) -> None:
+        """Tell whoever asks for a stop that it was not clean, and give that time to go out."""
+        self._stop_fault = message
+        self._stop_failed.set()
+        await asyncio.sleep(PARTING_SECONDS)
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(ConnectionError, asyncio.IncompleteReadError):
@@ -82,7 +99,10 @@ class Server:
         if operation == "stop":
             self.stop_asked.set()
             yield wire.encode({"more": True})
-            await client.read()  # the connection ends with the process, which tells the client
+            # After a clean stop the connection ends with the process, which tells the client.
+            await self._stop_failed.wait()
+            raise DoxaError(self._stop_fault)
+        if self._is_homeless():  # the client turns to whatever is in the home now
             return
         if request["version"] != __version__:
             raise DoxaError(
@@ -105,12 +125,21 @@ class Server:
             case "status":
                 yield wire.encode({"runs": scheduler.statuses()})
             case _ if not self.stop_asked.is_set():  # else the client tries the next daemon
-                steering = asyncio.create_task(_steer(scheduler, operation, arguments, data))
+                steering = asyncio.create_task(self._steer(scheduler, operation, arguments, data))
                 async for notice in self._notices(steering):
                     yield notice
                 if operation == "submit" and client.at_eof():  # the user pressed Ctrl-C
                     await scheduler.pause(steering.result()["run"])
                 yield wire.encode(steering.result())
+
+    async def _steer(
+        self, scheduler: Scheduler, operation: str, arguments: dict[str, Any], data: bytes
+    ) -> dict[str, Any]:
+        async with self._writer.urgent() if operation in URGENT else nullcontext():
+            response = await _steer(scheduler, operation, arguments, data)
+            if operation == "delete" and self._writer.reserve.lent:
+                await self._writer.release()  # Runs that wait for its room will never rest.
+            return response
 
     async def _notices(self, task: asyncio.Task[Any]) -> AsyncIterator[bytes]:
         """Until the task is done, tell the client if it is held up by the database."""

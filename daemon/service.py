@@ -7,23 +7,27 @@ import logging
 import os
 import signal
 import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
 import uvloop
 
 from doxa.daemon.client import ALREADY_RUNNING
-from doxa.daemon.holder import Holder
-from doxa.daemon.home import Home
+from doxa.daemon.holder import Gone, Holder
+from doxa.daemon.home import Home, identity
 from doxa.daemon.notify import feed_watchdog, notify
 from doxa.daemon.scheduler import Scheduler
 from doxa.daemon.server import Server
 from doxa.daemon.status import read_statuses
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError
+from doxa.text import count
 
 IDLE_SECONDS = 10
-LAST_COMMIT_SECONDS = 30
+ROUND_SECONDS = 0.2
+"""How often it looks whether its home is still there."""
 
 log = logging.getLogger(__name__)
 
@@ -53,48 +57,128 @@ def main(*, on_demand: bool) -> NoReturn:
 
 def _leave(code: int, message: str = "") -> NoReturn:
     """At once, as an ordinary exit would wait for a thread that is running a query."""
-    sys.stderr.write(f"{message}\n" if message else "")
-    sys.stderr.flush()
+    with suppress(OSError):  # The log may be on a full disk.
+        sys.stderr.write(f"{message}\n" if message else "")
+        sys.stderr.flush()
     os._exit(code)
 
 
+class _Door:
+    """The socket. It is made again if it is deleted, so that a daemon can always be stopped."""
+
+    def __init__(self, home: Home, server: Server) -> None:
+        self._path, self._server = home.socket, server
+        self._listener: asyncio.Server | None = None
+        self._file: tuple[int, int] | None = None
+        self._missed = False
+
+    async def open(self) -> None:
+        self.close()
+        self._path.unlink(missing_ok=True)  # the lock shows that it is stale
+        self._listener = await asyncio.start_unix_server(self._server.serve, self._path)
+        self._file = identity(self._path)
+
+    async def mend(self) -> None:
+        # Not at first sight, which would get in the way of an `rm -r` of the home.
+        missed_before, self._missed = self._missed, identity(self._path) != self._file
+        if missed_before and self._missed:
+            with suppress(OSError):
+                self._path.parent.mkdir(mode=0o700, exist_ok=True)
+                await self.open()
+
+    def close(self) -> None:
+        if self._listener:
+            if identity(self._path) == self._file:  # or else it is the next daemon's
+                self._path.unlink(missing_ok=True)
+            self._listener.close()
+            self._listener = None
+
+
 async def _serve(home: Home, on_demand: bool) -> None:
-    loop, holder = asyncio.get_running_loop(), Holder(home.database)
+    loop, holder, lock = asyncio.get_running_loop(), Holder(home.database), identity(home.lock)
+
+    def is_homeless() -> bool:
+        return holder.gone or identity(home.lock) != lock
+
     writer = Writer(holder)
     opening = asyncio.create_task(_open(writer))
-    server = Server(opening, writer, holder)
+    server = Server(opening, writer, holder, is_homeless)
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, server.stop_asked.set)
-    home.socket.unlink(missing_ok=True)  # the lock shows that it is stale
-    listener = await asyncio.start_unix_server(server.serve, home.socket)
+    door = _Door(home, server)
+    await door.open()
     chores = [asyncio.create_task(chore) for chore in (writer.run(), feed_watchdog())]
     log.info("Listening on %s", home.socket)
     notify("READY=1")
-    idle = 0  # seconds
-    while not server.stop_asked.is_set():
+    fault, busy_at = None, time.monotonic()
+    while not (server.stop_asked.is_set() or fault):
         with suppress(TimeoutError):
-            await asyncio.wait_for(server.stop_asked.wait(), 1)
-        for task in (opening, *chores):
-            if task.done():
-                task.result()  # nothing may be asked that could not be stored
-        busy = opening.done() and opening.result().busy
-        idle = 0 if busy else idle + 1
-        if on_demand and min(idle, server.seconds_unused) > IDLE_SECONDS:
-            server.stop_asked.set()
+            await asyncio.wait_for(server.stop_asked.wait(), ROUND_SECONDS)
+        # Nothing may be asked that could not be stored.
+        fault = next(
+            (t.exception() for t in (opening, *chores) if t.done() and t.exception()), None
+        )
+        if is_homeless():
+            fault = Gone(f"The daemon's files in {home.folder} were deleted or moved.")
+            door.close()
+            break
+        await door.mend()
+        if opening.done() and not fault and opening.result().busy:
+            busy_at = time.monotonic()
+        if on_demand and min(time.monotonic() - busy_at, server.seconds_unused) > IDLE_SECONDS:
+            break
+    server.stop_asked.set()
     notify("STOPPING=1")
-    if opening.done():
-        await opening.result().close()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(writer.release(), LAST_COMMIT_SECONDS)
-    listener.close()
-    home.socket.unlink(missing_ok=True)
+    if fault and not isinstance(fault, DoxaError):
+        log.error("The daemon failed", exc_info=fault)
+    message = str(fault or "")
+    if opening.done() and not opening.exception():
+        message = await _finish(opening.result(), writer, server, is_homeless) or message
+    if message:
+        await server.fail_stop(message)
+    door.close()
     log.info("Stopped")
-    _leave(0)
+    _leave(1 if message else 0, message)
+
+
+async def _finish(
+    scheduler: Scheduler, writer: Writer, server: Server, is_homeless: Callable[[], bool]
+) -> str | None:
+    """Stores the last replies, and does not return while they are in memory alone.
+
+    Returns what the user must be told, if they are not in the database.
+    """
+    writer.hurry()
+    async with writer.urgent():
+        await scheduler.close()
+        while True:
+            try:
+                await writer.release()
+            except Exception as error:
+                cause = str(error).rstrip(".")
+            else:
+                return None
+            if not writer.uncommitted_calls:
+                return f"{cause}. The daemon has stopped, and no reply is lost."
+            replies = f"the replies to {count(len(writer.uncommitted_calls), 'request')}"
+            if await writer.keep_calls():
+                return (
+                    f"{cause}. The daemon has stopped, and has kept {replies} in "
+                    f"{writer.reserve.path.name}. The next daemon to open the database stores them."
+                )
+            if is_homeless():
+                return f"{cause}. The daemon has stopped, with nowhere to keep {replies}."
+            await server.fail_stop(
+                f"{cause}. The daemon sends nothing more, but holds {replies} in memory. Make "
+                "room on the disk: it then stores them, and exits."
+            )
 
 
 async def _open(writer: Writer) -> Scheduler:
     """Opening for writing brings an older file up to date."""
-    stored = await writer.read(read_statuses)
+    async with writer.urgent():  # or nothing could be deleted on a full disk
+        await writer.restore()
+        stored = await writer.read(read_statuses)
     if not any(status.status == "running" for status in stored):
         await writer.release()
     return Scheduler(writer, stored)

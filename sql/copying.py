@@ -10,6 +10,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from doxa.sql.damage import kept_logs
 from doxa.sql.database import STORAGE_VERSION, connect, transaction
 
 
@@ -31,6 +32,8 @@ def copy_database(db: DuckDBPyConnection, target: Path) -> None:
         try:
             with transaction(cursor):
                 cursor.execute(f"""copy from database {_quoted(source, '"')} to {alias}""")
+            # Only the file is taken, so nothing may stay in its log for want of room.
+            cursor.execute(f"checkpoint {alias}")
         finally:
             cursor.execute(f"detach {alias}")
         draft.chmod(0o600)
@@ -75,6 +78,8 @@ def wipe(path: Path) -> None:
         for spilled in path.parent.iterdir():  # by processes that were killed
             if re.fullmatch(rf"{re.escape(path.name)}(\.\d+)?\.tmp", spilled.name):
                 shutil.rmtree(spilled)
+        for damaged in kept_logs(path):
+            damaged.unlink()
         wiping_mark(path).unlink(missing_ok=True)
 
 

@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from duckdb import DuckDBPyConnection
 
 from doxa.errors import DoxaError
 from doxa.sql.catalog import definitions
+from doxa.sql.damage import LOGS, naming_damage, recovering
 from doxa.sql.memory import USUAL_LIMIT
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -45,6 +46,10 @@ class Locked(DoxaError):
     """Another process holds the database file."""
 
 
+class Unopened(DoxaError):
+    """The system would not let the file be opened or brought up to date, as on a full disk."""
+
+
 def connect(path: Path | None, *, read_only: bool = False) -> DuckDBPyConnection:
     """Open the database, in memory if `path` is None. A missing file reads as an empty one."""
     if path is None or (read_only and not path.exists()):
@@ -52,7 +57,7 @@ def connect(path: Path | None, *, read_only: bool = False) -> DuckDBPyConnection
         _confine(db)
         _upgrade(db)
         return db
-    with _OPENING, ExitStack() as on_error:
+    with _OPENING, _explaining(path), naming_damage(path), ExitStack() as on_error:
         if not path.exists():
             _create(path)
         db = on_error.enter_context(_open(path, read_only))
@@ -78,6 +83,25 @@ def transaction(db: DuckDBPyConnection, mode: str = "read write") -> Iterator[No
     db.commit()
 
 
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        OSError,
+        duckdb.IOException,
+        duckdb.TransactionException,
+        duckdb.FatalException,
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        if "Could not set lock" not in cause:
+            raise Unopened(f"{path} cannot be opened: {cause}") from error
+        holder = re.search(r"held in (.*?\(PID \d+\))", str(error))
+        raise Locked(
+            f"{path} is open in {holder[1] if holder else 'another program'}. Close it there."
+        ) from error
+
+
 def _confine(db: DuckDBPyConnection) -> None:
     """Not part of `_SETTINGS`, since the folder for spilling must be set before this is."""
     if db.execute("select current_setting('lock_configuration')").fetchall() == [(False,)]:
@@ -91,15 +115,7 @@ def _open(path: Path, read_only: bool) -> DuckDBPyConnection:
     # Several processes may read at once, and would overwrite each other's spilled blocks.
     spill = f"{path.absolute()}.{os.getpid()}.tmp" if read_only else f"{path.absolute()}.tmp"
     settings = {**_SETTINGS, "memory_limit": USUAL_LIMIT, "temp_directory": spill}
-    try:
-        return duckdb.connect(path, read_only=read_only, config=settings)
-    except duckdb.IOException as error:
-        if "Could not set lock" not in str(error):
-            raise DoxaError(f"{path} cannot be opened: {error}") from error
-        holder = re.search(r"held in (.*?\(PID \d+\))", str(error))
-        raise Locked(
-            f"{path} is open in {holder[1] if holder else 'another program'}. Close it there."
-        ) from error
+    return recovering(path, partial(duckdb.connect, path, read_only=read_only, config=settings))
 
 
 def _create(path: Path) -> None:
@@ -111,7 +127,8 @@ def _create(path: Path) -> None:
         draft.chmod(0o600)
         if not path.exists():
             # The log of a file that was deleted must not be replayed into the new one.
-            Path(f"{path}.wal").unlink(missing_ok=True)
+            for suffix in LOGS:
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
         with suppress(FileExistsError):
             path.hardlink_to(draft)
 

@@ -27,6 +27,8 @@ class Doxa:
 
     def __exit__(self, *_):
         self.client.stop()
+        # Test folders are kept for a while, and hundreds of reserves would take gigabytes.
+        Path(f"{self.home.database}.reserve").unlink(missing_ok=True)
 
     def __call__(self, *arguments, code=0, **options):
         """Run a command to its end. `code` is the exit status expected, or None for any."""

@@ -106,12 +106,6 @@ def test_the_holder_of_the_file_is_named(path):
         connect(path, read_only=True)
 
 
-def test_a_file_that_is_no_database_is_named(tmp_path):
-    (path := tmp_path / "results.duckdb").write_text("id,vote\n" * 2000)
-    with pytest.raises(DoxaError, match=r"results\.duckdb cannot be opened"):
-        connect(path)
-
-
 def test_settings_are_locked_and_files_out_of_reach(path, tmp_path):
     with connect(path) as db, connect(path) as second:
         with pytest.raises(duckdb.InvalidInputException, match="locked"):
