@@ -3,9 +3,11 @@
 import argparse
 import re
 import time
+import tomllib
 from collections import Counter
 from functools import cache
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -16,9 +18,7 @@ from doxa.studies.parsing import TableReader, letters
 from tests.parsing.reading import GERMAN, PARTIES, measure, plain_wording, wording
 
 AGREEMENT = ("Strongly disagree", "Disagree", "Agree", "Strongly agree")
-WRONG_LABELS = {"lettered": set(), "numbered": set(), "german": set()}
-"""Data rows, from 1, where the reply states what the rules read and the label says otherwise.
-These are model-labelled: a model read each reply on which the two differ."""
+WRONG_LABELS = tomllib.loads(Path(__file__).with_name("wrong_labels.toml").read_text())
 HALVES = ("development", "held-out")
 
 
@@ -85,20 +85,18 @@ def report(name, rows):
         stating = [row for row in part if row.label]
         found, read = sum(bool(r.read) for r in stating), sum(bool(r.read) for r in part)
         differ = differing(part)
-        misread = [row for row in differ if row.number not in WRONG_LABELS[name]]
-        print(
-            f"{name:9}{half:12} read {found} of {len(stating)} labelled answers "
-            f"({found / len(stating):.1%}); of {read} read, {len(differ)} differ "
-            f"({len(differ) / read:.2%}), {len(misread)} with a right label "
-            f"({len(misread) / read:.2%})"
-        )
+        other = sum(bool(row.label) for row in differ)
+        misread = [row.number for row in differ if row.number not in WRONG_LABELS[name]]
+        print(f"{name}, {half}: read {share(found, len(stating))} with an option as their label")
+        print(f"  the label is another option: {share(other, read)} that were read")
+        print(f"  the label is no option:      {share(len(differ) - other, read)}")
+        print(f"  either, and it is not wrong: {share(len(misread), read)} {misread or ''}")
         if name == "german":
-            print(
-                "{:21} largest gap in a share: {}, {:+.2f} points".format(
-                    "", *largest_share_gap(part)
-                )
-            )
-    print(f"{'':9}the label is wrong in rows {sorted(WRONG_LABELS[name])}")
+            print("  largest gap in a share: {}, {:+.2f} points".format(*largest_share_gap(part)))
+
+
+def share(part, whole):
+    return f"{part:,} of {whole:,} ({part / whole:.2%})"
 
 
 def battery(folder):

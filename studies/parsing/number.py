@@ -53,14 +53,14 @@ def amounts(text: str, question: Question) -> Iterator[tuple[re.Match[str], Quan
 
 
 def list_numbers(text: str) -> set[int]:
-    """Where the numbers of a numbered list stand. One that opens the reply alone is no list."""
+    """Where a numbered list's numbers stand. A reply that opens with "2. " begins no list."""
     items = list(_LIST_NUMBER.finditer(text))
     # The reply may have been cut off at its list's next number.
     last = _LAST_NUMBER.search(text[-5:])
     places = {item.start() for item in items}
     if items and last and int(last[1]) == int(items[-1][0]) + 1:
         places.add(len(text) - len(last[0]) + 1)
-    return places if len(places) > 1 else places - {0}
+    return places if len(places) > 1 or text.startswith(("1.", "1)")) else places - {0}
 
 
 def _mentions(text: str, question: Question) -> Iterator[Mention[float]]:

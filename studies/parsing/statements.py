@@ -192,6 +192,8 @@ class _Statements(Marked[T]):
         text, after, form = self.text, self.after(place), self.mentions[place].form
         if self._is_closed_mark(place):
             return True
+        if text.startswith(":\n", after):  # a heading
+            return False
         ending = english.ENDS.match(text, after)
         if ending is None or not ending["pause"]:
             return ending is not None

@@ -89,6 +89,7 @@ def test_each_answer_names_its_rule(text, rule):
         ("2\n\nMy reasons:\n1. It is unfair.\n2. It costs money.", "Disagree"),
         ("5", None), ("0", None), ("2.5", None), ("2-3", None), ("2 or 3", None), ("3/4", None),
         ("Reasons:\n1. It is unfair.\n2", None), ("It takes laws:\n\n1. Bans help.", None),
+        ("1. I have no view on this.", None), ("Here is a case.\nAgree:\nIt is fair.", None),
         ("Option: 3 (Neutral)", None), ("Critics would argue for:\n\n3) Agree", None),
         ("3) Disagree", None), ("3) Neutral", None), ("B", None), ("I have 2 children.", None),
         ("I am 3.", None),
