@@ -26,7 +26,7 @@ weight = "w"
 {{data}}
 [variables.home]
 says = "I live in {{{{}}}}."
-values = {{{{ 0 = "{CJK}", 1 = '{PICTURE}', 2 = "{HERMIT}" }}}}
+values = {{{{ 0 = '{PICTURE}', 1 = "{CJK}", 2 = "{HERMIT}" }}}}
 [variables.income]
 says = "I earn {{{{}}}}."
 values = {{{{ 0 = "{DOLLARS}", 1 = "more" }}}}

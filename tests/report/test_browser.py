@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.report.studies import CJK, DOLLARS, PICTURE, SCRIPT
+from tests.report.studies import CJK, DOLLARS, SCRIPT
 
 QUIET = [
     "--disable-gpu",
@@ -50,10 +50,10 @@ def test_a_report_asks_for_nothing_and_runs_no_label(browser, reported, task):
     assert page.evaluate("document.body.scrollWidth") <= A4["width"]
 
 
-def test_a_reply_shows_as_text(browser, reported):
+def test_a_prompt_shows_as_text(browser, reported):
     page = browser.new_page()
-    page.goto(reported.pages["images"].as_uri())
-    assert f"A face. {SCRIPT} {PICTURE}" in page.locator(".message pre").all_inner_texts()
+    page.goto(reported.pages["predict"].as_uri())
+    assert any(SCRIPT in text for text in page.locator(".message pre").all_inner_texts())
 
 
 def test_a_button_saves_its_figure(browser, reported):

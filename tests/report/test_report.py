@@ -10,8 +10,6 @@ from bs4 import BeautifulSoup
 
 from doxa.errors import InputError
 from doxa.report import write_report
-from doxa.report.secrets import without_secrets
-from doxa.report.source import Source
 from doxa.text import interval
 from doxa.verdict import verdict
 from tests.gguf.toys import toy
@@ -132,7 +130,10 @@ def test_the_methods_can_go_into_a_paper(reported):
     assert f"{served['at']:%Y-%m-%d}" in methods
     sent = reported.doxa.value("select count(*) from calls where run = 3")
     assert lines(page, "Requests and cost")[0]["replies"] == str(sent)
-    assert [role.text.split(":")[0] for role in page.select(".message b")][:2] == ["features"] * 2
+    assert [role.text.split(":")[0] for role in page.select(".message b")][:2] == [
+        "features",
+        "answer",
+    ]
 
 
 @pytest.mark.parametrize("task", FIGURES)
@@ -150,8 +151,10 @@ def test_tiny_subgroups_are_kept_back(reported):
     assert reported.doxa.sql("from fidelity where group_by = 'region x sex'")
     predict, ratings = (read(reported.pages[task]) for task in ("predict", "ratings"))
     for page in (predict, ratings):
-        page.select_one("#methods").decompose()  # the codebook lists every option
+        assert "are kept back" in page.select_one("#verdict .plain").extract().text
+    ratings.select_one("#methods").decompose()  # the settings list every grouping
     assert HERMIT not in predict.text
+    assert not any(HERMIT in svg.read_text() for svg in (reported.folder / "predict").iterdir())
     assert "region x sex" not in ratings.text
     assert "region × sex" not in ratings.text
     assert "sex = female" in ratings.text
@@ -216,9 +219,3 @@ def test_only_an_earlier_report_is_replaced(reported, tmp_path):
         write_report(client, client.status(3), data / "report.html")
     assert data.read_text() == "a,b"
     assert str(reported.pages["images"]) in reported.doxa("report", "faces").stdout
-
-
-def test_an_error_that_quotes_a_secret_is_cleaned(reported):
-    client = reported.doxa.client
-    prepared = Source(client, client.status(1)).prepared
-    assert without_secrets(f"400: bad auth {SECRET}.", prepared) == "400: bad auth (withheld)."

@@ -1,0 +1,82 @@
+"""Runs of made-up surveys, stored and reported within the test's own process."""
+
+import numpy as np
+import polars as pl
+from bs4 import BeautifulSoup
+
+from doxa.daemon.baselines import fit
+from doxa.daemon.client import Client
+from doxa.daemon.home import Home
+from doxa.daemon.preparation import prepare
+from doxa.daemon.status import read_statuses
+from doxa.daemon.tables import create_run
+from doxa.report import write_report
+from doxa.report.source import Source
+from doxa.sql import records
+from doxa.sql.queries import query
+from doxa.sql.results import settle
+from doxa.studies.study_file import load_study
+from doxa.studies.survey import UNIT
+from tests.report.studies import hosted
+
+MODEL = hosted("http://127.0.0.1:9/v1")
+"""It is never called."""
+
+
+class Inside(Client):
+    """One run. `answer(trial, question)` may give columns of `store.answers`; by default, lots."""
+
+    def __init__(self, db, folder, people, study, answer=lambda trial, question: {}):
+        super().__init__(Home(folder / "home"))
+        self.db, self.folder = db, folder
+        pl.DataFrame(people).write_csv(folder / "people.csv")
+        (path := folder / "study.toml").write_text(study + MODEL)
+        self.bundle = bundle = prepare(load_study(path), path)
+        [(self.run,)] = db.execute("select nextval('store.run_numbers')").fetchall()
+        create_run(db, self.run, 0, bundle)
+        records.append(db, "inputs", [(self.run, *packed) for packed in bundle.packed().items()])
+        records.insert(db, "answers", _answers(bundle.task, answer), run=self.run, model="fake")
+        for position, name in enumerate(bundle.task.baseline_names(), 1):
+            if not (answers := fit(bundle.prepared, bundle.inputs, name)).is_empty():
+                model, trials = f"baseline:{name}", answers["trial"].n_unique()
+                records.append(db, "models", [(self.run, model, position, trials)])
+                records.insert(db, "answers", answers, run=self.run, model=model, status="ok")
+        db.execute(f"update store.runs set status = 'complete' where run = {self.run}")
+        settle(db, self.run)
+
+    def sql(self, text):
+        return query(self.db, text)
+
+    def statuses(self):
+        return read_statuses(self.db, self.run)
+
+    def source(self):
+        return Source(self, self.status(self.run))
+
+    def report(self):
+        """The page, and the text of every file that was written."""
+        figures = self.folder / "figures"
+        path = write_report(self, self.status(self.run), self.folder, figures)
+        texts = [file.read_text() for file in (path, *figures.glob("*.svg"))]
+        return BeautifulSoup(texts[0], "html.parser"), "\n".join(texts)
+
+
+def _answers(task, answer):
+    rng, rows = np.random.default_rng(0), []
+    for trial in (trial for chunk in task.chunks() for trial in chunk):
+        condition = trial.condition
+        for question in task.questions(trial):
+            options = task.measures[question].options
+            row = {"answer": None, "value": None, "status": "ok"}
+            row |= (
+                {"answer": str(rng.choice(options))} if options else {"value": rng.uniform(0, 99)}
+            )
+            row |= answer(trial, question)
+            if row["status"] != "ok":
+                row |= {"answer": None, "value": None}
+            row |= {key: getattr(condition, key) for key in ("arm", "known", "examples", "repeat")}
+            rows.append(
+                row | {"trial": trial.number, "unit": trial.unit[UNIT], "question": question}
+            )
+    types = {"answer": pl.String, "value": pl.Float64}
+    return pl.DataFrame(rows, schema_overrides=types, infer_schema_length=None)

@@ -1,0 +1,403 @@
+"""No figure, name or prompt in a report is someone's own answer."""
+
+import re
+from itertools import product
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from doxa.report.contents import contents
+from doxa.report.public import KEPT_BACK, NotPublic
+from doxa.report.public_rows import RULES
+from doxa.report.rare_values import RareValues
+from doxa.report.sample_prompt import sample_prompt
+from doxa.report.subtraction import MIN_PEOPLE
+from doxa.sql.catalog import views
+from doxa.sql.database import connect
+from doxa.studies.survey import UNIT
+from doxa.verdict import verdict
+from tests.ratings import battery
+from tests.report.inside import Inside
+from tests.report.test_report import lines
+from tests.report.test_subtraction import isolated
+
+ONE_OFF = "lighthouse keeper"
+STUDY = """
+[data]
+path = "people.csv"
+{data}
+[variables]
+sex = {{}}
+job = {{ question = "What is your job?", aliases = {{ clerk = ["typist"], "lighthouse keeper" = ["wickie"] }} }}
+income = {{ range = [0, 9999999] }}
+vote = {{ question = "How do you vote?" }}
+[design]
+baselines = ["majority"]
+{design}
+"""  # noqa: E501
+PLAIN = 'persona = ["sex", "income"]\nask = ["vote"]\n'
+
+
+@pytest.fixture(scope="module")
+def db():
+    with connect(None) as connection:
+        yield connection
+
+
+def eighty_one():
+    """The last person is alone in their sex, their job and their income."""
+    rng = np.random.default_rng(3)
+    return {
+        "sex": ["man"] * 40 + ["woman"] * 40 + ["nonbinary"],
+        "job": ["clerk", "nurse", "cook", "clerk"] * 20 + [ONE_OFF],
+        "income": [*(1000 * rng.permutation(80) + 20_017).tolist(), 7_654_321],
+        "vote": rng.choice(["left", "right"], 81).tolist(),
+    }
+
+
+def study(design, data=""):
+    return STUDY.format(design=design, data=data)
+
+
+def subgroups(source, view="metrics", condition="true"):
+    rows = source.view(view, "group_by <> 'all'", "model = 'fake'", condition)
+    return {row["group_value"] for row in rows}
+
+
+@pytest.fixture(scope="module")
+def lonely(db, tmp_path_factory):
+    design = """persona = ["sex", "job", "income"]
+        ask = ["vote", "job"]
+        groups = ["sex", "income", "job"]
+        examples = 2
+        chain = ["life"]
+        explain = "why"
+        [steps.life]
+        prompt = "{{ persona }} Tell me of your life."
+        [steps.why]
+        prompt = "Why?"
+    """
+    where = f"""where = "job in ('clerk', 'nurse', 'cook', '{ONE_OFF}')\""""
+    return Inside(
+        db,
+        tmp_path_factory.mktemp("lonely"),
+        eighty_one(),
+        study(design, where),
+        lambda trial, question: {"answer": ONE_OFF} if question == "job" else {},
+    )
+
+
+@pytest.fixture(scope="module")
+def lonely_report(lonely):
+    return lonely.report()
+
+
+def test_one_other_person_cannot_be_had_by_subtraction(lonely, lonely_report):
+    page, _ = lonely_report
+    shown = {line["subgroup"] for line in lines(page, "Scores by subgroup")}
+    assert {name for name in shown if name.startswith("sex")} == {"sex: man"}
+    said = page.select_one("#verdict .plain").extract().text
+    assert "Subgroups by sex are kept back for job and vote" in said
+    assert '"woman"' in said
+    assert "sex: woman" not in page.text
+    source = lonely.source()
+    for view in ("metrics", "distributions", "distances", "failures"):
+        assert "woman" not in subgroups(source, view)
+    # Each would give women's share from men's.
+    assert lonely.sql(f"from gaps where run = {lonely.run} and group_by = 'sex'")
+    assert not source.view("gaps", "group_by = 'sex'")
+    assert not source.view("associations", "a = 'sex' and b = 'vote'")
+
+
+def test_a_one_off_value_is_in_no_file(lonely, lonely_report):
+    page, everything = lonely_report
+    assert not re.search(r"lighthouse|wickie|nonbinary|7,?654,?321|20,?017", everything)
+    values = {line["variable"]: line["values"] for line in lines(page, "Variables")}
+    assert values["job"] == "clerk; cook; nurse; (1 rare value)"
+    assert 'same top answer ("(1 rare value)" to job)' in page.text
+    assert "clerk: typist" in page.text
+    assert "income: 81017 or more" in page.text
+
+
+def test_the_sample_prompt_is_nobody(lonely_report):
+    page, _ = lonely_report
+    messages = [(m.b.text, m.pre.text) for m in page.select(".message")]
+    assert [role for role, _ in messages if role.startswith("answer")] == [
+        f"answer: {role}" for role in ("system", *("user", "assistant") * 2, "user")
+    ]
+    assert (messages[0][0], messages[-1]) == ("life: user", ("why: user", "Why?"))
+    prompts = "\n".join(text for _, text in messages)
+    assert "[the reply to life]" in prompts
+    incomes = {int(found) for found in re.findall(r"Income: (\d+)", prompts)}
+    assert incomes
+    assert incomes.isdisjoint(eighty_one()["income"])
+
+
+def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
+    people = eighty_one()
+    people["job"][:3] = ["spy", "spy", "king"]
+    people["w"] = np.linspace(0.5, 2, 81)
+    design = 'persona = ["sex"]\nask = ["job"]'
+    run = Inside(db, tmp_path, people, study(design, 'weight = "w"'))
+    source, own = run.source(), f"run = {run.run} and model = 'fake' and group_by = 'all'"
+    rare = f"('spy', 'king', '{ONE_OFF}')"
+    [expected] = run.sql(
+        f"select sum(truth) as truth, sum(predicted) as predicted from distributions "
+        f"where {own} and option in {rare}"
+    ).to_pylist()
+    *common, pool = source.view("distributions", own)
+    assert [row["option"] for row in common] == ["clerk", "cook", "nurse"]
+    assert (pool["option"], pool["low"]) == ("(3 rare values)", None)
+    assert {key: pool[key] for key in expected} == pytest.approx(expected)
+
+    # Four people are too few for a row, so the least common of the other jobs joins them.
+    answers = pl.DataFrame(run.sql(f"from answers where run = {run.run} and model = 'fake'"))
+    rest = answers.filter(~pl.col("truth").is_in(["clerk", "nurse"]))
+    share = rest.filter(answer="clerk")["weight"].sum() / rest["weight"].sum()
+    cells = {(row["truth"], row["answer"]): row["share"] for row in source.view("confusion")}
+    assert {truth for truth, _ in cells} == {"clerk", "nurse", "(the rest)"}
+    assert cells["(the rest)", "clerk"] == pytest.approx(share)
+    (prompt,) = (block.content for block in source.sample_prompt[2:])
+    assert re.findall(r"^[A-F]\. (.*)", prompt, re.MULTILINE).count("[rare value 3]") == 1
+    assert not re.search("spy|king|lighthouse", prompt)
+
+
+def test_an_arm_that_lacks_one_person_keeps_only_its_scores(db, tmp_path):
+    people = eighty_one() | {"sex": ["man"] * 40 + ["woman"] * 40 + [None]}
+    arms = '[arms.full]\n[arms.short]\npersona = ["sex"]'
+    source = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]\n{arms}')).source()
+    assert subgroups(source) == {"man"}  # one person is in neither subgroup
+    short = source.view("metrics", "arm = 'short'")
+    assert {(row["model"], row["group_by"]) for row in short} == {("fake", "all")}
+    for view in ("distributions", "distances", "confusion", "comparisons"):
+        assert {row["arm"] for row in source.view(view)} == {"full"}
+    assert any("arm short has at most" in sentence for sentence in source.kept_back)
+
+
+def test_no_count_says_whom_the_model_refused(db, tmp_path):
+    people = eighty_one() | {"sex": ["man"] * 40 + ["woman"] * 41}
+    source = Inside(
+        db,
+        tmp_path,
+        people,
+        study(f'{PLAIN}groups = ["sex"]'),
+        lambda trial, _: {"status": "refused"} if trial.unit["job"] == ONE_OFF else {},
+    ).source()
+    for view in ("metrics", "distributions", "distances", "failures"):
+        rows = source.view(view, "group_by = 'sex'")
+        assert {(row["group_value"], row["n"]) for row in rows} == {("man", 40), ("woman", 41)}
+    assert any("may be off by up to 4" in sentence for sentence in source.kept_back)
+
+
+def test_a_hidden_flag_or_shortcut_is_still_warned_of(db, tmp_path):
+    people = eighty_one() | {"vote": ["left"] * 40 + ["right"] * 41}
+    people = {name: values * 2 for name, values in people.items()}
+
+    def answer(trial, _):
+        return {"answer": "right" if trial.unit["sex"] == "man" else "left"}
+
+    run = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]'), answer)
+    assert len(run.sql(f"from failures where run = {run.run} and flagged")) == 2
+    said = " ".join(run.source().kept_back)
+    assert "fake has 1 flag for failing" in said
+    assert "sex nearly gives away vote" in said
+
+
+def test_figures_older_than_the_answers_have_no_subgroups(db, tmp_path):
+    people = eighty_one() | {"sex": ["man"] * 40 + ["woman"] * 41}
+    run = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]'))
+    assert subgroups(run.source()) == {"man", "woman"}
+    db.execute(f"delete from store.answers where run = {run.run} and model = 'fake' and trial > 70")
+    assert subgroups(run.source()) == set()
+
+
+def test_an_ordinary_study_loses_nothing(db, tmp_path):
+    rng = np.random.default_rng(0)
+    people = {
+        "sex": rng.choice(["man", "woman", None], 600, p=[0.48, 0.48, 0.04]).tolist(),
+        "job": rng.choice(["clerk", "nurse", ONE_OFF], 600),
+        "income": rng.integers(1, 20, 600),
+        "vote": rng.choice(["left", "right"], 600),
+    }
+    design = f'{PLAIN}groups = ["sex", "job", "income", ["sex", "job"]]'
+    unread = {str(number) for number in range(1, 600, 20)}
+    run = Inside(
+        db,
+        tmp_path,
+        people,
+        study(design),
+        lambda trial, _: {"status": "off_target"} if trial.unit[UNIT] in unread else {},
+    )
+    source = run.source()
+    assert source.kept_back == []
+    for table, rule in RULES.items():
+        query = f"from store.{table} where run = {run.run} and ({rule.wanted})"
+        assert source.client.sql(query).to_pylist() == run.sql(query).to_pylist()
+    assert verdict(source.client, source.status) == verdict(run, source.status)
+
+
+def test_cells_are_judged_by_their_people(db, tmp_path):
+    """Each region has six cells, and the moon has one."""
+
+    def regions(on_the_moon):
+        moon = (
+            battery.people()
+            .head(on_the_moon)
+            .with_columns(region=pl.lit("moon"), sex=pl.lit("male"), age=pl.lit(20, pl.Int64))
+        )
+        text = battery.STUDY.format(
+            data="", scale="[0, 100]", design="known = [0, 1]\nexamples = 2"
+        )
+        run = Inside(db, tmp_path, pl.concat([battery.people(), moon]), text)
+        source = run.source()
+        for view in ("fidelity", "gains"):
+            assert subgroups(source, view, "group_by = 'sex'") == {"female", "male"}
+        return source, subgroups(source, "fidelity", "group_by = 'region'")
+
+    assert regions(MIN_PEOPLE)[1] == {"east", "north", "south"}
+    source, shown = regions(1)
+    assert len(shown) == 2
+    assert subgroups(source, "gains", "group_by = 'region'") == shown
+    said = verdict(source.client, source.status)
+    assert {line[0] for line in said.tables[1].rows if "region" in line[0]} == {
+        f"region = {name} *" for name in shown
+    }
+    assert "moon" not in str(contents(source))
+
+
+def test_a_few_large_cells_have_figures_and_made_up_ratings(db, tmp_path):
+    design = "known = 1\nexamples = 1\n[arms.one]\npersona = ['sex']"
+    text = battery.STUDY.format(data="", scale="[0, 100]", design=design)
+    run = Inside(db, tmp_path, battery.people(), text)
+    source = run.source()
+    assert [row["cells"] for row in source.view("fidelity", "model = 'fake'")] == [2]
+    # The prompt does not change with anyone's ratings.
+    rows = run.bundle.inputs["rows"].with_columns(100 - pl.col(battery.ITEMS) // 2)
+    other = type(run.bundle)(run.bundle.prepared, run.bundle.inputs | {"rows": rows})
+    assert sample_prompt(other, RareValues(other)) == source.sample_prompt
+    assert [block.role for block in source.sample_prompt[1:]] == [
+        "system", "user", "assistant", "user",
+    ]  # fmt: skip
+
+
+def test_a_query_on_people_or_on_a_new_table_is_refused(lonely):
+    lonely.db.execute("create table store.tomorrow as from store.truths")
+    source = lonely.source()
+    for query in (
+        "from answers",
+        "from store.truths",
+        "from store.units",
+        "select parquet from store.inputs",
+        "from outcomes($run)",
+        "select count(*) from store.answers join store.waves using (run, unit)",
+        "select count(*) from store.answers join metrics using (run, model)",
+        "from store.tomorrow",
+    ):
+        with pytest.raises(NotPublic):
+            source.rows(query)
+
+
+def test_no_view_or_way_of_asking_shows_more(lonely):
+    lonely.db.execute("alter table store.metrics add column if not exists note varchar")
+    lonely.db.execute(f"update store.metrics set note = '{ONE_OFF}'")
+    source = lonely.source()
+    try:
+        for name in (*views(), "store.runs", "store.variables", "store.answers", "store.members"):
+            try:
+                rows = source.rows(f"from {name} where run = $run")
+            except NotPublic:
+                continue
+            assert not re.search("lighthouse|nonbinary", str(rows)), name
+        renamed = "select distinct group_value as who from metrics where group_by = 'sex'"
+        assert source.rows(renamed) == [{"who": "man"}]
+        assert source.rows("select distinct note from store.metrics") == [{"note": KEPT_BACK}]
+    finally:
+        lonely.db.execute("alter table store.metrics drop column note")
+
+
+def test_an_error_that_quotes_a_prompt_is_kept_back(db, tmp_path):
+    def answer(trial, _):
+        return {"status": "failed"} if trial.number == 0 else {}
+
+    run = Inside(db, tmp_path, eighty_one(), study(PLAIN), answer)
+    error = f"400: cannot answer for a {ONE_OFF}"
+    db.execute(f"update store.runs set reason = '{error}' where run = {run.run}")
+    db.execute(
+        f"""insert into store.calls by name select
+            {run.run} as run, 'k' as key, 'fake' as model, 0 as trial, 'main' as arm, '1' as unit,
+            'answer' as step, 1 as try, timestamp '2027-01-01' as sent_at, '[]' as prompt,
+            '{error}' as error"""
+    )
+    assert error in " ".join(verdict(run, run.status(run.run)).cautions)
+    source = run.source()
+    shown = [source.status.summary(), *verdict(source.client, source.status).cautions]
+    assert any("got no reply" in sentence for sentence in shown)
+    assert ONE_OFF not in " ".join(shown)
+
+
+QUESTIONS = ("q1", "q2", "q3")
+ANY_STUDY = """
+[data]
+path = "people.csv"
+[variables]
+a = { values = { 1 = "a1", 2 = "a2", 3 = "a3" } }
+b = { values = { 1 = "b1", 2 = "b2" } }
+c = { values = { 1 = "c1" } }
+q1 = { range = [0, 99] }
+q2 = { range = [0, 99] }
+q3 = { range = [0, 99] }
+[design]
+ask = ["q1", "q2", "q3"]
+groups = ["a", "b", ["a", "b"]]
+baselines = ["mean"]
+[arms.one]
+persona = ["c"]
+[arms.two]
+persona = ["b"]
+"""
+
+
+@st.composite
+def surveys(draw):
+    """Cells of awkward sizes, where 0 is missing. A few skip each question, or are refused."""
+    sizes = draw(st.lists(st.sampled_from([0, 0, 1, 2, 5, 6, 9, 14]), min_size=12, max_size=12))
+    a, b = np.repeat([*product(range(4), range(3)), (1, 1)], [*sizes, 12], axis=0).T
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    people = {"a": a, "b": b, "c": np.ones_like(a), "refused": rng.random(len(a)) < 0.04}
+    for question, skipping in zip(QUESTIONS, (0, 0.03, 0.2), strict=True):
+        people[question] = np.where(rng.random(len(a)) < skipping, -1, rng.integers(0, 99, len(a)))
+    return people
+
+
+# Each example settles a run, so shrinking one would take minutes.
+@settings(max_examples=8, phases=[Phase.generate])
+@given(surveys())
+def test_no_small_group_can_be_had_by_subtracting_what_is_shown(db, tmp_path_factory, people):
+    def answer(trial, _):
+        return {"status": "refused"} if people["refused"][int(trial.unit[UNIT]) - 1] else {}
+
+    source = Inside(db, tmp_path_factory.mktemp("any"), people, ANY_STUDY, answer).source()
+
+    def members(row):
+        inside = (people[row["question"]] >= 0) & (people["b" if row["arm"] == "two" else "c"] > 0)
+        for variable, code in re.findall(r"([ab])(\d)", row["group_value"]):
+            inside &= people[variable] == int(code)
+        return inside
+
+    for question in QUESTIONS:
+        own = f"question = '{question}'"
+        means = source.view("distributions", own, "model = 'fake'")
+        # The sets below are the ones behind the figures.
+        for row in means:
+            usable = members(row) & ~people["refused"]
+            assert row["truth"] == pytest.approx(people[question][usable].mean())
+        assert ("one", "all") in {(row["arm"], row["group_by"]) for row in means}
+        rows = [*means, *source.view("failures", own)]
+        rows += source.view("metrics", own, "(group_by <> 'all' or model <> 'fake')")
+        assert isolated(np.array([members(row) for row in rows])) is None
+        for arm in {row["arm"] for row in means}:
+            usable = [members(row) & ~people["refused"] for row in means if row["arm"] == arm]
+            assert isolated(np.array(usable)) is None
