@@ -68,17 +68,25 @@ class PublicRows:
         return rows.filter(~self._is_off_by_a_few(rows)) if edited else rows
 
     def distributions(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return self._pooled(self.cleared(rows), "predicted", "truth", "difference")
+        return self._pooled(self.cleared(rows), pl.sum("predicted", "truth", "difference"))
 
     def estimates(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return self._pooled(self.cleared(rows), "estimate", "human_estimate", "model_estimate")
+        shares = pl.sum("estimate", "human_estimate", "model_estimate")
+        return self._pooled(self.cleared(rows), shares)
 
     def unread_bounds(self, rows: pl.DataFrame) -> pl.DataFrame:
         """People's shares here take in the unread units, and those in `distributions` do not."""
         rows = self.overall(rows)
-        rows = rows.filter(self._renamed(rows, "option") == rows["option"])
-        truths = pl.col("truth", "truth_low", "truth_high")
-        return rows.with_columns(pl.when(~self._is_off_by_a_few(rows)).then(truths))
+        rows = rows.with_columns(pl.when(~self._is_off_by_a_few(rows)).then(pl.col("truth")))
+        unread, lowest, truth = (pl.col(name) for name in ("unread", "lowest", "truth"))
+        return self._pooled(
+            rows,
+            unread.first(),
+            lowest.sum(),
+            (lowest.sum() + unread.first()).alias("highest"),
+            pl.when(truth.count() > 0).then(truth.sum()),
+            pl.col("decisive").any(),
+        )
 
     def gains(self, rows: pl.DataFrame) -> pl.DataFrame:
         series = [key for key in SERIES if key != "question"]
@@ -170,15 +178,15 @@ class PublicRows:
         )
         return named["pool"].fill_null(rows[column]).alias(column)
 
-    def _pooled(self, rows: pl.DataFrame, *summed: str) -> pl.DataFrame:
-        """Rare options as one, the last. Only the `summed` figures add up, so it has no others."""
+    def _pooled(self, rows: pl.DataFrame, *figures: pl.Expr) -> pl.DataFrame:
+        """Rare options as one, the last. It has only these figures, as intervals do not add."""
         names = self._renamed(rows, "option")
         is_rare = names != rows["option"]
         if not is_rare.any():
             return rows
-        keys = ["run", *SERIES, *SUBGROUP, "option", "n"]
+        keys = [key for key in ("run", *SERIES, *SUBGROUP, "option", "n") if key in rows.columns]
         pools = rows.with_columns(names).filter(is_rare).group_by(keys, maintain_order=True)
-        pooled = pools.agg(pl.col(summed).sum())
+        pooled = pools.agg(*figures)
         if "position" in rows.columns:
             pooled = pooled.with_columns(position=pl.lit(rows["position"]).max() + 1)
         return pl.concat([rows.filter(~is_rare), pooled], how="diagonal_relaxed")
@@ -227,6 +235,7 @@ RULES = {
     ),
     "distances": Rule(PublicRows.cleared, f"{OVERALL} or {ASKED} and metric = 'tvd'"),
     "estimates": Rule(PublicRows.estimates, ASKED),
+    "unread_bounds": Rule(PublicRows.unread_bounds),
     "failures": Rule(PublicRows.cleared),
     "gains": Rule(PublicRows.gains),
     "gaps": Rule(PublicRows.gaps),

@@ -189,6 +189,8 @@ def test_no_count_says_whom_the_model_refused(db, tmp_path):
     for view in ("metrics", "distributions", "distances", "failures"):
         rows = source.view(view, "group_by = 'sex'")
         assert {(row["group_value"], row["n"]) for row in rows} == {("man", 40), ("woman", 41)}
+    # With the refused person's answer in them, these less the shares would give it.
+    assert {row["truth"] for row in source.view("unread_bounds")} == {None}
     assert any("may be off by up to 4" in sentence for sentence in source.kept_back)
 
 
