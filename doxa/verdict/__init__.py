@@ -4,7 +4,7 @@ from doxa.daemon.client import Client
 from doxa.daemon.status import RunStatus
 from doxa.verdict import predict, ratings
 from doxa.verdict.parts import Results, Table, Verdict
-from doxa.verdict.sources import gaps, mixed_models
+from doxa.verdict.sources import changed_models, gaps, mixed_models
 from doxa.verdict.standing import standing
 
 __all__ = ["Results", "Table", "Verdict", "verdict"]
@@ -15,5 +15,5 @@ JUDGES = {"predict": predict.judge, "images": predict.judge, "ratings": ratings.
 def verdict(client: Client, status: RunStatus) -> Verdict:
     results = Results(client, status)
     judged = JUDGES[status.task](results)
-    first = [*mixed_models(results), *standing(results), *gaps(results)]
+    first = [*mixed_models(results), *changed_models(results), *standing(results), *gaps(results)]
     return judged._replace(cautions=[*first, *judged.cautions])

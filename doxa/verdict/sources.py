@@ -24,6 +24,24 @@ def mixed_models(results: Results) -> Iterator[str]:
             )
 
 
+def changed_models(results: Results) -> Iterator[str]:
+    """Why a run paid for requests whose replies its plan had counted as stored."""
+    for row in results.rows(
+        """select new.model, new.step = 'reader' as helps, new.served_model,
+            list(distinct old.served_model order by old.served_model) as served,
+            count(distinct new.key) as requests
+        from store.calls as new join store.calls as old on old.request = new.request
+        where new.run = $run and new.key <> new.request and new.error is null and old.error is null
+            and old.sent_at < new.sent_at and old.served_model <> new.served_model
+        group by all order by new.model, helps, new.served_model"""
+    ):
+        yield (
+            f"The address of {'the reader' if row['helps'] else row['model']} now serves "
+            f"{row['served_model']}, where earlier runs had {listed(row['served'])}. So this run "
+            f"asked again in {count(row['requests'], 'request')} that had stored replies."
+        )
+
+
 def gaps(results: Results) -> Iterator[str]:
     rows = results.rows(
         """select model, question, count(*) as asked, count(*) filter (status = 'missing') as gaps

@@ -10,6 +10,7 @@ import pytest
 from doxa import exporting
 from doxa.daemon.launch import launch
 from doxa.errors import InputError
+from doxa.report import write_report
 from doxa.sql.database import connect
 from doxa.unread import unread_replies, write_unread
 from doxa.verdict import verdict
@@ -189,3 +190,16 @@ def test_unread_replies_are_corrected_in_a_spreadsheet_with_no_new_request(doxa)
         assert re.search(
             r"mix 2 served models: 30 from \S+ and 10 from p-2", cautions(doxa, number)[0]
         )
+
+
+def test_a_run_says_why_it_asked_again_of_an_address_that_serves_another_model(doxa):
+    with Server(serves="old") as server:
+        run(doxa, hosted(server, "s"), name="before", rows=5)
+        server.serves = "new"
+        after = run(doxa, hosted(server, "s"), name="after", rows=5)
+    expected = r"of s now serves new, where earlier runs had old\. .* 5 requests"
+    assert re.search(expected, cautions(doxa, after)[0])
+    assert (
+        "now serves new"
+        in write_report(doxa.client, doxa.client.status(after), doxa.folder).read_text()
+    )
