@@ -82,15 +82,12 @@ def load_corrections(path: Path, study: Study, wordings: Mapping[str, Wording]) 
 def _filled_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
     """The number, question, reply's id and answer of each."""
     source = open_source(path)
-    present = {fold(column.name) for column in source.columns}
-    wanted = [
-        "question",
-        "answer",
-        *([name for name in ("id", "text") if name in present] or ["id"]),
-    ]
-    table = source.read([source.column(name).name for name in wanted])
+    whose = [name for name in ("id", "text") if source.matches(name)] or ["id"]
+    names = {name: source.column(name).name for name in ("question", "answer", *whose)}
+    table = source.read(list(names.values()), as_written=True)
+    table = table.with_columns(source.read([names["answer"]]))  # which may have a decimal comma
     for row, cells in enumerate(table.iter_rows(), 1):
-        given = {name: (cell or "").strip() for name, cell in zip(wanted, cells, strict=True)}
+        given = {name: (cell or "").strip() for name, cell in zip(names, cells, strict=True)}
         if not given["answer"]:
             continue
         if not (id_ := given.get("id", "").lower()):

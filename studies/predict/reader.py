@@ -9,9 +9,11 @@ from doxa.adapters.markers import stop_at, visible_text
 from doxa.adapters.types import Message, Reply, Request
 from doxa.studies.language import filled
 from doxa.studies.orders import order_needed
+from doxa.studies.parsing.marks import marks
 from doxa.studies.persona import spell_range
 from doxa.studies.predict.prompts import Wording
 from doxa.studies.readers.codes import fold
+from doxa.studies.spec import Labels
 from doxa.studies.trials import Answer, Ask, Dialogue
 
 STEP = "reader"
@@ -24,10 +26,11 @@ def ask_reader(
     wording: Wording, reply: Reply, shown: Sequence[str] | None
 ) -> Dialogue[Answer | None]:
     """The request holds the question and the reply alone, so that equal replies share it."""
-    text = visible_text(reply.text[: stop_at(reply.text, wording.stop)])
+    end = stop_at(reply.text, wording.stop)
+    text = visible_text(reply.text[:end])
     if reply.finish == "refusal" or not text:
         return None
-    if reply.finish == "length":
+    if reply.finish == "length" and end is None:
         text = _LAST_NUMBER.sub("", text) + "…"  # its "4" may have been the start of "45"
     text = shortened(text)
     order, none = order_needed(text, shown), _word_for_none(wording)
@@ -50,6 +53,12 @@ def read_in_any_order(wording: Wording, reply: Reply) -> Answer:
     return answer
 
 
+def goes_by_order(wording: Wording, text: str) -> bool:
+    """Whether the rules read this text as an option, but by its place alone."""
+    is_read = wording.read(Reply(text), wording.question.options or ()).status == "ok"
+    return is_read and read_in_any_order(wording, Reply(text)).status != "ok"
+
+
 def shortened(text: str) -> str:
     """On one line, and without the middle if it is long."""
     text, half = " ".join(text.split()), MAX_CHARACTERS // 2
@@ -60,8 +69,9 @@ def _request(wording: Wording, text: str, order: Sequence[str] | None, none: str
     question, language = wording.question, wording.language
     lines = [question.question or f"{question.label}?"]
     if order:
-        marks = wording.marks or range(1, len(order) + 1)
-        lines += map("{}. {}".format, marks, order)
+        # A study's own template may have lettered the options, which `wording.marks` leaves out.
+        labels: Labels = "letters" if goes_by_order(wording, "B") else "numbers"
+        lines += map("{}. {}".format, marks(labels, len(order)), order)
     elif question.options:
         lines += (f"- {label}" for label in question.options)
     elif question.range:

@@ -9,6 +9,7 @@ from doxa.adapters.recorded import KEYS, Entry
 from doxa.adapters.settings import RecordedModel
 from doxa.errors import InputError, suggest
 from doxa.studies.predict.prompts import Wording
+from doxa.studies.predict.reader import goes_by_order
 from doxa.studies.predict.task import Predict
 from doxa.studies.readers import canonical
 from doxa.studies.recorded import exported, layouts
@@ -54,6 +55,7 @@ class _Loader:
     def load(self) -> Recorded:
         layout = self._layout()
         self.readings.append(f"For {self.model}, {self.sheet.name} was read as {layout.described}.")
+        self.readings += self.sheet.decisions()
         rows = self._with_keys(layout.rows)
         keys = [key for key in (*KEYS, "examples") if key in rows.columns]
         parts = [
@@ -138,7 +140,11 @@ class _Loader:
         if listed and isinstance(self.task, Predict):
             wordings = {arm: w for (arm, q), w in self.task.wordings.items() if q == question}
             rows = self._with_codes(rows, next(iter(wordings.values())), as_survey=as_survey)
-            varied = (w for arm, w in wordings.items() if self.study.arms[arm].counterbalance)
+            varied = (
+                w
+                for arm, w in wordings.items()
+                if self.study.arms[arm].counterbalance and w.shows_order
+            )
             if doubt := doubt_about_letters(self.sheet, rows, varied):
                 self.doubts.append(doubt)
             self._check_not_copied(rows, question)
@@ -161,11 +167,7 @@ class _Loader:
     def _with_codes(self, rows: pl.DataFrame, wording: Wording, *, as_survey: bool) -> pl.DataFrame:
         """A number in a reply to a known prompt, or to numbered options, is no code."""
         codes = self.codes[wording.question.name]
-        listed = wording.question.options or ()
-        numbered = wording.labels == "numbers" or (
-            "loop.index" in wording.prompt
-            and any(codes.option(str(n)) != label for n, label in enumerate(listed, 1))
-        )
+        numbered = goes_by_order(wording, "1")
         may_be = pl.lit(True) if as_survey else unprompted(rows) & pl.lit(not numbered)
         options, doubt = codes.options(rows.filter(may_be), wording, as_survey=as_survey)
         if doubt:

@@ -9,7 +9,7 @@ import polars as pl
 from doxa.adapters.types import Reply
 from doxa.studies.predict.prompts import Wording
 from doxa.studies.readers import canonical, open_source
-from doxa.studies.readers.codes import as_number, canonical_codes, fold, is_blank
+from doxa.studies.readers.codes import as_number, canonical_codes, fold, is_blank, without_code
 from doxa.studies.spec import Study
 from doxa.studies.variables import Measure
 
@@ -104,7 +104,10 @@ class Codes:
             return dict(zip(_spelt(values), values.values(), strict=True))
         source = open_source(self._base / self._data.path, self._data.sheet, self._data.encoding)
         in_file = source.column(self._measure.column).values
-        known = {code: self._labels.get(fold(label.strip())) for code, label in in_file.items()}
+        known = {
+            code: self._labels.get(fold(without_code(label, code)))
+            for code, label in in_file.items()
+        }
         return {fold(code): label for code, label in known.items() if label}
 
 

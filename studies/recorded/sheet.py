@@ -10,6 +10,8 @@ from doxa.adapters.settings import RecordedModel
 from doxa.errors import InputError, blaming, suggest
 from doxa.studies.conditions import RowCondition
 from doxa.studies.readers import canonical, open_source
+from doxa.studies.readers.codes import fold
+from doxa.studies.readers.numerals import holds_only_numbers
 
 ROW = "_row"
 _PAIRS_COMPARED = 200
@@ -25,7 +27,6 @@ class Sheet:
         self.columns = [column.name for column in self._source.columns]
         self._taken: set[str] = set()
         """The columns that were read as replies, or as whose they are."""
-        self._keys = {_key(name) for name in self.columns}
         with blaming("columns"):
             self.given = {k: self._source.column(v).name for k, v in settings.columns.items()}
         """The columns that the study names, by what they hold."""
@@ -36,7 +37,7 @@ class Sheet:
 
     def own(self, name: str) -> str | None:
         """The column of this name, in any letter case."""
-        return self._source.column(name).name if _key(name) in self._keys else None
+        return self._source.column(name).name if self._source.matches(name) else None
 
     def require(self, name: str) -> str:
         if column := self.find(name):
@@ -54,29 +55,30 @@ class Sheet:
 
         Of those that `where` picks, they are the ones whose `model` has its name, if any has.
         """
-        with blaming("where"):
-            where = RowCondition(self._where) if self._where else None
-            tested = {name: self._source.column(name) for name in where.names} if where else {}
         model = self.present("model")
-        cells = self._source.read(
-            [*columns.values(), *model.values(), *(column.name for column in tested.values())]
-        )
-        rows = cells.select(
-            **{name: cells[column] for name, column in {**columns, **model}.items()}
-        )
+        named = {**columns, **model}
+        cells = self._source.read(list(named.values()), as_written=True)
+        # In a column of numbers, a comma may be the decimal mark. Doxa's exports have no such.
+        numeric = [
+            column
+            for name, column in named.items()
+            if name != "shown" and "step" not in named and holds_only_numbers(cells[column])
+        ]
+        if numeric:
+            cells = cells.with_columns(self._source.read(numeric))
+        rows = cells.select(**{name: cells[column] for name, column in named.items()})
         rows = rows.with_row_index(ROW, offset=1)
-        if where:
-            codes = cells.select(
-                canonical(cells[name]) for name in {c.name for c in tested.values()}
-            )
+        if self._where:
             with blaming("where"):
-                rows = rows.filter(where.holds(codes if tested else cells, tested))
-            if rows.is_empty():
-                raise InputError(f"where: no row of {self.name} meets the condition.")
+                rows = self._picked(rows, RowCondition(self._where))
         self._taken = set(columns.values()) - {self.own("run")}
         names = rows["model"].drop_nulls().unique() if model else ()
-        own = [name for name in names if _key(name) == _key(self._model)]
+        own = [name for name in names if fold(name.strip()) == fold(self._model)]
         return rows.filter(pl.col("model").is_in(own)) if own else rows
+
+    def decisions(self) -> list[str]:
+        """What was decided in reading it, such as its encoding and the rows left out."""
+        return [f"{self.name}: {sentence}" for sentence in self._source.decisions()]
 
     def refuse(self, rows: pl.DataFrame, bad: pl.Expr, column: str, cause: str) -> None:
         for row, value in rows.filter(bad).select(ROW, column).head(1).iter_rows():
@@ -96,20 +98,24 @@ class Sheet:
         if not again.is_empty():
             self.refuse(again, pl.lit(True), "unit", f"is answered twice; {self._advice(again)}")
 
+    def _picked(self, rows: pl.DataFrame, where: RowCondition) -> pl.DataFrame:
+        tested = {name: self._source.column(name) for name in where.names}
+        cells = self._source.read([column.name for column in tested.values()] or self.columns[:1])
+        rows = rows.filter(where.holds(pl.DataFrame(list(map(canonical, cells))), tested))
+        if rows.is_empty():
+            raise InputError(f"no row of {self.name} meets the condition.")
+        return rows
+
     def _advice(self, again: pl.DataFrame) -> str:
         """Names the column in which the repeated rows differ most often from the first."""
-        whole = self._source.read([name for name in self.columns if name not in self._taken])
-        few = [column.name for column in whole if column.n_unique() <= _MAX_SETUPS]
-        first, later = (whole[few][again[name] - 1] if few else whole for name in ("first", ROW))
+        whole = self._source.read(self.columns, as_written=True)
+        few = [c.name for c in whole if c.name not in self._taken and c.n_unique() <= _MAX_SETUPS]
+        first, later = whole[again["first"] - 1], whole[again[ROW] - 1]
         differing = {name: float((first[name] != later[name]).sum()) for name in few}
         best = max(few, key=differing.__getitem__, default=None)
         if best is None or differing[best] < len(again) / 2 or first[best][0] is None:
             return "a column arm or repeat tells such apart, and `where` picks some rows"
         return f"to score one {best}, add {_where(best, first[best][0])}"
-
-
-def _key(name: str) -> str:
-    return "_".join(name.casefold().split())
 
 
 def _where(column: str, value: str) -> str:

@@ -6,10 +6,9 @@ from contextlib import suppress
 import orjson
 import polars as pl
 
-from doxa.adapters.types import Reply
 from doxa.studies.orders import order_in, places
 from doxa.studies.predict.prompts import Wording
-from doxa.studies.predict.reader import read_in_any_order
+from doxa.studies.predict.reader import goes_by_order
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import Sheet
 from doxa.studies.variables import Measure
@@ -60,8 +59,8 @@ def doubt_about_letters(
     if unknown["text"].n_unique() > _TRIED_FOR_LETTERS:
         unknown = unknown.sample(_TRIED_FOR_LETTERS, seed=0)
     texts = unknown["text"].unique(maintain_order=True)
-    for wording in {wording.labels: wording for wording in wordings if wording.marks}.values():
-        if (text := next((text for text in texts if _goes_by_order(wording, text)), None)) is None:
+    for wording in {(wording.labels, wording.prompt): wording for wording in wordings}.values():
+        if (text := next((text for text in texts if goes_by_order(wording, text)), None)) is None:
             continue
         if "step" in rows.columns:
             cause = (
@@ -70,19 +69,14 @@ def doubt_about_letters(
             )
             sheet.refuse(unknown, (pl.col("text") == text) & ~unprompted(rows), "text", cause)
         question = wording.question
-        meanings = some(list(map("{} = {}".format, wording.marks, question.options or ())), 3)
         return (
-            f"{sheet.name} answers {question.name} in {wording.labels}, and does not say in what "
-            f"order the options were shown. They are read in the study's order ({meanings}). If "
-            "the options were shuffled, as Doxa shuffles them, the figures are wrong: add a "
-            "column `shown`. If not, say so with counterbalance = false."
+            f"{sheet.name} answers {question.name} by letters or numbers, and does not say in what "
+            "order the options were shown. They are read in the study's order "
+            f"({some(question.options or (), 3)}). If the options were shuffled, as Doxa shuffles "
+            "them, the figures are wrong: add a column `shown`. If not, say so with "
+            "counterbalance = false."
         )
     return None
-
-
-def _goes_by_order(wording: Wording, text: str) -> bool:
-    is_read = wording.read(Reply(text), wording.question.options or ()).status == "ok"
-    return is_read and read_in_any_order(wording, Reply(text)).status != "ok"
 
 
 def _names_in(cell: str) -> list[str]:

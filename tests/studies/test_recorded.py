@@ -177,12 +177,15 @@ def test_cells_that_could_be_codes_or_labels_are_not_read_silently(tmp_path):
 
 def test_a_number_that_marks_an_option_is_no_code(tmp_path):
     prompt = "{% for o in options %}{{ loop.index }}. {{ o }} {% endfor %}"
-    assert "high" not in variable(tmp_path, BACKWARDS, "1,1,1,1", LONG, prompt=prompt)[0]
+    for design in ({"prompt": prompt}, {"labels": "numbers"}):
+        answers, (caution,) = variable(tmp_path, BACKWARDS, "1,1,2,2", LONG, **design)
+        assert answers == ["low", "low", "high", "high"]
+        assert "in what order" in caution
 
 
 def test_codes_go_by_the_value_labels_of_the_survey_file(tmp_path):
     people = pd.DataFrame({"id": [1, 2], "x": [5, 3]})
-    labels = {"x": {3: "agree", 5: "disagree"}}
+    labels = {"x": {3: "3. agree", 5: "5. disagree"}}
     pyreadstat.write_sav(people, str(tmp_path / "people.sav"), variable_value_labels=labels)
     (tmp_path / "replies.csv").write_text("id,x\n1,3\n2,5\n")
     (path := tmp_path / "x.toml").write_text(
@@ -256,7 +259,7 @@ def test_letters_with_no_order_are_not_scored_silently(scored):
     text = f"{LONG}\n101,vote,Lee\n102,vote,Answer: B\n"
     answers, (caution,) = scored(text)
     assert said(answers)[1] == "Moss"
-    assert "A = Lee, B = Moss" in caution
+    assert "order (Lee, Moss)" in caution
     assert not scored(text, counterbalance=False)[1]
     with pytest.raises(InputError, match=r"data row 1: .* an order of the options that Doxa drew"):
         scored(f"{LONG},trial,step,try\n101,vote,B,0,answer,1\n")
