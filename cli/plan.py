@@ -26,6 +26,7 @@ def plan(study: StudyFile) -> None:
         section(bundle)
     _calls(found)
     _destinations(bundle)
+    _to_fill_in(bundle)
 
 
 def _rows(bundle: "Bundle") -> None:
@@ -160,3 +161,11 @@ def _destinations(bundle: "Bundle") -> None:
         lines.append(f"{name} sends to {host(model)}, with {key}: {'; '.join(parts)}.")
     terminal.heading("What leaves this computer")
     terminal.bullets(lines or ["Nothing."])
+
+
+def _to_fill_in(bundle: "Bundle") -> None:
+    from doxa.studies.placeholders import placeholders
+
+    if lines := placeholders(bundle.prepared.study, bundle.prepared.measures):
+        terminal.heading("To fill in before `doxa run`")
+        terminal.bullets(lines)

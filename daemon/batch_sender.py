@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from doxa.adapters.batches import Batches, QueueFull
-from doxa.adapters.failures import Rejected
+from doxa.adapters.failures import Rejected, Unreadable
 from doxa.adapters.prices import BATCH_SHARE
 from doxa.adapters.service import Service
 from doxa.adapters.types import CallError, RequestError, SetupError
@@ -20,6 +20,7 @@ from doxa.daemon.batch import Batch, Desk, Leftovers
 from doxa.daemon.budget import Budget
 from doxa.daemon.cost_watch import FIRST_REPLIES
 from doxa.daemon.errands import Errands
+from doxa.daemon.health import UNREADABLE_CALLS
 from doxa.daemon.hosted_sender import HostedSender, halt_reason
 from doxa.daemon.sending import Call, Outcomes, Pace
 from doxa.daemon.terms import PETTY_DOLLARS
@@ -303,10 +304,14 @@ class BatchSender:
             raise fault
         if errors and not batch.replies and all(isinstance(error, Rejected) for error in errors):
             raise SetupError(f"The service refuses the study's requests. {errors[0]}")
+        unreadable = [error for error in errors if isinstance(error, Unreadable)]
+        if len(unreadable) >= UNREADABLE_CALLS and not batch.replies:
+            raise SetupError(f"No reply of a batch could be read. {unreadable[0]}")
         again = []
         for call, error in left.failed:
             self._tries[call.key] += 1
-            if isinstance(error, RequestError) or self._tries[call.key] >= TRIES:
+            # A batch's reply is not damaged on its way, so buying it again would not help.
+            if isinstance(error, RequestError | Unreadable) or self._tries[call.key] >= TRIES:
                 self._outcomes.gave_up(call)
             else:
                 again.append(call)

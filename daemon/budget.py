@@ -79,6 +79,7 @@ class Budget:
         Beside others it also needs room for all of them to run away. So near the cap they go one
         at a time, and a server that bills more than it should can pass it by one request at most.
         """
+        await self._writer.able.wait()  # Nothing is bought that could not be stored.
         await self.wait_for_room(worst)
         while self._holds and not self.fits((worst or 0) + runaway + self._runaway):
             self._freed.clear()

@@ -9,6 +9,7 @@ import polars as pl
 
 from doxa.adapters.types import CallError, Reply
 from doxa.daemon.backends import Backends
+from doxa.daemon.filtering import REFUSAL, Blocked, has_answered
 from doxa.daemon.journal import Cause, Journal, Used
 from doxa.daemon.reuse import came_from
 from doxa.daemon.sending import Call, Outcomes, Pace
@@ -59,6 +60,7 @@ class Lane(Outcomes):
         self._sender = self._routes[None].sender
         self._pending: list[_Want] = []
         self._claimed: set[str] = set()
+        self._blocked = Blocked()
         self._open = 0
         self._masses: list[float] | None = None
         self._changed = asyncio.Event()
@@ -101,11 +103,16 @@ class Lane(Outcomes):
         self, call: Call, error: CallError, sent_at: float, cost: float | None = None
     ) -> None:
         self._journal.erred(self._claims[call.key][0].cause, error, sent_at, cost)
+        self._blocked.note(call, error, sent_at)
 
     def gave_up(self, call: Call) -> None:
         # Without its reader a reply stays unread, and does not leave the denominators.
         helper = self._claims[call.key][0].cause.ask.helper
-        self._deliver(call.key, Reply() if helper == "reader" else None, call.key)
+        if helper or not self._blocked.hold(call):
+            self._deliver(call.key, Reply() if helper == "reader" else None, call.key)
+        elif fault := self._blocked.fault():
+            self.halt(fault)
+        self._changed.set()
 
     def halt(self, reason: str) -> None:
         self._journal.halted(reason)
@@ -117,16 +124,21 @@ class Lane(Outcomes):
             await self._writer.read(lambda db: records.finished_trials(db, run, model))
         )
         self._masses = [] if done.is_empty() and not self._traits.recorded else None
+        self._blocked.answered = await self._writer.read(lambda db: has_answered(db, run, model))
         chunks = self._task.chunks(done["trial"])
         more, stride = True, 1
         while not self._stopping and (more or self._open):
             self._changed.clear()
+            for call, sent_at in self._blocked.refusals():
+                self.replied(call, REFUSAL, sent_at)
             room = self._sender.room()
             if room and more:
                 more = await self._start_trials(chunks, max(room, stride))
             if room and self._pending:
                 # While every reply is found stored, look up ever more at once.
                 stride = 1 if await self._resolve() else min(4 * max(stride, 16), MAX_LOOKUP)
+            elif room and (fault := self._blocked.fault(awaited=len(self._claimed))):
+                self.halt(fault)
             elif self._open or (more and not room):
                 await self._changed.wait()
 
@@ -179,7 +191,7 @@ class Lane(Outcomes):
         # A request that is needed anyway will tell, at no further cost.
         needed = sent.get(cause.ask.helper, ()) if route.prompt_replies else ()
         while not (served.known or self._stopping):
-            if any(call.key in self._claimed for call in needed):
+            if any(call.key in self._claimed and call not in self._blocked for call in needed):
                 self._changed.clear()
                 await self._changed.wait()
             elif fault := await served.ask(cause, self._journal, route.grace):
@@ -214,6 +226,7 @@ class Lane(Outcomes):
 
     def _deliver(self, key: str, reply: Reply | None, reply_key: str) -> None:
         self._claimed.remove(key)
+        self._blocked.ended(key, reply)
         for want in self._claims.pop(key):
             if want.owner.lane is not self:  # It must judge for itself whether the reply will do.
                 want.owner.lane._want_again(want)

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from doxa.daemon.client import Client
-from doxa.errors import InputError
+from doxa.errors import InputError, blaming
+
+if TYPE_CHECKING:
+    from doxa.daemon.bundle import Bundle
 
 Confirm = Callable[[str], None]
 """Is shown a large cost, and raises to call the run off. Without one, the user has said yes."""
@@ -23,12 +27,20 @@ def launch(
     from doxa.daemon.history import placed
     from doxa.daemon.preparation import prepare, with_model_files
     from doxa.daemon.quote import quote
+    from doxa.studies.placeholders import refuse_placeholders
     from doxa.studies.study_file import load_study
 
     study = load_study(path)
     if not study.models:
         raise InputError(f"{path}: models: there is none to ask. Add a [models.NAME] table.")
-    found = placed(client, lambda ids: with_model_files(prepare(study, path, ids)), fresh=fresh)
+
+    def prepared(first_id: tuple[str, ...] | None) -> "Bundle":
+        bundle = prepare(study, path, first_id)
+        with blaming(path):
+            refuse_placeholders(bundle.prepared.study, bundle.prepared.measures)
+        return with_model_files(bundle)
+
+    found = placed(client, prepared, fresh=fresh)
     quoted = quote(client, found)
     running = [run.run for run in found.own if run.status == "running" and run != found.continued]
     if fresh and found.place.epoch is not None:

@@ -57,6 +57,7 @@ class Runner:
         self._settler = Settler(shared.writer, status, shared.large_settling)
         self._lanes: dict[str, tuple[Lane, Journal]] = {}
         self._again: set[str] = set()
+        self._lane_keys: dict[str, dict[str, str]] = {}
         self._stopping = self._leaving = False
         self._loaded = asyncio.Event()
         self._working = True
@@ -99,6 +100,8 @@ class Runner:
             return False
         for model in self.status.asked:
             changed = before[model.model] != self._bundle.prepared.study.models[model.model]
+            # A lane that began before its key was handed over is about to halt.
+            changed |= self._lane_keys.get(model.model, self._keys) != self._keys
             if (halted and (model.halted or self._stopping)) or (changed and not self._stopping):
                 self._again.add(model.model)
                 if model.model in self._lanes:
@@ -106,6 +109,13 @@ class Runner:
         self._stopping &= not halted
         self._changed.set()
         return True
+
+    def halt(self, name: str, reason: str) -> None:
+        for model in self.status.asked:
+            if model.model == name:
+                model.halted = model.halted or reason
+        if name in self._lanes:
+            self._lanes[name][0].stop()
 
     def refresh(self) -> None:
         """Bring the rates and the reasons for waiting up to date."""
@@ -174,7 +184,7 @@ class Runner:
 
     def _start(self, model: ModelStatus, lanes: asyncio.TaskGroup) -> None:
         self._again.remove(model.model)
-        model.halted = None
+        model.halted, self._lane_keys[model.model] = None, dict(self._keys)
         journal = Journal(self._writer, self.status.run, model, self._paid)
         epoch, cap_raises = self._stored.epoch, self._stored.cap_raises
         lane = Lane(

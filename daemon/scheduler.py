@@ -37,6 +37,7 @@ class Scheduler:
         self._keys: dict[int, dict[str, str]] = defaultdict(dict)
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._ending = asyncio.Event()
+        writer.on_bad_row = self._halt
         for status in stored:
             if status.status == "running":
                 self._start(status)
@@ -175,6 +176,10 @@ class Scheduler:
                 late.cancel()
             await asyncio.wait(tasks, timeout=DRAIN_SECONDS)
         await self._shared.accounts.close()
+
+    def _halt(self, run: int, model: str, reason: str) -> None:
+        if run in self._active:
+            self._active[run][0].halt(model, reason)
 
     def _status(self, run: int) -> RunStatus:
         return self._statuses.get(run) or pick(self._statuses.values(), run)

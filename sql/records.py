@@ -80,7 +80,7 @@ def finished_trials(db: Connection, run: int, model: str) -> pa.Table:
 def reopen_trials(db: Connection, run: int, status: str) -> int:
     """Forget the trials that have an answer with this status, so that they are asked again.
 
-    Those whose reader got no reply count as failed here.
+    Those whose reader got no reply count as failed here, like those with a doubtful refusal.
     """
     db.execute(
         """create temp table reopened as
@@ -88,7 +88,10 @@ def reopen_trials(db: Connection, run: int, status: str) -> int:
         union
         select model, trial from store.links
         anti join (select key from store.calls where error is null) using (key)
-        where run = $run and step = 'reader' and $status = 'failed'""",
+        where run = $run and step = 'reader' and $status = 'failed'
+        union
+        select model, trial from store.links
+        where run = $run and key like 'doubtful-%' and $status = 'failed'""",
         {"run": run, "status": status},
     )
     count: int = _value(db, "select count(*) from reopened", [])

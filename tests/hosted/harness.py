@@ -47,6 +47,8 @@ class Store:
                 0 as shortcut_threshold, '' as prepared"""
         )
         self.writes = 0
+        self.able = asyncio.Event()
+        self.able.set()
         self._rows = []
 
     def add_call(self, *row):
