@@ -223,10 +223,10 @@ class Client:
         except NoDaemon:  # it may also have left, being idle, just as it was asked
             pass
         from doxa.sql.damage import naming_damage
-        from doxa.sql.database import Locked, connect
+        from doxa.sql.database import Locked
 
         try:
-            db = connect(self.home.database, read_only=True)
+            db = _open_to_read(self.home.database)
         except Locked:
             with suppress(_Unreachable):  # a daemon may have started this moment
                 return served()
@@ -305,6 +305,20 @@ class _Unreachable(NoDaemon):
 
 class _HungUp(NoDaemon):
     """The client itself ended the connection."""
+
+
+def _open_to_read(path: Path) -> "DuckDBPyConnection":
+    from doxa.daemon.reserve import Reserve
+    from doxa.sql.database import Unopened, connect
+
+    with suppress(Unopened):
+        return connect(path, read_only=True)
+    # Recovering a log or upgrading the file takes room, and on a full disk a deletion starts here.
+    with suppress(OSError):
+        reserve = Reserve(path)
+        reserve.kept()  # so that no reply in it is cut off
+        reserve.lend()
+    return connect(path, read_only=True)
 
 
 def _statuses(response: Response) -> list[RunStatus]:

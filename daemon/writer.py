@@ -15,6 +15,7 @@ from doxa.daemon.commit_group import BAD_ROW, Fault, Group, Row, Sieve, not_yet_
 from doxa.daemon.holder import Holder
 from doxa.daemon.reserve import Reserve
 from doxa.errors import DoxaError
+from doxa.sql.damage import Damaged
 from doxa.sql.database import Locked, Unopened, transaction
 
 T = TypeVar("T")
@@ -241,8 +242,8 @@ class Writer:
         try:
             with self._holder.cursor(write=True) as db, transaction(db):
                 result = work(db)
-        except duckdb.Error as error:
+        except (duckdb.Error, Damaged) as error:
             # Only the checkpoint after it failed, and to do it again would store the rows twice.
-            if "COMMIT succeeded" not in str(error):
+            if "COMMIT succeeded" not in f"{error} {error.__cause__}":
                 raise
         return result

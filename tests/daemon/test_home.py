@@ -150,6 +150,10 @@ def test_a_full_disk_loses_no_reply_and_delete_makes_room(small_disk, server, en
         if ending == "kill":
             daemon.kill()
             wait_for_exit(daemon)
+            fill(small_disk)
+            with open(f"{doxa.home.database}.wal", "r+b") as log:  # torn after its last commit
+                log.truncate(log.seek(0, os.SEEK_END) + 512)
+            assert "recovered" in doxa("status").stderr
         else:
             doxa(ending)
         fill(small_disk)
