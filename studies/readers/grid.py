@@ -22,6 +22,7 @@ _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|mean|average|summe|(ins)?gesamt|mittelwert|ensemble|moyenne)\W*",
     re.IGNORECASE,
 )
+_DATE = re.compile(r"\d+[/.-]\d+[/.-]\d+")
 _JOIN = "\x1f"
 
 
@@ -151,6 +152,7 @@ class _Grid:
                 pl.exclude("cells"),
                 lead=cells.str.head(200).str.splitn(_JOIN, 2).struct[0].str.strip_chars(),
                 span=cells.str.count_matches(_JOIN, literal=True) + 1,
+                has_more_words=cells.str.contains(f"{_JOIN}[^{_JOIN}]*\\p{{L}}{{2}}"),
                 is_header=cells.is_in(headers.implode()),
             )
             .collect(engine="streaming")
@@ -185,24 +187,24 @@ class _Grid:
 
 def _last_respondent(rows: pl.DataFrame) -> int:
     """The place of the last row above the totals and notes that end a sheet."""
-    tail = rows.tail(HEAD_ROWS)
-    # Whether the first column holds words is judged on rows that cannot be closing ones.
+    # The first column is judged on rows that cannot be closing ones.
     above = rows.filter(pl.col("span") > 1).head(max(rows.height // 2, 1))["first"]
     is_worded = above.str.contains(r"\p{L} +\p{L}").any()
     is_numbered = above.str.contains("^[0-9]+$").all() and above.n_unique() == len(above) >= 3
-    usual_span = rows["span"].median()
+    usual_span = rows.select(pl.col("span").median()).item()
     place = rows.height - 1
-    for lead, first, span in tail.select("lead", "first", "span").reverse().iter_rows():
-        if (rows["first"].head(place) == lead).any() and span > 1:
+    for row in rows.tail(HEAD_ROWS).reverse().iter_rows(named=True):
+        lead, span = row["lead"], row["span"]
+        # A respondent who broke off has a first cell like others', and little else.
+        recurs = ((rows["first"] == lead) & (rows["span"] > 1)).head(place).any()
+        if recurs or is_blank(lead) or is_non_answer(lead) or _DATE.match(lead):
             break
-        is_prose = bool(re.search(r"[^\W\d]{3}", lead)) and " " in lead and not is_non_answer(lead)
-        is_short = span <= _MOST_NOTE_CELLS and isinstance(usual_span, float) and span < usual_span
-        is_note = is_prose and bool(first) and (span == 1 or (is_short and not is_worded))
-        # Under a column of running numbers, a word names a figure such as a mean.
-        is_label = is_numbered and bool(first) and not re.search("[0-9]", first)
-        if is_blank(lead) or is_non_answer(lead) or (above == lead).any():
-            break
-        if not (_TOTAL.fullmatch(lead) or is_note or is_label):
+        is_prose = " " in lead and re.search(r"[^\W\d]{2}", lead)
+        is_short = span == 1 or (span <= _MOST_NOTE_CELLS and span < usual_span and not is_worded)
+        # Under running numbers, a word with only figures beside it is such as "Median".
+        is_summary = is_numbered and not re.search("[0-9]", lead) and not row["has_more_words"]
+        starts_row = bool(row["first"])
+        if not (_TOTAL.fullmatch(lead) or (starts_row and (is_summary or (is_prose and is_short)))):
             break
         place -= 1
     return place

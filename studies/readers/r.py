@@ -143,6 +143,7 @@ class _Frame:
         classes = _plain_attribute(vector, "class")
         if "factor" in classes:
             levels = canonical_codes(filter(None, self.attribute(vector, "levels")))
+            levels = [level for level in levels if level]
             return Column(name, label, levels=levels, ordered="ordered" in classes)
         values = {}
         labelled = attributes.get("labels") or attributes.get("value.labels")

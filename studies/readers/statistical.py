@@ -29,6 +29,8 @@ FORMATS = {
     ".xpt": "read_xport",
 }
 _PROGRAMS = {"read_sav": "an SPSS", "read_por": "an SPSS", "read_dta": "a Stata"}
+_UNSTATED = ("read_dta", "read_xport")
+"""These formats have no place for the name of an encoding."""
 _FIRST_UTF8_RELEASE = 118
 _HELD_BACK = re.compile(r"(?:cp|windows)[-_]?(125[58])", re.IGNORECASE)
 """Hebrew and Vietnamese. iconv holds each letter back in case an accent follows, and ReadStat never
@@ -118,10 +120,14 @@ class _File:
         if found and _HELD_BACK.fullmatch(found.encoding):
             self.given = found.encoding
             return self._as_given(options)
-        if found is None and self.reader != "read_por":
-            found = self._try(WESTERN, options) or self._try(UTF8, options)
-        elif found and (found.encoding != WESTERN or self.reader != "read_dta"):
+        if self.reader not in _UNSTATED:
+            if found is None:
+                raise InputError(
+                    f"{self.path.name} has text in another encoding than it states: {NAME_IT}."
+                )
             return found
+        if found is None:
+            found = self._try(WESTERN, options) or self._try(UTF8, options)
         if found is None:
             raise InputError(f"{self.path.name} has text in an unknown encoding: {NAME_IT}.")
         return self._borne_out(found, options) if found.encoding == WESTERN else found

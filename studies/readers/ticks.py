@@ -48,8 +48,10 @@ def ticks_in(cells: pl.Series, column: Column, names: Collection[str]) -> Ticks:
         return Ticks.EVIDENT  # no number is written 1,2,3 or 1 2
     firsts = {codes[0] for codes in lists}
     later = {code for codes in lists for code in codes[1:]}
-    if len(alone | firsts | later) > _MOST_BOXES or 0 in firsts | later:
+    if len(alone | firsts | later) > _MOST_BOXES:
         return Ticks.NONE
+    if 0 in firsts | later:  # few boxes have the code 0, and many decimals start so
+        return Ticks.POSSIBLE if firsts | later <= alone and later != {5} else Ticks.NONE
     if later == {5} and len(firsts) > 1:  # half points
         return Ticks.NONE
     recur = _mostly_in(firsts, alone) and _mostly_in(later, alone | firsts)

@@ -151,3 +151,13 @@ def write_gallup(path, size=120):
     coded = {name: dict(enumerate(words, 1)) for name, words in labels.items()}
     pyreadstat.write_dta(frame, str(path), variable_value_labels=coded)
     return path
+
+
+def qualtrics(path, *columns):
+    """Each column is a name, a question and its cells."""
+    cells = [
+        [name, question, f'{{"ImportId":"QID{n}"}}', *answers]
+        for n, (name, question, answers) in enumerate(columns)
+    ]
+    path.write_text(as_text(zip(*cells, strict=True)), "utf-8")
+    return path

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from doxa.errors import InputError
-from doxa.studies.non_answers import is_non_answer
+from doxa.studies.non_answers import is_non_answer, non_answers
 from doxa.studies.nonresponse import odd_numbers
 from doxa.studies.variables import Variable
 from tests.data.files import load, write_columns
@@ -245,3 +245,98 @@ def test_real_declared_codes_and_thermometers(reference):
     assert (ages.max(), ages.null_count()) == (89, 6)
     survey = load(reference / "formats/nes1992_example.dta", "[variables.prebush]")
     assert survey.measures["prebush"].options is None
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "[VOL. DO NOT READ] Don't know/Refused",
+        "(VOL.) Refused",
+        "DO NOT READ: Don't know",
+        "Refused [INTERVIEWER: probe once]",
+        "(VOL) (Don't know)",
+        "NA WHETHER REGISTERED",
+        "KEINE ANGABE",
+        "WEISS NICHT",
+        "weiß nicht",
+        "TNZ: SPLIT",
+        "NICHT GENERIERBAR",
+        "DATENFEHLER: MFN",
+        "[-5] in Fragebogenversion nicht enthalten",
+        "[-8] Frage in diesem Jahr nicht Teil des Frageprogramms",
+        "Interview abgebrochen",
+        "trifft nicht zu",
+        "k.A.",
+        "(NSP)",
+        "Ne se prononce pas",
+        "Non concerné(e)",
+        "[Ne pas lire] Refus",
+        "Non-réponse",
+        "N.S.",
+        "N.C.",
+        "NS/NC",
+        "(NO LEER) N.S., duda",
+        "No sabe / No contesta",
+        "998. (NO LEER) No sabe",
+        "No recuerda",
+        "CONSENT_REVOKED",
+        "DATA_EXPIRED",
+        "Not asked (NASK)",
+        "[not completed]",
+    ],
+)
+def test_the_non_answers_of_large_surveys_and_platforms(label):
+    assert non_answers({label, "Yes", "No"}) == {label}
+
+
+@pytest.mark.parametrize(
+    ("labels", "found"),
+    [
+        (["(VOL) Both", "(NO LEER) Regular", "Other (don't know which)", "Keine"], []),
+        (["No sabe leer ni escribir", "Ne sait pas lire", "Kein Abschluss", "NA beer"], []),
+        (["trifft voll zu", "trifft eher nicht zu", "trifft nicht zu"], []),
+        (["Trifft zu", "[-2] trifft nicht zu"], ["[-2] trifft nicht zu"]),
+        (["NC", "NY", "SC", "TX", "Refused"], ["Refused"]),
+        (["N.C.", "N.Y.", "N.J.", "S.C."], []),
+        (["PP", "IU", "CC", "N.S.", "N.C."], ["N.S.", "N.C."]),
+        (["Sí", "No", "NS", "NC"], ["NS", "NC"]),
+        (["Split", "Zagreb"], []),
+        (["ja", "Split", "keine Angabe"], ["Split", "keine Angabe"]),
+        (["NI", "UNK", "Yes"], ["NI", "UNK"]),
+    ],
+)
+def test_a_label_is_judged_beside_the_others(labels, found):
+    assert non_answers(labels) == set(found)
+
+
+def test_a_non_answer_that_no_one_gave_is_no_option(code):
+    survey = code([1, 2], labels={1: "Ja", 2: "Nein", 3: "Teils", 4: "(nicht vorlesen) weiß nicht"})
+    assert survey.measures["x"].options == ("Ja", "Nein", "Teils")
+
+
+def test_codes_keep_their_leading_zeros_and_ids_do_not(tmp_path):
+    zips = [f"{2124 + 150 * n:05}" for n in range(70)]
+    path = write_columns(tmp_path / "s.csv", id=[f"{n:03}" for n in range(70)], x=zips)
+    survey = load(path, "[variables.x]\nmissing = ['02274']", "id = 'id'")
+    assert cells(survey) == [None if each == "02274" else each for each in zips]
+    assert survey.measures["x"].options[:2] == ("02124", "02424")
+    assert survey.rows["_unit"][7] == "7"
+    assert cells(load(path, "[variables.x]", "where = 'x > 10000'"))[0] == "10074"
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "keys", "values"),
+    [
+        ("x", ["007", "012"], "", ["007", "012"]),
+        ("x", ["02124", "SW1A"], "", ["02124", "SW1A"]),
+        ("state", ["06", "36"], "", ["06", "36"]),
+        ("zip", ["02124", "2124"], "", ["02124", "02124"]),
+        ("x", ["09", "35"], "", [9, 35]),
+        ("x", ["007", "12"], "", [7, 12]),
+        ("income", ["025000", "130000"], "", [25_000, 130_000]),
+        ("x", ["025", "130"], "range = [0, 200]", [25, 130]),
+    ],
+)
+def test_a_padded_quantity_is_still_a_number(tmp_path, name, written, keys, values):
+    path = write_columns(tmp_path / "s.csv", n=[1, 2], **{name: written})
+    assert cells(load(path, f"[variables.x]\ncolumn = '{name}'\n{keys}")) == values

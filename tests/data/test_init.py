@@ -6,13 +6,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.cli.init import init
+from doxa.cli.plan import plan
 from doxa.cli.variables import variables
 from doxa.daemon.preparation import prepare
 from doxa.errors import InputError
 from doxa.studies import toml_text
+from doxa.studies.placeholders import placeholders, refuse_placeholders
 from doxa.studies.presets import PRESETS
 from doxa.studies.study_file import load_study
-from tests.data.files import SAVERS, respondents, write_columns, write_gallup, write_images
+from tests.data.files import (
+    SAVERS,
+    qualtrics,
+    respondents,
+    write_columns,
+    write_gallup,
+    write_images,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -158,3 +167,136 @@ def test_both_gss_files_give_the_same_people(reference):
 )
 def test_real_files_give_a_study_with_no_option(reference, name):
     assert len(drafted(reference / name).task.trials) > 0
+
+
+PRIVATE = {
+    "IPAddress": ["10.100.100.101", "10.100.100.102"],
+    "Q7": ["ann@example.org", "bob@example.org"],
+    "Q8": ["2001:db8::7334", "2001:db8::7335"],
+    "Q9": ["12 Elm Street", "Hauptstraße 5"],
+    "Q10": ["47.3769 8.5417", "46.9480 7.4474"],
+    "RecipientFirstName": ["Annika", "Bartek"],
+    "Please tell us your last name, for the prize draw": ["Okafor", "Larsen"],
+    "LocationLatitude": ["47.3769", "46.9481"],
+    "workerId": ["AXKQW", "BZRTP"],
+    "Nachname": ["Huber", "Meier"],
+}
+
+
+def test_nothing_that_identifies_a_person_is_picked_or_printed(capsys):
+    columns = {name: cells * 4 for name, cells in PRIVATE.items()}
+    columns["Q11"] = [f"Person {letter}" for letter in "abcdefgh"]
+    path = write_columns(Path("s.csv"), **columns, sex=["f", "m"] * 4, car=["Yes", "No"] * 4)
+    design = drafted(path).prepared.study.design
+    assert (design.persona, design.ask) == (("sex",), ("car",))
+    init(path, persona=list(columns), ask=["car"], output=Path("named.toml"))
+    shown = (
+        capsys.readouterr().out + Path("study.toml").read_text() + Path("named.toml").read_text()
+    )
+    assert [cell for cells in columns.values() for cell in cells if cell in shown] == []
+    assert "range" not in shown
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        ["Submission id", "Status", "Reviewed at", "Completion code", "Total approvals"],
+        ["redcap_event_name", "redcap_repeat_instrument", "intake_complete"],
+        ["start", "today", "deviceid", "_validation_status", "ReviewState", "FormVersion"],
+        ["Collector ID", "Custom Data 1", "DistributionChannel", "UserLanguage", "Timestamp"],
+    ],
+)
+def test_a_platforms_own_columns_are_not_picked(records):
+    columns = {
+        name: ["a", "b"] * 3 for name in (*records, "What is your gender?", "Student status")
+    }
+    design = drafted(write_columns(Path("s.csv"), **columns)).prepared.study.design
+    assert (design.persona, design.ask) == (("What_is_your_gender",), ("Student_status",))
+
+
+def test_marks_for_withheld_data_and_slips_go_under_missing():
+    ages = [*range(20, 50), "CONSENT_REVOKED", "forty"]
+    jobs = [*["Yes", "No"] * 15, "CONSENT_REVOKED", "DATA_EXPIRED"]
+    path = write_columns(Path("s.csv"), Age=ages, **{"At work, or not?": jobs})
+    variables = drafted(path, persona=["Age"], ask=["At work, or not?"]).prepared.study.variables
+    assert [variable.missing for variable in variables.values()] == [
+        ("CONSENT_REVOKED", "forty"),
+        ("CONSENT_REVOKED", "DATA_EXPIRED"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"id": [1, 2], "email": ["a@b.org", "c@d.org"]}, {}, 'in place of "COLUMN"'),
+        ({"a": [1, 2], "b": ["", ""]}, {"persona": ["a"], "ask": ["b"]}, "no row has an answer"),
+    ],
+)
+def test_a_study_is_written_even_where_it_cannot_be_finished(columns, options, message):
+    with pytest.raises(InputError, match=message):
+        drafted(write_columns(Path("s.csv"), **columns), **options)
+    assert "# FILL IN" in Path("study.toml").read_text()
+
+
+def to_fill_in(*edits, more=""):
+    path, text = Path("edited.toml"), Path("study.toml").read_text()
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new)
+    path.write_text(text + more)
+    prepared = prepare(load_study(path), path).prepared
+    return [line.partition(":")[0] for line in placeholders(prepared.study, prepared.measures)]
+
+
+def test_placeholders_are_refused_until_each_is_filled_in():
+    path = write_columns(Path("s.csv"), Q1=[1, 2] * 3, Q23=[2, 3, 3] * 2)
+    prepared = drafted(path, persona=["Q1"], ask=["Q23"]).prepared
+    with pytest.raises(InputError, match=r'(?s)"Q23\?" is only .* options 2, 3 are only codes'):
+        refuse_placeholders(prepared.study, prepared.measures)
+    persona = ('says = "Q1: {}."', 'says = "I have {} cars."')
+    question = ('question = "Q23?"', 'question = "Do you cycle?"')
+    values = ('2 = "2", 3 = "3"', '2 = "Yes", 3 = "No"')
+    assert to_fill_in(question, values) == ["variables.Q1.says", "variables.Q1.values"]
+    assert to_fill_in(persona, question) == ["variables.Q23.values"]
+    assert to_fill_in(persona, values) == ["variables.Q23.question"]
+    assert to_fill_in(persona, question, values) == []
+    for own in ("How many bicycles have you?", "Rate it from 2 to 3."):
+        assert to_fill_in(persona, (question[0], f'question = "{own}"')) == []
+    hosted = '[models.m]\napi = "openai"\nmodel = "NAME"'
+    assert to_fill_in(persona, question, values, more=hosted) == ["models.m.model"]
+
+
+def test_no_wording_is_needed_where_no_model_sees_it():
+    drafted(write_columns(Path("s.csv"), Q1=[1, 2], Q23=[2, 3]), persona=["Q1"], ask=["Q23"])
+    write_columns(Path("r.csv"), unit=[1, 2], question=["Q23"] * 2, text=[2, 3])
+    assert to_fill_in(more='[models.m]\nrecorded = "r.csv"') == []
+    assert to_fill_in(("[design]", '[design]\nprompt = "In class {{ Q1 }}, 2 or 3?"')) == []
+
+
+def test_a_numeric_export_needs_words_for_its_codes():
+    age, boxes = ("Q1", "How old are you?", [1, 2] * 2), ("Q2", "How?", [1, "1,2", 2, 1])
+    bundle = drafted(qualtrics(Path("s.csv"), age, boxes), persona=["Q1"], ask=["Q2"])
+    assert bundle.prepared.measures["Q2"].options == ("1", "2", "1,2")
+    assert to_fill_in() == ["variables.Q2.values", "variables.Q1.values"]
+
+
+def test_an_ordered_factor_is_a_scale_and_a_postcode_reaches_the_prompt(capsys):
+    data = Path(__file__).with_name("r") / "people.rds"
+    trust = drafted(data, persona=["zip"], ask=["trust"]).prepared.measures["trust"]
+    assert (trust.options, trust.ordered) == (("low", "middling", "high"), True)
+    Path("study.toml").write_text(
+        Path("study.toml").read_text().replace("sample = 200", "where = 'id = 1'")
+    )
+    plan(Path("study.toml"))
+    assert "Zip: 02124." in capsys.readouterr().out
+
+
+def test_a_preset_finds_a_label_files_own_column_of_images(capsys):
+    names = [f"2{n}_0_0_2020{n}.jpg" for n in range(3)]
+    path = write_columns(Path("s.csv"), filename=names, database=["utk"] * 3)
+    init(path, "utkface")
+    assert "None of its images is in" in capsys.readouterr().out
+    write_images(Path("faces"), names)
+    assert drafted(path, "utkface").inputs["rows"]["_unit"].to_list() == names
+    init(write_columns(Path("t.csv"), a=[1], b=[2]), "cacd")
+    assert "lacks the preset's columns file" in capsys.readouterr().out
