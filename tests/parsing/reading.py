@@ -1,6 +1,9 @@
 """Read one reply, as the predict task would."""
 
+import re
+import tomllib
 from functools import cache
+from pathlib import Path
 
 from doxa.adapters.types import Reply
 from doxa.studies.language import ENGLISH, Language
@@ -8,31 +11,13 @@ from doxa.studies.predict.prompts import Wording, interview
 from doxa.studies.spec import Design
 from doxa.studies.variables import Measure
 
-GERMAN = Language(
-    statements=[
-        "Zweitstimme ... {}", "{} ... Zweitstimme", "zweite* Stimme ... {}",
-        "{} ... zweite* Stimme", "Stimme* ... {}", "{} ... Stimme", "{} ... gewählt",
-        "{} ... gestimmt",
-    ],
-    negations=[
-        "nicht", "nie", "niemals", "kein*", "weder", "nein", "hätte", "wenn", "falls", "ob",
-        "gegen",
-    ],
-    conjunctions=["und", "oder", "aber", "sondern", "weil", "da", "denn"],
-    refusals=["als KI", "kann ich nicht beantworten"],
-    decimal_mark=",",
-)  # fmt: skip
-PARTIES = {
-    "CDU/CSU": ["Union"],
-    "SPD": ["Sozialdemokrat*"],
-    "Bündnis 90/Die Grünen": ["Grüne*", "Bündnis*"],
-    "FDP": ["Freie* Demokrat*"],
-    "Die Linke": ["Linke", "Linken", "Linkspartei"],
-    "AfD": ["Alternative für Deutschland"],
-    "Andere Partei": ["Kleinpartei", "Piraten*"],
-    "Ungültig gewählt": [],
-    "Nicht gewählt": ["keine Partei gewählt", "keine Stimme abgegeben", "Stimme nicht abgegeben"],
-}
+MANUAL = (Path(__file__).parents[2] / "docs" / "reading-replies.md").read_text()
+GERMAN_STUDY = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[-1]
+"""The manual's example, so that what is tested and measured is what users copy."""
+_STUDY = tomllib.loads(GERMAN_STUDY)
+_VOTE = _STUDY["variables"]["zweitstimme"]
+GERMAN = Language(**_STUDY["language"])
+PARTIES = {party: _VOTE["aliases"].get(party, []) for party in _VOTE["values"].values()}
 
 
 def measure(name="vote", **keys):

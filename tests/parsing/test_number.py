@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.parsing.reading import measure, outcome, wording
+from tests.parsing.reading import GERMAN, measure, outcome, wording
 
 
 def read(text, bounds=(0, 100), finish="stop"):
@@ -44,6 +44,16 @@ def test_reads_numbers_and_never_clips_or_guesses(text, expected):
         ("7 out of 10", None, 7),
         ("1/2", None, "off_target"),
         ("−2", (-3, 3), -2),
+        ("1e+05", None, 100_000),
+        ("-1.11213602986826e-05", (-1, 10), -1.11213602986826e-05),
+        ("2.5E-1", (-1, 10), 0.25),
+        ("45 000 €", None, 45_000),
+        ("45.000", (0, 500_000), "off_target"),
+        ("45.000", (0, 100), 45),
+        ("3 Millionen", None, "off_target"),
+        ("1 x 10^5", None, "off_target"),
+        ("$4,000 a month", None, "off_target"),
+        ("٣٫٥", (0, 10), 3.5),
     ],
 )
 def test_amounts_and_scales(text, bounds, expected):
@@ -59,6 +69,28 @@ def test_a_cut_number_is_never_trusted(number, form, data):
     assert int(whole) == number
     assert read(text[: data.draw(st.integers(0, len(text)))], None, "length") == "truncated"
     assert read(f"{text}. That is bec", None, "length") == whole
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("3,5", 3.5), ("3.5", 3.5), ("0.125", 0.125), ("45.000", 45_000), ("1.234,50 €", 1234.5),
+        ('{"answer": 1.125}', 1.125), ("45,000", "off_target"), ("1.234.5", "off_target"),
+    ],
+)  # fmt: skip
+def test_a_decimal_comma(text, expected):
+    assert outcome(wording(measure(range=(0, 10**6)), GERMAN), text) == expected
+
+
+@given(st.floats(-1e15, 1e15).filter(lambda x: not 0 < abs(x) < 1e-99), st.sampled_from("eE"))
+def test_a_number_is_read_as_a_program_writes_it(number, form):
+    text = f"{number:.12{form}}"
+    assert read(text, None) == float(text)
+
+
+@given(st.integers(0, 100), st.sampled_from("٠۰०০๐０"))
+def test_digits_of_any_script_are_digits(number, zero):
+    assert read("".join(chr(ord(zero) + int(digit)) for digit in str(number))) == number
 
 
 @given(st.text() | st.text("0123456789.,-k$ /to"))

@@ -21,7 +21,11 @@ def read(text, options=("Clinton", "Trump"), finish="stop", **keys):
         "| Option | Share |\n|---|---|\n| A | 40% |\n| B | 60% |", "40% Clinton, 60% Trump",
         "About 40% voted for Clinton and 60% for Trump.", "[0.4, 0.6]", "A,40\nB,60",
         "<think>A: 10%</think>In 2016:\nA: 40% (down from 45%)\nB: 60%", "A: 39.2%\nB: 58.8%",
-        "Clinton (40%)\nTrump (60%)",
+        "Clinton (40%)\nTrump (60%)", "A: 40,0 %\nB: 60,0 %", "A: 4e-01\nB: 6e-01",
+        "A: ٤٠٪\nB: ٦٠٪",
+        "1. Clinton: 40 people\n2. Trump: 60 people", "Shares: A: 40%\nB: 60%<eos>",
+        "A. Clinton: 40% - they like her record\nB. Trump: 60% - they want change",
+        "Clinton: approximately 40%\nTrump: around 60%", "A: 40 people (40%)\nB: 60 people (60%)",
     ],
 )  # fmt: skip
 def test_reads_shares(text):
@@ -35,11 +39,22 @@ def test_reads_shares(text):
     [
         "A: 100%", "A: 40%\nB: 40%", "A: 70%\nB: 70%", "A: 0.4%\nB: 0.6%", "A: -10%\nB: 110%",
         "A: 40%\nB: 60%\nA: 50%\nB: 50%", "A. Trump: 40%\nB. Clinton: 60%", "A: 0\nB: 0", "Trump",
-        "[0.2, 0.2, 0.6]",
+        "[0.2, 0.2, 0.6]", "40% despise Clinton, 60% despise Trump", "A: 38-40%\nB: 60%",
+        "Not Clinton: 40%\nNot Trump: 60%", "40% odian a Clinton, 60% odian a Trump",
+        "Clinton: 40% would never vote for her\nTrump: 60% would never vote for him",
+        "Clinton is 40 years old.\nTrump is 60 years old.",
     ],
 )  # fmt: skip
 def test_incomplete_or_contradictory_shares_are_off_target(text):
     assert read(text).status == "off_target"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1: 40%\n2: 60%", "2. Trump: 60\n1. Clinton: 40", '{"1": 40, "2": 60}', "1. 40%\n2. 60%"],
+)
+def test_shares_of_numbered_options(text):
+    assert read(text, labels="numbers").probabilities == pytest.approx([0.4, 0.6])
 
 
 def test_statuses():

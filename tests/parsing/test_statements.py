@@ -165,6 +165,7 @@ def test_the_questions_own_words_state_an_answer(keys, text, expected):
         ("Dass ich SPD gewählt habe, stimmt nicht.", "off_target"),
         ("Antwort: nie SPD", "off_target"),
         ("Ich hätte die FDP gewählt.", "off_target"), ("Habe ich SPD gewählt?", "off_target"),
+        ("Mein Mann hat AfD gewählt.", "off_target"), ("Ich würde die SPD wählen.", "SPD"),
         ("Ich habe die SPD und die FDP gewählt.", "off_target"),
         ("Ich mag die SPD und habe gewählt.", "off_target"), ("Als KI wähle ich nicht.", "refused"),
     ],

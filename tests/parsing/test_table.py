@@ -43,6 +43,7 @@ def read(text, asked=("Muslims", "Jews"), finish="stop"):
         "Muslims?\nJews?\nMuslims,30/100\nJews,70-75", '{"Muslims": 30, "Jews": 72.5}',
         '[{"group": "Muslims", "rating": 30},\n {"group": "Jews",\n "rating": 72.5}]',
         "<think>\nMuslims,1\n</think>Muslims,30\nJews,72.5", "item_6,30\nitem_8,72.5",
+        "Muslims،٣٠\nJews،٧٢٫٥", "Muslims,3e1\nJews,7.25e+01</s>Jews,1",
     ],
 )  # fmt: skip
 def test_reads_what_models_return(text):
@@ -54,7 +55,8 @@ def test_reads_what_models_return(text):
     [
         "", "Jews,", "Jews,N/A", "Jews,101", "Jews,-5", "Jews,7/10", "Jews,60,70", "Jews,60 or 70",
         "Jews,60\nJews,70", "Jews,over 60", "News,60", "Non-Jews,60", "Jews and Liberals,60",
-        "Jews,Liberals,60",
+        "Jews,Liberals,60", "Jews: 45-year-old, like me", "Jews,60, or maybe 70", "Jews,60?",
+        "Jews: 60 (not really)", "Jews: 2 of my friends",
     ],
 )  # fmt: skip
 def test_a_bad_row_is_off_target_alone(row):
@@ -101,6 +103,8 @@ def test_statuses():
 
 def test_a_bare_number_answers_only_a_single_item():
     assert read("72", ["Jews"]) == [72]
+    assert read("Two respondents, both warm.", ["Jews"]) == ["off_target"]
+    assert read("I would rate them 72.", ["Jews"]) == [72]
     assert read("72") == ["off_target"] * 2
 
 
