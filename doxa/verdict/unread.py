@@ -29,7 +29,7 @@ def _bounds(results: Results) -> Iterator[str]:
         f"""select * from unread_bounds join {QUESTIONS} using (run, arm, question)
         where run = $run and unread is not null
         order by unread desc, model, arm, examples, question,
-            decisive desc, highest desc, position"""
+            decisive desc, truth - lowest desc, position"""
     )
     series = grouped(rows, "model", "arm", "examples", "question").values()
     doubtful = [options for options in series if options[0]["decisive"]]

@@ -20,8 +20,6 @@ from doxa.studies.survey import UNIT
 from doxa.studies.task import Task
 from doxa.text import count, some
 
-_ROUNDING = 0.02
-"""How far past 1 rounded probabilities may add up."""
 _FEWEST_COPIES = 30
 """A good model may get fewer people all right."""
 
@@ -101,6 +99,9 @@ class _Loader:
     def _with_keys(self, rows: pl.DataFrame) -> pl.DataFrame:
         parts = [canonical(pl.col(name)) for name in rows.columns if name.startswith("unit ")]
         unit = pl.concat_str(parts, separator="-") if parts else pl.col(ROW).cast(pl.String)
+        # Digits that were typed in full width name the same unit.
+        known = unit.is_in(self.task.units[UNIT].implode())
+        unit = pl.when(known).then(unit).otherwise(canonical(unit.str.normalize("NFKC")))
         rows = rows.with_columns(unit=unit).drop_nulls("unit")
         if "arm" in rows.columns:
             rows = rows.with_columns(arm=canonical(pl.col("arm")))
@@ -160,7 +161,7 @@ class _Loader:
         sheet.refuse(rows, label.is_null(), "option", f"is none of {', '.join(options)}")
         rows = sheet.numbers(rows.with_columns(label), "probability", pl.Float64, 0, 1)
         sheet.refuse_repeated(rows, [*keys, "option"])
-        too_much = pl.col("probability").sum().over(keys) > 1 + _ROUNDING
+        too_much = pl.col("probability").sum().over(keys) > 1 + layouts.ROUNDING
         sheet.refuse(rows, too_much, "unit", "has probabilities that add up to more than 1")
         return rows
 
@@ -191,7 +192,13 @@ class _Loader:
 
     def _check_units(self, rows: pl.DataFrame) -> None:
         units = self.task.units[UNIT]
-        if not rows["unit"].is_in(units.implode()).any():
+        known = rows["unit"].is_in(units.implode())
+        if strangers := rows["unit"].filter(~known).n_unique():
+            left_out = count(strangers, "unit")
+            self.readings.append(
+                f"For {self.model}, the file has {left_out} that the study has not."
+            )
+        if not known.any():
             hint = " Set data.id to the column that it goes by." * isinstance(self.task, Predict)
             raise InputError(
                 f"{self.sheet.name} has no unit that the data has: its first is "

@@ -41,7 +41,7 @@ class Codes:
         gaps = [
             cell
             for cell, code in _short_cells(rows).items()
-            if not code or code in self._missing or (is_blank(code) and code not in listed)
+            if code in self._missing or (_is_empty(code) and code not in listed)
         ]
         rows = rows.filter(pl.col("text").is_not_null(), ~pl.col("text").is_in(gaps))
         if self._measure.options or not self._recoded:
@@ -109,6 +109,11 @@ class Codes:
             for code, label in in_file.items()
         }
         return {fold(code): label for code, label in known.items() if label}
+
+
+def _is_empty(code: str) -> bool:
+    """A spreadsheet's error, such as #DIV/0!, is no reply of the model's either."""
+    return not code or is_blank(code) or (code.startswith("#") and code.endswith(("!", "?")))
 
 
 def _spelt(codes: Iterable[object]) -> list[str]:

@@ -11,12 +11,14 @@ from doxa.studies.readers import canonical
 from doxa.studies.readers.codes import as_number, fold, is_blank
 from doxa.studies.recorded import exported
 from doxa.studies.recorded.codes import Codes
-from doxa.studies.recorded.sheet import Sheet
+from doxa.studies.recorded.sheet import ROW, Sheet
 from doxa.studies.variables import Measure
 from doxa.text import in_words, some
 
 _REPLIES, _CODED = ("reply", "response"), ("answer", "option", "code")
 """What other people's files call `text`: a reply as it was written, or an answer as coded."""
+ROUNDING = 0.02
+"""How far from 1 rounded probabilities may add up."""
 _PROBABILITY = re.compile(r"(?:p|prob|probability)[_. ](.+)", re.IGNORECASE)
 
 
@@ -85,15 +87,27 @@ def wide(
     cells = {f"cell {number}": column for number, column in enumerate(places.values())}
     table = sheet.read({**whose, **cells})
     parts = []
-    for cell, (question, option) in zip(cells, places, strict=True):
-        part = table.select(pl.exclude(*cells), question=pl.lit(question), text=cell)
-        if option is not None:
-            blanks = [text for text in part["text"].drop_nulls().unique() if is_blank(text)]
-            part = part.filter(~pl.col("text").is_in(blanks)).rename({"text": "probability"})
-            part = part.with_columns(option=pl.lit(option))
-        parts.append(part)
+    for question in dict.fromkeys(question for question, _ in places):
+        own = {
+            cell: option for cell, (q, option) in zip(cells, places, strict=True) if q == question
+        }
+        rows = table.select(pl.exclude(*cells), *own, question=pl.lit(question))
+        written = [cell for cell, option in own.items() if option is None]
+        parts.append(rows.rename({written[0]: "text"}) if written else _by_option(rows, own))
     used = some(list(dict.fromkeys(places.values())))
     return Layout(pl.concat(parts, how="diagonal"), f"a wide table, by its columns {used}", True)
+
+
+def _by_option(rows: pl.DataFrame, options: Mapping[str, str | None]) -> pl.DataFrame:
+    """An empty cell is 0 if the others make up the whole, and otherwise leaves a gap."""
+    rest = [name for name in rows.columns if name not in options]
+    rows = rows.unpivot(list(options), index=rest, variable_name="option", value_name="probability")
+    cell = pl.col("probability")
+    blanks = [text for text in rows["probability"].drop_nulls().unique() if is_blank(text.strip())]
+    filled = ~cell.is_in(blanks).fill_null(True)
+    total = canonical(cell).cast(pl.Float64, strict=False).filter(filled).sum()
+    whole = (filled.all() | (total >= 1 - ROUNDING)).over(ROW)
+    return rows.filter(filled & whole).with_columns(pl.col("option").replace(dict(options)))
 
 
 def _scored_columns(sheet: Sheet, measure: Measure, codes: Codes) -> dict[str, str]:

@@ -88,7 +88,7 @@ def said(answers, question="vote"):
 
 
 def test_a_wide_table_of_codes_with_gaps(scored):
-    text = "ID,Vote,age,notes\n101,2.0,35,x\n102,lee,NA,x\n103,,41,x\n999,1,50,x\n"
+    text = "ID,Vote,age,notes\n101,2.0,35,x\n１０２,lee,NA,x\n103,#REF!,41,x\n999,1,50,x\n"
     answers, cautions = scored(text, ask=["vote", "age"], persona=["region"])
     assert said(answers) == ["Moss", "Lee", "missing", "missing"]
     assert said(answers, "age") == [35, "missing", 41, "missing"]
@@ -195,9 +195,9 @@ def test_codes_go_by_the_value_labels_of_the_survey_file(tmp_path):
 
 
 def test_a_wide_table_of_probabilities_comes_before_peoples_own_column(scored):
-    answers, _ = scored("id,vote,p_moss,P_Lee\n101,1,0.75,0.25\n102,1,,\n")
+    answers, _ = scored("id,vote,p_moss,P_Lee\n101,1,0.75,0.25\n102,1,,\n103,1,0.3,NA\n104,1,,1\n")
     assert answers["101", "vote"].probabilities == [0.25, 0.75]
-    assert said(answers)[:2] == ["Moss", "missing"]
+    assert said(answers) == ["Moss", "missing", "missing", "Lee"]
 
 
 def test_peoples_own_answers_are_never_taken_for_the_models(make):
