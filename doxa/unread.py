@@ -17,12 +17,9 @@ from doxa.daemon.status import RunStatus
 from doxa.errors import InputError
 from doxa.saving import replacing
 from doxa.studies.orders import order_in, order_needed
-from doxa.studies.parsing import letters
-from doxa.studies.persona import spell_number
-from doxa.studies.predict.corrections import reply_id
+from doxa.studies.predict.corrections import listing, reply_id
 from doxa.studies.predict.reader import shortened
 from doxa.studies.readers import read_table
-from doxa.studies.variables import Measure
 from doxa.text import literal
 
 _UNREAD = """with unread as (
@@ -94,7 +91,7 @@ def unread_replies(client: Client, status: RunStatus) -> Unread:
             shown = row["shown"] or order_in(row["prompt"] or "", measure.options or ())
             key = measure.name, reply_id(row["text"], shown)
             trials = row["trials"] + (lines[key].trials if key in lines else 0)
-            options = _options(measure, order_needed(" ".join(said.split()), shown))
+            options = listing(measure, order_needed(" ".join(said.split()), shown))
             lines[key] = Line(trials, measure.name, _cell(said), None, _cell(options), key[1])
     places = {name: place for place, name in enumerate(prepared.measures)}
     rows = sorted(lines.values(), key=lambda r: (places[r.question], -r.trials, r.text, r.id))
@@ -123,14 +120,6 @@ def _is_untouched(path: Path) -> bool:
     except InputError:
         return False
     return tuple(table.columns) == Line._fields and table["answer"].is_null().all()
-
-
-def _options(measure: Measure, order: Sequence[str] | None) -> str:
-    """With their letters and numbers only where the reply needs them, and they are known."""
-    if order:
-        marked = zip(letters(len(order)), order, strict=True)
-        return " | ".join(f"{letter} ({n}) {label}" for n, (letter, label) in enumerate(marked, 1))
-    return " | ".join(measure.options or [spell_number(measure)])
 
 
 def _cell(text: str) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
+from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 import polars as pl
@@ -12,13 +14,15 @@ from doxa.adapters.types import Reply
 from doxa.errors import InputError, suggest
 from doxa.studies.language import ENGLISH, filled
 from doxa.studies.orders import order_needed
+from doxa.studies.parsing import letters
 from doxa.studies.persona import spell_number
 from doxa.studies.predict.prompts import Wording
 from doxa.studies.predict.reader import read_in_any_order
 from doxa.studies.readers import open_source
-from doxa.studies.readers.codes import canonical_codes, fold
+from doxa.studies.readers.codes import as_number, canonical_codes, fold
 from doxa.studies.spec import Study
 from doxa.studies.trials import Answer, Corrections
+from doxa.studies.variables import Measure
 
 READ_BY = "correction"
 _SCHEMA = {"question": pl.String, "id": pl.String, "answer": pl.String, "value": pl.Float64}
@@ -27,6 +31,23 @@ _ID_BYTES = 6
 
 Reading = tuple[str | None, float | None]
 """An option or a number; or neither, for a reply that states no answer."""
+
+
+class _Row(NamedTuple):
+    number: int
+    question: str
+    id: str
+    answer: str
+    marked: bool
+    """Its `options` are numbered as they were shown, so a number may not be meant as a code."""
+
+
+def listing(question: Measure, order: Sequence[str] | None) -> str:
+    """The column `options`. It has letters and numbers only where the reply needs them."""
+    if not order:
+        return " | ".join(question.options or [spell_number(question)])
+    marked = enumerate(zip(letters(len(order)), order, strict=True), 1)
+    return " | ".join(f"{letter} ({place}) {label}" for place, (letter, label) in marked)
 
 
 def reply_id(text: str, shown: Sequence[str] | None) -> str:
@@ -56,34 +77,32 @@ def corrected(
 def load_corrections(path: Path, study: Study, wordings: Mapping[str, Wording]) -> pl.DataFrame:
     """The rows that are filled in, sorted, so that only a change of meaning changes them."""
     found: dict[tuple[str, str], tuple[int, Reading]] = {}
-    readings: dict[tuple[str, str], Reading] = {}
+    readings: dict[tuple[str, str, bool], Reading | None] = {}
     variables = {fold(name): name for name in study.variables}
-    for row, named, id_, written in _filled_rows(path):
-        place = f"{path.name}, data row {row}"
-        if (question := variables.get(fold(named))) is None:
-            raise InputError(f'{place}: there is no question "{named}". {suggest(named, wordings)}')
+    for row in _filled_rows(path):
+        place = f"{path.name}, data row {row.number}"
+        if (question := variables.get(fold(row.question))) is None:
+            hint = suggest(row.question, wordings)
+            raise InputError(f'{place}: there is no question "{row.question}". {hint}')
         if question not in wordings:  # it is not asked at present, and its rows can wait
             continue
-        if (question, written) not in readings:
-            reading = _reading(written, wordings[question], study.variables[question].values)
-            if reading is None:
-                raise InputError(
-                    f'{place}: answer "{written}" {_advice(written, wordings[question])}'
-                )
-            readings[question, written] = reading
-        reading = readings[question, written]
-        first, earlier = found.setdefault((question, id_), (row, reading))
+        if (alike := (question, row.answer, row.marked)) not in readings:
+            codes = None if row.marked else study.variables[question].values
+            readings[alike] = _reading(row.answer, wordings[question], codes or {})
+        if (reading := readings[alike]) is None:
+            raise InputError(f"{place}: {_advice(row.answer, wordings[question].question)}")
+        first, earlier = found.setdefault((question, row.id), (row.number, reading))
         if earlier != reading:
             raise InputError(f"{place}: data row {first} gives the same reply another answer.")
     rows = [(*key, *reading) for key, (_, reading) in sorted(found.items())]
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
-def _filled_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
-    """The number, question, reply's id and answer of each."""
+def _filled_rows(path: Path) -> Iterator[_Row]:
     source = open_source(path)
     whose = [name for name in ("id", "text") if source.matches(name)] or ["id"]
-    names = {name: source.column(name).name for name in ("question", "answer", *whose)}
+    wanted = ["question", "answer", *whose, *(["options"] if source.matches("options") else [])]
+    names = {name: source.column(name).name for name in wanted}
     table = source.read(list(names.values()), as_written=True)
     table = table.with_columns(source.read([names["answer"]]))  # which may have a decimal comma
     for row, cells in enumerate(table.iter_rows(), 1):
@@ -101,27 +120,35 @@ def _filled_rows(path: Path) -> Iterator[tuple[int, str, str, str]]:
                 f'{path.name}, data row {row}: id "{given["id"]}" is not one that `doxa unread` '
                 "wrote. Leave it empty to go by the text."
             )
-        yield row, given["question"], id_, given["answer"]
+        marked = given.get("options", "").startswith("A (1) ")
+        yield _Row(row, given["question"], id_, given["answer"], marked)
 
 
-def _reading(written: str, wording: Wording, values: Mapping[str, str] | None) -> Reading | None:
+def _reading(written: str, wording: Wording, values: Mapping[str, str]) -> Reading | None:
     """A label comes first, as an option may be called "None" or "2"."""
-    options, values = wording.question.options or (), values or {}
+    options, (code,) = wording.question.options or (), canonical_codes([written])
     codes = dict(zip(map(fold, canonical_codes(values)), values.values(), strict=True))
     labels = {fold(label): label for label in options}
-    if label := labels.get(fold(written)) or codes.get(fold(canonical_codes([written])[0])):
+    if label := labels.get(fold(written)) or labels.get(code) or codes.get(fold(code)):
         return label, None
     if fold(written) in (fold(filled(wording.language.none)), ENGLISH.none, "no answer"):
         return None, None
-    answer = read_in_any_order(wording, Reply(written))
-    return (answer.answer, answer.value) if answer.status == "ok" else None
+    # The rules know the aliases, but would find a number in the date that a spreadsheet has made
+    # of "3-9" or "3.5".
+    if options:
+        answer = read_in_any_order(
+            wording, Reply("" if any(map(str.isdigit, written)) else written)
+        )
+        return (answer.answer, None) if answer.answer else None
+    number, (low, high) = as_number(code), wording.question.range or (-inf, inf)
+    return (None, number) if number is not None and low <= number <= high else None
 
 
-def _advice(written: str, wording: Wording) -> str:
-    question = wording.question
+def _advice(written: str, question: Measure) -> str:
     if not question.options:
-        return f'is not {spell_number(question)}, nor "no answer".'
+        return f'answer "{written}" is not {spell_number(question)}, nor "no answer".'
     return (
-        f'is no option of {question.name}, nor "no answer". {suggest(written, question.options)} '
-        "If a spreadsheet makes a date of a label, type an apostrophe before it."
+        f'answer "{written}" is no option of {question.name}, nor "no answer". '
+        f"{suggest(written, question.options)} If a spreadsheet makes a date of a label, type an "
+        "apostrophe before it."
     )

@@ -45,8 +45,8 @@ def long(sheet: Sheet, whose: Mapping[str, str], asked: Mapping[str, Measure]) -
         rows = exported.deciding_replies(rows)
         return Layout(rows, "an export of `calls`, of which each trial's last try counts")
     name = _text_column(sheet)
-    rows = _asked(sheet, sheet.read({**columns, "text": sheet.require(name)}), asked)
-    return Layout(rows, "a row for each reply", as_survey=name in _CODED)
+    rows = sheet.read({**columns, "text": sheet.require(name)}, ["text"] if name in _CODED else [])
+    return Layout(_asked(sheet, rows, asked), "a row for each reply", as_survey=name in _CODED)
 
 
 def is_export(sheet: Sheet) -> bool:
@@ -85,7 +85,7 @@ def wide(
             + f'Name the column of replies with columns = {{ {first} = "..." }}.'
         )
     cells = {f"cell {number}": column for number, column in enumerate(places.values())}
-    table = sheet.read({**whose, **cells})
+    table = sheet.read({**whose, **cells}, coded=cells)
     parts = []
     for question in dict.fromkeys(question for question, _ in places):
         own = {

@@ -1,7 +1,7 @@
 """A file of recorded replies: its columns, the rows that are one model's, and its faults."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +15,7 @@ from doxa.studies.readers.numerals import holds_only_numbers
 
 ROW = "_row"
 _PAIRS_COMPARED = 200
+"""Two set-ups may differ in any answer, but not in the same one so many times."""
 _MAX_SETUPS = 100
 """A column with more values than this does not name models or set-ups."""
 
@@ -50,10 +51,11 @@ class Sheet:
     def present(self, *names: str) -> dict[str, str]:
         return {name: column for name in names if (column := self.find(name))}
 
-    def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
+    def read(self, columns: Mapping[str, str], coded: Collection[str] = ()) -> pl.DataFrame:
         """This model's rows, numbered in ROW, with the file's columns under the names given.
 
         Of those that `where` picks, they are the ones whose `model` has its name, if any has.
+        The `coded` columns have their numbers read as a survey's are, and replies stay as written.
         """
         model = self.present("model")
         named = {**columns, **model}
@@ -62,7 +64,8 @@ class Sheet:
         numeric = [
             column
             for name, column in named.items()
-            if name != "shown" and "step" not in named and holds_only_numbers(cells[column])
+            if name in coded
+            or (name != "shown" and "step" not in named and holds_only_numbers(cells[column]))
         ]
         if numeric:
             cells = cells.with_columns(self._source.read(numeric))

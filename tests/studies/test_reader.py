@@ -208,6 +208,9 @@ def test_only_a_change_of_meaning_in_the_corrections_makes_a_new_run(correct):
         ("vote,x,Mos", "question,text,answer", 'data row 1: answer "Mos" is no option.*"Moss"'),
         ("vote,x,B", "question,text,answer", 'answer "B" is no option'),
         ("vote,x,Lee\nvote,x,Moss", "question,text,answer", "data row 2: data row 1 gives"),
+        ("vote,x,2,A (1) Moss | B (2) Lee", "question,text,answer,options", '"2" is no option'),
+        ("age,x,30-Mar", "question,text,answer", "is not a number from 18 to 90"),
+        ("age,x,17", "question,text,answer", "is not a number from 18 to 90"),
         ("vot,x,Lee", "question,text,answer", 'no question "vot"'),
         ("vote,x,Lee", "question,text,party", 'no column "answer"'),
         ("vote,17,Lee", "question,id,answer", 'id "17" is not one'),
@@ -216,4 +219,4 @@ def test_only_a_change_of_meaning_in_the_corrections_makes_a_new_run(correct):
 )
 def test_a_bad_correction_is_named(correct, rows, header, message):
     with pytest.raises(InputError, match=rf"corrections: fixed\.csv.*{message}"):
-        correct(rows, header)
+        correct(rows, header, ask=["vote", "age"], persona="region")

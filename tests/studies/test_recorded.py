@@ -7,6 +7,7 @@ import pytest
 from doxa.daemon.preparation import prepare, with_model_files
 from doxa.errors import InputError
 from doxa.studies.study_file import load_study
+from tests.ratings import battery
 from tests.studies.dialogues import conduct, trials
 from tests.surveys import people, table
 
@@ -307,3 +308,16 @@ def test_other_peoples_results_are_scored_as_they_come(tmp_path, reference):
     read = {int(unit): a.answer for (unit, _), a in answers.items() if a.status != "missing"}
     assert read == given.map(labels).to_dict()
     assert (len(read), len(answers)) == (1000, 2058)
+
+
+def test_a_wide_table_of_ratings_has_gaps_item_by_item(tmp_path):
+    cells = battery.load(battery.write_study(tmp_path, "")).units["_unit"]
+    first, second, *_ = battery.ITEMS
+    (tmp_path / "replies.csv").write_text(f'unit;{first};{second}\n"{cells[0]}";12,5;\n')
+    path = battery.write_study(tmp_path, MODEL)
+    bundle = prepare(load_study(path), path)
+    trial = next(trial for trial in trials(bundle.task) if trial.unit["_unit"] == cells[0])
+    reply = bundle.recordings["r"]._reply
+    _, answers = conduct(bundle.task, trial, lambda ask: reply(ask.request), bundle.traits("r"))
+    assert {a.question: a.value for a in answers if a.status != "missing"} == {first: 12.5}
+    assert len(answers) == len(battery.ITEMS)
