@@ -51,18 +51,19 @@ def entry_for(tally: Tally) -> Entry:
     try:
         return _fitted(tally.with_bands_restored())
     except InputError as error:
-        return Entry(tally.column, fault=str(error))
+        return Entry(tally.column, missing=plain.likely_missing, fault=str(error))
 
 
 def _has_lists(tally: Tally) -> bool:
     """Ticked boxes, of which each combination is a value."""
-    return any(re.fullmatch(r"\d{1,3}([, ]\d{1,3})+", code) for code in tally.counts)
+    return any(re.fullmatch(r"\d{1,3}([,; ] ?\d{1,3})+", code) for code in tally.counts)
 
 
 def _fitted(tally: Tally) -> Entry:
     plain = Codebook(Variable(), tally)
     has_lists = _has_lists(tally)
-    slips = plain.stray_texts if plain.is_number and not has_lists else []
+    # A text with a digit, such as "25 years" or "(230)", is an answer that needs a recode.
+    slips = [text for text in plain.stray_texts if plain.is_number and not re.search(r"\d", text)]
     missing, recode = [*plain.likely_missing, *slips], plain.top_codes
     book = Codebook(Variable(missing=tuple(missing), recode=dict(recode)), tally)
     remarks = [f"{tally.describe(code)} taken as {top:.15g}." for code, top in recode.items()]

@@ -101,7 +101,7 @@ def _bare_codes(measure: Measure) -> list[str]:
     """Options such as 2 or 1,4. Those between two worded ones are the inner points of a scale."""
     options = measure.options or ()
     # Longer numbers, and those with a leading zero, mean something: years, postcodes.
-    bare = [o for o in options if re.fullmatch(r"-?(0|[1-9]\d?)|\d+([, ][1-9]\d{0,2})+", o)]
+    bare = [o for o in options if re.fullmatch(r"-?(0|[1-9]\d?)|\d+([,; ] ?[1-9]\d{0,2})+", o)]
     worded = [place for place, option in enumerate(options) if option not in bare]
     if any(re.search(r"\d", options[place]) for place in worded):  # 1, 2, "3 or more"
         return []

@@ -13,7 +13,7 @@ import polars as pl
 from doxa.errors import InputError
 from doxa.studies.readers.grid import HEAD_ROWS, Lines, Sheet, open_grid
 from doxa.studies.readers.source import MAX_COLUMNS, Source, check_limit
-from doxa.studies.readers.text import NAME_IT, UndecodableError, decode
+from doxa.studies.readers.text import UndecodableError, decode
 
 MAX_MEGABYTES = 1_000
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
@@ -59,14 +59,19 @@ def _text(path: Path, encoding: str | None) -> tuple[str, str]:
     try:
         decoded = decode(raw, encoding)
     except UndecodableError as error:
-        if b"\0" not in raw:
-            raise InputError(f"{path.name}, {error}") from None
-    else:
-        if "\0" not in decoded.text:
-            return decoded
-    raise InputError(
-        f"{path.name} is not a text table. Doxa reads CSV, TSV, Excel, Parquet, SPSS, Stata, SAS, "
-        f"R and zip files by their endings. If it is UTF-16 text, {NAME_IT}."
+        if b"\0" in raw:
+            raise _not_text(path, error.line) from None
+        raise InputError(f"{path.name}, {error}") from None
+    if (place := decoded.text.find("\0")) >= 0:
+        raise _not_text(path, decoded.text.count("\n", 0, place) + 1)
+    return decoded
+
+
+def _not_text(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path.name} is not a text table: line {line} has a byte that no text has. Doxa knows "
+        "Excel, Parquet, SPSS, Stata, SAS, R and zip files by their endings. For UTF-16 text, give "
+        "--encoding utf-16, or set data.encoding."
     )
 
 

@@ -1,29 +1,20 @@
 """The table within a sheet of cells: below any title, above any notes, without empty rows."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from doxa.errors import InputError
-from doxa.studies.non_answers import is_non_answer
-from doxa.studies.readers.codes import is_blank
+from doxa.studies.readers.footer import Respondents
 from doxa.studies.readers.header import Row, find_header
 from doxa.studies.readers.numerals import Numerals
 from doxa.studies.readers.source import MAX_ROWS, Source, check_limit, rows_were
 
 HEAD_ROWS = 100
-_MOST_NOTE_CELLS = 3
-"""A note's own commas cut it into cells."""
-_TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|summe|(ins)?gesamt|mittelwert|ensemble|moyenne)\W*",
-    re.IGNORECASE,
-)
-_DATE = re.compile(r"\d+[/.-]\d+[/.-]\d+")
-_JOIN = "\x1f"
 
 
 class Lines(NamedTuple):
@@ -54,9 +45,8 @@ class _Grid:
         self.path, self.sheet, self.readings = path, sheet, readings
         self.width = len(sheet.cells.collect_schema())
         self.head = self._head()
-        if not self.head:
-            raise InputError(f"{path.name} is empty.")
         self.header = find_header(self.head)
+        self.below = [row for row in self.head if row.number > self.header.rows[-1].number]
         self.places = {column.name: place for place, column in self.header.columns.items()}
         readings += self.header.readings
 
@@ -67,12 +57,11 @@ class _Grid:
         return frame
 
     def load(self, names: Sequence[str]) -> pl.DataFrame:
-        first = [row for row in self.head if row.number > self.header.rows[-1].number]
-        numbers = pl.Series([row.number for row in first], dtype=pl.UInt32)
+        numbers = pl.Series([row.number for row in self.below], dtype=pl.UInt32)
 
         def samples() -> list[pl.Series]:
             return [
-                self._typed(pl.Series(name, [r.cells[p] for r in first], pl.String), numbers)
+                self._typed(pl.Series(name, [r.cells[p] for r in self.below], pl.String), numbers)
                 for name, p in self.places.items()
             ]
 
@@ -97,67 +86,83 @@ class _Grid:
 
     def _head(self) -> list[Row]:
         """Empty rows are seldom many, so this reads further only if it must."""
-        rows: list[Row] = []
         for most in (2 * HEAD_ROWS, 100 * HEAD_ROWS):
             top = self.sheet.cells.head(most).collect()
-            rows = [
-                Row(number, [(cell or "").strip() for cell in cells], cells)
-                for number, cells in enumerate(top.iter_rows())
-            ]
-            rows = [row for row in rows if any(row.cells)]
-            if rows or top.height < most:
-                break
-        return rows[:HEAD_ROWS]
+            rows = (_row(number, cells) for number, cells in enumerate(top.iter_rows()))
+            if head := list(islice((row for row in rows if any(row.cells)), HEAD_ROWS)):
+                return head
+        raise InputError(f"{self.path.name} is empty.")
 
     @cached_property
     def _respondents(self) -> pl.Series:
         """The numbers of the rows that are someone's answers. Each other row is counted."""
-        rows = self._outline().slice(self.header.rows[-1].number + 1)
-        rows = self._without(rows, pl.col("lead") == "", "for being empty")
-        rows = self._without(rows, pl.col("is_header"), "for repeating the header")
-        if len(self.places) > 1:
-            closing = pl.int_range(pl.len()) >= _last_respondent(rows) + 1
+        rows = self._edges().slice(self.header.rows[-1].number + 1)
+        empty, repeated = self._empty_and_repeated(rows)
+        rows = self._without(rows, empty, "for being empty")
+        rows = self._without(rows, repeated, "for repeating the header")
+        if len(self.places) > 1 and rows.height:
+            closing = pl.Series(self._closing(rows), dtype=pl.UInt32)
             rows = self._without(rows, closing, "at the end, as totals or notes")
         check_limit(self.path, rows.height, MAX_ROWS, "rows")
         if self.sheet.lines:
             self._refuse_ragged(rows, self.sheet.lines)
         return rows["number"]
 
-    def _without(self, rows: pl.DataFrame, unwanted: pl.Expr, why: str) -> pl.DataFrame:
-        kept = rows.filter(~unwanted)
-        if lost := rows.height - kept.height:
-            self.readings.append(f"{rows_were(lost)} left out {why}.")
-        return kept
+    def _without(self, rows: pl.DataFrame, numbers: pl.Series, why: str) -> pl.DataFrame:
+        if numbers.is_empty():
+            return rows
+        self.readings.append(f"{rows_were(len(numbers))} left out {why}.")
+        return rows.filter(~pl.col("number").is_in(numbers.implode()))
 
-    def _outline(self) -> pl.DataFrame:
-        """What tells each row from a respondent's, without all of its cells held at once."""
-
-        def joined(start: int) -> pl.Expr:
-            cells = pl.nth(range(start, self.width))
-            whole = pl.concat_str(cells, separator=_JOIN, ignore_nulls=True)
-            return whole.str.strip_chars(f"{_JOIN} \t\r\n\xa0")
-
+    def _edges(self) -> pl.DataFrame:
+        """Each row's two ends, which show nearly all that is needed at a fraction of the cost."""
         first, last = min(self.header.columns), max(self.header.columns)
-        outline = self.sheet.cells.select(
-            cells=joined(0),
-            first=pl.nth(first).str.strip_chars().str.head(200).fill_null(""),
+        edges = self.sheet.cells.select(
+            first=_stripped(first),
             has_last=pl.nth(last).fill_null("") != "",
-            overflows=joined(last + 1) != "" if last + 1 < self.width else pl.lit(False),
+            overflows=pl.any_horizontal(
+                False, *(_stripped(place) != "" for place in range(last + 1, self.width))
+            ),
         )
-        names = self.sheet.cells.head(self.header.rows[-1].number + 1).select(joined(0)).collect()
-        headers = names[[row.number for row in self.header.rows]].to_series()
-        cells = pl.col("cells")
-        return (
-            outline.select(
-                pl.exclude("cells"),
-                lead=cells.str.head(200).str.splitn(_JOIN, 2).struct[0].str.strip_chars(),
-                span=cells.str.count_matches(_JOIN, literal=True) + 1,
-                has_more_words=cells.str.contains(f"{_JOIN}[^{_JOIN}]*\\p{{L}}{{2}}"),
-                is_header=cells.is_in(headers.implode()),
+        return edges.collect(engine="streaming").with_row_index("number")
+
+    def _empty_and_repeated(self, rows: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        """The numbers of the rows that hold nothing, and of those that are a row of the header."""
+        first = min(self.header.columns)
+        starts = ["", *(row.cells[first] for row in self.header.rows)]
+        numbers = rows.filter(pl.col("first").is_in(starts))["number"]
+        if numbers.is_empty():
+            return numbers, numbers
+        cells = pl.concat_str(
+            pl.exclude("number").str.strip_chars().fill_null(""), separator="\x1f"
+        )
+        kinds = (
+            self.sheet.cells.with_row_index("number")
+            .filter(pl.col("number").is_in(numbers.implode()))
+            .select(
+                "number",
+                is_empty=cells.str.len_bytes() == self.width - 1,
+                is_header=cells.is_in(["\x1f".join(row.cells) for row in self.header.rows]),
             )
             .collect(engine="streaming")
-            .with_row_index("number")
         )
+        return kinds.filter("is_empty")["number"], kinds.filter("is_header")["number"]
+
+    def _closing(self, rows: pl.DataFrame) -> list[int]:
+        """The numbers of the totals and notes under the last respondent."""
+        first, last = min(self.header.columns), rows["number"].tail(HEAD_ROWS).to_list()
+        tail = self.sheet.cells.slice(last[0], last[-1] - last[0] + 1).collect()
+        usual = Respondents(self.below[: max(rows.height // 2, 1)], first)
+        closing = []
+        for number in reversed(last):
+            if not usual.is_closed_by(_row(number, tail.row(number - last[0]))):
+                break
+            closing.append(number)
+        # One who broke off has a first cell that someone else has too, and little else.
+        others = rows.head(rows.height - len(closing))["first"]
+        leads = rows["first"].tail(len(closing)).reverse() if closing else []
+        known = [n for n, lead in enumerate(leads) if lead and (others == lead).any()]
+        return closing[: known[0]] if known else closing
 
     def _refuse_ragged(self, rows: pl.DataFrame, lines: Lines) -> None:
         """Some programs leave out a row's last cells when they are empty.
@@ -185,26 +190,9 @@ class _Grid:
                 )
 
 
-def _last_respondent(rows: pl.DataFrame) -> int:
-    """The place of the last row above the totals and notes that end a sheet."""
-    # The first column is judged on rows that cannot be closing ones.
-    above = rows.filter(pl.col("span") > 1).head(max(rows.height // 2, 1))["first"]
-    is_worded = above.str.contains(r"\p{L} +\p{L}").any()
-    is_numbered = above.str.contains("^[0-9]+$").all() and above.n_unique() == len(above) >= 3
-    usual_span = rows.select(pl.col("span").median()).item()
-    place = rows.height - 1
-    for row in rows.tail(HEAD_ROWS).reverse().iter_rows(named=True):
-        lead, span = row["lead"], row["span"]
-        # A respondent who broke off has a first cell like others', and little else.
-        recurs = ((rows["first"] == lead) & (rows["span"] > 1)).head(place).any()
-        if recurs or is_blank(lead) or is_non_answer(lead) or _DATE.match(lead):
-            break
-        is_prose = " " in lead and re.search(r"[^\W\d]{2}", lead)
-        is_short = span == 1 or (span <= _MOST_NOTE_CELLS and span < usual_span and not is_worded)
-        # Under running numbers, a word with only figures beside it is such as "Median".
-        is_summary = is_numbered and not re.search("[0-9]", lead) and not row["has_more_words"]
-        starts_row = bool(row["first"])
-        if not (_TOTAL.fullmatch(lead) or (starts_row and (is_summary or (is_prose and is_short)))):
-            break
-        place -= 1
-    return place
+def _row(number: int, written: Sequence[str | None]) -> Row:
+    return Row(number, [cell.strip() if cell else "" for cell in written], written)
+
+
+def _stripped(place: int) -> pl.Expr:
+    return pl.nth(place).str.strip_chars().fill_null("")

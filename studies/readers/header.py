@@ -46,8 +46,8 @@ class Header(NamedTuple):
 def find_header(head: Sequence[Row]) -> Header:
     """`head` is the first rows that hold anything."""
     top = _first_full(head)
-    # The upper row of two names a question once, so it may be as sparse as a title.
-    upper = next((n for n in (top - 1, top) if n >= 0 and _is_two_rows(head[n:])), None)
+    # Either row of two may be as sparse as a title, since they fill each other's gaps.
+    upper = next((n for n in range(max(top - 2, 0), top + 1) if _is_two_rows(head[n:])), None)
     if upper is not None:
         top, size = upper, 2
         columns = _by_question(head[top], head[top + 1])
@@ -122,7 +122,7 @@ def _unnamed(row: Row, below: Sequence[Row]) -> set[int]:
     return {gap for gap in gaps if 2 * sum(bool(each.cells[gap]) for each in below) > len(below)}
 
 
-def _stands_out(row: Row, below: Sequence[Row], fewest: int) -> bool:
+def _stands_out(row: Row, below: Sequence[Row], fewest: float) -> bool:
     """Whether a row is unlike any respondent's, in at least so many columns and like one in none.
 
     It has words over each column of figures, and over a column of a few answers none of them.
@@ -182,7 +182,7 @@ def _is_wording(names: Row, row: Row, below: Sequence[Row]) -> bool:
     if "responseid" in plain[1] or echoes > 1:
         return True
     has_questions = any(cell.endswith("?") for cell in row.cells)
-    return len(below) >= _FEWEST_TO_JUDGE and _stands_out(row, below, 1 if has_questions else 2)
+    return len(below) >= _FEWEST_TO_JUDGE and _stands_out(row, below, 1.5 if has_questions else 2)
 
 
 def _is_two_rows(rows: Sequence[Row]) -> bool:
@@ -192,6 +192,8 @@ def _is_two_rows(rows: Sequence[Row]) -> bool:
     upper, lower, below = rows[0], rows[1], rows[2:]
     first = min(upper.filled)
     if len(upper.filled) < 2 or first > min(lower.filled) or _states_details(upper):
+        return False
+    if _unnamed(upper, below) & _unnamed(lower, below):
         return False
     marked = [place for place in upper.filled if lower.cells[place] in _WHOLE_QUESTION]
     marked = [p for p in marked if all(row.cells[p] != lower.cells[p] for row in below)]

@@ -1,5 +1,6 @@
 """What every reader returns, and the limits that they share."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -99,7 +100,7 @@ class Source:
 
 
 def _fold(name: str) -> str:
-    return "_".join(name.casefold().split())
+    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def told_apart(columns: Sequence[Column], readings: list[str]) -> list[Column]:

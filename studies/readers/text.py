@@ -27,7 +27,7 @@ class Decoded(NamedTuple):
 class UndecodableError(InputError):
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(f"line {line}: {cause}")
-        self.cause = cause
+        self.line = line
 
 
 def decode(raw: bytes, encoding: str | None = None) -> Decoded:

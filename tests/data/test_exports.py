@@ -114,12 +114,17 @@ def test_surveymonkey(opened):
     [
         (["Sex", "Party"], ["Response", "Response"], ["Sex", "Party"]),
         (["ID", "Rate", ""], ["", "Bus", "Tram"], ["ID", "Rate - Bus", "Rate - Tram"]),
+        (
+            ["ID", "Began", "IP", "Rate", "", "", ""],
+            ["", "", "", "Bus", "Tram", "Car", "Ship"],
+            ["ID", "Began", "IP", *(f"Rate - {way}" for way in ("Bus", "Tram", "Car", "Ship"))],
+        ),
         (["start", "sex", "age"], ["", "#sex", "#age +years"], ["start", "sex", "age"]),
         (["StartDate", "EndDate", "Q1"], ["Start Date", "End Date", "Sex"], None),
     ],
 )
 def test_other_headers_of_two_rows(opened, upper, lower, names):
-    _, table = opened([upper, lower, *([f"a{n}", "b", "c"][: len(upper)] for n in range(3))])
+    _, table = opened([upper, lower, *([f"a{n}", *"bcdefg"][: len(upper)] for n in range(3))])
     assert (table.columns, table.height) == (names or upper, 3)
 
 
