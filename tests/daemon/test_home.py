@@ -151,7 +151,7 @@ def test_a_full_disk_loses_no_reply_and_delete_makes_room(small_disk, server, en
             daemon.kill()
             wait_for_exit(daemon)
             fill(small_disk)
-            with open(f"{doxa.home.database}.wal", "r+b") as log:  # torn after its last commit
+            with Path(f"{doxa.home.database}.wal").open("r+b") as log:  # torn after its last commit
                 log.truncate(log.seek(0, os.SEEK_END) + 512)
             assert "recovered" in doxa("status").stderr
         else:
