@@ -160,7 +160,7 @@ class _Grid:
             closing.append(number)
         # One who broke off has a first cell that someone else has too, and little else.
         others = rows.head(rows.height - len(closing))["first"]
-        leads = rows["first"].tail(len(closing)).reverse() if closing else []
+        leads = rows["first"].tail(len(closing)).reverse()
         known = [n for n, lead in enumerate(leads) if lead and (others == lead).any()]
         return closing[: known[0]] if known else closing
 
