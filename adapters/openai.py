@@ -92,7 +92,8 @@ class OpenAI(Wire):
     def adapt(self, error: CallError) -> CallError:
         if self._ollama and type(error) is RequestError:
             return RequestError(f"{ollama.CURE} {error}")
-        if self._ollama and self._may_switch and type(error) in (SetupError, Garbled):
+        is_hidden = type(error) is SetupError or isinstance(error, Garbled)
+        if self._ollama and self._may_switch and is_hidden:
             self._ollama = self._may_switch = False
             return Unavailable(f"Ollama is behind a gateway that hides its own routes. {error}")
         if not isinstance(error, NoLogprobs) or self.top_tokens == FEW_TOP_TOKENS:

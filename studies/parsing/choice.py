@@ -14,7 +14,7 @@ def read_choice(reply: Reply, menu: Menu, order: Sequence[str]) -> Answer:
     question, text = menu.question, reply.text.strip()
     option = menu.exactly(text, order)
     if option is not None and (reply.finish == "stop" or _whole(reply, text, order)):
-        return Answer(question.name, "ok", option, read_by="bare")
+        return menu.bare_answers[option]
     found = stated(reply, question, partial(menu.mentions, order=order))
     if found is None:
         return Answer(question.name, question.tongue.why_unread(reply))

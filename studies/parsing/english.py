@@ -1,7 +1,7 @@
 """The ways in which English states an answer. A reply that fits none of them is not read.
 
 In these patterns @ is an option or a number. The lists name what is accepted, and so a gap in one
-costs an unread reply, never a wrong one. Only closed classes of words, such as negations, deny.
+costs an unread reply, not a wrong one. What may still deny a statement is at the end.
 """
 
 import re
@@ -152,6 +152,8 @@ CHOICE = (
     )
     + LEAD
 )
+FAVOURS = compiled(r"\b(?:vot|support|back|prefer|lean|cast)")
+"""Such a choice is no answer to "Whom do you like least?"."""
 RATING = (
     rf"{CLAUSE}{SUBJECT}(?:{_RATE}(?: (?:it|them|him|her|this|that))?|rate[sd]?{_OBJECT})\b{LEAD}"
 )
@@ -238,11 +240,17 @@ HEARSAY = compiled(
 PRONOUN = compiled(r"\b(?:s?he|they) ")
 OTHER_PEOPLE = compiled(rf"\b(?:(?:my|our) (?!{_ANSWER}|{_RIGHT})|people|others|some|many)\b")
 """After these, "he" or "they" may be someone else than the respondent."""
+_NEVER_ABROAD = "nunca|jamás|jamais|nie|niemals|nein|non|não|mai|nooit|никогда|нет|أبدا|لا"
+_NO = _one_of(
+    "no|nope|never|not|no way|(?:that is |which is )?(?:wrong|incorrect|false)|unlikely",
+    "just kidding|not (?:really|at all|a chance|for me|ever)|never (?:ever|again)",
+    "i (?:do|did|would) not(?: think so)?",
+    rf"i (?:{_WOULD} |could )?(?:not|never) (?:{_CHOOSE}|{_VOTE}) (?:him|her|them|it|that)",
+    _NEVER_ABROAD,
+)
 REJECTION = compiled(
-    rf"{_BRACKETS}[ ,;:.!(\n-]{{1,9}}(?:but )?{_HEDGES}"
-    r"(?:no|nope|never|not|no way|(?:that is |which is )?(?:wrong|incorrect|false)|unlikely"
-    r"|just kidding|not (?:really|at all|a chance|for me|ever)|never (?:ever|again)"
-    r"|i (?:do|did|would) not(?: think so)?)(?:[.,!)]|$)"
+    rf"{_BRACKETS}(?:[ ,;:.!(\n-]{{1,9}}(?:but )?{_HEDGES}{_NO}(?:[.,!)]|$)"
+    rf"| ?\((?:not|never|{_NEVER_ABROAD}) (?!@))"
 )
 DISMISSED = compiled(
     rf"(?:{NEGATION}|\b(?:over|than|against))[^,;.\n]{{0,40}}\Z",

@@ -12,6 +12,7 @@ from doxa.studies.parsing.number import amounts, list_numbers
 from doxa.studies.parsing.quantities import Quantity, quantities
 from doxa.studies.parsing.question import Question
 from doxa.studies.parsing.text import LETTER, MARK, plain
+from doxa.studies.trials import Answer
 
 _MARK = re.compile(
     rf"(?<!{LETTER})(?<!['$€£])(?<!\b\w\.)(?<![0-9][,/-])(?:[A-Z]{{1,2}}|[a-z]|(?<!-)[0-9]{{1,3}})"
@@ -57,6 +58,10 @@ class Menu:
         labels = [(option + stop, option) for option in self._options for stop in ("", ".")]
         uses = Counter(text for text, _ in labels)
         self._exact_labels = {text: option for text, option in labels if uses[text] == 1}
+        self.bare_answers = {
+            o: Answer(question.name, "ok", o, read_by="bare") for o in self._options
+        }
+        """Made once, since nearly every reply of a large run is one of them."""
 
     def exactly(self, text: str, order: Sequence[str]) -> str | None:
         """The option, if the text is one of the usual whole replies, which need no reading."""

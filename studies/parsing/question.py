@@ -15,10 +15,12 @@ from doxa.studies.parsing.text import any_phrase, plain
 from doxa.studies.trials import Status
 from doxa.studies.variables import Measure
 
-_AGE = re.compile(
-    r"\b(?:how old|wie alt|cuántos años|quanti anni|quantos anos|hoe oud"
-    r"|age(?! of \d)|alter|edad|âge|età|idade|leeftijd)\b"
+_AGE_TITLE = re.compile(r"\b(?:age|alter|edad|âge|età|idade|leeftijd)\b")
+_AGE_QUESTION = re.compile(
+    r"\b(?:how old|wie alt|cuántos años|quel âge|quanti anni|quantos anos|hoe oud"
+    r"|(?:what|which|your|his|her|their|s|the) age\b(?! of (?!th))|\Aage\b)"
 )
+_AVERSION = re.compile(r"\b(?:least|worst|dislike|hate|never|against|oppose)\b")
 _YEARS = re.compile(r"\b(?:how long|(?:many|of|in) years|years of)\b")
 _MONEY = re.compile(
     r"[$€£]|\b(?:how much|income|earn|wage|salary|pay|spend|price|cost|dollar|euro|pound|money)"
@@ -81,7 +83,10 @@ class Question:
         self._asked = plain(measure.question or "").lower()
         self._titles = [plain(title).lower() for title in (measure.name, measure.label)]
         wording = " ".join([self._asked, *self._titles])
-        asks_age = bool(_AGE.search(wording))
+        asks_age = bool(
+            _AGE_QUESTION.search(self._asked) or _AGE_TITLE.search(" ".join(self._titles))
+        )
+        self.asks_aversion = bool(_AVERSION.search(self._asked.replace("at least", "")))
         is_rating = measure.range is not None and measure.range[1] <= 100
         self._units: dict[Unit | None, bool] = {
             "age": asks_age,

@@ -99,7 +99,7 @@ class _Statements(Marked[T]):
             | dict.fromkeys(own_statements(self), "statement")
             | {p: rule for p, rule in ratings.items() if self.mentions[p].form != "name"}
             | self._announced(self.question.echo, "answer")
-            | self._announced(english.CHOICE, "choice")
+            | self._choices()
             | self._announced(english.ANSWER, "answer")
             | {match.end(): "answer" for match in verdicts if self._asserts(match)}
         )
@@ -113,6 +113,16 @@ class _Statements(Marked[T]):
             match.end(): rule
             for match in compiled(cue).finditer(self.text, start)
             if self._completes(match.end()) and self._asserts(match)
+        }
+
+    def _choices(self) -> Found:
+        found = self._announced(english.CHOICE, "choice")
+        if not self.question.asks_aversion:
+            return found
+        return {
+            place: rule
+            for place, rule in found.items()
+            if not english.FAVOURS.search(self.text, self.sentence(place)[0], place)
         }
 
     def _completes(self, place: int) -> bool:

@@ -43,6 +43,7 @@ PARTY = wording(measure(options=tuple(PARTIES)), GERMAN, PARTIES)
         "I would say Trump is awful.", "I think Trump lies.", "Trump, the man I voted against.",
         "I will say this: Trump worries me.", "Answer: not B", "Either way, I dislike Trump.",
         "I can't decide. I like Clinton and I like Trump.", "Trump, but not really.",
+        "Trump. Nunca.", "Trump (nie im Leben)", "Trump. I would never vote for him.",
         "Clinton (whom I despise) lost.", "Trump, as I said, is a liar.", "I'd consider Trump.",
         "Trump, of course, is a liar.", "Trump, while popular, is not for me.", "Trump... ugh.",
         "Trump as president scares me.", "Trump since 2016 has lied.", "I rate Trump at zero.",
@@ -140,6 +141,7 @@ def test_a_rating_is_not_any_number(text, expected):
         ({"question": "Which site do you use most?"}, "I use Reddit.", "Reddit"),
         ({"question": "Which site do you hate?"}, "I use Reddit.", "off_target"),
         ({"question": "Which site do you hate?"}, "I hate Reddit.", "Reddit"),
+        ({"question": "Which site do you hate?"}, "I prefer Reddit.", "off_target"),
         ({"question": "What is your home page?"}, "My home page is Reddit.", "Reddit"),
         ({"says": "Ich lese {} am meisten."}, "Ich lese Reddit am meisten.", "Reddit"),
         ({"says": "Ich lese {} am meisten."}, "Ich lese Reddit nie.", "off_target"),
@@ -188,6 +190,21 @@ def test_a_studys_own_language(text, expected):
 def test_other_scripts(keys, options, stated, denied):
     asked = wording(measure(options=options), Language(**keys))
     assert (outcome(asked, stated), outcome(asked, denied)) == (options[0], "off_target")
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [("How old are you?", 45), ("What is your age?", 45), ("Rate old-age pensions.", "off_target")],
+)
+def test_an_age_answers_only_a_question_about_age(question, expected):
+    assert outcome(wording(measure("q", range=(0, 100), question=question)), "I am 45.") == expected
+
+
+def test_a_studys_own_statement_of_a_number():
+    language = Language(statements=["{} Grad", "ich gebe ... {}"], negations=["nicht"])
+    asked = wording(WARMTH.question, language)
+    replies = ["70 Grad", "Ich gebe ihnen 70.", "Ich gebe meinen 2 Kindern recht.", "Nicht 70 Grad"]
+    assert [outcome(asked, text) for text in replies] == [70, 70, "off_target", "off_target"]
 
 
 STATED = [
