@@ -3,14 +3,13 @@
 import asyncio
 import os
 import pickle
-import sys
 from asyncio.subprocess import PIPE
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from doxa.adapters.child_loop import LENGTH, pack
+from doxa.adapters.child_loop import COMMAND, LENGTH, pack
 
 
 class Crash(Exception):
@@ -31,12 +30,11 @@ class Child:
     @classmethod
     async def start(cls, defaults: Mapping[str, str] | None = None) -> "Child":
         """`defaults` are for environment variables that are not set."""
-        # Its own session keeps a terminal's Ctrl-C from it; -P keeps the current folder's modules.
-        command = (sys.executable, "-P", "-c", "from doxa.adapters.child_loop import main; main()")
+        # Its own session keeps a terminal's Ctrl-C from it.
         environment = {**(defaults or {}), **os.environ}
         return cls(
             await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=PIPE, start_new_session=True, env=environment
+                *COMMAND, stdin=PIPE, stdout=PIPE, start_new_session=True, env=environment
             )
         )
 

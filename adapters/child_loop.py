@@ -12,6 +12,8 @@ from typing import Any
 from doxa.errors import DoxaError
 
 LENGTH = struct.Struct("!Q")
+COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
+"""-P keeps the current folder's modules from the child."""
 
 _inbox: SimpleQueue[tuple[int, str, tuple[Any, ...]] | None] = SimpleQueue()
 
