@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from doxa.studies.persona import spell
+from doxa.studies.persona import spell_apart
 from doxa.studies.survey import UNIT
 from doxa.studies.task import Task
 from doxa.studies.variables import Measure
@@ -78,6 +78,7 @@ def _classes(values: pl.Series, measure: Measure) -> pl.Series:
             cuts.search_sorted(distinct), maintain_order=True
         )
         bins = quartiles.agg("value")["value"].to_list()
-    names = {value: stretch(spell(group[0]), spell(group[-1])) for group in bins for value in group}
+    ends = spell_apart({end for group in bins for end in (group[0], group[-1])})
+    names = {value: stretch(ends[group[0]], ends[group[-1]]) for group in bins for value in group}
     in_order = pl.Enum(list(dict.fromkeys(names.values())))
     return values.replace_strict(names, return_dtype=in_order)

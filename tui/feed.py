@@ -40,9 +40,8 @@ class Filter(NamedTuple):
 
     def condition(self) -> str:
         tests = ["run = $run", ASKED, matching(model=self.model)]
-        tests.append(
-            "status <> 'ok'" if self.status == "unusable" else matching(status=self.status)
-        )
+        unusable = "status not in ('ok', 'missing')"
+        tests.append(unusable if self.status == "unusable" else matching(status=self.status))
         if self.subgroup:
             member = matching(group_by=self.subgroup[0], group_value=self.subgroup[1])
             tests.append(f"unit in (select unit from store.members where run = $run and {member})")

@@ -11,6 +11,7 @@ KEY = "bold $footer-key-foreground"
 TONES = {
     **dict.fromkeys(("complete", "ok", "better", "helps"), GOOD),
     **dict.fromkeys(("paused", "off_target", "refused", "empty", "truncated"), CAUTION),
+    "missing": CAUTION,
     **dict.fromkeys(("incomplete", "failed", "worse", "hurts"), BAD),
     "running": ACCENT,
 }

@@ -19,7 +19,7 @@ from doxa.tui.subgroups import subgroup_name
 from doxa.tui.trial import read_trial
 
 ALL = {None: "all"}
-STATUSES = ("ok", "unusable", "off_target", "refused", "empty", "truncated", "failed")
+STATUSES = ("ok", "unusable", "off_target", "refused", "empty", "truncated", "failed", "missing")
 AHEAD = 20
 """Older rows are fetched when the cursor is this near the last."""
 
