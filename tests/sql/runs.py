@@ -21,7 +21,8 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
 
     `people` has a column for each key of `options` (None for a number) and of `groups`, and may
     have those of `store.units`. `answers` has `unit` and any columns of `store.answers`.
-    `further` may give `strata` (default: those of `people`), `persona`, and `settled=False`.
+    `further` may give `strata` (default: those of `people`), `persona`, the rows of `waves`, and
+    `settled=False`.
     """
     [(run,)] = db.execute("select nextval('store.run_numbers')").fetchall()
     db.execute(
@@ -31,6 +32,8 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
     )
     _add_people(db, run, pl.DataFrame(people), options, groups, ordered, further.get("strata"))
     _add_answers(db, run, pl.DataFrame(answers), next(iter(options)), further.get("persona", []))
+    if "waves" in further:
+        insert(db, "waves", further["waves"], run=run)
     if further.get("settled", True):
         settle(db, run)
     return run
