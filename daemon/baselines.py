@@ -13,6 +13,7 @@ from doxa.daemon.status import ModelStatus, RunStatus
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError, cause_of
 from doxa.sql import records
+from doxa.sql.memory import do_without_pandas
 from doxa.sql.results import note_setback
 from doxa.studies.survey import UNIT
 
@@ -47,6 +48,7 @@ async def store_baselines(bundle: Bundle, status: RunStatus, writer: Writer) -> 
 
 def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl.DataFrame:
     """The baseline's answers, with all that `store.answers` says of their trials."""
+    do_without_pandas()
     task = Bundle(prepared, inputs).task
     try:
         answers = task.baseline(name)

@@ -14,8 +14,7 @@ from doxa.daemon.status import RunStatus
 from doxa.daemon.tables import add_missing_waves
 from doxa.daemon.writer import Writer
 from doxa.errors import cause_of
-from doxa.sql.memory import with_room
-from doxa.sql.results import FIGURES, Extent, note_setback, settle, whole_extent
+from doxa.sql.results import FIGURES, Extent, note_setback, settle_sparingly, whole_extent
 from doxa.studies.task import Task
 
 FIRST_SECONDS = 5
@@ -28,6 +27,10 @@ EAGER_DUTY = 0.2
 AMPLE_UNITS = 1000
 """So many give a share to within 3 points, and more can wait."""
 LARGE_TRIALS = 50_000
+USUAL_OPTIONS = 3
+"""Settling makes a row of each option, so a trial with many times this counts as many trials."""
+ROUGH_UNITS = 100
+"""Until there are figures on so many, even a large run's do not wait for its baselines."""
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +68,12 @@ class Settler:
         """`large_turn` is shared by all runs, and held while a large one is settled."""
         self._writer, self._status, self._large_turn = writer, status, large_turn
         self._last: Settling | None = None
+        self._large_trials = float(LARGE_TRIALS)
 
     async def begin(self, task: Task) -> None:
+        asked = {name for design in task.study.arms.values() for name in design.ask}
+        options = max(len(task.measures[name].options or ()) for name in asked)
+        self._large_trials = LARGE_TRIALS / max(1, options / USUAL_OPTIONS)
         await self._writer.write(partial(add_missing_waves, run=self._status.run, task=task))
 
     async def keep_up(self, baselines_stored: Callable[[], bool]) -> None:
@@ -80,9 +87,8 @@ class Settler:
                     looked_at = left
                     whole, seconds = await self._look()
                     pause = max(pause, seconds / USUAL_DUTY)
-                # Storing a baseline takes much memory too.
-                has_room = whole.trials <= LARGE_TRIALS or baselines_stored()
-                if has_room and is_due(self._last, whole, time.monotonic()):
+                crowded = self._is_heavy(whole) and not baselines_stored()
+                if not crowded and is_due(self._last, whole, time.monotonic()):
                     await self._settle_so_far(whole)
             except Exception as error:
                 log.exception("The provisional figures of run %d failed", self._status.run)
@@ -94,7 +100,7 @@ class Settler:
     async def finish(self) -> None:
         run, trials = self._status.run, sum(model.done for model in self._status.models)
         async with self._turn(trials):
-            await self._writer.alongside(lambda db: with_room(db, partial(settle, db, run)))
+            await self._writer.alongside(partial(settle_sparingly, run=run, final=True))
 
     async def _look(self) -> tuple[Extent, float]:
         """The waves that are whole, and the seconds that it took to find them."""
@@ -109,10 +115,17 @@ class Settler:
         async with self._turn(whole.trials):
             began = time.monotonic()  # the wait for its turn is not its cost
             try:
-                await self._writer.alongside(partial(settle, run=self._status.run))
+                await self._writer.alongside(
+                    partial(settle_sparingly, run=self._status.run, final=False)
+                )
             finally:
                 ended = time.monotonic()
                 self._last = Settling(whole, ended, ended - began)
 
+    def _is_heavy(self, whole: Extent) -> bool:
+        """Whether settling should keep clear of the baselines, which take much memory too."""
+        shown = max(self._last.extent.units.values(), default=0) if self._last else 0
+        return whole.trials > self._large_trials and shown >= ROUGH_UNITS
+
     def _turn(self, trials: int) -> AbstractAsyncContextManager[None]:
-        return self._large_turn if trials > LARGE_TRIALS else nullcontext()
+        return self._large_turn if trials > self._large_trials else nullcontext()

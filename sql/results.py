@@ -1,16 +1,21 @@
 """Computing a run's metrics and storing them, so that the views read quickly."""
 
+from contextlib import suppress
 from math import ceil
 from typing import NamedTuple
 
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, OutOfMemoryException
 
 from doxa.sql.catalog import Definition, definitions
 from doxa.sql.conditions import matching, quoted
 from doxa.sql.database import transaction
+from doxa.sql.memory import HIGHEST_LIMIT, LEAN_LIMIT, USUAL_LIMIT, give_back, limited
 
 SLICE_ROWS = 1_500_000
-"""How many rows a family works through at once. It goes with the database's memory limit."""
+"""How many rows a family works through at once. It goes with the database's usual memory."""
+LEAN_SLICE_ROWS = 600_000
+MAX_LEAN_ANSWERS = 1_000_000
+"""With more, settling in lean memory would mostly spill, or fail and begin again."""
 FIGURES = "figures"
 """The part of `store.setbacks` that stands for settling itself."""
 MAX_CAUSE = 300
@@ -39,19 +44,36 @@ def note_setback(cursor: DuckDBPyConnection, run: int, part: str, cause: str | N
         cursor.execute(f"insert into store.setbacks select {run}, {quoted(part)}, {quoted(brief)}")
 
 
-def settle(cursor: DuckDBPyConnection, run: int) -> None:
+def settle_sparingly(cursor: DuckDBPyConnection, run: int, *, final: bool) -> None:
+    """Settle in the least memory that will do. Only `final` figures may take more than usual."""
+    give_back()
+    [(answers,)] = cursor.execute(
+        f"select count(*) from store.answers where run = {run:d}"
+    ).fetchall()
+    if answers <= MAX_LEAN_ANSWERS:
+        with suppress(OutOfMemoryException), limited(cursor, LEAN_LIMIT):
+            return settle(cursor, run, LEAN_SLICE_ROWS)
+    if final:
+        with suppress(OutOfMemoryException), limited(cursor, USUAL_LIMIT):
+            return settle(cursor, run)
+    with limited(cursor, HIGHEST_LIMIT if final else USUAL_LIMIT):
+        return settle(cursor, run)
+
+
+def settle(cursor: DuckDBPyConnection, run: int, slice_rows: int = SLICE_ROWS) -> None:
     """Replace all stored results of a run, at once, by those of its whole waves."""
     with transaction(cursor):
         note_setback(cursor, run, FIGURES, None)
         macros = _due(cursor, run)
-        # Shared macros are computed first, as `whole_waves` builds on its own stored rows.
+        emptied: set[str] = set()
         for macro in macros:
+            # A shared macro is computed here, so `whole_waves` can build on its own stored rows.
             _define(cursor, macro, run)
-        for table in {macro.table for macro in macros if macro.table}:
-            cursor.execute(f"delete from store.{table} where run = {run}")
-        for macro in macros:
             if macro.table:
-                _store(cursor, macro, run)
+                if macro.table not in emptied:
+                    cursor.execute(f"delete from store.{macro.table} where run = {run}")
+                    emptied.add(macro.table)
+                _store(cursor, macro, run, slice_rows)
         for name in (macro.name for macro in macros):
             cursor.execute(f"drop macro table temp.{name}; drop table if exists temp.{name}_rows")
 
@@ -86,7 +108,7 @@ def _define(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
         )
 
 
-def _store(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
+def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: int) -> None:
     insert = (
         f"insert into store.{macro.table} by name select {run} as run, * from {macro.name}({run})"
     )
@@ -94,7 +116,7 @@ def _store(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
         cursor.execute(insert)
         return
     [(rows,)] = cursor.execute(f"from workload({run})").fetchall()
-    count = ceil(rows / SLICE_ROWS)
+    count = ceil(rows / slice_rows)
     for number in range(count):
         due = f"(place - 1) * {count} // places = {number}"
         cursor.execute(f"create temp macro in_slice(place, places) as {due}")

@@ -16,6 +16,10 @@ from doxa.studies.variables import Measure
 FOLDS = 5
 TREES = 100
 MAX_TRAINING_ROWS = 20_000
+LEAF_ROWS = 5
+"""Leaves of one row would give probabilities far too sure of themselves."""
+GROVE_BYTES = 20_000_000
+"""The most that the trees in memory may take. Each node holds a number for every option."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,28 +100,49 @@ def forest(problem: Problem) -> pl.DataFrame | None:
     parts: list[pl.DataFrame] = []
     for fitted, scored in splits:
         train, test = order[fitted & known[order]][:MAX_TRAINING_ROWS], order[scored]
-        model = _forest(question, problem.seed)
-        model.fit(features[train], truth[train], sample_weight=units[WEIGHT].to_numpy()[train])
-        parts.append(units[test].select(ROW, **_predictions(model, features[test], question)))
+        weights = units[WEIGHT].to_numpy()[train]
+        predicted = _grow(problem, features[train], truth[train], weights, features[test])
+        parts.append(units[test].select(ROW, **_answers(predicted, question)))
     return pl.concat(parts)
 
 
-def _forest(question: Measure, seed: int) -> Any:
+def _grow(
+    problem: Problem,
+    features: NDArray[Any],
+    truth: NDArray[Any],
+    weights: NDArray[Any],
+    unseen: NDArray[Any],
+) -> NDArray[np.float64]:
+    """A forest's mean prediction for each row of `unseen`: a share for each option, or a number.
+
+    It is grown a grove at a time. One generator seeds them in turn, so the trees are those of a
+    forest grown at once.
+    """
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    kind = RandomForestClassifier if question.options else RandomForestRegressor
-    # Leaves of one row would give probabilities far too sure of themselves.
-    return kind(TREES, min_samples_leaf=5, random_state=draw(seed, "forest") % 2**32)
+    options = problem.question.options
+    kind = RandomForestClassifier if options else RandomForestRegressor
+    seeds = np.random.RandomState(draw(problem.seed, "forest") % 2**32)
+    total = np.zeros((len(unseen), len(options) if options else 1))
+    tree_bytes = total.itemsize * total.shape[1] * 2 * len(truth) / LEAF_ROWS
+    at_once = max(1, int(GROVE_BYTES / tree_bytes))
+    for grown in range(0, TREES, at_once):
+        trees = min(at_once, TREES - grown)
+        grove = kind(trees, min_samples_leaf=LEAF_ROWS, random_state=seeds)
+        grove.fit(features, truth, sample_weight=weights)
+        if options:
+            total[:, grove.classes_] += grove.predict_proba(unseen) * (trees / TREES)
+        else:
+            total[:, 0] += grove.predict(unseen) * (trees / TREES)
+    return total
 
 
-def _predictions(model: Any, features: NDArray[Any], question: Measure) -> dict[str, pl.Series]:
+def _answers(predicted: NDArray[np.float64], question: Measure) -> dict[str, pl.Series]:
     if not question.options:
-        return {"value": pl.Series(model.predict(features))}
-    shares = np.zeros((len(features), len(question.options)))
-    shares[:, model.classes_] = model.predict_proba(features)
+        return {"value": pl.Series(predicted[:, 0])}
     return {
-        "answer": pl.Series(question.options).gather(shares.argmax(axis=1)),
-        "probabilities": pl.Series(shares).arr.to_list(),
+        "answer": pl.Series(question.options).gather(predicted.argmax(axis=1)),
+        "probabilities": pl.Series(predicted).arr.to_list(),
     }
 
 

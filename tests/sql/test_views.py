@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from doxa.sql import results
 from doxa.sql.catalog import definitions
 from doxa.sql.database import connect
 from doxa.sql.results import settle
@@ -95,6 +94,7 @@ def test_a_run_with_no_answers_yet_settles(db):
 READER = """
 import duckdb, json, sys
 db = duckdb.connect(sys.argv[1], read_only=True, config={"autoload_known_extensions": False})
+db.execute("set enable_progress_bar = false")
 counts = {source: len(db.execute(f"from {source}").fetchall()) for source in sys.argv[2:]}
 print(json.dumps([duckdb.__version__, counts]))
 """
@@ -146,13 +146,13 @@ def test_the_writer_goes_on_while_a_run_settles(tmp_path):
         assert seen <= unit + 1 == len(rows(db, "answers", run))
 
 
-def test_a_run_settled_in_slices_has_the_same_results(db, monkeypatch):
+def test_a_run_settled_in_slices_has_the_same_results(db):
     rng = np.random.default_rng(9)
     people = {"q": rng.choice(["yes", "no"], 100), "g": np.arange(100) % 3}
     answers = [graded(rng.dirichlet([1, 1], 100), ["yes", "no"], model=name) for name in "abc"]
     whole = add_run(db, people, pl.concat(answers), options=YES_NO, groups=["g"])
-    monkeypatch.setattr(results, "SLICE_ROWS", 600)
-    sliced = add_run(db, people, pl.concat(answers), options=YES_NO, groups=["g"])
+    sliced = add_run(db, people, pl.concat(answers), options=YES_NO, groups=["g"], settled=False)
+    settle(db, sliced, slice_rows=600)
     for view in ("metrics", "comparisons"):
         frames = (
             db.sql(f"select * exclude (run, study) from {view} where run = {run} order by all").pl()

@@ -22,11 +22,15 @@ tallies as (
 select
     model, arm, known, examples, question, group_by, group_value,
     suffix <> '' as with_fallback,
-    options[t.truth] as truth,
-    options[t.answer] as answer,
+    true_option.label as truth,
+    chosen.label as answer,
     status, answers,
     total / sum(total) over (partition by series, subgroup, t.truth) as share
 from tallies as t
-join series(run_number) using (series)
+join series(run_number) as s using (series)
 join subgroups(run_number) using (subgroup)
+join option_labels(run_number) as true_option
+    on true_option.variable = s.variable and true_option.option = t.truth
+left join option_labels(run_number) as chosen
+    on chosen.variable = s.variable and chosen.option = t.answer
 order by series, subgroup, t.truth, t.answer, status;

@@ -4,17 +4,21 @@
 -- Stored in: distances
 -- Tasks: predict, images
 create macro distances_of(run_number) as table
-with shares as (
+with questions_asked as materialized (
+    select variable, ordered, len(options) as choices from store.variables where run = run_number
+),
+
+shares as (
     select
         d.*,
         ordered,
-        len(options) as choices,
+        choices,
         dense_rank() over (order by model, arm, known, examples, question, group_by, group_value)
             as cell,
         any_value(truth) filter (group_by = 'all')
             over (partition by model, arm, known, examples, question, d.position) as overall
     from store.distributions as d
-    join store.variables as v on v.run = d.run and v.variable = d.question
+    join questions_asked on variable = d.question
     where d.run = run_number and d.position > 0
 ),
 

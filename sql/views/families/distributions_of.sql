@@ -23,8 +23,7 @@ part_means as materialized (
 figures as (
     select
         series, subgroup, position,
-        case when position > 0 then options[position] when options is null then 'mean' end
-            as option,
+        case when choices is null then 'mean' else label end as option,
         p.value as predicted,
         p.se as predicted_se,
         t.value as truth,
@@ -37,6 +36,8 @@ figures as (
     join (from part_means where part = 1) as t using (series, subgroup, position)
     join (from part_means where part = 2) as d using (series, subgroup, position)
     join series(run_number) using (series)
+    left join (select variable, option as position, label from option_labels(run_number))
+        using (variable, position)
 )
 
 select * exclude (series, subgroup, suffix)

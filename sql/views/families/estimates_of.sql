@@ -86,7 +86,7 @@ figures as (
 
 select
     model, arm, known, examples, question, group_by, group_value,
-    coalesce(options[f.option], 'mean') as option,
+    coalesce(label, 'mean') as option,
     estimate, se,
     case when f.option > 0 then wilson(estimate, effective_n, -reach) else estimate - reach * se end
         as low,
@@ -99,4 +99,5 @@ select
 from figures as f
 join series(run_number) using (series)
 join subgroups(run_number) using (subgroup)
+left join option_labels(run_number) using (variable, option)
 order by series, subgroup, f.option;

@@ -1,9 +1,11 @@
--- One row per stored answer that the figures of a run rest on: those of each model's whole waves.
+-- One row per stored answer that the figures of a run rest on: those of each model's whole waves,
+-- as the last settling found them.
 create macro counted_answers(run_number) as table
 with waiting as (
     select model, unit
-    from whole_waves(run_number) as whole
-    join store.waves as w on w.run = run_number and w.wave > whole.waves
+    from store.whole_waves as whole
+    join store.waves as w using (run)
+    where run = run_number and w.wave > whole.waves
 )
 
 from store.answers

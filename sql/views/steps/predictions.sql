@@ -10,38 +10,63 @@
 -- graded: Whether the series has probabilities or repeats, and so more than one bare answer.
 -- Shared: yes
 create macro predictions(run_number) as table
-with option_rows as (
-    select series, unit, answer, truth, probabilities, unnest(range(1, choices + 1)) as option
-    from outcomes(run_number)
-    where status = 'ok' and choices is not null
+with chosen as not materialized (
+    select
+        series, unit, answer, truth, o.choices, probabilities, repeated,
+        ordered or o.choices = 2 as on_scale
+    from outcomes(run_number) as o
+    join series(run_number) using (series)
+    where status = 'ok' and o.choices is not null
 ),
 
-pooled as materialized (
+-- The two lists are unnested side by side, as indexing one would copy it for each option.
+places as not materialized (
     select
-        series,
-        unit,
-        cast(option as smallint) as option,
-        avg(coalesce(probabilities[option], cast(answer = option as double))) as predicted,
-        any_value(cast(truth = option as double)) as observed,
-        avg(cast(answer = option as double)) as drawn
+        series, unit, answer, truth, repeated, on_scale,
+        unnest(range(1, choices + 1)) as place,
+        unnest(probabilities) as probability
+    from chosen
+),
+
+option_rows as not materialized (
+    select
+        series, unit, repeated, on_scale,
+        cast(place as smallint) as option,
+        coalesce(probability, cast(answer = place as double)) as predicted,
+        cast(truth = place as double) as observed,
+        cast(answer = place as double) as drawn
+    from places
+),
+
+positions as (
+    select
+        series, unit,
+        count(*) filter (option = 1) as draws,
+        sum(option * predicted) / draws as mean,
+        sum(option ^ 2 * predicted) / draws as mean_square,
+        sum(option * observed) / draws as observed
     from option_rows
-    group by all
+    where on_scale
+    group by series, unit
 ),
 
 stacked as (
-    from pooled
+    -- Grouping holds all its rows in memory, so only the series with repeats go through it.
+    select series, unit, option, predicted, observed, drawn from option_rows where not repeated
+    union all
+    select series, unit, option, avg(predicted), any_value(observed), avg(drawn)
+    from option_rows
+    where repeated
+    group by series, unit, option
     union all by name
     select
         series,
         unit,
         cast(0 as smallint) as option,
-        sum(pooled.option * pooled.predicted) as predicted,
-        sum(pooled.option * pooled.observed) as observed,
-        abs(sum(pooled.option ^ 2 * pooled.predicted) - sum(pooled.option * pooled.predicted) ^ 2)
-            as spread
-    from pooled
-    semi join (from series(run_number) where ordered or len(options) = 2) using (series)
-    group by series, unit
+        mean as predicted,
+        observed,
+        abs(mean_square - mean ^ 2) as spread
+    from positions
     union all by name
     select
         series,
@@ -55,6 +80,6 @@ stacked as (
     group by series, unit
 )
 
-select stacked.*, cast(len(options) as smallint) as choices, graded, detailed
+select stacked.*, choices, graded, detailed
 from stacked
 join series(run_number) using (series);

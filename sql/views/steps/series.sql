@@ -11,7 +11,8 @@ with asked as (
     select
         model, arm, known, examples,
         question as variable,
-        bool_or(probabilities is not null) or max(repeat) > 1 as graded,
+        max(repeat) > 1 as repeated,
+        bool_or(probabilities is not null) or repeated as graded,
         bool_or(fallback_answer is not null or fallback_value is not null) as fell_back
     from counted_answers(run_number)
     group by all
@@ -37,7 +38,7 @@ kinds as (
     from asked, study_kind
     where has_fallback
     union all
-    select distinct model, arm, known, examples, null, false, 'all', '', true
+    select distinct model, arm, known, examples, null, false, false, 'all', '', true
     from asked, study_kind
     where ratings
 )
@@ -50,6 +51,7 @@ select
     ) as series,
     kinds.*,
     options,
+    cast(len(options) as smallint) as choices,
     coalesce(ordered, false) as ordered
 from kinds
 left join store.variables as v on run = run_number and v.variable = kinds.variable;
