@@ -47,7 +47,7 @@ class Data(Table):
     path: str
     """The survey file, relative to the study file."""
     sheet: str | None = None
-    """The sheet of an Excel file that has several."""
+    """One of a workbook's sheets, an R file's data frames or a zip's files, if it has several."""
     encoding: str | None = None
     """The text encoding, for a file in neither UTF-8 nor Windows-1252."""
     id: Names = ()

@@ -225,7 +225,7 @@ def user_turn(template: str, values: Mapping[str, Any], unit: Unit) -> Message:
     return Message("user", templates.render(template, values), image)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)  # Every order of five options. With hundreds, no order comes twice.
 def _choices(marks: tuple[str, ...], order: tuple[str, ...]) -> str:
     return "\n".join(map("{}. {}".format, marks, order) if marks else order)
 
