@@ -34,6 +34,16 @@ class Ruling(NamedTuple):
     shown: Bools
 
 
+class Hidden(NamedTuple):
+    """A subgroup that some model has no figure on."""
+
+    question: str
+    arm: str
+    group_by: str
+    group_value: str
+    """Empty for one that is too small to name."""
+
+
 class Clearance:
     def __init__(self, results: Results, prepared: Prepared) -> None:
         self._roll = roll = Roll(results)
@@ -47,8 +57,7 @@ class Clearance:
         """Each arm and question whose units are those of other arms, but for a few."""
         self.pairs: dict[tuple[str, str, str], bool] = {}
         """For each two arms and question, whether they may be compared on the units they share."""
-        self.hidden: dict[tuple[str, str], set[str]] = {}
-        """For each question and grouping that lacks any subgroup, those large enough to name."""
+        self.hidden: set[Hidden] = set()
         self.recounted: set[str] = set()
         """The questions on which some subgroup's count is stated with a few units more or less."""
 
@@ -156,9 +165,8 @@ class Clearance:
                 lost[EVERYONE + 1 :] = False
             for place in np.flatnonzero(lost):
                 subgroup = self._roll.subgroups[place]
-                names = self.hidden.setdefault((question, subgroup.group_by), set())
-                if counts[place] >= MIN_PEOPLE:
-                    names.add(subgroup.group_value)
+                name = subgroup.group_value if counts[place] >= MIN_PEOPLE else ""
+                self.hidden.add(Hidden(question, arm, subgroup.group_by, name))
 
 
 def _by_column(series: list[Row], prepared: Prepared) -> list[list[Row]]:

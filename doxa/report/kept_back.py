@@ -39,23 +39,21 @@ def kept_back(private: Results, public: PublicCopy, rare: RareValues) -> list[st
 
 
 def _subgroups(private: Results, public: PublicCopy) -> Iterator[str]:
-    rows = [
-        {"question": question, "group_by": group_by, "names": names}
-        for (question, group_by), names in sorted(public.clearance.hidden.items())
-    ]
+    rows = [hidden._asdict() for hidden in sorted(public.clearance.hidden)]
     for (group_by,), own in grouped(rows, "group_by").items():
+        where = ""
+        if private.status.task != "ratings":
+            where = f" for {listed(row['question'] for row in own)}"
+        if len(arms := grouped(own, "arm")) < len(public.prepared.study.arms):
+            where += f" in arm {listed(arm for (arm,) in arms)}"
         if group_by == "all":
-            questions = listed(row["question"] for row in own)
-            yield f"Figures on {questions} that rest on {FEW} are kept back."
+            yield f"Figures that rest on {FEW} are kept back{where}."
             continue
-        where = f" for {listed(row['question'] for row in own)}"
-        said = f"Subgroups by {group_by} are kept back{where * (private.status.task != 'ratings')}"
-        names = sorted({name for row in own for name in row["names"]})
-        if names:
-            others = listed(f'"{public.subgroup_name(group_by, name)}"' for name in names)
-            yield f"{said}: any that is too small, and {others}, which could give away {FEW}."
-        else:
-            yield f"{said}: those that are too small."
+        values = [row["group_value"] for row in own]
+        which = [] if all(values) else ["those that are too small"]
+        if names := [f'"{public.subgroup_name(group_by, value)}"' for value in values if value]:
+            which.append(f"{listed(names)}, from which a smaller group could be worked out")
+        yield f"Subgroups by {group_by} are kept back{where}: {'; and '.join(which)}."
 
 
 def _arms(public: PublicCopy) -> Iterator[str]:

@@ -15,6 +15,7 @@ from doxa.report.blocks import Blocks, Bullets
 from doxa.report.secrets import shown_extra
 from doxa.report.source import Source
 from doxa.studies.persona import spell_number
+from doxa.studies.predict.reader import STEP as READER
 from doxa.studies.spec import STUDY_WIDE, Design
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict import Table
@@ -27,8 +28,6 @@ ANSWERS = {
     "distribution": "the shares that the model stated",
 }
 CONSTANTS = {"baseline:majority", "baseline:median", "baseline:mean"}
-READER = "reader"
-"""The step at which the reader is asked, whichever model's reply it reads."""
 
 
 def methods(source: Source) -> Blocks:

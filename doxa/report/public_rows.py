@@ -119,7 +119,8 @@ class PublicRows:
         partly shown. It is also nearly a few people's answer where all others have one value."""
         alone = self._results.rows("from store.groupings where run = $run and len(variables) = 1")
         variables = {row["group_by"]: row["variables"][0] for row in alone}
-        pairs = {(q, variables[by]) for q, by in self._clearance.hidden if by in variables}
+        hidden = [lost for lost in self._clearance.hidden if lost.group_by in variables]
+        pairs = {(lost.question, variables[lost.group_by]) for lost in hidden}
         partial = _frame(pairs | {(b, a) for a, b in pairs}, "a", "b")
         lopsided = [name for name in self._rare.common if self._rare.is_nearly_constant(name)]
         is_lopsided = pl.any_horizontal(pl.col("a", "b").is_in(lopsided))
@@ -238,7 +239,7 @@ RULES = {
     "unread_bounds": Rule(PublicRows.unread_bounds),
     "failures": Rule(PublicRows.cleared),
     "gains": Rule(PublicRows.gains),
-    "gaps": Rule(PublicRows.gaps),
+    "gaps": Rule(PublicRows.gaps, ASKED),
     "confusion": Rule(PublicRows.confusion, f"{OVERALL} and {ASKED}"),
     "calibration": Rule(PublicRows.overall),
     "diagnostics": Rule(PublicRows.diagnostics),

@@ -277,7 +277,7 @@ def test_a_few_large_cells_have_figures_and_made_up_ratings(db, tmp_path):
     source = run.source()
     assert [row["cells"] for row in source.view("fidelity", "model = 'fake'")] == [2]
     # The prompt does not change with anyone's ratings.
-    rows = run.bundle.inputs["rows"].with_columns(100 - pl.col(battery.ITEMS) // 2)
+    rows = run.bundle.inputs["rows"].with_columns(pl.col(battery.ITEMS) // 2)
     other = type(run.bundle)(run.bundle.prepared, run.bundle.inputs | {"rows": rows})
     assert sample_prompt(other, RareValues(other)) == source.sample_prompt
     assert [block.role for block in source.sample_prompt[1:]] == [
