@@ -76,8 +76,8 @@ class Clearance:
         failing = {(row["group_by"], row["group_value"]) for row in flagged}
 
         def worth(place: int) -> tuple[bool, int, int]:
-            group_by, group_value, crossed, members = self._roll.subgroups[place]
-            return (group_by, group_value) not in failing, crossed, -len(members)
+            group_by, group_value, variables, members = self._roll.subgroups[place]
+            return (group_by, group_value) not in failing, len(variables), -len(members)
 
         return sorted(range(EVERYONE + 1, len(self._roll.subgroups)), key=worth)
 
@@ -116,9 +116,11 @@ class Clearance:
         safe = self._roll.safe([(units, EVERYONE) for units in distinct])
         whole = [units for units, shown in zip(distinct, safe, strict=True) if shown]
         shared = dict.fromkeys(one & other for one, other in combinations(whole, 2))
-        large = {units: self._roll.counts(units) >= self._least for units in whole}
+        eligible = {units: self._roll.counts(units) >= self._least for units in whole}
+        for units in whole:
+            eligible[units][list(self._roll.placing(units))] = False
         groups = [(units, EVERYONE) for units in (*whole, *shared)]
-        groups += [(units, place) for place in order for units in whole if large[units][place]]
+        groups += [(units, place) for place in order for units in whole if eligible[units][place]]
         safe = self._roll.safe(groups)
         cleared = {group for group, shown in zip(groups, safe, strict=True) if shown}
 

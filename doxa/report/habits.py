@@ -5,6 +5,7 @@ from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.cells import across, bracketed, metric_name, plain, point, size, spread, word
 from doxa.report.charts import Point
 from doxa.report.source import CASE, OVERALL, SERIES, Source
+from doxa.report.subtraction import MIN_PEOPLE
 from doxa.verdict.parts import ASKED, grouped
 
 MAX_PANELS = 6
@@ -96,7 +97,8 @@ def calibration(source: Source) -> Blocks:
     yield Figure(
         titled("Calibration", source.shared(rows, "arm", "examples")),
         "How often the most probable option is right, by tenths of its probability, with 95% "
-        "intervals. Below the line, the model is surer than it should be.",
+        "intervals. Below the line, the model is surer than it should be. A tenth of fewer than "
+        f"{MIN_PEOPLE} units is left out.",
         charts.agreement(points, "confidence", "accuracy", joined=True),
     )
     yield from left_out(len(cases) - MAX_PANELS, "panel", "calibration")

@@ -35,6 +35,11 @@ def kept_back(private: Results, public: PublicCopy, rare: RareValues) -> list[st
         )
     if pooled := [n for n in rare.rare if rare.unnamed(n) or (rare.rare[n] and n in asked)]:
         said.append(f"Values that {FEW} have are pooled, in {listed(pooled)}.")
+    covered = [name for name in pooled if name in asked and rare.cover(name)]
+    if covered and public.groupings:
+        said.append(
+            f"Subgroups' shares of {listed(covered)} lack the pool and the least common option."
+        )
     return said
 
 

@@ -68,11 +68,11 @@ class PublicRows:
         return rows.filter(~self._is_off_by_a_few(rows)) if edited else rows
 
     def distributions(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return self._pooled(self.cleared(rows), pl.sum("predicted", "truth", "difference"))
+        return self._pooled(self._shares(rows), pl.sum("predicted", "truth", "difference"))
 
     def estimates(self, rows: pl.DataFrame) -> pl.DataFrame:
         shares = pl.sum("estimate", "human_estimate", "model_estimate")
-        return self._pooled(self.cleared(rows), shares)
+        return self._pooled(self._shares(rows), shares)
 
     def unread_bounds(self, rows: pl.DataFrame) -> pl.DataFrame:
         """People's shares here take in the unread units, and those in `distributions` do not."""
@@ -148,6 +148,11 @@ class PublicRows:
             .group_by(keys, maintain_order=True)
             .agg(pl.col("answers", "share").sum())
         )
+
+    def _shares(self, rows: pl.DataFrame) -> pl.DataFrame:
+        covers = ((name, option) for name in self._rare.rare for option in self._rare.cover(name))
+        covered = _among(rows, _frame(covers, "question", "option"))
+        return self.cleared(rows.filter(_IS_OVERALL | ~covered))
 
     def _is_scored(self, rows: pl.DataFrame) -> pl.Series:
         return _among(rows, self._shown.filter(_IS_OVERALL), self._series)

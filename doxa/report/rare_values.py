@@ -52,6 +52,16 @@ class RareValues:
         gone = set(without)
         return (*(option for option in options if option not in gone), self.pool(name))
 
+    def cover(self, name: str) -> list[str]:
+        """The options that no subgroup's shares may have. With them, the pool's share would say
+        which subgroups its few people are in: so it goes, and the least common option too."""
+        if (
+            not self.rare[name]
+            or not 0 < self._rows[name].is_in(self.rare[name]).sum() < MIN_PEOPLE
+        ):
+            return []
+        return [*self.rare[name], *map(str, self.common[name][-1:])]
+
     def is_nearly_constant(self, name: str) -> bool:
         """Whether all but a few people have one value, so that it sets just those few apart."""
         values = self._rows[name].drop_nulls()

@@ -62,6 +62,4 @@ def _way(row: Row) -> str:
         return f"unread: {UNREAD.get(status, status)}{finder}"
     if read_by:
         return WAYS.get(read_by, f'the rule "{read_by}"')
-    return (
-        "the options' probabilities" if row["scored"] else "the rules (which one was not recorded)"
-    )
+    return "the options' probabilities" if row["scored"] else "a rule whose name was not recorded"

@@ -1,6 +1,8 @@
 """Who is behind a run's figures: the units of each subgroup, and of each series."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +38,7 @@ _NUMBERED = """(
 class Subgroup(NamedTuple):
     group_by: str
     group_value: str
-    crossed: int
-    """How many variables define it."""
+    variables: list[str]
     members: Counts
 
 
@@ -47,7 +48,7 @@ class Roll:
         (units,) = results.rows(f"select list(size order by number) as sizes from {_NUMBERED}")
         self._sizes = np.array(units["sizes"], np.int64)
         rows = results.rows(
-            f"""select group_by, group_value, coalesce(any_value(len(variables)), 0) as crossed,
+            f"""select group_by, group_value, coalesce(any_value(variables), []) as variables,
                 list(number) as members
             from (from store.members where run = $run) join {_NUMBERED} using (unit)
             left join store.groupings using (run, group_by)
@@ -55,7 +56,9 @@ class Roll:
             order by group_by <> 'all', group_by, min(position), group_value"""
         )
         self.subgroups = [
-            Subgroup(row["group_by"], row["group_value"], row["crossed"], np.array(row["members"]))
+            Subgroup(
+                row["group_by"], row["group_value"], row["variables"], np.array(row["members"])
+            )
             for row in rows
         ]
         # All members in one array, so that one pass counts every subgroup's part of a set.
@@ -117,6 +120,51 @@ class Roll:
                 row[members] = masks[units][members]
             self._judged[key] = showable(rows, self._sizes)
         return np.pad(self._judged[key], (0, len(groups) - len(key)))
+
+    def placing(self, units: Units) -> set[int]:
+        """The crossed subgroups whose counts would say what a few people have of a variable.
+
+        With one person of a third sex, Democrats less their men and women are 0 or 1, and either
+        gives that person's party. So the women go in every party, not just in that person's.
+        """
+        people, found = self._sizes * self._mask(units), set()
+        for cells in self._crossings.values():
+            variables = self.subgroups[cells[0]].variables
+            parts = {place: self.subgroups[place].group_value.split(" x ") for place in cells}
+            in_cell = {place: people[self.subgroups[place].members].sum() for place in cells}
+            for at, variable in enumerate(variables):
+                rows = defaultdict(list)
+                for place, own in parts.items():
+                    rows[(*own[:at], *own[at + 1 :])].append(place)
+                totals = {row: sum(in_cell[place] for place in rows[row]) for row in rows}
+                large = [row for row in reversed(rows) if totals[row] >= MIN_PEOPLE]
+                left = people[self._having[variable]].sum() - sum(totals[row] for row in large)
+                if large and 0 < left < MIN_PEOPLE:
+                    # A label that holds " x " itself leaves the rows unknown.
+                    is_clear = all(len(own) == len(variables) for own in parts.values())
+                    found.update(rows[min(large, key=totals.__getitem__)] if is_clear else cells)
+        return found
+
+    @cached_property
+    def _crossings(self) -> dict[str, list[int]]:
+        """The subgroups of each grouping by several variables."""
+        crossings = defaultdict(list)
+        for place, subgroup in enumerate(self.subgroups):
+            if len(subgroup.variables) > 1:
+                crossings[subgroup.group_by].append(place)
+        return crossings
+
+    @cached_property
+    def _having(self) -> dict[str, Counts]:
+        """For each variable that groups units, those that have a value of it."""
+        rows = self._results.rows(
+            f"""select variable, list(number) as units
+            from store.truths join {_NUMBERED} using (unit)
+            where run = $run
+                and variable in (select unnest(variables) from store.groupings where run = $run)
+            group by variable"""
+        )
+        return {row["variable"]: np.array(row["units"]) for row in rows}
 
     def _mask(self, units: Units) -> Bools:
         size = len(self._sizes)

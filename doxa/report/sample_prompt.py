@@ -40,13 +40,11 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
     trial = Trial(0, units.row(0, named=True), condition._replace(examples=examples))
     asks = dry_run(made, model, trial, lambda ask, _: f"[the reply to {ask.step}]")
     steps = {ask.step: ask.request for ask in asks if ask.step != "reversed"}
-    blocks: list[Block] = [
-        Aside(
-            f"This is how {model} was asked{f' in arm {condition.arm}' * (len(study.arms) > 1)}. "
-            "The persona is made up from common values, as are any examples. Their answers and "
-            "any known ratings are invented."
-        )
-    ]
+    arm = f" in arm {condition.arm}" if len(study.arms) > 1 else ""
+    note = f"This is how {model} was asked{arm}, shown for a made-up unit with common values."
+    if examples or condition.known:
+        note += " Every answer or rating in it is invented, as is any example."
+    blocks: list[Block] = [Aside(note)]
     for step, request in steps.items():
         prefix = f"{step}: " if len(steps) > 1 else ""
         for message in request.messages:
@@ -68,7 +66,8 @@ def _made_up(bundle: Bundle, rare: RareValues, condition: Condition) -> Bundle:
     design, is_ratings = condition.design, bundle.task.KIND == "ratings"
     persona = bundle.task.persona(design, condition.question or "")
     rows = []
-    for place, described in enumerate(_personas(real, values, persona, condition, is_ratings)):
+    personas = _personas(real, values, persona, condition, distinct=is_ratings)
+    for place, described in enumerate(personas):
         row = {name: own[place % len(own)] for name, own in values.items()} | described
         lots = rng(prepared.study.seed, MADE_UP, place)
         for item in design.ask if is_ratings else ():
@@ -118,6 +117,7 @@ def _personas(
     values: dict[str, list[Value]],
     persona: Sequence[str],
     condition: Condition,
+    *,
     distinct: bool,
 ) -> list[dict[str, Value]]:
     """One for the unit and each example, from the commonest values on.

@@ -140,7 +140,7 @@ def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
     people = eighty_one()
     people["job"][:3] = ["spy", "spy", "king"]
     people["w"] = np.linspace(0.5, 2, 81)
-    design = 'persona = ["sex"]\nask = ["job"]'
+    design = 'persona = ["sex"]\nask = ["job"]\ngroups = ["vote"]'
     run = Inside(db, tmp_path, people, study(design, 'weight = "w"'))
     source, own = run.source(), f"run = {run.run} and model = 'fake' and group_by = 'all'"
     rare = f"('spy', 'king', '{ONE_OFF}')"
@@ -153,6 +153,12 @@ def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
     assert (pool["option"], pool["low"]) == ("(3 rare values)", None)
     assert {key: pool[key] for key in expected} == pytest.approx(expected)
 
+    # One less the common options' shares would say how those with a rare job vote.
+    assert {row["option"] for row in source.view("distributions", "group_by = 'vote'")} == {
+        "clerk",
+        "nurse",
+    }
+
     # Four people are too few for a row, so the least common of the other jobs joins them.
     answers = pl.DataFrame(run.sql(f"from answers where run = {run.run} and model = 'fake'"))
     rest = answers.filter(~pl.col("truth").is_in(["clerk", "nurse"]))
@@ -163,6 +169,16 @@ def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
     (prompt,) = (block.content for block in source.sample_prompt[2:])
     assert re.findall(r"^[A-F]\. (.*)", prompt, re.MULTILINE).count("[rare value 3]") == 1
     assert not re.search("spy|king|lighthouse", prompt)
+
+
+@pytest.mark.parametrize("third", ["nonbinary", None])
+def test_crossed_counts_do_not_say_how_one_person_votes(db, tmp_path, third):
+    """Were both men and women shown among the voters of the right, they would be all of them."""
+    people = eighty_one() | {"vote": ["left", "right"] * 40 + ["left"]}
+    people["sex"][-1] = third
+    design = 'persona = ["job"]\nask = ["income"]\ngroups = ["sex", "vote", ["sex", "vote"]]'
+    source = Inside(db, tmp_path, people, study(design)).source()
+    assert subgroups(source) == {"man", "left", "right", "man x left", "man x right"}
 
 
 def test_an_arm_that_lacks_one_person_keeps_only_its_scores(db, tmp_path):
@@ -318,6 +334,18 @@ def test_no_view_or_way_of_asking_shows_more(lonely):
         assert source.rows("select distinct note from store.metrics") == [{"note": KEPT_BACK}]
     finally:
         lonely.db.execute("alter table store.metrics drop column note")
+
+
+def test_common_values_that_add_up_to_one_person_are_passed_over(db, tmp_path):
+    """Men are the commonest sex, and clerks the commonest job, but only one man is a clerk."""
+    people = eighty_one() | {
+        "sex": ["man"] * 45 + ["woman"] * 36,
+        "job": ["nurse", "cook"] * 22 + ["clerk"] * 36 + [ONE_OFF],
+    }
+    run = Inside(db, tmp_path, people, study('persona = ["sex", "job"]\nask = ["vote"]'))
+    prompt = sample_prompt(run.bundle, RareValues(run.bundle))[-1].content
+    assert re.match(r"Sex: (wo)?man\. When .* (nurse|cook|clerk)\.\n", prompt)
+    assert not re.match(r"Sex: man.*clerk", prompt)
 
 
 def test_an_error_that_quotes_a_prompt_is_kept_back(db, tmp_path):

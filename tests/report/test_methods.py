@@ -64,7 +64,8 @@ def test_answers_are_counted_by_how_they_were_read(page):
 
 def test_the_readers_replies_are_not_the_models(edited, page):
     assert "to m (m, through" in page.select_one("#methods").text
-    assert [line["model"] for line in lines(page, "Models")] == ["m", "r (reader)"]
+    served = {line["model"]: line["served as"] for line in lines(page, "Models")}
+    assert served == {"m": "m-served", "r (reader)": "r-served"}
     first = read(write_report(edited.client, edited.client.status(1), edited.folder))
     for line, is_reader in zip(lines(first, "Requests and cost"), ("false", "true"), strict=True):
         (sent,) = edited.sql(
