@@ -37,6 +37,7 @@ def test_a_report_asks_for_nothing_and_runs_no_label(browser, reported, task):
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.goto(reported.pages[task].as_uri(), wait_until="networkidle")
+    page.wait_for_load_state("load")  # on a busy computer, the network is idle before that
     assert requests == [reported.pages[task].as_uri()]
     assert complaints == []  # so the policy had nothing to block
     assert page.title().endswith(f"run {reported.runs[task]}")

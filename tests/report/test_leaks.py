@@ -156,7 +156,7 @@ def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
     # One less the common options' shares would say how those with a rare job vote.
     assert {row["option"] for row in source.view("distributions", "group_by = 'vote'")} == {
         "clerk",
-        "nurse",
+        "cook",
     }
 
     # Four people are too few for a row, so the least common of the other jobs joins them.
