@@ -77,7 +77,8 @@ class Codebook:
         """Codes, held or only labelled, whose words say that they are no answer."""
         codes = (*self.tally.counts, *self.tally.column.levels)
         words = {code: code for code in codes if as_number(code) is None} | dict(self.labels)
-        found = non_answers(set(words.values()))
+        bare = [code for code in self.tally.counts if code not in words]
+        found = non_answers(set(words.values()), among_numbers=len(bare) > len(words))
         return {code for code, word in words.items() if word in found}
 
     @cached_property

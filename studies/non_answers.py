@@ -19,7 +19,8 @@ _ENGLISH = (
 )
 _GERMAN = (  # ALLBUS, GLES and SOEP
     r"keine (angaben?|antwort|auskunft)|(ich )?weiss (es )?nicht|(angabe |antwort )?verweigert"
-    r"|(antwort)?verweigerung|trifft nicht zu|tnz( \w+)?|nicht zutreffend|entfae?llt|unbekannt"
+    r"|w ?n k ?a|(antwort)?verweigerung"
+    r"|trifft nicht zu|tnz( \w+)?|nicht zutreffend|entfae?llt|unbekannt"
     r"|nicht (erhoben|gefragt|befragt|beantwortet|generierbar|valide|bestimmbar|einzuschae?tzen)"
     r"|nicht in auswahlgesamtheit|interview abgebrochen|datenfehler( \w+)?|fehler in daten"
     r"|fehlend( wegen .+)?|fehlender wert|unplausibler wert|antwort unplausibel"
@@ -59,7 +60,7 @@ _INITIALS = re.compile(r"(\d+ )?(n ?[scpd]|n r|k ?a|w ?n)")
 _JARGON = re.compile(
     r"(\d+ )?(split|modus|filter|nicht teilgenommen|nicht bekannt|ni|inv|msk|nav|masked|invalid)"
 )
-"""Words that are as often answers. They count only beside a sure non-answer."""
+"""Words that are as often answers. They count only among numbers or beside a non-answer."""
 _NOTE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>")
 _APPLIES = re.compile(r"trifft (?!nicht zu).*zu|applies( .*)?|.*(?<!nicht )zutreffend|aplica")
 _DOES_NOT_APPLY = re.compile(r"(\d+ )?(trifft nicht zu|nicht zutreffend|does not apply|no aplica)")
@@ -72,7 +73,7 @@ def is_non_answer(label: str) -> bool:
     return _is_sure(label) or ("." in label and _matches(_INITIALS, label))
 
 
-def non_answers(labels: Collection[str]) -> set[str]:
+def non_answers(labels: Collection[str], *, among_numbers: bool = False) -> set[str]:
     """Those of one column's labels that are non-answers, each judged beside the others."""
     found = set(filter(_is_sure, labels))
     initials = {label for label in labels if _matches(_INITIALS, label)}
@@ -82,11 +83,14 @@ def non_answers(labels: Collection[str]) -> set[str]:
         if len(others) >= 3:  # a column of states or countries
             initials -= alike
             labels = set(labels) - alike
-    # Two bare letters need the company of another non-answer, as NS has in NC.
-    found |= {label for label in initials if "." in label or found or len(initials) > 1}
+    # Two bare letters need the company of numbers or of another non-answer, as NS has in NC.
+    has_company = among_numbers or bool(found) or len(initials) > 1
+    found |= {label for label in initials if "." in label or has_company}
     if any(_matches(_APPLIES, label) for label in labels):  # the end of a scale
         found -= {c for c in found if _matches(_DOES_NOT_APPLY, c) and not re.match(r"\W?-\d", c)}
-    return found | {label for label in labels if found and _matches(_JARGON, label)}
+    if found or among_numbers:
+        found |= {label for label in labels if _matches(_JARGON, label)}
+    return found
 
 
 def _is_sure(label: str) -> bool:

@@ -14,7 +14,10 @@ WEIGHT = re.compile(r"weight|wgt|wght|^wt|wt$|gewicht|^poids|^pond|^peso", re.IG
 
 _AGE = r"age|agecat|age ?group|age range|how old are you|alter|edad"
 _BACKGROUND = [
-    re.compile(rf"(r|resp|pp|q)? ?(what is your |whats your |which )?({names})( of respondent)?")
+    re.compile(
+        rf"(r|resp|pp|q)? ?(what (is|s) your |your |which )?({names})"
+        r"( of respondent|( in)? years| selected choice)?"
+    )
     for names in (
         _AGE,
         "sex|gender|geschlecht|sexe|genre|sexo|genero",
@@ -81,12 +84,15 @@ def _is_quantity(column: Column) -> bool:
 
 
 def _is_called(column: Column, names: re.Pattern[str]) -> bool:
-    return any(names.fullmatch(words(text)) for text in (column.name, column.label) if text)
+    own = re.split(r"(?<=\w)[/-](?=\w)", column.name)[-1]  # ODK puts its group before it
+    return any(names.fullmatch(words(text)) for text in (column.name, own, column.label) if text)
 
 
 def _keeps_records(column: Column) -> bool:
     """What a survey platform or an archive adds. A question may use the same words."""
     name = words(column.name)
+    if re.search(r"\bconsent|agree to (take part|participate)", words(column.label or column.name)):
+        return True
     if "?" in column.name or len(name.split()) > 5:
         return False
     is_kobos = column.name.startswith("_") and " " not in column.name

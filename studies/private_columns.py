@@ -26,7 +26,6 @@ _WRITTEN = re.compile(
     r"|(stra(ss|ß)e|str\.|weg|platz) \d|^(calle|avenida) .*\d",
     re.IGNORECASE,
 )
-_SAMPLE = 500
 _MOST_CODES = 12
 _MOST_WORDS = 6
 """A longer heading is a question, which may speak of e-mail without holding any."""
@@ -39,9 +38,8 @@ def identifies(text: str) -> bool:
 
 def is_private(tally: Tally) -> bool:
     column = tally.column
-    codes = [code for code in list(tally.counts)[:_SAMPLE] if not tally.is_missing(code)]
-    texts = [column.values.get(code, code) for code in codes]
-    if any(map(identifies, texts)):
+    codes = [code for code in tally.counts if not tally.is_missing(code)]
+    if any(identifies(column.values.get(code, code)) for code in codes):
         return True
     if not is_named_private(column):
         return False

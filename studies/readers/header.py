@@ -84,6 +84,8 @@ def _below_notes(head: Sequence[Row], top: int) -> int:
         row, following, below = head[place], head[place + 1], head[place + 2 :]
         if _has_import_ids([following, below[0]]):
             break
+        if _has_import_ids(below[1:2]):  # no more than two rows go before them
+            return place + 1
         if not (_states_details(row) or _falls_short(row, following, below)):
             break
         is_names = not _states_details(following) and not _unnamed(following, below)
@@ -93,14 +95,17 @@ def _below_notes(head: Sequence[Row], top: int) -> int:
 
 
 def _states_details(row: Row) -> bool:
-    """Such as "Wave:", "3". A question may end in a colon too, but no figure follows it."""
+    """Such as "Wave:", "3". A question may end in a colon too, but no value follows it."""
     cells = [cell for cell in row.cells if cell]
+    keys = [cell.endswith(":") for cell in cells]
+    if len(cells) >= 4 and keys == [True, False] * (len(cells) // 2):
+        return True
     return any(key.endswith(":") and is_figures(value) for key, value in pairwise(cells))
 
 
 def _is_plainly_notes(row: Row, following: Row) -> bool:
     """For a table whose columns are too short or too varied to tell names from answers."""
-    return _states_details(row) and not any(map(is_figures, following.cells))
+    return _states_details(row) and not is_figures(_lead(following))
 
 
 def _falls_short(row: Row, following: Row, below: Sequence[Row]) -> bool:

@@ -80,7 +80,7 @@ class Numerals:
     def _ticks(self, cells: pl.Series, marked: pl.Series) -> Ticks:
         if marked.str.contains("[^0-9, ]").any():
             return Ticks.NONE
-        return ticks_in(cells, self.columns[cells.name], self.columns)
+        return ticks_in(cells, self.columns[cells.name], self.columns, self.separator)
 
     @cached_property
     def _shown_marks(self) -> set[str]:

@@ -26,7 +26,9 @@ class Ticks(Enum):
     EVIDENT = auto()
 
 
-def ticks_in(cells: pl.Series, column: Column, names: Collection[str]) -> Ticks:
+def ticks_in(
+    cells: pl.Series, column: Column, names: Collection[str], separator: str | None
+) -> Ticks:
     """Whether cells of digits, commas and spaces list codes. `names` are the file's columns.
 
     Lists draw on a few codes, which also occur alone. The parts of numbers do neither.
@@ -54,10 +56,13 @@ def ticks_in(cells: pl.Series, column: Column, names: Collection[str]) -> Ticks:
         return Ticks.POSSIBLE if firsts | later <= alone and later != {5} else Ticks.NONE
     if later == {5} and len(firsts) > 1:  # half points
         return Ticks.NONE
+    are_thousands = all(len(str(code)) == 3 for code in later)
     recur = _mostly_in(firsts, alone) and _mostly_in(later, alone | firsts)
     if not recur:
-        is_small = max(firsts | later) <= _SMALL_CODE
-        return Ticks.POSSIBLE if is_small and _are_rising(lists) else Ticks.NONE
+        are_codes = all(code <= _SMALL_CODE or code in alone for code in firsts | later)
+        # A program that writes decimal commas seldom puts commas between the cells too.
+        is_likely = _are_rising(lists) or separator == ","
+        return Ticks.POSSIBLE if are_codes and is_likely and not are_thousands else Ticks.NONE
     is_halves = later == {5}
     return Ticks.EVIDENT if _are_rising(lists) and not is_halves else Ticks.POSSIBLE
 

@@ -120,6 +120,7 @@ def test_labels_at_the_ends_leave_a_number(code):
         ([1, 2, 9], "", {1: "Ja", 2: "Nein", 9: "Keine Angabe"}, r"missing = \[9\]"),
         ([0, 1, 2], "", {0: "IAP", 1: "Yes", 2: "No"}, r"missing = \[0\]"),
         ([-4, 1, 2], "", {-4: "Error", 1: "Yes", 2: "No"}, r"missing = \[-4\]"),
+        ([0, 1, "NI"], "", None, r'missing = \["NI"\]'),
         (["Yes", "No", "Refused"], "", None, r'missing = \["Refused"\]'),
         ([1, 2, 4], "", {1: "Yes", 2: "No"}, "4 on row 3, for which the file has no label"),
         ([3, 4], "values = { 1 = 'a' }", None, "values lists 1, but .* 3, 4 on rows 1, 2"),

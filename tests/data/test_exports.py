@@ -68,6 +68,19 @@ def test_a_respondent_is_never_the_header(opened, names, rows):
     assert (table.columns, table.height) == (list(map(str, names)), 8)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["land", "size", 2019, 2020], ["a", "b", 1, 2], ["c", "d", 3, 4]],
+        [["land", "b", "c", "d"], ["e", "f", "g", "h"], ["i", "j", "k", "l"]],
+        [["land", "b", "c", "d"], list("efgh"), ['{"ImportId":"x"}'] * 4, [1] * 4, [2] * 4],
+    ],
+)
+def test_notes_above_a_header_that_does_not_stand_out(opened, rows):
+    _, table = opened([["Client:", "Acme", "Mode:", "phone"], *rows])
+    assert (table.columns[0], table.height) == ("land", 2)
+
+
 def test_every_row_that_is_left_out_is_counted(opened):
     closing = [["Mean", "", 23.5], ["Total", "", 188], [], ["Source: Ann's survey", " 2024"]]
     source, table = opened([["Title"], NAMES, *PEOPLE[:4], NAMES, *PEOPLE[4:], *closing])
@@ -179,6 +192,9 @@ def test_numbers_are_never_ticked_boxes(tmp_path, cells, numbers):
 def test_other_columns_settle_what_could_be_either(tmp_path):
     assert column(tmp_path, ["1,3", "2,7"], ";", w=["0,63", "1,2"]) == ["1.3", "2.7"]
     assert column(tmp_path, ["1,3", "1", "3"], ";", w=["0,63"] * 3) == ["1,3", "1", "3"]
+    assert column(tmp_path, ["4,1", "7,2", "1"]) == ["4,1", "7,2", "1"]
+    assert column(tmp_path, ["4,1", "7,2", "1"], ";") == ["4.1", "7.2", "1"]
+    assert column(tmp_path, ["1,200", "200", "2,500", "500"]) == ["1200", "200", "2500", "500"]
     assert column(tmp_path, ["31,77"], ";", **{"x/31": [1]}) == ["31,77"]
     path = write_columns(tmp_path / "s.csv", x=["1", "2", "1,2"], n=range(3))
     with pytest.raises(InputError, match='read as numbers, but holds "1,2"'):

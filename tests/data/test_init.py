@@ -266,6 +266,18 @@ def test_placeholders_are_refused_until_each_is_filled_in():
     assert to_fill_in(persona, question, values, more=hosted) == ["models.m.model"]
 
 
+def test_plan_lists_the_placeholders_and_run_refuses_them(doxa):
+    write_columns(Path("s.csv"), sex=["f", "m"] * 3, Q23=[2, 3, 3] * 2)
+    init(Path("s.csv"))
+    with Path("s.toml").open("a") as study:
+        study.write('[models.local]\ngguf = "absent.gguf"\n')
+    planned = " ".join(doxa("plan", "s.toml").stdout.split())
+    assert "read as UTF-8 text, with commas" in planned
+    refused = " ".join(doxa("run", "s.toml", code=2).stderr.split())
+    for said in (planned, refused):
+        assert 'variables.Q23.question: "Q23?" is only the column\'s name' in said
+
+
 def test_no_wording_is_needed_where_no_model_sees_it():
     drafted(write_columns(Path("s.csv"), Q1=[1, 2], Q23=[2, 3]), persona=["Q1"], ask=["Q23"])
     write_columns(Path("r.csv"), unit=[1, 2], question=["Q23"] * 2, text=[2, 3])
