@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -314,11 +314,13 @@ def _open_to_read(path: Path) -> "DuckDBPyConnection":
     with suppress(Unopened):
         return connect(path, read_only=True)
     # Recovering a log or upgrading the file takes room, and on a full disk a deletion starts here.
-    with suppress(OSError):
-        reserve = Reserve(path)
-        reserve.kept()  # so that no reply in it is cut off
-        reserve.lend()
-    return connect(path, read_only=True)
+    with ExitStack() as borrowed:
+        with suppress(OSError):
+            reserve = Reserve(path)
+            reserve.kept()  # so that no reply in it is cut off
+            if reserve.lend():
+                borrowed.callback(reserve.fill)
+        return connect(path, read_only=True)
 
 
 def _statuses(response: Response) -> list[RunStatus]:

@@ -23,6 +23,7 @@ from doxa.daemon.server import Server
 from doxa.daemon.status import read_statuses
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError
+from doxa.sql.memory import do_without_pandas
 from doxa.text import count
 
 IDLE_SECONDS = 10
@@ -38,6 +39,7 @@ def main(*, on_demand: bool) -> NoReturn:
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(format=f"{stamp}%(message)s")
     logging.getLogger("doxa").setLevel(logging.INFO)
+    do_without_pandas()
     # Trials make many short-lived tuples and few cycles, so collecting often only costs time.
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)

@@ -52,7 +52,7 @@ def test_a_notebook_that_holds_the_database_is_named_and_waited_for(doxa, server
     doxa("run", write_study(doxa.folder, hosted(server)))
     with duckdb.connect(doxa.home.database, read_only=True):
         client = doxa.spawn("run", "study.toml", "--fresh")
-        assert f"PID {os.getpid()}" in client.stderr.readline()
+        assert f"PID {os.getpid()}" in next(line for line in client.stderr if "waiting" in line)
         assert "complete" in doxa("sql", "from runs").stdout
     assert "Run 2 of study is complete" in client.communicate()[0]
 
