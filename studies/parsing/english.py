@@ -202,11 +202,13 @@ ENDS = compiled(
     rf"{_BRACKETS}{_TRAILER}(?: ?\([^()\n]{{0,200}}+\)?)?+{_BRACKETS}"
     rf"(?:{_STOP}|(?P<pause> ?[,;:]| - | (?={_BECAUSE}|but\b)))"
 )
+_WHEN = r"in (?:@|[0-9]{4}|the|this|that|my|his|her|their|an?|both|terms|general|order|\w{3,6}ber)"
 GOES_ON = compiled(
-    rf"{_BRACKETS}{_TRAILER} (?:(?:as|in|on|for|at|over|with|from|based on|rather than|instead of"
-    r"|this time|last|if i had to)\b|and (?-i:[a-z]|I\b))"
+    rf"{_BRACKETS}{_TRAILER} (?:(?:as|{_WHEN}|on|for|at|over|with|from|based on|rather than"
+    r"|instead of|this time|last|if i had to)(?!\w)(?![^.\n]{0,60}, but\b)|and (?-i:[a-z]|I\b))"
 )
-"""Enough after words that announce an answer: "I voted for @ in 2016"."""
+"""Enough after words that announce an answer: "I voted for @ in 2016". With a "but" to follow, it
+may hold of that one time alone."""
 CONTINUES = compiled(
     rf" ?(?:{_BECAUSE}|(?:and|but|not|rather than|without a doubt)\b"
     rf"|(?:{_HEDGE}|i (?:would )?{_BELIEVE}|please|thanks)(?:{_STOP}|,? (?:{_BECAUSE}|but\b)))"
@@ -252,6 +254,16 @@ REJECTION = compiled(
     rf"{_BRACKETS}(?:[ ,;:.!(\n-]{{1,9}}(?:but )?{_HEDGES}{_NO}(?:[.,!)]|$)"
     rf"| ?\((?:not|never|{_NEVER_ABROAD}) (?!@))"
 )
+SECOND_THOUGHTS = compiled(
+    r"[^@]{0,80}?(?:[.!] |\b(?:but|so|then) )(?:i )?"
+    + _one_of(
+        rf"(?:{_WOULD} |could )?(?:not|never) (?:{_CHOOSE}|{_VOTE})(?: him| her| them| at all)?",
+        "(?:hate|despise|detest|loathe|can not stand) (?:him|her|them)",
+        "stayed (?:at )?home|abstained|changed my mind|that (?:is|would be) a lie",
+    )
+    + r"(?:[.,!]|$)"
+)
+"""What shows, before any other option is named, that a name was not the speaker's choice."""
 DISMISSED = compiled(
     rf"(?:{NEGATION}|\b(?:over|than|against))[^,;.\n]{{0,40}}\Z",
 )

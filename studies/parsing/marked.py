@@ -75,6 +75,9 @@ class Marked(Generic[T]):
             return False
         if english.REJECTION.match(self.text, place + 1):
             return True
+        is_name = self.mentions[place].form == "name"
+        if is_name and english.SECOND_THOUGHTS.match(self.text, place + 1):
+            return True
         pause = NO_WORDS.match(self.text, place + 1, place + 9)
         denial = pause and self.tongue.own_negation.match(self.text, pause.end())
         return bool(denial and self.sentence(denial.end())[1] - denial.end() < _SHORT_DENIAL)
