@@ -11,6 +11,7 @@ from typing import NamedTuple
 import duckdb
 
 from doxa.daemon.preparation import prepare
+from doxa.daemon.terms import Place, Terms
 from doxa.studies.study_file import load_study
 from tests.harness import Doxa
 from tests.hosted.server import Subprocess
@@ -56,8 +57,8 @@ def _live_until(doxa, bundle, moment, lots):
             return reported
         daemon.stderr.readline()
         running = [status.run for status in doxa.client.statuses() if status.status == "running"]
-        place = {"epoch": running[0] if running else None}  # Each run is a fresh one.
-        doxa.client.submit(bundle, place=place, terms={})
+        place = Place(epoch=running[0] if running else None)  # Each run is a fresh one.
+        doxa.client.submit(bundle, place, Terms())
         time.sleep(lots.uniform(0, 1))
         reported = {status.run: status.models[0].done for status in doxa.client.statuses()}
         if moment == "checkpoint":

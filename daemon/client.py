@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from doxa.daemon.bundle import Bundle
+    from doxa.daemon.terms import Place, Terms
 
 T = TypeVar("T")
 Response = tuple[dict[str, Any], bytes]
@@ -98,8 +99,7 @@ class Client:
             with suppress(Exception):  # it may have ended by itself meanwhile
                 interrupt()
 
-    def submit(self, bundle: "Bundle", **arguments: Any) -> int:
-        """`arguments` go to `Scheduler.submit` as JSON; likewise for `resume` and `retry`."""
+    def submit(self, bundle: "Bundle", place: "Place", terms: "Terms") -> int:
         prepared, inputs = bundle.prepared, bundle.packed()
         run: int = self._steer(
             "submit",
@@ -107,16 +107,17 @@ class Client:
             prepared=prepared.model_dump_json(),
             inputs={name: len(parquet) for name, parquet in inputs.items()},
             keys=_keys(prepared.key_variables()),
-            **arguments,
+            place=place.model_dump(),
+            terms=terms.model_dump(),
         )["run"]
         return run
 
-    def resume(self, run: int, **arguments: Any) -> None:
-        self._steer("resume", run=run, keys=self._keys_for(run), **arguments)
+    def resume(self, run: int) -> None:
+        self._steer("resume", run=run, keys=self._keys_for(run))
 
-    def retry(self, run: int, **arguments: Any) -> int:
+    def retry(self, run: int) -> int:
         """Returns how many trials are asked again."""
-        trials: int = self._steer("retry", run=run, keys=self._keys_for(run), **arguments)["trials"]
+        trials: int = self._steer("retry", run=run, keys=self._keys_for(run))["trials"]
         return trials
 
     def pause(self, run: int) -> None:

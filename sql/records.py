@@ -149,9 +149,10 @@ def delete_run(db: Connection, run: int) -> None:
     """
     db.execute(
         """update store.calls set run = heir.run, model = heir.model, trial = heir.trial,
-            arm = heir.arm, unit = heir.unit, step = heir.step, try = heir.try, cost = 0 * cost
+            arm = heir.arm, unit = heir.unit, step = heir.step, try = heir.try, cost = 0 * cost,
+            question = case when calls.question is not null then heir.question end
         from (
-            select distinct on (key) key, run, model, trial, arm, unit, step, try
+            select distinct on (key) key, run, model, trial, arm, unit, question, step, try
             from store.links join store.answers using (run, model, trial)
             where run <> $run and key in (select key from store.calls where run = $run)
             order by key, run, trial
