@@ -81,10 +81,11 @@ def _head(text: str, separator: str, *, skip_spaces: bool) -> list[list[str]]:
     return list(islice(filter(None, rows), HEAD_ROWS))
 
 
-def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows this separator cuts into one number of cells, and that number."""
-    widths = Counter(map(len, _head(text, separator, skip_spaces=True)))
-    return max([(rows, width) for width, rows in widths.items() if width > 1], default=(0, 0))
+def _regularity(text: str, separator: str) -> tuple[int, int, int]:
+    """Of the first rows, how many it cuts into one number of cells, and at all; and that number."""
+    rows = _head(text, separator, skip_spaces=True)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max([(n, widths.total(), width) for width, n in widths.items()], default=(0, 0, 0))
 
 
 def _is_spaced(text: str, separator: str) -> bool:

@@ -1,5 +1,7 @@
 """Tables as survey platforms and people lay them out."""
 
+import csv
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -227,6 +229,7 @@ def test_replies_come_back_unaltered(tmp_path):
         ("a, b\n1, x\n", ["x"]),
         ('a,b\r1,"x\ry"\r2,z', ["x\ny", "z"]),
         ("a,b\r\n1,x\n2,y\r\n", ["x", "y"]),
+        ("a,b,c\n1,x;y\n2,y;z\n", ["x;y", "y;z"]),
         ("a,b\n1,x,,\n2\n", ["x", None]),
     ],
 )
@@ -254,3 +257,16 @@ def test_the_readings_reach_the_audit_and_quote_no_one(tmp_path):
         'In "band", bands that a spreadsheet had turned into dates were restored, in 1 cell.',
         '"zip" has codes with leading zeros, so it was kept as text.',
     )
+
+
+@given(
+    st.lists(st.lists(st.text('a"\n\r, ', max_size=5), max_size=2), min_size=1, max_size=8),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_rows_of_any_length_and_quoting_are_what_was_written(tmp_path_factory, rows, quoting):
+    """Each row ends in a filled cell, as in a file that leaves empty ends out."""
+    rows = [[str(n), *cells[:-1], *(f"{c}z" for c in cells[-1:])] for n, cells in enumerate(rows)]
+    path = tmp_path_factory.getbasetemp() / "ragged.csv"
+    text = as_text([["unit", "text", "reply"], *rows], quoting=quoting, lineterminator="\r\n")
+    path.write_bytes(text.encode())
+    assert read_table(path).rows() == [tuple(c or None for c in [*r, "", ""][:3]) for r in rows]
