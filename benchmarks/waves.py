@@ -115,8 +115,8 @@ def show_costs():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["coverage", "tokens"])
-    parser.add_argument("--surveys", type=int, default=2000)
-    parser.add_argument("--size", type=int, default=300)
+    parser.add_argument("--surveys", type=int, default=1000)
+    parser.add_argument("--size", type=int, default=200)
     parser.add_argument("--done", type=float, nargs="+", default=[0.2, 0.6])
     arguments = parser.parse_args()
     if arguments.only != "tokens":

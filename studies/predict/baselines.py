@@ -16,6 +16,8 @@ from doxa.studies.variables import Measure
 FOLDS = 5
 TREES = 100
 MAX_TRAINING_ROWS = 20_000
+MAX_DUMMIES = 300
+"""A class with more options, such as postcodes, is one column of codes and not a column each."""
 LEAF_ROWS = 5
 """Leaves of one row would give probabilities far too sure of themselves."""
 GROVE_BYTES = 20_000_000
@@ -156,7 +158,7 @@ def _features(units: pl.DataFrame, measure: Measure) -> NDArray[np.float32]:
     if not measure.options:
         return units[measure.name].to_numpy().astype(np.float32)
     codes = _codes(units, measure)
-    if measure.ordered:
+    if measure.ordered or len(measure.options) > MAX_DUMMIES:
         return np.where(codes < 0, np.nan, codes).astype(np.float32)
     return np.equal.outer(codes, np.arange(len(measure.options))).astype(np.float32)
 

@@ -43,7 +43,7 @@ def _add_people(db, run, people, options, groups, ordered, strata):
     row = pl.int_range(pl.len())
     people = with_defaults(
         people, unit=row, weight=1.0, stratum=0, cluster=row, size=1, labelled=pl.lit(None)
-    ).with_columns(pl.col("unit").cast(pl.String), all=pl.lit("all"))
+    ).with_columns(pl.col("unit").cast(pl.String))
     units = people.select("unit", "weight", "stratum", "cluster", "size", "labelled")
     insert(db, "units", units, run=run)
     if strata is None:
@@ -54,10 +54,11 @@ def _add_people(db, run, people, options, groups, ordered, strata):
         insert(db, "variables", variable, run=run, variable=name, label=name, position=position)
         said = people.select("unit", pl.col(name).alias("label" if labels else "value"))
         insert(db, "truths", said.drop_nulls(), run=run, variable=name)
-    for name in ("all", *groups):
+    everyone = people.select("unit", group_value=pl.lit("all"))
+    insert(db, "members", everyone, run=run, group_by="all", position=0)
+    for name in groups:
         members = people.select("unit", group_value=pl.col(name).cast(pl.String)).drop_nulls()
         insert(db, "members", members, run=run, group_by=name, position=0)
-    for name in groups:
         insert(db, "groupings", pl.DataFrame({"variables": [[name]]}), run=run, group_by=name)
 
 

@@ -66,3 +66,12 @@ def test_twins_share_a_persona_and_differ_in_their_answer(db):
     options = {"vote": ["a", "b"], "sex": ["f", "m"], "age": None}
     run = add_run(db, people, {"answer": ["a"]}, options=options, persona=["sex", "age"])
     assert rows(db, "twins", run).select("share", "n").row(0) == approx((3 / 7, 7))
+
+
+def test_postcodes_do_not_give_a_random_answer_away(db):
+    rng = np.random.default_rng(4)
+    people = {"zip": [f"{code:05}" for code in rng.integers(20_000, size=1000)]}
+    people["q"] = rng.choice(["a", "b"], 1000)
+    options = {"q": ["a", "b"], "zip": sorted(set(people["zip"]))}
+    run = add_run(db, people, {"answer": ["a"]}, options=options, settled=False)
+    assert db.sql(f"select max(cramers_v) from associations_of({run})").fetchall()[0][0] < 0.2

@@ -205,3 +205,11 @@ def test_any_tiny_survey_gives_finite_figures_inside_their_intervals(db, persons
         if view in centres:
             inside = pl.col(centres[view]).is_between(pl.col("low") - 1e-9, pl.col("high") + 1e-9)
             assert frame.select(inside.all()).item(), view
+
+
+def test_the_fallback_counts_for_truncated_replies_as_for_off_target_ones(db):
+    answers = {"status": ["truncated", "off_target", "truncated", "refused"]}
+    answers |= {"fallback_answer": ["a", "a", None, None]}
+    run = add_run(db, {"q": ["a"] * 4}, answers, options={"q": ["a", "b"]}, task="images")
+    found = metrics(db, run)
+    assert (found["accuracy"], found["accuracy_with_fallback"]) == (0, 0.5)

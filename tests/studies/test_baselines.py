@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
+from doxa.studies.predict import baselines
 from tests.surveys import people
 
 
@@ -48,3 +49,12 @@ def test_simple_baselines_are_the_weighted_populations(make):
     )
     assert set(task.baseline("median")["question"]) == {"age"}
     assert task.baseline("random")["value"].drop_nulls().is_between(18, 90).all()
+
+
+def test_a_forest_grown_in_groves_is_the_same_forest(make, monkeypatch):
+    task = make(rows=100, ask=["trust"]).task
+    monkeypatch.setattr(baselines, "TREES", 7)
+    whole = task.baseline("forest").sort("trial")["probabilities"].to_list()
+    monkeypatch.setattr(baselines, "GROVE_BYTES", 2500)  # three trees
+    parts = task.baseline("forest").sort("trial")["probabilities"].to_list()
+    assert np.allclose(parts, whole, rtol=0, atol=1e-12)

@@ -113,7 +113,8 @@ async def test_monitors_follow_a_run_through_a_restart_and_leave_it_alone(doxa, 
         assert state(doxa) == "running"
 
         await user.press("2")
-        await user.sees("provisional", "accuracy")
+        await user.sees("accuracy")
+        await user.finds(r"provisional, from \d+ of 5,000 units, as of \d+ s ago")
         await user.press("1")
         os.kill(doxa.daemon_pid(), signal.SIGKILL)
         await user.sees("○ no daemon", "no daemon is running", "r Resume")

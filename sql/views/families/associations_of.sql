@@ -1,5 +1,6 @@
 -- The rows of `associations` for one run, from people's answers alone. A number with more than
--- ten values is cut at its deciles. V^2 = chi^2 / (n (min(rows, columns) - 1)).
+-- ten values is cut at its deciles, as are postcodes and other codes with leading zeros.
+-- V^2 = chi^2 / (n (min(rows, columns) - 1)).
 --
 -- Stored once in: associations
 create macro associations_of(run_number) as table
@@ -15,7 +16,10 @@ bins as (
     select
         *,
         case
-            when label is not null or count(*) over whole <= 10 then row_number() over rising
+            when count(*) over whole <= 10 then row_number() over rising
+            -- Nearly everyone may have a postcode of their own, which would give any answer away.
+            when label is not null and not bool_or(label similar to '0[0-9]+') over whole
+                then row_number() over rising
             else floor(10 * (sum(units) over rising - units / 2) / sum(units) over whole)
         end as bin
     from tallies
