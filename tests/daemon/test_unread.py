@@ -203,3 +203,17 @@ def test_a_run_says_why_it_asked_again_of_an_address_that_serves_another_model(d
         "now serves new"
         in write_report(doxa.client, doxa.client.status(after), doxa.folder).read_text()
     )
+
+
+def test_a_reader_of_recorded_replies_stops_at_the_budget(doxa):
+    replies = people(40).select("id", vote=pl.format("Wie schon {} Male zuvor", "id"))
+    replies.write_csv(doxa.folder / "prose.csv")
+    with Server(lambda _: Says("Moss", output_tokens=50)) as server:
+        models = table("models.m", recorded="prose.csv")
+        models += hosted(server, "r", price={"input": 100, "output": 100}, max_tokens=50)
+        study = write_study(doxa.folder, models, name="dear", top="budget = 0.2\n", reader="r")
+        status = doxa.wait(run=launch(doxa.client, study, fresh=False, confirm=None))
+        assert (status.status, "budget" in status.reason) == ("paused", True)
+        assert 0 < server.bill(100, 100) <= 0.2
+        run(doxa, models, name="dear", top="budget = 2\n", reader="r")
+        assert sum("Male" in asked.prompt for asked in server.log) == 40
