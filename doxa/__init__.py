@@ -7,7 +7,7 @@ from doxa.api import Run, run, status
 from doxa.errors import DoxaError, InputError
 
 __all__ = ["DoxaError", "InputError", "Run", "report", "run", "sql", "status"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Two functions share their names with subpackages. Python binds a subpackage to its name only when
 # it is first imported, so that happens here, before the functions take the names.
