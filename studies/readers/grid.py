@@ -13,6 +13,7 @@ from doxa.studies.readers.footer import Respondents
 from doxa.studies.readers.header import Row, find_header
 from doxa.studies.readers.numerals import Numerals
 from doxa.studies.readers.source import MAX_ROWS, Source, check_limit, rows_were
+from doxa.text import count
 
 HEAD_ROWS = 100
 
@@ -106,6 +107,10 @@ class _Grid:
         check_limit(self.path, rows.height, MAX_ROWS, "rows")
         if self.sheet.lines:
             self._refuse_ragged(rows, self.sheet.lines)
+        if beyond := int(rows["overflows"].sum()):
+            self.readings.append(
+                f"Cells past the last named column were left out, in {count(beyond, 'row')}."
+            )
         return rows["number"]
 
     def _without(self, rows: pl.DataFrame, numbers: pl.Series, why: str) -> pl.DataFrame:

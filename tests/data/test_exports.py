@@ -110,6 +110,12 @@ def test_a_column_with_no_name_is_not_lost(opened):
     assert (table.columns[2], table.height) == ("column_3", 8)
 
 
+def test_a_remark_in_the_margin_is_left_out_and_counted(opened):
+    source, table = opened([[*NAMES, ""], [*PEOPLE[0], "check"], *([*p, ""] for p in PEOPLE[1:])])
+    assert table.shape == (8, 5)
+    assert source.decisions()[-1] == "Cells past the last named column were left out, in 1 row."
+
+
 def test_surveymonkey(opened):
     source, table = opened(
         [
