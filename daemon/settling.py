@@ -30,7 +30,7 @@ LARGE_TRIALS = 50_000
 USUAL_OPTIONS = 3
 """Settling makes a row of each option, so a trial with many times this counts as many trials."""
 ROUGH_UNITS = 100
-"""Until there are figures on so many, even a large run's do not wait for its baselines."""
+"""Figures on so few take little memory however many their trials, and wait for no baseline."""
 
 log = logging.getLogger(__name__)
 
@@ -124,8 +124,7 @@ class Settler:
 
     def _is_heavy(self, whole: Extent) -> bool:
         """Whether settling should keep clear of the baselines, which take much memory too."""
-        shown = max(self._last.extent.units.values(), default=0) if self._last else 0
-        return whole.trials > self._large_trials and shown >= ROUGH_UNITS
+        return whole.trials > self._large_trials and max(whole.units.values()) > ROUGH_UNITS
 
     def _turn(self, trials: int) -> AbstractAsyncContextManager[None]:
         return self._large_turn if trials > self._large_trials else nullcontext()
