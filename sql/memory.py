@@ -14,7 +14,7 @@ from duckdb import DuckDBPyConnection
 
 T = TypeVar("T")
 
-LEAN_LIMIT = "200MB"
+LEAN_LIMIT = "160MB"
 """DuckDB fills whatever it is given before it spills, so work that can do with less gets less."""
 USUAL_LIMIT = "400MB"
 """Beyond this DuckDB spills to disk, as far as it can."""

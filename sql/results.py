@@ -13,7 +13,7 @@ from doxa.sql.memory import HIGHEST_LIMIT, LEAN_LIMIT, USUAL_LIMIT, give_back, l
 
 SLICE_ROWS = 1_500_000
 """How many rows a family works through at once. It goes with the database's usual memory."""
-LEAN_SLICE_ROWS = 600_000
+LEAN_SLICE_ROWS = 450_000
 MAX_LEAN_ANSWERS = 1_000_000
 """With more, settling in lean memory would mostly spill, or fail and begin again."""
 FIGURES = "figures"
