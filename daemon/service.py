@@ -19,7 +19,7 @@ from doxa.daemon.holder import Gone, Holder
 from doxa.daemon.home import Home, identity
 from doxa.daemon.notify import feed_watchdog, notify
 from doxa.daemon.scheduler import Scheduler
-from doxa.daemon.server import Server
+from doxa.daemon.server import PARTING_SECONDS, Server
 from doxa.daemon.status import read_statuses
 from doxa.daemon.writer import Writer
 from doxa.errors import DoxaError
@@ -135,9 +135,11 @@ async def _serve(home: Home, on_demand: bool) -> None:
         log.error("The daemon failed", exc_info=fault)
     message = str(fault or "")
     if opening.done() and not opening.exception():
-        message = await _finish(opening.result(), writer, server, is_homeless) or message
-    if message:
-        await server.fail_stop(message)
+        if message := await _finish(opening.result(), writer, server, is_homeless) or message:
+            await server.fail_stop(message)
+    elif message:
+        # Clients are told why the database did not open. A stop is clean: nothing was held.
+        await asyncio.sleep(PARTING_SECONDS)
     door.close()
     log.info("Stopped")
     _leave(1 if message else 0, message)

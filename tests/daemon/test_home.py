@@ -56,7 +56,10 @@ def held_up(doxa, server):
 @pytest.mark.parametrize("what", ["home", "database"])
 def test_deleting_its_files_stops_the_daemon_and_spares_the_next(doxa, server, what):
     daemon = start(doxa, server)
-    shutil.rmtree(doxa.home.folder) if what == "home" else doxa.home.database.unlink()
+    if what == "home":  # A commit can make a file meanwhile, and then the folder stays.
+        shutil.rmtree(doxa.home.folder, ignore_errors=True)
+    else:
+        doxa.home.database.unlink()
     doxa("run", write_study(doxa, server.url, 5, design={"answer": "text"}, model="next"))
     wait_for_exit(daemon)
     assert len(server.log) < VOTERS / 4
