@@ -5,8 +5,8 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from doxa.adapters.child import Child, Crash
 from doxa.adapters.types import Reply, Request, RequestError, SetupError
+from doxa.worker.process import Child, Crash
 
 ARCHITECTURE, WEIGHTS = "ViT-B-32-quickgelu", "openai"
 

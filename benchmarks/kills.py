@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import duckdb
 
-from doxa.daemon.preparation import prepare
-from doxa.daemon.terms import Place, Terms
-from doxa.studies.study_file import load_study
+from doxa.client.terms import Place, Terms
+from doxa.planning.preparation import prepare
+from doxa.studies.design.study_file import load_study
 from tests.harness import Doxa
 from tests.hosted.server import Subprocess
 from tests.surveys import hosted, write_study

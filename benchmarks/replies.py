@@ -14,7 +14,7 @@ import polars as pl
 
 from benchmarks.local_runs import reference_data
 from doxa.adapters.types import Reply
-from doxa.studies.parsing import TableReader, letters
+from doxa.studies.replies import TableReader, letters
 from tests.parsing.reading import GERMAN, PARTIES, measure, plain_wording, wording
 
 AGREEMENT = ("Strongly disagree", "Disagree", "Agree", "Strongly agree")

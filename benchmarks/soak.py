@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from doxa.daemon.launch import launch
+from doxa.planning.launch import launch
 from tests.gguf.toys import toy
 from tests.harness import Doxa
 from tests.hosted.server import Subprocess

@@ -12,13 +12,13 @@ import polars as pl
 from benchmarks import held_out
 from doxa.adapters.gguf.tree import KEPT_SCORED
 from doxa.adapters.gguf.vocabulary import shared_length
-from doxa.daemon.estimate import dry_run
-from doxa.daemon.preparation import prepare
-from doxa.daemon.tables import waves
+from doxa.planning.estimate import dry_run
+from doxa.planning.preparation import prepare
+from doxa.planning.tables import waves
 from doxa.sql.database import connect
 from doxa.studies import demo
-from doxa.studies.study_file import load_study
-from doxa.studies.task import CHUNK_UNITS, ROW
+from doxa.studies.design.study_file import load_study
+from doxa.studies.design.task import CHUNK_UNITS, ROW
 from tests.sql import partial_runs
 from tests.surveys import table
 

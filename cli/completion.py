@@ -18,7 +18,7 @@ def study_files(incomplete: str) -> list[str]:
 
 def runs() -> list[str]:
     """Runs' numbers and studies' names, from the daemon if one is running, or else its file."""
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
     try:
         statuses = Client().statuses()

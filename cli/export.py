@@ -45,7 +45,7 @@ def export(
 ) -> None:
     """Write views as CSV or Parquet, or copy the database. A run may be going on."""
     from doxa import exporting
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
     from doxa.saving import run_stem
 
     client, named = Client(), Format.__members__.get(output.suffix[1:].lower()) if output else None

@@ -11,12 +11,12 @@ from doxa.errors import DoxaError
 from doxa.text import literal
 
 if TYPE_CHECKING:
-    from doxa.daemon.client import Client
-    from doxa.daemon.status import RunStatus
+    from doxa.client.connection import Client
+    from doxa.client.status import RunStatus
 
 
 def follow(client: "Client", run: int, *, detach: bool) -> None:
-    from doxa.daemon.client import NoDaemon
+    from doxa.client.connection import NoDaemon
 
     if detach:
         terminal.say(f"Run {run} has started. `doxa status` and `doxa tui` show how it is going.")

@@ -64,9 +64,9 @@ def init(
     ] = None,
 ) -> None:
     """Write a study from a survey file's labels, or from a preset."""
-    from doxa.studies.drafting import Choices, draft_study
-    from doxa.studies.presets.fitting import preset_study
-    from doxa.studies.readers import open_source
+    from doxa.studies.data.readers import open_source
+    from doxa.studies.init.drafting import Choices, draft_study
+    from doxa.studies.init.from_preset import preset_study
 
     stem = Path(data.stem).stem if data.suffix in (".gz", ".bz2", ".xz") else data.stem
     output = output or Path(f"{(preset or '').lower() or stem or 'study'}.toml")

@@ -7,8 +7,8 @@ from doxa.cli.arguments import StudyFile
 from doxa.text import count, dollars, duration, first_few, stretch
 
 if TYPE_CHECKING:
-    from doxa.daemon.bundle import Bundle
-    from doxa.daemon.quote import Quote
+    from doxa.planning.bundle import Bundle
+    from doxa.planning.quote import Quote
 
 MAX_LISTED = 20
 MAX_IN_CELL = 12
@@ -16,8 +16,8 @@ MAX_IN_CELL = 12
 
 def plan(study: StudyFile) -> None:
     """Show a study's data, a prompt, and its cost and time. Nothing is sent."""
-    from doxa.daemon.client import Client
-    from doxa.daemon.quote import preview
+    from doxa.client.connection import Client
+    from doxa.planning.quote import preview
 
     found = preview(Client(), study)
     bundle = found.placed.bundle
@@ -48,7 +48,7 @@ def _rows(bundle: "Bundle") -> None:
 
 
 def _variables(bundle: "Bundle") -> None:
-    from doxa.studies.persona import spell_number
+    from doxa.studies.design.persona import spell_number
 
     rows = []
     for name, measure in bundle.prepared.measures.items():
@@ -76,7 +76,7 @@ def _arms(bundle: "Bundle") -> None:
 
 
 def _shortcuts(bundle: "Bundle") -> None:
-    from doxa.daemon.preparation import find_shortcuts
+    from doxa.planning.preparation import find_shortcuts
     from doxa.verdict.cautions import shortcut_warning
     from doxa.verdict.parts import grouped
 
@@ -93,8 +93,8 @@ def _shortcuts(bundle: "Bundle") -> None:
 
 
 def _prompt(bundle: "Bundle") -> None:
-    from doxa.daemon.estimate import dry_run
-    from doxa.studies.survey import UNIT
+    from doxa.planning.estimate import dry_run
+    from doxa.studies.data.survey import UNIT
 
     study = bundle.prepared.study
     asked = (name for name in study.studied if not bundle.traits(name).recorded)
@@ -121,7 +121,7 @@ def _prompt(bundle: "Bundle") -> None:
 
 
 def _calls(quote: "Quote") -> None:
-    from doxa.daemon.quote import in_dollars
+    from doxa.planning.quote import in_dollars
 
     study, rows = quote.placed.bundle.prepared.study, []
     terminal.heading("Calls")
@@ -146,7 +146,7 @@ def _calls(quote: "Quote") -> None:
 
 
 def _destinations(bundle: "Bundle") -> None:
-    from doxa.adapters.keys import host, key_variable
+    from doxa.adapters.hosted.api_keys import host, key_variable
 
     study, lines = bundle.prepared.study, []
     fields = dict.fromkeys(name for design in study.arms.values() for name in design.persona)
@@ -164,7 +164,7 @@ def _destinations(bundle: "Bundle") -> None:
 
 
 def _to_fill_in(bundle: "Bundle") -> None:
-    from doxa.studies.placeholders import placeholders
+    from doxa.studies.data.placeholders import placeholders
 
     if lines := placeholders(bundle.prepared.study, bundle.prepared.measures):
         terminal.heading("To fill in before `doxa run`")

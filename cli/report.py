@@ -20,7 +20,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a run's verdict, figures and methods as one HTML file."""
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
     from doxa.report import write_report
 
     client = Client()

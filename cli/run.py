@@ -28,8 +28,8 @@ def run(
     Ctrl-C pauses the run. The exit status is 0 if it is complete, 1 if it is incomplete or paused,
     and 2 for bad input.
     """
-    from doxa.daemon.client import Client
-    from doxa.daemon.launch import launch
+    from doxa.client.connection import Client
+    from doxa.planning.launch import launch
 
     client = Client()
     confirm, tell = None if yes else terminal.confirm, partial(terminal.say, stderr=True)

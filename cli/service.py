@@ -12,14 +12,14 @@ app = typer.Typer(help="Run the daemon under systemd.", no_args_is_help=True)
 
 def daemon() -> None:
     """Run the daemon in the foreground. Other commands start one when they need it."""
-    from doxa.daemon.service import main
+    from doxa.daemon.main import main
 
     main(on_demand=False)
 
 
 def stop() -> None:
     """Stop the daemon cleanly. Unfinished runs go on when it next starts."""
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
     terminal.say("The daemon has stopped." if Client().stop() else "No daemon is running.")
 
@@ -29,7 +29,7 @@ def install() -> None:
     """Write the systemd user unit, with this installation's paths."""
     from platformdirs import user_config_path
 
-    from doxa.daemon.home import Home
+    from doxa.client.home import Home
     from doxa.systemd import user_unit
 
     if sys.platform != "linux":

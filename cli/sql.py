@@ -11,7 +11,7 @@ from doxa.cli import terminal
 from doxa.errors import InputError
 
 if TYPE_CHECKING:
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
 MAX_TABLE_ROWS = 1000
 
@@ -29,7 +29,7 @@ def sql(
     format_: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.table,
 ) -> None:
     """Query the results, also while a run goes on. Nothing can be changed."""
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
     if query is None and sys.stdin.isatty():
         _shell(Client(), format_)

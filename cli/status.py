@@ -24,7 +24,7 @@ def status(
     import orjson
 
     from doxa.cli.following import show_verdict
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
     client = Client()
     statuses = [client.status(run)] if run else client.statuses()

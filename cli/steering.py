@@ -8,7 +8,7 @@ from doxa.cli.following import follow
 from doxa.text import count
 
 if TYPE_CHECKING:
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
 
 def pause(run: Run = None) -> None:
@@ -20,7 +20,7 @@ def pause(run: Run = None) -> None:
 
 def resume(run: Run = None, detach: Detach = False, yes: Yes = False) -> None:
     """Go on with a paused run, with the keys in this shell."""
-    from doxa.daemon import launch
+    from doxa.planning import launch
 
     client, number = _find(run)
     launch.resume(client, number, None if yes else terminal.confirm)
@@ -57,7 +57,7 @@ def delete(
 
 
 def _find(run: str | None) -> tuple["Client", int]:
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
     client = Client()
     return client, client.status(run).run

@@ -19,7 +19,7 @@ def tui(
         raise InputError("The monitor needs a terminal. In a script, use `doxa status --json`.")
     # A full collection over all that is imported would hold up a key for a tenth of a second.
     gc.set_threshold(50_000, 20, 20)
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
     from doxa.tui.app import Monitor
 
     client = Client()

@@ -20,7 +20,7 @@ def unread(
     ] = None,
 ) -> None:
     """Write the distinct unread replies as a CSV to fill in, for `corrections`."""
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
     from doxa.saving import run_stem
     from doxa.unread import unread_replies, write_unread
 

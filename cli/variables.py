@@ -36,8 +36,8 @@ def variables(
     encoding: Encoding = None,
 ) -> None:
     """List a survey file's columns, or search them by name and label."""
-    from doxa.studies.cataloguing import find_columns, summaries
-    from doxa.studies.readers import open_source
+    from doxa.studies.data.readers import open_source
+    from doxa.studies.init.column_list import find_columns, summaries
 
     source = open_source(data, sheet, encoding)
     found = find_columns(source, words or [])

@@ -14,10 +14,10 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
 from doxa import __version__
-from doxa.daemon import wire
-from doxa.daemon.holder import Holder
-from doxa.daemon.scheduler import Scheduler
-from doxa.daemon.writer import Writer
+from doxa.client import messages as wire
+from doxa.daemon.runs.scheduler import Scheduler
+from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError, InputError
 from doxa.sql.copying import copy_database
 from doxa.sql.queries import query

@@ -8,13 +8,13 @@ from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
-from doxa.adapters.settings import GgufModel, HostedModel, Price, RecordedModel
+from doxa.adapters.models import GgufModel, HostedModel, Price, RecordedModel
 from doxa.cli.main import app
 from doxa.sql import catalog
 from doxa.sql.database import connect
-from doxa.studies.language import Language
-from doxa.studies.spec import STUDY_WIDE, Data, Design, Step, Study
-from doxa.studies.variables import Variable
+from doxa.studies.config.language import Language
+from doxa.studies.config.schema import STUDY_WIDE, Data, Design, Step, Study
+from doxa.studies.config.variables import Variable
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- `make docs` writes this page from the code. -->"

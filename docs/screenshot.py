@@ -5,9 +5,9 @@ import re
 import tempfile
 from pathlib import Path
 
-from doxa.daemon.client import Client
-from doxa.daemon.home import Home
-from doxa.daemon.launch import launch
+from doxa.client.connection import Client
+from doxa.client.home import Home
+from doxa.planning.launch import launch
 from doxa.studies.demo import STUDY
 from doxa.tui.app import Monitor
 

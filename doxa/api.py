@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
     import polars as pl
 
-    from doxa.daemon.client import Client
-    from doxa.daemon.status import RunStatus
+    from doxa.client.connection import Client
+    from doxa.client.status import RunStatus
     from doxa.report.notebook import ShownVerdict
 
 
@@ -50,7 +50,7 @@ class Run:
 
     def wait(self) -> Run:
         """Show progress until the run ends or pauses. An interrupt pauses it."""
-        from doxa.daemon.client import NoDaemon
+        from doxa.client.connection import NoDaemon
 
         try:
             if (now := self.progress).active or now.status == "running":
@@ -73,7 +73,7 @@ class Run:
 
     def resume(self, *, detach: bool = False, yes: bool = False) -> Run:
         """A run that was paused for its cost asks first, unless `yes` is true."""
-        from doxa.daemon.launch import resume
+        from doxa.planning.launch import resume
 
         resume(self._client, self.number, None if yes else _confirm)
         return self if detach else self.wait()
@@ -98,7 +98,7 @@ def run(
     budget asks first, unless `yes` is true. A run that ends paused or incomplete is returned too:
     see its `status`.
     """
-    from doxa.daemon.launch import launch
+    from doxa.planning.launch import launch
 
     client = _client()
     study, confirm = Path(path).expanduser(), None if yes else _confirm
@@ -140,7 +140,7 @@ def report(
 
 
 def _client() -> Client:
-    from doxa.daemon.client import Client
+    from doxa.client.connection import Client
 
     return Client()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from doxa import tabular
-from doxa.daemon.client import Client
+from doxa.client.connection import Client
 from doxa.errors import InputError, suggest
 from doxa.saving import replacing
 from doxa.sql import catalog

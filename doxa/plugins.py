@@ -1,21 +1,45 @@
-"""Providers and tasks are found by their module's name, so that a new one is one new file."""
+"""Providers and tasks by name: Doxa's own, or those that another package declares."""
 
 import pkgutil
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from doxa.errors import InputError, suggest
 
 
+class Group(NamedTuple):
+    entry_points: str
+    """The group under which another package lists its own."""
+    package: str
+    """Doxa's own are this package's modules, and need no search of all that is installed."""
+    attribute: str
+
+
+PROVIDERS = Group("doxa.providers", "doxa.adapters.providers", "WIRE")
+TASKS = Group("doxa.tasks", "doxa.studies.tasks", "TASK")
+
+
 @cache
-def find(package: str, name: str, attribute: str) -> Any:
-    """The `attribute` of the package's module `name`."""
-    names = [module.name for module in pkgutil.iter_modules(import_module(package).__path__)]
+def find(group: Group, name: str) -> Any:
+    """Doxa's own come first, so that installing a package never changes what a study means."""
+    modules = [
+        module.name for module in pkgutil.iter_modules(import_module(group.package).__path__)
+    ]
 
-    def look(module: str) -> Any:
-        return getattr(import_module(f"{package}.{module}"), attribute, None)
+    def own(module: str) -> Any:
+        return getattr(import_module(f"{group.package}.{module}"), group.attribute, None)
 
-    if found := name in names and look(name):
-        return found
-    raise InputError(f'there is no "{name}". {suggest(name, filter(look, names))}')
+    if name in modules and own(name):
+        return own(name)
+
+    from importlib.metadata import entry_points
+
+    others = entry_points(group=group.entry_points)
+    if name not in others.names:
+        known = [*filter(own, modules), *others.names]
+        raise InputError(f'there is no "{name}". {suggest(name, known)}')
+    try:
+        return others[name].load()
+    except Exception as error:  # Another package's code may fail in any way.
+        raise InputError(f'"{name}" ({others[name].value}) cannot be loaded: {error}') from error

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from doxa.daemon.status import RunStatus
+    from doxa.client.status import RunStatus
 
 LOG_SECONDS = 10
 

@@ -11,15 +11,15 @@ import pyarrow as pa
 
 from doxa import tabular
 from doxa.adapters.markers import visible_text
-from doxa.daemon.bundle import Prepared
-from doxa.daemon.client import Client
-from doxa.daemon.status import RunStatus
+from doxa.client.connection import Client
+from doxa.client.status import RunStatus
 from doxa.errors import InputError
+from doxa.planning.bundle import Prepared
 from doxa.saving import replacing
-from doxa.studies.orders import order_in, order_needed
-from doxa.studies.predict.corrections import listing, reply_id
-from doxa.studies.predict.reader import shortened
-from doxa.studies.readers import read_table
+from doxa.studies.data.readers import read_table
+from doxa.studies.replies.orders import order_in, order_needed
+from doxa.studies.tasks.predict.corrections import listing, reply_id
+from doxa.studies.tasks.predict.reader import shortened
 from doxa.text import literal
 
 _UNREAD = """with unread as (

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection, OutOfMemoryException
 
 from doxa.sql.catalog import Definition, definitions
-from doxa.sql.conditions import matching, quoted
 from doxa.sql.database import transaction
+from doxa.sql.literals import matching, quoted
 from doxa.sql.memory import HIGHEST_LIMIT, LEAN_LIMIT, USUAL_LIMIT, give_back, limited
 
 SLICE_ROWS = 1_500_000

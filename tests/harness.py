@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from doxa.daemon.client import Client
-from doxa.daemon.home import Home
+from doxa.client.connection import Client
+from doxa.client.home import Home
 
 COMMAND = [sys.executable, "-P", "-m", "doxa.cli"]
 

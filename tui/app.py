@@ -11,25 +11,25 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher
 
-from doxa.daemon.client import Client
-from doxa.daemon.home import Home
-from doxa.daemon.status import RunStatus
-from doxa.tui.grid import Grid
-from doxa.tui.key_bar import KeyBar
-from doxa.tui.keys import described, key_list
-from doxa.tui.label import Label
+from doxa.client.connection import Client
+from doxa.client.home import Home
+from doxa.client.status import RunStatus
+from doxa.tui.dialogs.help import described, key_list
+from doxa.tui.dialogs.viewer import Reader
 from doxa.tui.link import Link, Update
-from doxa.tui.marks import text
-from doxa.tui.notices import Warnings, announce
-from doxa.tui.pane import Pane
-from doxa.tui.reader import Reader
-from doxa.tui.replies_pane import RepliesPane
-from doxa.tui.results_pane import ResultsPane
-from doxa.tui.runs_pane import RunsPane
-from doxa.tui.sql_pane import SqlPane
-from doxa.tui.steering import STEERING, Steering, applies
+from doxa.tui.query.sql_pane import SqlPane
+from doxa.tui.replies.replies_pane import RepliesPane
+from doxa.tui.results.results_pane import ResultsPane
+from doxa.tui.runs.runs_pane import RunsPane
+from doxa.tui.runs.steering import STEERING, Steering, applies
 from doxa.tui.themes import DARK, LIGHT
 from doxa.tui.top_bar import PAGES, TopBar
+from doxa.tui.widgets.grid import Grid
+from doxa.tui.widgets.key_bar import KeyBar
+from doxa.tui.widgets.label import Label
+from doxa.tui.widgets.notices import Warnings, announce
+from doxa.tui.widgets.pane import Pane
+from doxa.tui.widgets.styled import text
 
 PANES: dict[str, type[Pane]] = dict(
     zip(PAGES, (RunsPane, ResultsPane, RepliesPane, SqlPane), strict=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from doxa.daemon.client import Client, NoDaemon
-from doxa.daemon.home import Home
-from doxa.daemon.status import RunStatus
+from doxa.client.connection import Client, NoDaemon
+from doxa.client.home import Home
+from doxa.client.status import RunStatus
 from doxa.errors import cause_of
 
 KNOCK_SECONDS = 0.5

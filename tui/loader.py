@@ -11,9 +11,9 @@ from typing import Generic, TypeVar
 from textual.dom import DOMNode
 from textual.worker import Worker
 
-from doxa.daemon.client import Client
-from doxa.daemon.home import Home
-from doxa.daemon.status import RunStatus
+from doxa.client.connection import Client
+from doxa.client.home import Home
+from doxa.client.status import RunStatus
 from doxa.errors import cause_of
 
 T = TypeVar("T")

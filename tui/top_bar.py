@@ -5,10 +5,10 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.style import Style
 
-from doxa.daemon.status import RunStatus
-from doxa.tui.label import Label
-from doxa.tui.marks import BAD, GOOD, MUTED, joined, line, word
-from doxa.tui.progress import percent, share_done
+from doxa.client.status import RunStatus
+from doxa.tui.runs.run_lines import percent, share_done
+from doxa.tui.widgets.label import Label
+from doxa.tui.widgets.styled import BAD, GOOD, MUTED, joined, line, word
 
 PAGES = {"runs": "Runs", "results": "Results", "replies": "Replies", "sql": "SQL"}
 MAX_STUDY = 40

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 from itertools import count
 from pathlib import Path
 
-from doxa.adapters.child import Child, Crash
-from doxa.adapters.gguf.orders import Order, Outcomes
-from doxa.adapters.settings import GgufModel, SampledModel
+from doxa.adapters.gguf.jobs import Order, Outcomes
+from doxa.adapters.models import GgufModel, SampledModel
 from doxa.adapters.types import Request, RequestError, SetupError
+from doxa.worker.process import Child, Crash
 
 MOST_CRASHES_IN_A_ROW = 24
 SHORT_SPIN = {"GOMP_SPINCOUNT": "10000"}

@@ -13,13 +13,13 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from doxa.adapters.child_loop import checkpoint
 from doxa.adapters.gguf.engine import Engine
-from doxa.adapters.gguf.files import digest
-from doxa.adapters.gguf.orders import Outcomes
-from doxa.adapters.gguf.shares import share_out
-from doxa.adapters.settings import GgufModel, SampledModel
+from doxa.adapters.gguf.jobs import Outcomes
+from doxa.adapters.gguf.model_files import digest
+from doxa.adapters.gguf.replicas import share_out
+from doxa.adapters.models import GgufModel, SampledModel
 from doxa.adapters.types import Reply, Request, RequestError, SetupError
+from doxa.worker.loop import checkpoint
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 try:

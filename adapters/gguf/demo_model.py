@@ -10,7 +10,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.adapters.gguf.files import cache_folder, download
+from doxa.adapters.gguf.model_files import cache_folder, download
 from doxa.saving import staged
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"

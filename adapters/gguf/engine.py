@@ -2,19 +2,19 @@
 
 from collections.abc import Collection, Sequence
 
-from doxa.adapters.child_loop import checkpoint
 from doxa.adapters.gguf.branches import Branch, Job, Prompt, cells
 from doxa.adapters.gguf.context import Context
 from doxa.adapters.gguf.filling import Filling
+from doxa.adapters.gguf.jobs import Outcomes
 from doxa.adapters.gguf.model import Model
-from doxa.adapters.gguf.orders import Outcomes
-from doxa.adapters.gguf.prompts import Prompter
+from doxa.adapters.gguf.prompt_tokens import Prompter
 from doxa.adapters.gguf.sampler import Sampler
 from doxa.adapters.gguf.scoring import Scoring
 from doxa.adapters.gguf.tree import Tree
 from doxa.adapters.gguf.writing import Writing
-from doxa.adapters.settings import GgufModel, SampledModel
+from doxa.adapters.models import GgufModel, SampledModel
 from doxa.adapters.types import Reply, Request, RequestError
+from doxa.worker.loop import checkpoint
 
 THINKING_TOKENS = 2048
 CACHE_BYTES = 2**30

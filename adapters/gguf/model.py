@@ -7,7 +7,7 @@ from pathlib import Path
 import llama_cpp as llama
 from joblib import cpu_count
 
-from doxa.adapters.settings import GgufModel
+from doxa.adapters.models import GgufModel
 from doxa.adapters.types import SetupError
 
 LOG_LEVEL_ERROR = 4

@@ -3,7 +3,7 @@
 import numpy as np
 
 from doxa.adapters.gguf.context import Logits
-from doxa.adapters.settings import SampledModel
+from doxa.adapters.models import SampledModel
 
 BLOCK = 256
 

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from doxa.adapters.gguf.engine import Engine
-from doxa.adapters.gguf.orders import Order, Outcomes
-from doxa.adapters.settings import GgufModel
+from doxa.adapters.gguf.jobs import Order, Outcomes
+from doxa.adapters.models import GgufModel
 
 if TYPE_CHECKING:
     from doxa.adapters.gguf.cluster import Cluster

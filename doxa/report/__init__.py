@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from doxa.daemon.client import Client
-    from doxa.daemon.status import RunStatus
+    from doxa.client.connection import Client
+    from doxa.client.status import RunStatus
 
 
 def write_report(

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from doxa.daemon.bundle import Prepared
+from doxa.planning.bundle import Prepared
 from doxa.report.roll import EVERYONE, SERIES, SETS, Counts, Roll, Units
 from doxa.report.subtraction import MIN_PEOPLE, Bools
 from doxa.verdict import Results

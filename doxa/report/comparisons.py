@@ -1,6 +1,6 @@
 """Paired differences: against baselines, between models and arms, and from an earlier run."""
 
-from doxa.adapters.settings import GgufModel
+from doxa.adapters.models import GgufModel
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.cells import bracketed, metric_name, plain, point, size, word

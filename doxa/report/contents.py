@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from doxa.report import comparisons, fidelity, habits, scores, shares, subgroups
+from doxa.report import comparisons, fidelity, scores, subgroups
+from doxa.report import distributions as shares
+from doxa.report import known_failures as habits
 from doxa.report.blocks import Aside, Blocks, Bullets, Section, section
 from doxa.report.confusion import confusion
 from doxa.report.kept_back import PROMISE

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from doxa.daemon.client import Client
-from doxa.daemon.status import RunStatus
+from doxa.client.connection import Client
+from doxa.client.status import RunStatus
 from doxa.errors import InputError
 from doxa.report.contents import contents
 from doxa.report.page import SIGNATURE, figures_of, report_page

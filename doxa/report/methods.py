@@ -8,15 +8,15 @@ from typing import Any
 import orjson
 
 from doxa import __version__
-from doxa.adapters.keys import host
-from doxa.adapters.settings import GgufModel, HostedModel, ModelSettings
+from doxa.adapters.hosted.api_keys import host
+from doxa.adapters.models import GgufModel, HostedModel, ModelSettings
 from doxa.report import reading
 from doxa.report.blocks import Blocks, Bullets
 from doxa.report.secrets import shown_extra
 from doxa.report.source import Source
-from doxa.studies.persona import spell_number
-from doxa.studies.predict.reader import STEP as READER
-from doxa.studies.spec import STUDY_WIDE, Design
+from doxa.studies.config.schema import STUDY_WIDE, Design
+from doxa.studies.design.persona import spell_number
+from doxa.studies.tasks.predict.reader import STEP as READER
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict import Table
 from doxa.verdict.parts import Row, listed

@@ -14,7 +14,7 @@ import polars as pl
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from doxa.daemon.client import Client
+from doxa.client.connection import Client
 from doxa.errors import DoxaError
 from doxa.report.clearance import Clearance
 from doxa.report.public_rows import OVERALL, RULES, SUBGROUP, PublicRows, fetch

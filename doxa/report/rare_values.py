@@ -6,9 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
-from doxa.daemon.bundle import Bundle, Prepared
+from doxa.planning.bundle import Bundle, Prepared
 from doxa.report.subtraction import MIN_PEOPLE
-from doxa.studies.variables import Variable
+from doxa.studies.config.variables import Variable
 from doxa.text import count
 
 _SPAN = re.compile(r"(-?\d+(?:\.\d+)?) to (-?\d+(?:\.\d+)?)")

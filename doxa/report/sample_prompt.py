@@ -7,16 +7,16 @@ from typing import Any
 
 import polars as pl
 
-from doxa.adapters.settings import RecordedModel
-from doxa.daemon.bundle import Bundle
-from doxa.daemon.estimate import dry_run
+from doxa.adapters.models import RecordedModel
+from doxa.planning.bundle import Bundle
+from doxa.planning.estimate import dry_run
 from doxa.report.blocks import Aside, Block, Message
 from doxa.report.rare_values import RareValues
 from doxa.report.subtraction import MIN_PEOPLE
-from doxa.studies.draws import rng
-from doxa.studies.survey import CLUSTER, IMAGE, IMAGE_HASH, LABELLED, STRATUM, UNIT, WEIGHT
-from doxa.studies.trials import Condition, Trial
-from doxa.studies.variables import Measure
+from doxa.studies.config.variables import Measure
+from doxa.studies.data.draws import rng
+from doxa.studies.data.survey import CLUSTER, IMAGE, IMAGE_HASH, LABELLED, STRATUM, UNIT, WEIGHT
+from doxa.studies.design.trials import Condition, Trial
 
 Value = str | float
 MADE_UP = "made-up"

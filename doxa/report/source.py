@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from doxa.daemon.bundle import Bundle
-from doxa.daemon.client import Client
-from doxa.daemon.status import RunStatus
+from doxa.client.connection import Client
+from doxa.client.status import RunStatus
+from doxa.planning.bundle import Bundle
 from doxa.report.kept_back import kept_back
 from doxa.report.public import PublicCopy
 from doxa.report.rare_values import RareValues
 from doxa.report.sample_prompt import sample_prompt
-from doxa.sql.conditions import matching
-from doxa.studies.task import SIZE
+from doxa.sql.literals import matching
+from doxa.studies.design.task import SIZE
 from doxa.text import count
 from doxa.verdict import Results
 from doxa.verdict.parts import Row, is_baseline

@@ -1,11 +1,11 @@
 """A run's results in tables and plain sentences, for the terminal, the report and notebooks."""
 
-from doxa.daemon.client import Client
-from doxa.daemon.status import RunStatus
+from doxa.client.connection import Client
+from doxa.client.status import RunStatus
 from doxa.verdict import predict, ratings
 from doxa.verdict.parts import Results, Table, Verdict
+from doxa.verdict.run_state import standing
 from doxa.verdict.sources import changed_models, gaps, mixed_models
-from doxa.verdict.standing import standing
 
 __all__ = ["Results", "Table", "Verdict", "verdict"]
 

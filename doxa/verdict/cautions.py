@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from doxa.text import stretch
 from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
-from doxa.verdict.unread import unread
+from doxa.verdict.unread_bounds import unread
 
 LIMITS = """(
     metric = 'answer_rate' and value < 0.95

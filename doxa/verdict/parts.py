@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from doxa.daemon.client import Client
-from doxa.daemon.status import RunStatus
+from doxa.client.connection import Client
+from doxa.client.status import RunStatus
 from doxa.text import first_few, in_words
 
 Row = dict[str, Any]

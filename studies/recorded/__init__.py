@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import polars as pl
 
+from doxa.adapters.models import RecordedModel
 from doxa.adapters.recorded import KEYS, Entry
-from doxa.adapters.settings import RecordedModel
 from doxa.errors import InputError, suggest
-from doxa.studies.predict.prompts import Wording
-from doxa.studies.predict.reader import goes_by_order
-from doxa.studies.predict.task import Predict
-from doxa.studies.readers import canonical
+from doxa.studies.data.readers import canonical
+from doxa.studies.data.survey import UNIT
+from doxa.studies.design.task import Task
 from doxa.studies.recorded import exported, layouts
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import ROW, Sheet
 from doxa.studies.recorded.shown import doubt_about_letters, unprompted, with_orders
-from doxa.studies.survey import UNIT
-from doxa.studies.task import Task
+from doxa.studies.tasks.predict.prompts import Wording
+from doxa.studies.tasks.predict.reader import goes_by_order
+from doxa.studies.tasks.predict.task import Predict
 from doxa.text import count, some
 
 _FEWEST_COPIES = 30

@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from doxa.adapters.types import Reply
-from doxa.studies.predict.prompts import Wording
-from doxa.studies.readers import canonical, open_source
-from doxa.studies.readers.codes import as_number, canonical_codes, fold, is_blank, without_code
-from doxa.studies.spec import Study
-from doxa.studies.variables import Measure
+from doxa.studies.config.schema import Study
+from doxa.studies.config.variables import Measure
+from doxa.studies.data.readers import canonical, open_source
+from doxa.studies.data.readers.codes import as_number, canonical_codes, fold, is_blank, without_code
+from doxa.studies.tasks.predict.prompts import Wording
 
 MAX_CODE_CHARACTERS = 40
 """Longer cells are prose, and need not be looked at one by one."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import polars as pl
 
 from doxa.errors import InputError, suggest
-from doxa.studies.readers import canonical
-from doxa.studies.readers.codes import as_number, fold, is_blank
+from doxa.studies.config.variables import Measure
+from doxa.studies.data.readers import canonical
+from doxa.studies.data.readers.codes import as_number, fold, is_blank
 from doxa.studies.recorded import exported
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import ROW, Sheet
-from doxa.studies.variables import Measure
 from doxa.text import in_words, some
 
 _REPLIES, _CODED = ("reply", "response"), ("answer", "option", "code")

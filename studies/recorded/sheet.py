@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from doxa.adapters.settings import RecordedModel
+from doxa.adapters.models import RecordedModel
 from doxa.errors import InputError, blaming, suggest
-from doxa.studies.conditions import RowCondition
-from doxa.studies.readers import canonical, open_source
-from doxa.studies.readers.codes import fold
-from doxa.studies.readers.numerals import holds_only_numbers
+from doxa.studies.data.readers import canonical, open_source
+from doxa.studies.data.readers.codes import fold
+from doxa.studies.data.readers.numerals import holds_only_numbers
+from doxa.studies.data.row_filters import RowCondition
 
 ROW = "_row"
 _PAIRS_COMPARED = 200

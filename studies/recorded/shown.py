@@ -6,12 +6,12 @@ from contextlib import suppress
 import orjson
 import polars as pl
 
-from doxa.studies.orders import order_in, places
-from doxa.studies.predict.prompts import Wording
-from doxa.studies.predict.reader import goes_by_order
+from doxa.studies.config.variables import Measure
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import Sheet
-from doxa.studies.variables import Measure
+from doxa.studies.replies.orders import order_in, places
+from doxa.studies.tasks.predict.prompts import Wording
+from doxa.studies.tasks.predict.reader import goes_by_order
 from doxa.text import some
 
 _TRIED_FOR_LETTERS = 2000

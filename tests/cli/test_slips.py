@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from doxa.daemon.preparation import prepare
 from doxa.errors import InputError
-from doxa.studies.study_file import load_study
+from doxa.planning.preparation import prepare
+from doxa.studies.design.study_file import load_study
 from tests.surveys import table, write_study
 
 STUDY = """

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from doxa.daemon import served
-from doxa.daemon.launch import launch
+from doxa.daemon.runs import served
+from doxa.planning.launch import launch
 from tests.surveys import table, toml
 
 PRICE = {"input": 1000, "output": 4000}

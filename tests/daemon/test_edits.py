@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from doxa.daemon import served
+from doxa.daemon.runs import served
 from doxa.errors import InputError
 from tests.daemon.researcher import Researcher
 from tests.hosted.formats import Says

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from benchmarks.kills import kill_repeatedly
-from doxa.daemon import wire
-from doxa.daemon.client import Client
+from doxa.client import messages as wire
+from doxa.client.connection import Client
 from doxa.errors import DoxaError
 from tests.harness import Doxa
 from tests.surveys import hosted, write_study
@@ -112,7 +112,7 @@ def test_a_client_of_another_version_or_a_huge_message_gets_one_line(doxa, monke
         connection.connect(str(doxa.home.socket))
         connection.sendall(wire.HEADER.pack(10**12, 0))
         assert b"at most 50 MB" in connection.recv(1000)
-    monkeypatch.setattr("doxa.daemon.client.__version__", "99.0")
+    monkeypatch.setattr("doxa.client.connection.__version__", "99.0")
     with pytest.raises(DoxaError, match="Run `doxa stop`"):
         doxa.client.statuses()
     assert doxa.client.stop()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from doxa.daemon.filtering import MOST_BLOCKED
+from doxa.daemon.runs.filtering import MOST_BLOCKED
 from tests.hosted.study import write_study
 
 

@@ -13,7 +13,7 @@ import duckdb
 import psutil
 import pytest
 
-from doxa.daemon.home import Home
+from doxa.client.home import Home
 from tests.harness import Doxa
 from tests.hosted.study import write_study
 

@@ -7,7 +7,7 @@ import duckdb
 import polars as pl
 import pytest
 
-from doxa.daemon import served
+from doxa.daemon.runs import served
 from tests.hosted import faults
 from tests.hosted.formats import Says
 from tests.surveys import hosted, table, write_study

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from doxa.daemon import served
+from doxa.daemon.runs import served
 from doxa.errors import InputError
 from tests.daemon.researcher import Researcher
 from tests.hosted.formats import Says

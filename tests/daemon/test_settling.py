@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from doxa.daemon import settling
-from doxa.daemon.holder import Holder
-from doxa.daemon.settling import Settler, Settling, is_due
-from doxa.daemon.status import read_statuses
-from doxa.daemon.writer import Writer
+from doxa.client.status import read_statuses
+from doxa.daemon.runs import settling
+from doxa.daemon.runs.settling import Settler, Settling, is_due
+from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage.writer import Writer
 from doxa.sql.database import connect
 from doxa.sql.results import Extent
 from tests.hosted.server import Server

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from doxa.daemon import served
+from doxa.daemon.runs import served
 from doxa.errors import InputError
 from tests.hosted import faults
 from tests.surveys import hosted, write_study

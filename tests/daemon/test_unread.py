@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from doxa import exporting
-from doxa.daemon.launch import launch
 from doxa.errors import InputError
+from doxa.planning.launch import launch
 from doxa.report import write_report
 from doxa.sql.database import connect
 from doxa.unread import unread_replies, write_unread

@@ -9,7 +9,7 @@ import threading
 import duckdb
 import pytest
 
-from doxa.daemon.holder import Holder
+from doxa.daemon.storage.database_file import Holder
 from doxa.sql.copying import mark_for_wiping, wiping_mark
 from doxa.sql.database import connect
 from tests.hosted.study import files_holding

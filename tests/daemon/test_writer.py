@@ -8,9 +8,10 @@ from itertools import product
 import duckdb
 import pytest
 
-from doxa.daemon import holder, reserve
-from doxa.daemon.holder import Holder
-from doxa.daemon.writer import Writer
+from doxa.daemon.storage import database_file as holder
+from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage.writer import Writer
+from doxa.sql import reserve
 from doxa.sql.copying import mark_for_wiping
 from doxa.sql.database import connect
 

@@ -11,8 +11,8 @@ import PIL.Image
 import pyreadstat
 import xlsxwriter
 
-from doxa.studies.loading import load_survey
-from doxa.studies.spec import Study
+from doxa.studies.config.schema import Study
+from doxa.studies.data.loading import load_survey
 
 HEADER = ["id", "weight", "age", "income", "region", "vote"]
 LABELS = {"vote": {1: "Left", 2: "Right", 9: "Refused"}}

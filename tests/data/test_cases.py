@@ -2,7 +2,7 @@
 
 import pytest
 
-from doxa.studies.readers import canonical, open_source
+from doxa.studies.data.readers import canonical, open_source
 
 TOWNS = ["Łódź", "St John’s", "Bern"]
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from doxa.errors import InputError
-from doxa.studies.non_answers import is_non_answer, non_answers
-from doxa.studies.nonresponse import odd_numbers
-from doxa.studies.variables import Variable
+from doxa.studies.config.variables import Variable
+from doxa.studies.data.missing_codes import odd_numbers
+from doxa.studies.data.non_answers import is_non_answer, non_answers
 from tests.data.files import load, write_columns
 
 AGES = list(range(18, 90))

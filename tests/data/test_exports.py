@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.errors import InputError
-from doxa.studies.readers import open_source, read_table
+from doxa.studies.data.readers import open_source, read_table
 from tests.data.files import as_text, load, qualtrics, write_columns, write_workbook
 
 NAMES = ["id", "sex", "age", "region", "car"]

@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 from doxa.errors import InputError
-from doxa.studies.readers import archive, open_source, read_table
+from doxa.studies.data.readers import archive, open_source, read_table
 from tests.data.files import load, write_workbook
 
 R = Path(__file__).with_name("r")

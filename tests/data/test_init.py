@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from doxa.cli.init import init
 from doxa.cli.plan import plan
 from doxa.cli.variables import variables
-from doxa.daemon.preparation import prepare
 from doxa.errors import InputError
-from doxa.studies import toml_text
-from doxa.studies.placeholders import placeholders, refuse_placeholders
+from doxa.planning.preparation import prepare
+from doxa.studies.config import toml_text
+from doxa.studies.data.placeholders import placeholders, refuse_placeholders
+from doxa.studies.design.study_file import load_study
 from doxa.studies.presets import PRESETS
-from doxa.studies.study_file import load_study
 from tests.data.files import (
     SAVERS,
     qualtrics,

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from doxa.studies.presets.fitting import preset_study
-from doxa.studies.readers import read_table
+from doxa.studies.data.readers import read_table
+from doxa.studies.init.from_preset import preset_study
 from tests.data.files import KEYS, SAVERS, respondents, write_columns, write_gallup, write_images
 from tests.hosted.server import Server
 

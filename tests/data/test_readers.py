@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.errors import InputError
-from doxa.studies.readers import canonical, delimited, open_source, read_table, source
+from doxa.studies.data.readers import canonical, delimited, open_source, read_table, source
 from tests.data.files import KEYS, SAVERS, as_text, load, respondents, write_workbook
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from doxa.adapters.gguf.engine import Engine
-from doxa.adapters.settings import GgufModel
+from doxa.adapters.models import GgufModel
 from tests.gguf.toys import toy
 
 

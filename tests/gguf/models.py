@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from doxa.adapters.gguf.files import cache_folder, download
+from doxa.adapters.gguf.model_files import cache_folder, download
 from doxa.saving import staged
 
 VISION = "HuggingFaceTB/SmolVLM-256M-Instruct"

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from doxa.adapters.gguf.adapter import GgufAdapter
-from doxa.adapters.settings import GgufModel
+from doxa.adapters.models import GgufModel
 from doxa.adapters.types import Reply, RequestError, SetupError
 from tests.gguf.oracle import completion
 

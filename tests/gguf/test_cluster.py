@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from doxa.adapters.gguf.adapter import GgufAdapter
-from doxa.adapters.gguf.shares import share_out
-from doxa.adapters.settings import GgufModel
+from doxa.adapters.gguf.replicas import share_out
+from doxa.adapters.models import GgufModel
 from doxa.adapters.types import Image, Message, Request
 from tests.gguf.oracle import completion, evaluated
 

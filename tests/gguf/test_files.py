@@ -4,7 +4,7 @@ import os
 import pytest
 from huggingface_hub import constants
 
-from doxa.adapters.gguf.files import digest, fetch
+from doxa.adapters.gguf.model_files import digest, fetch
 from doxa.errors import InputError
 from tests.gguf.oracle import completion
 from tests.gguf.toys import toy

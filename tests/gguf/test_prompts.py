@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from doxa.adapters.gguf.chat import Chat
 from doxa.adapters.gguf.model import Model
-from doxa.adapters.gguf.prompts import Prompter
+from doxa.adapters.gguf.prompt_tokens import Prompter
 from doxa.adapters.gguf.vocabulary import Vocabulary
-from doxa.adapters.settings import GgufModel
+from doxa.adapters.models import GgufModel
 from doxa.adapters.types import Image, Message, Request, RequestError, SetupError
 from tests.gguf.models import llama_cpp_source
 from tests.gguf.oracle import completion

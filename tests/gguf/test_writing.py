@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from doxa.adapters.gguf.demo_model import demo_model
 from doxa.adapters.gguf.filling import starts_number
 from doxa.adapters.gguf.sampler import Sampler
-from doxa.adapters.settings import SampledModel
+from doxa.adapters.models import SampledModel
 from doxa.adapters.types import Blank, Message, Request, RequestError
 from tests.gguf.oracle import Oracle, completion
 from tests.gguf.toys import TEMPLATE, toy

@@ -6,11 +6,11 @@ import hashlib
 
 import duckdb
 
-from doxa.adapters.settings import HostedModel
+from doxa.adapters.models import HostedModel
 from doxa.adapters.types import Message, Option, Request
-from doxa.daemon.budget import Budget
-from doxa.daemon.hosted import Accounts
-from doxa.daemon.sending import Call
+from doxa.daemon.limits.budget import Budget
+from doxa.daemon.senders.accounts import Accounts
+from doxa.daemon.senders.sender import Call
 from doxa.sql.database import MIGRATIONS
 
 KEY = "sk-planted-0123456789abcdef"

@@ -5,10 +5,10 @@ import random
 import selectors
 from types import SimpleNamespace
 
-from doxa.adapters.hints import number, wait_hint
-from doxa.adapters.settings import HostedModel
-from doxa.adapters.wire import wire_for
-from doxa.daemon.gate import Gate
+from doxa.adapters.hosted.limit_headers import number, wait_hint
+from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.models import HostedModel
+from doxa.daemon.limits.gate import Gate
 
 
 class SkippingLoop(asyncio.SelectorEventLoop):

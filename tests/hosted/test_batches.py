@@ -2,10 +2,12 @@ import asyncio
 
 import pytest
 
-from doxa.adapters.anthropic_batches import AnthropicBatches
-from doxa.adapters.openai_batches import OpenAIBatches
-from doxa.daemon import batch, batch_sender, errands
-from doxa.daemon.hosted import Accounts
+from doxa.adapters.providers.anthropic_batches import AnthropicBatches
+from doxa.adapters.providers.openai_batches import OpenAIBatches
+from doxa.daemon.senders import background as errands
+from doxa.daemon.senders import batch_sender
+from doxa.daemon.senders import vendor_batch as batch
+from doxa.daemon.senders.accounts import Accounts
 from doxa.sql import records
 from tests.hosted import faults
 from tests.hosted.formats import Says

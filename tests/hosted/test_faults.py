@@ -3,8 +3,9 @@ import asyncio
 import orjson
 import pytest
 
-from doxa.daemon import health, hosted
-from doxa.daemon.hosted import Accounts
+from doxa.daemon.senders import accounts as hosted
+from doxa.daemon.senders import health
+from doxa.daemon.senders.accounts import Accounts
 from tests.hosted import faults
 from tests.hosted.formats import Says
 from tests.hosted.harness import KEY, PRICE, ask, call, calls, lane, send, until

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doxa.adapters.settings import HostedModel
-from doxa.daemon.gate import Gate
+from doxa.adapters.models import HostedModel
+from doxa.daemon.limits.gate import Gate
 from tests.hosted.limits import Limits
 from tests.hosted.simulation import press, skipping
 

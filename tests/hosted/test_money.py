@@ -3,11 +3,11 @@ import asyncio
 import genai_prices
 import pytest
 
-from doxa.adapters.prices import Tariff, price, usages
-from doxa.adapters.settings import HostedModel
-from doxa.adapters.wire import Usage, wire_for
-from doxa.daemon import health
-from doxa.daemon.budget import Budget
+from doxa.adapters.hosted.prices import Tariff, price, usages
+from doxa.adapters.hosted.provider import Usage, wire_for
+from doxa.adapters.models import HostedModel
+from doxa.daemon.limits.budget import Budget
+from doxa.daemon.senders import health
 from tests.hosted import faults
 from tests.hosted.formats import Says
 from tests.hosted.harness import PRICE, Store, ask, calls, lane, lettered, send, until

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.adapters import failures
-from doxa.adapters.bodies import parsed
-from doxa.adapters.hints import wait_hint
-from doxa.adapters.keys import host, key_variable
-from doxa.adapters.option_tokens import option_probabilities
-from doxa.adapters.service import Service
-from doxa.adapters.settings import HostedModel
+from doxa.adapters.hosted import failures
+from doxa.adapters.hosted.api_keys import host, key_variable
+from doxa.adapters.hosted.bodies import parsed
+from doxa.adapters.hosted.limit_headers import wait_hint
+from doxa.adapters.hosted.option_tokens import option_probabilities
+from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.service import Service
+from doxa.adapters.models import HostedModel
 from doxa.adapters.types import CallError, Option, Reply, RequestError, SetupError
-from doxa.adapters.wire import wire_for
 from tests.hosted import formats
 from tests.hosted.harness import PRICE, ask, lettered
 

@@ -8,9 +8,9 @@ import PIL.Image
 import pytest
 
 from doxa import adapters
-from doxa.adapters.settings import HostedModel
+from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.models import HostedModel
 from doxa.adapters.types import Image, Message, Option, Request
-from doxa.adapters.wire import wire_for
 from tests.hosted import sdk_types
 from tests.hosted.formats import Says
 from tests.hosted.harness import KEY, PRICE, ask, call, calls, lettered, send
@@ -213,7 +213,7 @@ def test_addresses(api, base_url, url):
 
 async def test_a_new_provider_is_one_new_file(server, tmp_path, monkeypatch):
     (tmp_path / "campus.py").write_text(
-        "from doxa.adapters.openai import OpenAI\n"
+        "from doxa.adapters.providers.openai import OpenAI\n"
         "class WIRE(OpenAI):\n"
         "    def headers(self, key): return {'x-api-key': key}\n"
     )

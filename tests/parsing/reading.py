@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from doxa.adapters.types import Reply
-from doxa.studies.language import ENGLISH, Language
-from doxa.studies.predict.prompts import Wording, interview
-from doxa.studies.spec import Design
-from doxa.studies.variables import Measure
+from doxa.studies.config.language import ENGLISH, Language
+from doxa.studies.config.schema import Design
+from doxa.studies.config.variables import Measure
+from doxa.studies.tasks.predict.prompts import Wording, interview
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "reading-replies.md").read_text()
 GERMAN_STUDY = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[-1]

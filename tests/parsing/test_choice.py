@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.studies.parsing import letters
+from doxa.studies.replies import letters
 from tests.parsing.reading import measure, outcome, plain_wording, wording
 
 VOTE = ("Clinton", "Trump")

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from doxa.adapters.failures import NoLogprobs
+from doxa.adapters.hosted.failures import NoLogprobs
+from doxa.adapters.hosted.option_tokens import option_probabilities
 from doxa.adapters.markers import stop_at, visible_text
-from doxa.adapters.option_tokens import option_probabilities
 from doxa.adapters.types import Option
 from tests.parsing.reading import measure, outcome, wording
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
-from doxa.studies.parsing import letters
+from doxa.studies.replies import letters
 from tests.parsing.reading import measure, wording
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
-from doxa.studies.language import Language
+from doxa.studies.config.language import Language
 from tests.parsing.reading import GERMAN, PARTIES, measure, outcome, plain_wording, wording
 
 VOTE = plain_wording(("Clinton", "Trump"), question="Who did you vote for in 2016?")

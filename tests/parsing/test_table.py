@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
-from doxa.studies.parsing import TableReader
+from doxa.studies.replies import TableReader
 from tests.parsing.reading import measure
 
 GROUPS = [

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from doxa.adapters.types import Reply
-from doxa.studies.loading import load_survey
-from doxa.studies.presets.fitting import preset_study
-from doxa.studies.ratings.task import Ratings
-from doxa.studies.study_file import load_study
-from doxa.studies.trials import Traits
+from doxa.studies.data.loading import load_survey
+from doxa.studies.design.study_file import load_study
+from doxa.studies.design.trials import Traits
+from doxa.studies.init.from_preset import preset_study
+from doxa.studies.tasks.ratings.task import Ratings
 
 ITEMS = ["cats", "dogs", "owls", "bats"]
 STUDY = """

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from doxa.studies.ratings.noise import Noise
+from doxa.studies.tasks.ratings.noise import Noise
 from tests.ratings.battery import ITEMS, load, people, write_study
 from tests.ratings.simulation import BIAS, simulate
 

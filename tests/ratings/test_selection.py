@@ -3,7 +3,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from doxa.studies.ratings.selection import Selection
+from doxa.studies.tasks.ratings.selection import Selection
 from tests.ratings.battery import load, write_study
 
 PERSONA = ["region", "sex", "age"]

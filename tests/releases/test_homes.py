@@ -6,8 +6,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from doxa.daemon import served
-from doxa.daemon.launch import launch
+from doxa.daemon.runs import served
+from doxa.planning.launch import launch
 from tests.hosted.server import Server
 from tests.releases.make_home import BUDGET, PORT, TASKS
 from tests.report.studies import guess

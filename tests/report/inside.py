@@ -4,19 +4,19 @@ import numpy as np
 import polars as pl
 from bs4 import BeautifulSoup
 
-from doxa.daemon.baselines import fit
-from doxa.daemon.client import Client
-from doxa.daemon.home import Home
-from doxa.daemon.preparation import prepare
-from doxa.daemon.status import read_statuses
-from doxa.daemon.tables import create_run
+from doxa.client.connection import Client
+from doxa.client.home import Home
+from doxa.client.status import read_statuses
+from doxa.daemon.runs.fitting import fit
+from doxa.planning.preparation import prepare
+from doxa.planning.tables import create_run
 from doxa.report import write_report
 from doxa.report.source import Source
 from doxa.sql import records
 from doxa.sql.queries import query
 from doxa.sql.results import settle
-from doxa.studies.study_file import load_study
-from doxa.studies.survey import UNIT
+from doxa.studies.data.survey import UNIT
+from doxa.studies.design.study_file import load_study
 from tests.report.studies import hosted
 
 MODEL = hosted("http://127.0.0.1:9/v1")

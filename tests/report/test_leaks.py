@@ -17,7 +17,7 @@ from doxa.report.sample_prompt import sample_prompt
 from doxa.report.subtraction import MIN_PEOPLE
 from doxa.sql.catalog import views
 from doxa.sql.database import connect
-from doxa.studies.survey import UNIT
+from doxa.studies.data.survey import UNIT
 from doxa.verdict import verdict
 from tests.ratings import battery
 from tests.report.inside import Inside

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from doxa.daemon.launch import launch
+from doxa.planning.launch import launch
 from doxa.report import write_report
 from doxa.report.source import Source
 from doxa.sql.database import connect

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from doxa.daemon.tables import waves
-from doxa.studies.predict.task import Predict
-from doxa.studies.spec import Design, Study
-from doxa.studies.survey import UNIT, WEIGHT, Survey
-from doxa.studies.task import ROW
-from doxa.studies.variables import Measure
+from doxa.planning.tables import waves
+from doxa.studies.config.schema import Design, Study
+from doxa.studies.config.variables import Measure
+from doxa.studies.data.survey import UNIT, WEIGHT, Survey
+from doxa.studies.design.task import ROW
+from doxa.studies.tasks.predict.task import Predict
 from tests.sql.runs import add_run, graded, rows
 
 PARTIES = ["blue", "none", "red"]

@@ -8,8 +8,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from doxa.daemon.client import Client
-from doxa.daemon.home import Home
+from doxa.client.connection import Client
+from doxa.client.home import Home
 from doxa.sql import database
 from doxa.sql.copying import wipe
 from doxa.sql.damage import Damaged, kept_logs

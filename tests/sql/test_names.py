@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.daemon.preparation import prepare
-from doxa.daemon.tables import create_run
+from doxa.planning.preparation import prepare
+from doxa.planning.tables import create_run
 from doxa.sql.database import connect
 from doxa.sql.results import settle
-from doxa.studies.groups import _joined
-from doxa.studies.study_file import load_study
+from doxa.studies.design.groups import _joined
+from doxa.studies.design.study_file import load_study
 from tests.sql.runs import add_run, insert, metrics, rows
 from tests.surveys import table
 

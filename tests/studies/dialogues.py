@@ -1,7 +1,7 @@
 """Conduct trials with no daemon."""
 
 from doxa.adapters.types import Reply
-from doxa.studies.trials import Traits
+from doxa.studies.design.trials import Traits
 
 
 def trials(task):

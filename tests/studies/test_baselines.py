@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
-from doxa.studies.predict import baselines
+from doxa.studies.tasks.predict import baselines
 from tests.surveys import people
 
 

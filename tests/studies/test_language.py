@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doxa.adapters.hosted.provider import chat_messages
 from doxa.adapters.types import Reply
-from doxa.adapters.wire import chat_messages
 from doxa.errors import InputError
-from doxa.studies.language import Language
-from doxa.studies.persona import spell, spell_apart
-from doxa.studies.trials import Traits
+from doxa.studies.config.language import Language
+from doxa.studies.design.persona import spell, spell_apart
+from doxa.studies.design.trials import Traits
 from tests.ratings import battery
 from tests.studies.dialogues import conduct, text, trials
 from tests.surveys import VARIABLES, table

@@ -5,9 +5,9 @@ from itertools import pairwise
 import polars as pl
 import pytest
 
-from doxa.daemon.tables import waves
-from doxa.studies.survey import DRAWN_AS, UNIT, in_sample_order
-from doxa.studies.task import MAX_CHUNK_TRIALS, ROW, WAVE
+from doxa.planning.tables import waves
+from doxa.studies.data.survey import DRAWN_AS, UNIT, in_sample_order
+from doxa.studies.design.task import MAX_CHUNK_TRIALS, ROW, WAVE
 from tests.ratings import battery
 from tests.studies.dialogues import trials
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
-from doxa.daemon.estimate import estimate
 from doxa.errors import InputError
-from doxa.studies.draws import shuffled
-from doxa.studies.groups import members
-from doxa.studies.trials import Traits
+from doxa.planning.estimate import estimate
+from doxa.studies.data.draws import shuffled
+from doxa.studies.design.groups import members
+from doxa.studies.design.trials import Traits
 from tests.studies.dialogues import conduct, text, trials
 from tests.surveys import people, table
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from doxa.daemon.preparation import prepare, with_model_files
 from doxa.errors import InputError
-from doxa.studies.study_file import load_study
+from doxa.planning.preparation import prepare, with_model_files
+from doxa.studies.design.study_file import load_study
 from tests.ratings import battery
 from tests.studies.dialogues import conduct, trials
 from tests.surveys import people, table

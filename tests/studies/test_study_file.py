@@ -2,7 +2,7 @@ import pytest
 
 from doxa import studies
 from doxa.errors import InputError
-from doxa.studies.study_file import load_study
+from doxa.studies.design.study_file import load_study
 from tests.surveys import table, write_study
 
 MODEL = table("models.m", api="openai", model="x")
@@ -100,7 +100,7 @@ def test_operating_settings_are_no_part_of_a_runs_identity(make):
 
 def test_a_new_task_is_one_new_file(make, tmp_path, monkeypatch):
     (tmp_path / "quiet.py").write_text(
-        "from doxa.studies.predict.task import Predict\n"
+        "from doxa.studies.tasks.predict.task import Predict\n"
         "class TASK(Predict):\n"
         "    def persona(self, design, question): return ()\n"
     )

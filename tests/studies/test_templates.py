@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.errors import InputError
-from doxa.studies import conditions, templates
-from doxa.studies.capped import Cap, CappedProcess
+from doxa.studies.config import templates
+from doxa.studies.config.capped import Cap, CappedProcess
+from doxa.studies.data import row_filters as conditions
 from tests.ratings import battery
 from tests.surveys import table
 

@@ -2,8 +2,8 @@ import subprocess
 import sys
 
 from doxa.tui.app import GENERAL, PANES
-from doxa.tui.keys import described
-from doxa.tui.steering import STEERING
+from doxa.tui.dialogs.help import described
+from doxa.tui.runs.steering import STEERING
 from tests.hosted.study import write_study
 from tests.tui.terminal import Terminal
 from tests.tui.user import SMALL, finish, monitor

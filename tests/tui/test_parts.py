@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from textual.app import App
 
-from doxa.daemon.home import Home
+from doxa.client.home import Home
 from doxa.errors import InputError
-from doxa.sql.conditions import quoted
-from doxa.tui.curves import Curves, fidelity_chart, means_chart
-from doxa.tui.history import History
-from doxa.tui.sheet import Column, Sheet, span
-from doxa.tui.steering import amount
+from doxa.sql.literals import quoted
+from doxa.tui.query.past_queries import History
+from doxa.tui.results.curves import Curves, fidelity_chart, means_chart
+from doxa.tui.runs.steering import amount
+from doxa.tui.widgets.sheet import Column, Sheet, span
 
 TEXT = st.text(st.sampled_from("ab [/]\\\x1b\n\t\r\0你好שלום\u202e\u0301"), max_size=30)
 COLUMNS = st.lists(st.builds(Column, TEXT, st.booleans(), st.booleans(), st.booleans()), min_size=1)

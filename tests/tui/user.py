@@ -5,7 +5,7 @@ import re
 import time
 from contextlib import asynccontextmanager
 
-from doxa.daemon.launch import launch
+from doxa.planning.launch import launch
 from doxa.tui.app import Monitor
 
 WIDE, SMALL = (160, 50), (80, 24)

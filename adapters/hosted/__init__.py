@@ -1,0 +1,1 @@
+"""What all hosted APIs share: connections, errors, limits, keys and prices."""

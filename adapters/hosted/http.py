@@ -1,0 +1,140 @@
+"""A pool of connections to one host."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator
+from typing import NamedTuple, cast
+from urllib.parse import SplitResult
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import httpx
+from httpx_aiohttp import AiohttpTransport
+
+from doxa.adapters.hosted.failures import Lost, TimedOut, Unreachable, failure
+from doxa.adapters.types import CallError, RequestError, SetupError
+
+REPLY_BYTES = 8 * 2**20
+
+_CONNECTING = {"timeout": {"connect": 20.0}}
+_FAULTS = (httpx.HTTPError, aiohttp.ClientError, OSError)
+
+
+class Response(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    """With names in lower case."""
+    body: bytes
+
+
+class Pool:
+    """Calls httpx's transport directly: its client costs more CPU than all the rest of a request.
+
+    So no redirect is followed, and a key goes only to the host it was meant for.
+    """
+
+    def __init__(self, address: SplitResult) -> None:
+        self._address = address
+        self._transport: AiohttpTransport | None = None
+
+    async def fetch(self, request: httpx.Request, timeout: float) -> Response:
+        """The whole response within `timeout` seconds, however slowly its bytes come."""
+        try:
+            async with asyncio.timeout(timeout):
+                return await _whole(await self._open(request))
+        except _FAULTS as error:
+            raise self._fault(error, timeout) from None
+
+    async def lines(self, request: httpx.Request, timeout: float) -> AsyncIterator[bytes]:
+        """The lines of a file of any length. Each part of it must come within `timeout`."""
+        try:
+            response = await asyncio.wait_for(self._open(request), timeout)
+            if response.status_code != 200:
+                raise failure(*await asyncio.wait_for(_whole(response), timeout))
+            try:
+                chunks, rest = aiter(_stream(response)), b""
+                while chunk := await asyncio.wait_for(anext(chunks, b""), timeout):
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    _check_size(len(rest))
+                    for line in filter(bytes.strip, lines):
+                        yield line
+                if rest.strip():
+                    yield rest
+            finally:
+                await _stream(response).aclose()
+        except _FAULTS as error:
+            raise self._fault(error, timeout) from None
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.aclose()
+
+    async def _open(self, request: httpx.Request) -> httpx.Response:
+        if self._transport is None:
+            self._transport = _transport(self._address)
+        request.extensions = _CONNECTING
+        return await self._transport.handle_async_request(request)
+
+    def _fault(self, error: Exception, timeout: float) -> CallError:
+        host, cause = self._address.netloc, error.__cause__ or error
+        if isinstance(error, TimeoutError):
+            return TimedOut(f"No whole reply came from {host} within {timeout:g} s.")
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return SetupError(
+                f"The certificate of {host} is not trusted. If your network has its own "
+                "certificate authority, name its file in SSL_CERT_FILE."
+            )
+        if isinstance(cause, aiohttp.ClientHttpProxyError):
+            kind = SetupError if cause.status < 500 else Unreachable
+            return kind(f"The proxy would not connect to {host} (HTTP {cause.status}).")
+        if isinstance(cause, aiohttp.ClientConnectorError):
+            return Unreachable(f"Cannot connect to {cause.host}:{cause.port}: {cause.strerror}")
+        if isinstance(cause, aiohttp.ConnectionTimeoutError):
+            return Unreachable(f"Cannot connect to {host}: it does not answer.")
+        # The library's own message may quote the request's headers.
+        return Lost(f"The connection to {host} broke ({type(cause).__name__}).")
+
+
+def _transport(address: SplitResult) -> AiohttpTransport:
+    proxies = {} if proxy_bypass(address.netloc) else getproxies()
+    proxy = proxies.get(address.scheme) or proxies.get("all")
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
+    if proxy and not proxy.startswith("http"):
+        raise SetupError("The proxy named in the environment must be an http:// or https:// one.")
+    try:
+        return AiohttpTransport(
+            proxy=httpx.Proxy(proxy) if proxy else None,
+            # Common servers close an idle connection after 5 s, and a request sent then is lost.
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
+        )
+    except (OSError, httpx.InvalidURL) as error:
+        raise SetupError(f"Check SSL_CERT_FILE and the proxy's address: {error}") from None
+
+
+def _stream(response: httpx.Response) -> httpx.AsyncByteStream:
+    return cast("httpx.AsyncByteStream", response.stream)
+
+
+async def _whole(response: httpx.Response) -> Response:
+    body = bytearray()
+    try:
+        async for chunk in _stream(response):
+            body += chunk
+            _check_size(len(body))
+    finally:
+        await _stream(response).aclose()
+    headers = {
+        name.decode("latin-1").lower(): value.decode("latin-1")
+        for name, value in response.headers.raw
+    }
+    return Response(response.status_code, headers, bytes(body))
+
+
+class Oversized(RequestError):
+    """The reply was given up part-way, so it may have been billed."""
+
+
+def _check_size(size: int) -> None:
+    if size > REPLY_BYTES:
+        raise Oversized(f"The reply is over the limit of {REPLY_BYTES // 2**20} MB.")

@@ -1,0 +1,1 @@
+"""What holds requests back: rate limits, budgets and the cost that was agreed."""

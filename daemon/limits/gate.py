@@ -1,0 +1,137 @@
+"""The limits of one account and model, shared by all the runs that use it."""
+
+import asyncio
+import math
+import time
+from collections.abc import Mapping
+
+from doxa.adapters.models import HostedModel
+from doxa.client.status import Pace
+from doxa.daemon.limits.meter import SHARE, Meter
+from doxa.daemon.limits.rate_search import Learner
+
+UNHINTED_WAIT = 0.5
+LONGEST_UNHINTED_WAIT = 60
+REVIEW_SECONDS = 0.1
+
+
+class Gate:
+    """Lets requests through in the order they come. Each run queues one, so runs take turns."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._members: list[HostedModel] = []
+        self._requests, self._tokens, self._output = Meter(), Meter(), Meter()
+        self._meters = self._requests, self._tokens, self._output
+        self._announced: Mapping[str, float] = {}
+        self._learner = Learner()
+        self._turn = asyncio.Lock()
+        self._left = asyncio.Event()
+        self._in_flight = self._concurrency = 0
+        self._cool_from = self._cool_until = self._reviewed = -math.inf
+        self._cooling_for = ""
+        self._unhinted_wait = UNHINTED_WAIT
+
+    def join(self, settings: HostedModel) -> None:
+        """Where runs set different limits, the lowest holds."""
+        self._members.append(settings)
+        self._review()
+
+    def part(self, settings: HostedModel) -> None:
+        self._members.remove(settings)
+        if self._members:
+            self._review()
+            self._left.set()
+
+    def announce(self, limits: Mapping[str, float]) -> None:
+        if limits and limits != self._announced:
+            self._announced = dict(limits)
+            self._review()
+
+    async def enter(self, tokens: float, output: float) -> float:
+        """Waits for a request's turn, and returns the time. `leave` must follow."""
+        async with self._turn:
+            while True:
+                while self._in_flight >= self._concurrency:
+                    self._left.clear()
+                    await self._left.wait()
+                if self._loop.time() < self._cool_until:
+                    await self._cool_down()
+                if self._loop.time() > self._reviewed + REVIEW_SECONDS:
+                    self._review()
+                for meter in self._meters:
+                    if meter.limit:
+                        await meter.paid()
+                if (now := self._loop.time()) >= self._cool_until:
+                    break
+            self._in_flight += 1
+            self._learner.admitted(now)
+            self._requests.use(1)
+            self._tokens.use(tokens)
+            self._output.use(output)
+            return now
+
+    def leave(self) -> None:
+        self._in_flight -= 1
+        self._left.set()
+
+    def accepted(self, more_tokens: float, more_output: float) -> None:
+        """Corrects the amounts that a request entered with, once its reply has told them."""
+        self._unhinted_wait = UNHINTED_WAIT
+        self._tokens.use(more_tokens)
+        self._output.use(more_output)
+
+    def throttled(self, entered_at: float, wait: float | None) -> None:
+        now = self._loop.time()
+        if wait is None and entered_at <= self._cool_from:
+            wait = 0  # It was already in flight when the cool-down began.
+        elif wait is None:
+            wait = self._unhinted_wait
+            self._unhinted_wait = min(2 * wait, LONGEST_UNHINTED_WAIT)
+        self._learner.refused(entered_at, now, wait)
+        self.cool(wait, "The service asked us to slow down")
+
+    def cool(self, seconds: float, reason: str) -> None:
+        """Holds back every run."""
+        now = self._loop.time()
+        if now + seconds > self._cool_until:
+            self._cool_from, self._cool_until, self._cooling_for = now, now + seconds, reason
+
+    def cooling_seconds(self) -> float:
+        return max(0, self._cool_until - self._loop.time())
+
+    def pace(self) -> Pace:
+        cooling = self.cooling_seconds()
+        return Pace(
+            waiting=self._cooling_for if cooling else None,
+            until=time.time() + cooling if cooling else None,
+            rpm=self._requests.limit,
+            tpm=self._tokens.limit,
+            rpm_used=self._requests.share_used(),
+            tpm_used=self._tokens.share_used(),
+        )
+
+    def close(self) -> None:
+        for meter in self._meters:
+            meter.close()
+
+    async def _cool_down(self) -> None:
+        while seconds := self.cooling_seconds():  # noqa: ASYNC110  It may be extended meanwhile.
+            await asyncio.sleep(max(seconds, 0.001))
+        self._review()
+        for meter in self._meters:
+            meter.restart()
+
+    def _review(self) -> None:
+        self._reviewed = now = self._loop.time()
+        members, announced = self._members, self._announced.get
+        rate = self._learner.rate(now)
+        learned = rate and rate * 60 / SHARE
+        self._concurrency = min(member.concurrency for member in members)
+        self._requests.set_limit(_lowest(learned, announced("requests"), *(m.rpm for m in members)))
+        self._tokens.set_limit(_lowest(announced("tokens"), *(m.tpm for m in members)))
+        self._output.set_limit(announced("output"))
+
+
+def _lowest(*limits: float | None) -> float | None:
+    return min(filter(None, limits), default=None)

@@ -1,0 +1,1 @@
+"""Runs while they are active: their lanes, baselines and figures."""

@@ -1,0 +1,88 @@
+"""Fit a run's baselines beside its lanes, and store them as models."""
+
+import logging
+from collections.abc import Mapping
+from functools import partial
+
+import polars as pl
+from duckdb import DuckDBPyConnection as Connection
+
+from doxa.client.status import ModelStatus, RunStatus
+from doxa.daemon.storage.writer import Writer
+from doxa.errors import DoxaError, cause_of
+from doxa.planning.bundle import Bundle, Prepared
+from doxa.sql import records
+from doxa.sql.memory import do_without_pandas
+from doxa.sql.results import note_setback
+from doxa.studies.data.survey import UNIT
+from doxa.worker.process import Child, Crash
+
+log = logging.getLogger(__name__)
+
+
+async def store_baselines(bundle: Bundle, status: RunStatus, writer: Writer) -> None:
+    """Each is stored whole or not at all, so a restart fits only those that are missing.
+
+    One that fails is recorded for the verdict, and costs the run nothing else.
+    """
+    stored = {model.model for model in status.models}
+    child = None
+    try:
+        for position, name in enumerate(bundle.task.baseline_names(), len(status.asked)):
+            if (model := f"baseline:{name}") in stored:
+                continue
+            try:
+                if child is None or not child.alive:
+                    child = await Child.start()
+                answers = await child.call(f"{__name__}:fit", bundle.prepared, bundle.inputs, name)
+                await _store(writer, status, model, position, answers)
+            except Exception as error:
+                log.exception("Baseline %s of run %d failed", name, status.run)
+                crashed = isinstance(error, Crash)
+                cause = f"its process ended, with {error}" if crashed else cause_of(error)
+                await writer.write(partial(note_setback, run=status.run, part=model, cause=cause))
+    finally:
+        if child:
+            await child.stop()
+
+
+def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl.DataFrame:
+    """The baseline's answers, with all that `store.answers` says of their trials."""
+    do_without_pandas()
+    task = Bundle(prepared, inputs).task
+    try:
+        answers = task.baseline(name)
+    except Exception as error:
+        # Only Doxa's own errors reach the daemon. Any other would end this process, unexplained.
+        log.exception("Baseline %s could not be fitted", name)
+        raise DoxaError(cause_of(error)) from None
+    if answers.is_empty():
+        return answers
+    conditions = pl.DataFrame(
+        [(c.arm, c.known, c.examples, c.repeat) for c in task.conditions],
+        {"arm": pl.Categorical, "known": pl.Int8, "examples": pl.Int8, "repeat": pl.Int16},
+        orient="row",
+    )
+    row, condition = divmod(answers["trial"].to_numpy(), len(task.conditions))
+    return answers.with_columns(*conditions[condition], unit=task.units[UNIT].gather(row))
+
+
+async def _store(
+    writer: Writer, status: RunStatus, name: str, position: int, answers: pl.DataFrame
+) -> None:
+    if answers.is_empty():
+        return
+    trials = answers["trial"].n_unique()
+
+    def insert(db: Connection) -> None:
+        records.append(db, "models", [(status.run, name, position, trials)])
+        records.insert(db, "answers", answers, run=status.run, model=name, status="ok")
+        note_setback(db, status.run, name, None)
+
+    # It is listed first, since a write goes through even if this task is cancelled meanwhile.
+    status.models.append(ModelStatus(name, planned=trials, done=trials, cost=0))
+    try:
+        await writer.write(insert)
+    except Exception:
+        status.models.pop()
+        raise

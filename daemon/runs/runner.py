@@ -1,0 +1,250 @@
+"""One run while it is active: its lanes, its baselines, and its metrics as they settle."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from duckdb import DuckDBPyConnection as Connection
+
+from doxa.adapters.hosted.api_keys import key_variable
+from doxa.adapters.models import HostedModel
+from doxa.client.status import ModelStatus, Pace, RunStatus
+from doxa.client.terms import Terms
+from doxa.daemon.limits.budget import Budget, Budgets
+from doxa.daemon.limits.cost_watch import CostWatch, cost_reason
+from doxa.daemon.runs.fitting import store_baselines
+from doxa.daemon.runs.journal import Journal
+from doxa.daemon.runs.lane import Claims, Lane
+from doxa.daemon.runs.routes import Backends
+from doxa.daemon.runs.settling import Settler
+from doxa.daemon.senders.accounts import Accounts
+from doxa.daemon.senders.credentials import find_key
+from doxa.daemon.senders.sender import Outcomes, Sender
+from doxa.daemon.storage.writer import Writer
+from doxa.errors import DoxaError
+from doxa.planning.bundle import Bundle, Prepared
+from doxa.planning.tables import now
+from doxa.sql import records, spending
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Shared:
+    """What all runs of one daemon have in common."""
+
+    writer: Writer
+    accounts: Accounts = field(default_factory=Accounts)
+    claims: Claims = field(default_factory=dict)
+    large_settling: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Large runs take turns at the database's memory, and small ones need not wait for them."""
+
+    def __post_init__(self) -> None:
+        self.budgets = Budgets(self.writer)
+
+
+class Runner:
+    _bundle: Bundle
+    _budget: Budget
+    _stored: records.StoredRun
+    _terms: Terms
+    _watch: CostWatch
+
+    def __init__(self, shared: Shared, status: RunStatus, keys: dict[str, str]) -> None:
+        self.status = status
+        self._shared, self._writer, self._keys = shared, shared.writer, keys
+        self._settler = Settler(shared.writer, status, shared.large_settling)
+        self._lanes: dict[str, tuple[Lane, Journal]] = {}
+        self._again: set[str] = set()
+        self._lane_keys: dict[str, dict[str, str]] = {}
+        self._stopping = self._leaving = False
+        self._loaded = asyncio.Event()
+        self._working = True
+        self._changed = asyncio.Event()
+
+    async def run(self, bundle: Bundle | None) -> None:
+        """`bundle` saves reading what a client has only just sent."""
+        try:
+            await self._load(bundle)
+            self._loaded.set()
+            await self._work()
+            if not self._leaving:
+                await self._settler.finish()
+        except Exception as error:
+            log.exception("Run %d failed", self.status.run)
+            self.status.status, self.status.reason = "paused", _reason(error)
+        self._working = False
+        self._loaded.set()
+        if not self._leaving:
+            await self._conclude()
+
+    def stop(self, *, leaving: bool = False) -> None:
+        """If the daemon is `leaving`, the run stays as it is, to go on at the next start."""
+        self._stopping, self._leaving = True, leaving
+        self._again.clear()
+        self._changed.set()
+        for lane, _ in self._lanes.values():
+            lane.stop()
+
+    async def revive(self, prepared: Prepared | None, *, halted: bool) -> bool:
+        """Take up new operating settings, and start `halted` models again. False if too late."""
+        await self._loaded.wait()
+        if not self._working:
+            return False
+        before = self._bundle.prepared.study.models
+        if prepared:
+            self._bundle = replace(self._bundle, prepared=prepared)
+        await self._load_terms()
+        if not self._working:
+            return False
+        for model in self.status.asked:
+            changed = before[model.model] != self._bundle.prepared.study.models[model.model]
+            # A lane that began before its key was handed over is about to halt.
+            changed |= self._lane_keys.get(model.model, self._keys) != self._keys
+            if (halted and (model.halted or self._stopping)) or (changed and not self._stopping):
+                self._again.add(model.model)
+                if model.model in self._lanes:
+                    self._lanes[model.model][0].stop()
+        self._stopping &= not halted
+        self._changed.set()
+        return True
+
+    def halt(self, name: str, reason: str) -> None:
+        for model in self.status.asked:
+            if model.model == name:
+                model.halted = model.halted or reason
+        if name in self._lanes:
+            self._lanes[name][0].stop()
+
+    def refresh(self) -> None:
+        """Bring the rates and the reasons for waiting up to date."""
+        for model in self.status.asked:
+            pace, model.rate, model.seconds_left = Pace(), None, None
+            if model.model in self._lanes:
+                lane, journal = self._lanes[model.model]
+                journal.measure_rate()
+                pace = lane.pace()
+                if self._writer.trouble:
+                    pace = replace(pace, waiting=self._writer.trouble, until=None)
+            vars(model).update(vars(pace))
+
+    async def _load(self, bundle: Bundle | None) -> None:
+        run = self.status.run
+        self._stored = await self._writer.read(partial(records.load_run, run=run))
+        if bundle is None:
+            inputs = await self._writer.read(partial(records.load_inputs, run=run))
+            bundle = await asyncio.to_thread(Bundle.unpack, self._stored.prepared, inputs)
+        self._bundle = bundle
+        await asyncio.to_thread(lambda: bundle.task.trials)
+        await self._settler.begin(bundle.task)
+        await self._load_terms()
+        self._budget = await self._shared.budgets.join(self._stored.account, self.status.budget)
+        if not self._stopping:
+            self._again = {model.model for model in self.status.asked}
+        # A cancelled run is started only so that its lanes call off their batches.
+        self._stopping |= self.status.status == "cancelled"
+
+    async def _load_terms(self) -> None:
+        run = self.status.run
+        stored, costs = await self._writer.read(
+            lambda db: (records.load_run(db, run), spending.costs(db, run))
+        )
+        self._terms = Terms.model_validate_json(stored.terms or "{}")
+        batched = [name for name, model in self._bundle.prepared.hosted().items() if model.batch]
+        self._watch = CostWatch(self.status, self._terms, costs, batched)
+
+    def _paid(self, model: str, cost: float) -> None:
+        """Requests in flight go on being counted, so the figure in the reason is the latest."""
+        if (heading := self._watch.paid(model, cost)) is not None:
+            self.status.heading = heading
+            for lane, _ in self._lanes.values():
+                lane.halt(cost_reason(self.status))
+
+    async def _work(self) -> None:
+        baselines = asyncio.create_task(store_baselines(self._bundle, self.status, self._writer))
+        settling = asyncio.create_task(self._settler.keep_up(baselines.done))
+        baselines.add_done_callback(lambda _: self._changed.set())
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                while self._lanes or self._again or not (self._stopping or baselines.done()):
+                    self._changed.clear()
+                    for model in self.status.asked:
+                        if model.model in self._again and model.model not in self._lanes:
+                            self._start(model, lanes)
+                    await self._changed.wait()
+                self._working = False
+            if baselines.done():
+                baselines.result()
+        finally:
+            baselines.cancel()
+            settling.cancel()
+            await asyncio.wait([baselines, settling])
+            await self._shared.budgets.leave(self._stored.account)
+
+    def _start(self, model: ModelStatus, lanes: asyncio.TaskGroup) -> None:
+        self._again.remove(model.model)
+        model.halted, self._lane_keys[model.model] = None, dict(self._keys)
+        journal = Journal(self._writer, self.status.run, model, self._paid)
+        epoch, cap_raises = self._stored.epoch, self._stored.cap_raises
+        lane = Lane(
+            Backends(self._bundle, epoch, cap_raises, self._terms, self._hosted_sender),
+            self._bundle.traits(model.model, cap_raises),
+            journal,
+            self._writer,
+            self._shared.claims,
+        )
+        self._lanes[model.model] = lane, journal
+        if self._stopping:
+            lane.stop()
+        lanes.create_task(self._drive(lane, model))
+
+    async def _drive(self, lane: Lane, model: ModelStatus) -> None:
+        try:
+            await lane.run(abandoned=lambda: self.status.status == "cancelled")
+        except Exception as error:
+            log.exception("Model %s of run %d failed", model.model, self.status.run)
+            model.halted = _reason(error)
+        finally:
+            del self._lanes[model.model]
+            self._changed.set()
+
+    def _hosted_sender(self, name: str, model: HostedModel, outcomes: Outcomes) -> Sender:
+        variable = key_variable(model)
+        key = (self._keys.get(variable) or find_key(variable)) if variable else None
+        return self._shared.accounts.sender(
+            model, key, outcomes, self._budget, self._writer, self.status.run, name
+        )
+
+    async def _conclude(self) -> None:
+        await self._writer.flush()
+        status, left = self.status, [model for model in self.status.asked if model.left]
+        status.heading = status.heading if left else None
+        if status.status == "running" and status.heading:
+            status.status, status.reason = "paused", cost_reason(status)
+        elif status.status == "running" and left:
+            status.status = "paused"
+            status.reason = "; ".join(f"{m.model}: {m.halted}" for m in left if m.halted)
+        elif status.status == "running":
+            status.status = "incomplete" if any(m.failed for m in status.asked) else "complete"
+        self.refresh()
+        await self._writer.write(partial(save_status, status=status))
+
+
+def save_status(db: Connection, status: RunStatus) -> None:
+    records.update_run(
+        db,
+        status.run,
+        status=status.status,
+        reason=status.reason,
+        heading=status.heading,
+        finished_at=None if status.unfinished else now(),
+    )
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, ExceptionGroup):
+        return _reason(error.exceptions[0])
+    if isinstance(error, DoxaError):
+        return str(error)
+    return f"an internal error, which the daemon's log shows: {error!r}"[:300]

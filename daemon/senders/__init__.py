@@ -1,0 +1,1 @@
+"""Get a lane's requests answered: live, in vendors' batches, or locally."""

@@ -1,0 +1,88 @@
+"""The hosted accounts that a daemon is using."""
+
+import asyncio
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+from doxa.adapters.hosted.http import Pool
+from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.service import Service
+from doxa.adapters.models import HostedModel
+from doxa.daemon.limits.budget import Budget
+from doxa.daemon.limits.gate import Gate
+from doxa.daemon.senders.batch_sender import BatchSender
+from doxa.daemon.senders.hosted_sender import HostedSender
+from doxa.daemon.senders.sender import Outcomes, Sender
+from doxa.daemon.storage.writer import Writer
+from doxa.sql import spending
+
+LINGER_SECONDS = 60
+"""An unused account is kept this long, so that a pause or a new run cannot dodge its limits."""
+
+
+@dataclass
+class Account:
+    gate: Gate
+    pool: Pool
+    senders: int = 0
+    expiry: asyncio.Task[None] | None = None
+
+    async def close(self) -> None:
+        self.gate.close()
+        await self.pool.close()
+
+
+class Accounts:
+    def __init__(self) -> None:
+        self._accounts: dict[str, Account] = {}
+        self._handovers: Counter[str] = Counter()
+
+    def sender(
+        self,
+        settings: HostedModel,
+        key: str | None,
+        outcomes: Outcomes,
+        budget: Budget,
+        writer: Writer,
+        run: int,
+        model: str,
+    ) -> Sender:
+        wire = wire_for(settings)
+        name = hashlib.sha256(repr((wire.url(""), settings.model, key)).encode()).hexdigest()
+        if name not in self._accounts:
+            self._accounts[name] = Account(Gate(), Pool(wire.address))
+        account = self._accounts[name]
+        account.senders += 1
+        if account.expiry:
+            account.expiry.cancel()
+        release = partial(self._release, name, account)
+        past = partial(writer.read, lambda db: spending.past(db, budget.account, run, model))
+        at_once, in_batches = (
+            Service(wire_for(settings.model_copy(update={"batch": batch})), key, account.pool)
+            for batch in (False, True)
+        )
+        live = HostedSender(at_once, account.gate, budget, outcomes, past, release)
+        if (api := wire.batches(in_batches)) is None:
+            return live
+        # Whatever `batch` now says, batches that are open have been paid for.
+        parts = in_batches, api, budget, outcomes, writer, run, model, live, self._handovers
+        return BatchSender(*parts, batched=settings.batch)
+
+    async def close(self) -> None:
+        while self._accounts:
+            _, account = self._accounts.popitem()
+            if account.expiry:
+                account.expiry.cancel()
+            await account.close()
+
+    def _release(self, name: str, account: Account) -> None:
+        account.senders -= 1
+        if not account.senders and name in self._accounts:
+            account.expiry = asyncio.create_task(self._expire(name, account))
+
+    async def _expire(self, name: str, account: Account) -> None:
+        await asyncio.sleep(LINGER_SECONDS + account.gate.cooling_seconds())
+        del self._accounts[name]
+        await account.close()

@@ -1,0 +1,340 @@
+"""Answer one run's calls from the vendor's open batches, and send the rest in new ones or live."""
+
+import asyncio
+import contextlib
+import math
+import time
+import uuid
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from doxa.adapters.hosted.batches import Batches, QueueFull
+from doxa.adapters.hosted.failures import Rejected, Unreadable
+from doxa.adapters.hosted.prices import BATCH_SHARE
+from doxa.adapters.hosted.provider import Json
+from doxa.adapters.hosted.service import Service
+from doxa.adapters.types import CallError, RequestError, SetupError
+from doxa.client.status import Pace
+from doxa.client.terms import PETTY_DOLLARS
+from doxa.daemon.limits.budget import Budget
+from doxa.daemon.limits.cost_watch import FIRST_REPLIES
+from doxa.daemon.senders.background import Errands
+from doxa.daemon.senders.health import UNREADABLE_CALLS
+from doxa.daemon.senders.hosted_sender import HostedSender, halt_reason
+from doxa.daemon.senders.sender import Call, Outcomes
+from doxa.daemon.senders.vendor_batch import Batch, Desk, Leftovers
+from doxa.daemon.storage.writer import Writer
+from doxa.sql import spending
+from doxa.sql.spending import StoredBatch
+
+MOST_CALLS = 150_000
+TOP_UP = 1000
+QUIET_SECONDS = 1.0
+"""A batch goes once no call has come for this long."""
+TRIES = 5
+ABANDON_SECONDS = 10
+
+
+class BatchSender:
+    """A batch's row is committed before it is submitted, and removed after its replies are."""
+
+    def __init__(
+        self,
+        service: Service,
+        api: Batches,
+        budget: Budget,
+        outcomes: Outcomes,
+        writer: Writer,
+        run: int,
+        model: str,
+        live: HostedSender,
+        handovers: Counter[str],
+        *,
+        batched: bool,
+    ) -> None:
+        """`handovers` counts, for each address, the senders that stopped with batches open."""
+        self._service, self._budget, self._outcomes = service, budget, outcomes
+        self._writer, self._owner, self._live = writer, (run, model), live
+        self._api, self._handovers, self._batched = api, handovers, batched
+        self._errands = Errands(lambda error: outcomes.halt(halt_reason(error)))
+        self._desk = Desk(service, self._api, budget, outcomes, self._errands, live.forecast)
+        self._address = f"{service.wire.url('')} {service.wire.settings.model}"
+        self._most_requests = self._api.most_requests
+        self._most_queued = math.inf
+        self._unsorted: list[Call] = []
+        self._waiting: deque[Call] = deque()
+        self._open: list[Batch] = []
+        self._closed: set[str] = set()
+        self._loaded: int | None = None
+        """The count of handovers when the open batches were last read."""
+        self._tries: Counter[str] = Counter()
+        self._given = asyncio.Event()
+        self._arrived, self._collected = asyncio.Event(), asyncio.Event()
+        self._errands.start(self._sort())
+        if batched:
+            self._errands.start(self._dispatch())
+
+    def room(self) -> int:
+        held = len(self._unsorted) + len(self._waiting) + self._submitted()
+        if held + TOP_UP > MOST_CALLS or self._errands.ended:
+            return 0
+        return TOP_UP if self._batched else self._live.room()
+
+    def submit(self, calls: Sequence[Call]) -> None:
+        if self._unsorted or self._loaded != self._handovers[self._address]:
+            self._unsorted += calls
+            self._given.set()
+        else:
+            self._place(calls)
+
+    def pace(self) -> Pace:
+        pace, waiting = self._live.pace(), self._errands.trouble
+        if not waiting and (requests := self._submitted()):
+            waiting = f"{requests:,} requests are in the vendor's queue, for up to a day"
+        if self._batched:
+            return Pace(waiting=waiting or pace.waiting)
+        return replace(pace, waiting=pace.waiting or waiting)
+
+    async def stop(self, grace: float) -> None:
+        """Open batches go on at the vendor, and the next sender collects them."""
+        try:
+            await asyncio.gather(self._errands.stop(grace), self._live.stop(grace))
+        finally:
+            self._handovers[self._address] += bool(self._open)
+
+    async def abandon(self) -> None:
+        """Asks the vendor to drop what it has not begun."""
+        await self._errands.stop(ABANDON_SECONDS)
+        own = [batch for batch in await self._stored() if batch.own]
+        cancels = asyncio.gather(*(batch.cancel() for batch in own), return_exceptions=True)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(cancels, ABANDON_SECONDS)
+
+    def _submitted(self) -> int:
+        return sum(len(batch.calls) for batch in self._open)
+
+    def _queued(self) -> int:
+        return sum(bool(batch.calls) for batch in self._open)
+
+    def _ids(self) -> set[str]:
+        return {batch.row.batch_id for batch in self._open if batch.row.batch_id}
+
+    async def _sort(self) -> None:
+        """Holds calls back until every open batch that could answer them is known."""
+        while True:
+            while self._loaded != (handovers := self._handovers[self._address]):
+                await self._load()
+                self._loaded = handovers
+            calls, self._unsorted = self._unsorted, []
+            self._place(calls)
+            self._given.clear()
+            await self._given.wait()
+
+    def _place(self, calls: Sequence[Call]) -> None:
+        rest = []
+        for call in calls:
+            for batch in reversed(self._open):
+                if call.key in batch.unclaimed:
+                    batch.claim(call)
+                    break
+            else:
+                rest.append(call)
+        if self._batched:
+            self._waiting += rest
+            self._arrived.set()
+        else:
+            self._live.submit(rest)
+
+    async def _dispatch(self) -> None:
+        while True:
+            await self._gathered()
+            if (first := self._to_try_first()) and not await self._proven():
+                for _ in range(min(first, len(self._waiting))):
+                    await self._live.answer(self._waiting.popleft())
+                continue
+            while self._queued() >= self._most_queued:
+                self._collected.clear()
+                await self._collected.wait()
+            await self._budget.wait_for_room(self._worst(self._waiting[0]))
+            await self._send_batch()
+
+    async def _stored(self) -> list[Batch]:
+        found = await self._writer.read(partial(spending.open_batches, service=self._address))
+        return [
+            Batch(self._desk, row, keys, own=(row.run, row.model) == self._owner)
+            for row, keys in found
+        ]
+
+    async def _load(self) -> None:
+        """Takes up open batches, those of other runs too: an edited study shares their keys."""
+        stored = await self._stored()
+        known = self._closed | {batch.row.name for batch in self._open}
+        batches = [batch for batch in stored if batch.row.name not in known]
+        if batches or self._batched:
+            self._service.check_key()
+        self._open += [batch for batch in batches if batch.row.batch_id]
+        for batch in batches:
+            if not batch.row.batch_id:
+                arrived = await batch.find(self._ids())
+                self._open.append(batch)
+                if not arrived:
+                    await self._close(batch)
+                    continue
+            self._errands.start(self._see_through(batch))
+
+    async def _gathered(self) -> None:
+        while len(self._waiting) < self._most_requests:
+            self._arrived.clear()
+            try:
+                await asyncio.wait_for(
+                    self._arrived.wait(), QUIET_SECONDS if self._waiting else None
+                )
+            except TimeoutError:
+                return
+
+    def _worst(self, call: Call) -> float | None:
+        worst = self._live.forecast.quote(call.request).worst
+        return worst and worst * BATCH_SHARE
+
+    def _to_try_first(self) -> int:
+        """How many calls to send at once, for what would otherwise show only after a whole batch
+        is paid for: what replies really cost, and whether they have log-probabilities."""
+        call = self._waiting[0]
+        costly = (self._worst(call) or 0) * len(self._waiting) > PETTY_DOLLARS
+        capped = self._budget.dollars is not None
+        if costly or (capped and self._service.wire.may_pass_cap(call.request)):
+            return FIRST_REPLIES
+        return 1 if call.request.options else 0
+
+    async def _proven(self) -> bool:
+        if self._open:
+            return True
+        account = self._budget.account
+        return (
+            await self._writer.read(lambda db: spending.past(db, account, *self._owner))
+        ).replied
+
+    async def _send_batch(self) -> None:
+        path = self._service.wire.path(self._waiting[0].request)
+        calls, lines, worst = await self._fill(path)
+        if not (calls and self._budget.fits(worst)):  # Another model may have taken the room.
+            self._waiting.extendleft(reversed(calls))
+            return
+        name, keys = f"doxa-{uuid.uuid4().hex}", [call.key for call in calls]
+        row = StoredBatch(
+            *self._owner, name, None, self._address, keys, worst, time.time(), self._budget.account
+        )
+        self._open.append(batch := Batch(self._desk, row, keys, own=True))
+        batch.behind = self._queued()
+        for call in calls:
+            batch.claim(call)
+        self._budget.hold_batch(name, worst)
+        with self._budget.expecting():
+            await self._writer.write(partial(spending.add_batch, batch=row))
+            await self._errands.patiently(
+                lambda: self._errands.step(self._deliver(batch, path, lines))
+            )
+            self._errands.start(self._see_through(batch))
+            await asyncio.sleep(0)  # So that the budget never sees the batch unattended.
+
+    async def _fill(self, path: str) -> tuple[list[Call], list[bytes], float]:
+        """Takes the waiting calls that fit into one batch, and into the budget."""
+        calls: list[Call] = []
+        lines, others, size, worst = [], [], 0, 0.0
+        while self._waiting and len(calls) < self._most_requests:
+            call = self._waiting.popleft()
+            if self._service.wire.path(call.request) != path:
+                others.append(call)
+            elif line := await self._line(call, path):
+                size, cost = size + len(line) + 1, self._worst(call) or 0
+                if (calls and size > self._api.most_bytes) or not self._budget.fits(worst + cost):
+                    others.append(call)
+                    break
+                calls.append(call)
+                lines.append(line)
+                worst += cost
+                if len(calls) % TOP_UP == 0:
+                    await asyncio.sleep(0)
+        self._waiting.extendleft(reversed(others))
+        return calls, lines, worst
+
+    async def _line(self, call: Call, path: str) -> bytes | None:
+        try:
+            line = self._api.line(call.key, path, await self._service.body(call.request))
+        except RequestError as error:
+            self._outcomes.erred(call, error, time.time())
+            self._outcomes.gave_up(call)
+            return None
+        return bytes(memoryview(line))  # orjson leaves 4 kB behind even the shortest.
+
+    async def _deliver(self, batch: Batch, path: str, lines: list[bytes]) -> None:
+        try:
+            confirmed = await batch.submit(path, lines, self._ids())
+        except (SetupError, RequestError):
+            if not batch.may_have_arrived:
+                await self._close(batch)
+            raise
+        if confirmed:
+            await self._writer.write(partial(spending.confirm_batch, batch=batch.row))
+
+    async def _see_through(self, batch: Batch) -> None:
+        while batch.calls or batch.unclaimed:
+            if not batch.calls:
+                batch.claimed.clear()
+                await batch.claimed.wait()
+            with self._budget.expecting():
+                collect = partial(self._collect, batch, await batch.ended())
+                await self._errands.patiently(lambda: self._errands.step(collect()))  # noqa: B023
+        await self._close(batch)
+
+    async def _collect(self, batch: Batch, record: Json | None) -> None:
+        left = await batch.collect(record)
+        await self._budget.secure()
+        if not (batch.calls or batch.unclaimed):
+            await self._close(batch)
+        self._shrink_if_turned_down(batch, left.refusal)
+        self._place([*self._worth_retrying(batch, left), *left.never_run])
+        self._collected.set()
+
+    def _worth_retrying(self, batch: Batch, left: Leftovers) -> list[Call]:
+        """Gives up the calls that are at fault themselves, and raises the set-up's fault."""
+        errors = [error for _, error in left.failed]
+        if fault := next((error for error in errors if isinstance(error, SetupError)), None):
+            raise fault
+        if errors and not batch.replies and all(isinstance(error, Rejected) for error in errors):
+            raise SetupError(f"The service refuses the study's requests. {errors[0]}")
+        unreadable = [error for error in errors if isinstance(error, Unreadable)]
+        if len(unreadable) >= UNREADABLE_CALLS and not batch.replies:
+            raise SetupError(f"No reply of a batch could be read. {unreadable[0]}")
+        again = []
+        for call, error in left.failed:
+            self._tries[call.key] += 1
+            # A batch's reply is not damaged on its way, so buying it again would not help.
+            if isinstance(error, RequestError | Unreadable) or self._tries[call.key] >= TRIES:
+                self._outcomes.gave_up(call)
+            else:
+                again.append(call)
+        return again
+
+    def _shrink_if_turned_down(self, batch: Batch, refusal: CallError | None) -> None:
+        if refusal is None:
+            return
+        if not isinstance(refusal, QueueFull):
+            raise refusal
+        if batch.behind:
+            self._most_queued = min(self._most_queued, batch.behind)
+        elif len(batch.row.keys) == 1:
+            raise refusal
+        else:
+            self._most_requests = min(self._most_requests, len(batch.row.keys) // 2)
+
+    async def _close(self, batch: Batch) -> None:
+        if batch not in self._open:
+            return
+        self._open.remove(batch)
+        if batch.own:
+            self._closed.add(batch.row.name)  # A read under way may still show its row.
+            self._budget.release_batch(batch.row.name)
+            await self._writer.write(partial(spending.remove_batch, batch=batch.row))

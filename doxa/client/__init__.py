@@ -1,0 +1,1 @@
+"""How commands, the monitor and the Python API talk to the daemon."""

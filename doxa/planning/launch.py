@@ -1,0 +1,64 @@
+"""From a study to a run that is under way, at a cost that its user has seen."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from doxa.client.connection import Client
+from doxa.errors import InputError, blaming
+
+if TYPE_CHECKING:
+    from doxa.planning.bundle import Bundle
+
+Confirm = Callable[[str], None]
+"""Is shown a large cost, and raises to call the run off. Without one, the user has said yes."""
+
+
+def launch(
+    client: Client,
+    path: Path,
+    *,
+    fresh: bool,
+    confirm: Confirm | None,
+    tell: Callable[[str], None] = lambda _: None,
+) -> int:
+    """`tell` is given each sentence that the user should read."""
+    client.start()  # it gets ready while the study and its data are read
+    from doxa.planning.history import placed
+    from doxa.planning.preparation import prepare, with_model_files
+    from doxa.planning.quote import quote
+    from doxa.studies.data.placeholders import refuse_placeholders
+    from doxa.studies.design.study_file import load_study
+
+    study = load_study(path)
+    if not study.models:
+        raise InputError(f"{path}: models: there is none to ask. Add a [models.NAME] table.")
+
+    def prepared(first_id: tuple[str, ...] | None) -> "Bundle":
+        bundle = prepare(study, path, first_id)
+        with blaming(path):
+            refuse_placeholders(bundle.prepared.study, bundle.prepared.measures)
+        return with_model_files(bundle)
+
+    found = placed(client, prepared, fresh=fresh)
+    quoted = quote(client, found)
+    running = [run.run for run in found.own if run.status == "running" and run != found.continued]
+    if fresh and found.place.epoch is not None:
+        tell("The study's unfinished fresh run goes on. To start over, cancel it first.")
+    for sentence in quoted.sentences():
+        tell(sentence)
+    if (warning := quoted.warning()) and confirm:
+        confirm(warning + "".join(f" Run {run} of it is still running." for run in running))
+    terms = quoted.terms(agreed=confirm is None or warning is not None)
+    number = client.submit(found.bundle, found.place, terms)
+    for run in running:
+        tell(f"Run {run} is paused, since run {number} replaces it.")
+    return number
+
+
+def resume(client: Client, run: int, confirm: Confirm | None) -> None:
+    """A run that was paused for its cost goes on at the cost that was measured."""
+    status = client.status(run)
+    if confirm and (warning := status.cost_warning()):
+        confirm(warning)
+    client.resume(run)

@@ -1,0 +1,193 @@
+"""What a user is told that a run will cost, and when they must agree to it first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from doxa.adapters.gguf.model_files import HUB_NAME, cache_folder
+from doxa.adapters.hosted.api_keys import key_variable
+from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.models import GgufModel
+from doxa.client.connection import Client
+from doxa.client.status import ASK_ABOVE_DOLLARS, RunStatus
+from doxa.client.terms import Place, Terms, allowance
+from doxa.planning.bundle import Bundle
+from doxa.planning.estimate import Estimate, Span, Stored, estimate
+from doxa.planning.history import Placed, placed
+from doxa.planning.preparation import prepare, with_model_files
+from doxa.sql.database import Locked
+from doxa.sql.records import STORED_REPLIES, StoredReply
+from doxa.sql.spending import SPENT
+from doxa.studies.design.study_file import load_study
+from doxa.text import count, dollars, stretch
+
+ASK_ABOVE_UNPRICED_CALLS = 20_000
+KEYS_AT_ONCE = 20_000
+"""As many as fit into the text of one query."""
+
+
+@dataclass(frozen=True)
+class Quote:
+    placed: Placed
+    estimates: Sequence[Estimate]
+    status: RunStatus | None
+    """Of the run that is continued."""
+    spent: float
+    """By the study, over all its edits."""
+    served: dict[str, str | None]
+    fault: str | None = None
+    """Why earlier runs could not be read."""
+
+    @property
+    def dollars(self) -> Span | None:
+        """What the rest of the run will cost, as far as prices are known."""
+        if self.status and (measured := self.status.cost_ahead) is not None:
+            return Span(measured, measured)
+        spans = [found.dollars for found in self.estimates if found.dollars]
+        total = Span(sum(span.low for span in spans), sum(span.high for span in spans))
+        return total if total.high or len(spans) == len(self.estimates) else None
+
+    def sentences(self) -> Iterator[str]:
+        calls, new = (sum(getattr(e, field) for e in self.estimates) for field in ("calls", "new"))
+        if calls:
+            about = "" if all(found.exact for found in self.estimates) else "About "
+            verb = "is" if new == 1 else "are"
+            cost = (
+                f", at an estimated {in_dollars(self.dollars)}"
+                if self.dollars and self.dollars.high
+                else ""
+            )
+            rest = " The others have stored replies." if new < calls else ""
+            yield f"{about}{new:,} of {count(calls, 'request')} {verb} new{cost}.{rest}"
+        if new:
+            yield from self.notes()
+
+    def notes(self) -> Iterator[str]:
+        """What the study's earlier runs mean for this one."""
+        if self.fault:
+            yield self.fault
+        budget = self.placed.bundle.prepared.study.budget
+        if budget is not None and self.spent:
+            yield f"The study has spent {dollars(self.spent)} of its budget of {dollars(budget)}."
+        if self.status and (measured := self.status.cost_ahead) is not None:
+            yield f"By the replies so far, the rest will cost about {dollars(measured)}."
+
+    def warning(self) -> str | None:
+        """What the user should agree to before a study with no budget starts, if anything."""
+        prepared = self.placed.bundle.prepared
+        if prepared.study.budget is not None:
+            return None
+        if self.status and self.status.heading is not None:
+            return self.status.cost_warning()
+        hosted = prepared.hosted()
+        # A model that may or may not reason gets the benefit of the doubt, until it has replied.
+        likely, unpriced = 0.0, 0
+        for found in self.estimates:
+            if (model := hosted.get(found.model)) and found.dollars:
+                reasons = wire_for(model).told_to_reason()
+                likely += found.dollars.high if reasons else found.dollars.low
+            elif model and key_variable(model):
+                unpriced += found.new
+        if likely > ASK_ABOVE_DOLLARS and self.dollars:
+            return f"This study has no budget, and may cost about {in_dollars(self.dollars)}."
+        if unpriced > ASK_ABOVE_UNPRICED_CALLS:
+            calls = f"about {unpriced:,} calls"
+            return f"This study has no budget, and makes {calls} at an unknown price."
+        return None
+
+    def terms(self, *, agreed: bool) -> Terms:
+        """Counted from now: the daemon adds the requests that the run has paid for already."""
+        prepared = self.placed.bundle.prepared
+        agreed = agreed or prepared.study.budget is not None
+        spent = (self.status.cost if self.status else None) or 0
+        # Some services state each charge although no list has their prices.
+        known = self.dollars and all(found.dollars for found in self.estimates)
+        shown = self.dollars.high if self.dollars and known else None
+        return Terms(
+            allowance=allowance(spent, shown, agreed=agreed),
+            requests={found.model: found.new for found in self.estimates},
+            served=self.served,
+        )
+
+
+def quote(client: Client, placed: Placed, *, whole: bool = False) -> Quote:
+    """A complete run has nothing to ask, and is estimated only if it is wanted `whole`."""
+    bundle, place, continued = placed.bundle, placed.place, placed.continued
+    if continued and continued.status == "complete" and not whole:
+        return Quote(placed, (), None, 0, {})
+    stored = Stored()
+    if placed.may_reuse and place.epoch is not None:
+        raises = continued.cap_raises if continued else place.cap_raises
+        stored = Stored(partial(_find, client), place.epoch, raises)
+    estimates = [estimate(bundle, name, stored) for name in bundle.prepared.study.studied]
+    spent = 0.0
+    if place.account is not None and bundle.prepared.study.budget is not None:
+        spent = client.sql(f"select {SPENT.replace('$account', str(place.account))}")[0][0].as_py()
+    status = client.status(continued.run) if continued else None
+    return Quote(placed, estimates, status, spent, _served_before(client, placed, estimates))
+
+
+def preview(client: Client, path: Path) -> Quote:
+    """For `doxa plan`, which starts no daemon and downloads no model."""
+    study = load_study(path)
+    local = [model for model in study.models.values() if isinstance(model, GgufModel)]
+    names = [name for model in local for name in (model.gguf, model.mmproj) if name]
+    # Replies are stored under a hash of the model's file, so one that is not here has none.
+    base = path.resolve().parent
+    at_hand = client.home.database.exists() and all(_is_at_hand(name, base) for name in names)
+
+    def prepared(first_id: tuple[str, ...] | None) -> Bundle:
+        bundle = prepare(study, path, first_id)
+        return with_model_files(bundle) if at_hand else bundle
+
+    try:
+        return quote(client, placed(client, prepared, fresh=False), whole=True)
+    except Locked as error:
+        alone = quote(client, Placed(prepared(None), Place()))
+        return replace(alone, fault=f"Stored replies are not counted, since {error}")
+
+
+def in_dollars(span: Span) -> str:
+    return stretch(dollars(span.low), dollars(span.high))
+
+
+def _is_at_hand(name: str, base: Path) -> bool:
+    if name == "demo":
+        return any(cache_folder().glob("*-Q8_0.gguf"))
+    if hub := HUB_NAME.fullmatch(name):
+        from huggingface_hub import try_to_load_from_cache
+
+        return isinstance(try_to_load_from_cache(hub["repository"], hub["file"]), str)
+    return (base / Path(name).expanduser()).is_file()
+
+
+def _find(client: Client, keys: Sequence[str]) -> list[StoredReply]:
+    found = []
+    for start in range(0, len(keys), KEYS_AT_ONCE):
+        listed = " ".join(keys[start : start + KEYS_AT_ONCE])
+        wanted = f"select unnest(string_split('{listed}', ' ')) as request"
+        rows = client.sql(f"with wanted as ({wanted}) {STORED_REPLIES}").to_pylist()
+        found += [StoredReply(**row) for row in rows]
+    return found
+
+
+def _served_before(
+    client: Client, placed: Placed, estimates: Sequence[Estimate]
+) -> dict[str, str | None]:
+    """For `Terms.served`: a study can be analysed anew when its server is gone."""
+    hosted = placed.bundle.prepared.hosted()
+    settled = {found.model for found in estimates if found.model in hosted and not found.new}
+    runs = [run.run for run in placed.own if run.account == placed.place.account]
+    if not (settled and runs):
+        return {}
+    # The last reply of the run that was last submitted.
+    rows = client.sql(
+        f"""select links.model,
+            arg_max_null(served_model, (-list_position({runs}, links.run), sent_at)) as served
+        from store.links join store.calls using (key)
+        where links.run in {runs} and error is null and finish <> 'refusal'
+            and links.step not in ('reader', 'fallback')
+        group by all"""
+    ).to_pylist()
+    return {row["model"]: row["served"] for row in rows if row["model"] in settled}

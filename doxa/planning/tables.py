@@ -1,0 +1,98 @@
+"""A task's units and design as rows of the database."""
+
+from datetime import UTC, datetime
+
+import polars as pl
+from duckdb import DuckDBPyConnection as Connection
+
+from doxa.planning.bundle import Bundle
+from doxa.sql import records
+from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
+from doxa.studies.design.groups import groupings, members
+from doxa.studies.design.task import ROW, SIZE, WAVE, Task
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
+    task, study = bundle.task, bundle.prepared.study
+    row = {
+        "study": study.name,
+        "task": task.KIND,
+        "identity": bundle.identity,
+        "epoch": epoch,
+        "status": "running",
+        "created_at": now(),
+        "cap_raises": 0,
+        "shortcut_threshold": study.design.shortcut_threshold,
+        "prepared": bundle.prepared.model_dump_json(),
+        "budget": study.budget,
+    }
+    models = pl.DataFrame({"model": study.studied}, {"model": pl.String})
+    tables = {
+        "runs": pl.DataFrame([row]),
+        "models": models.with_row_index("position").with_columns(planned=len(task.trials)),
+        "variables": _variables(task),
+        "arms": _arms(task),
+        "units": task.units.select(
+            unit=UNIT, weight=WEIGHT, stratum=STRATUM, cluster=CLUSTER, size=SIZE, labelled=LABELLED
+        ),
+        "strata": task.strata,
+        "truths": _truths(task),
+        "groupings": groupings(task),
+        "members": members(task),
+        "waves": waves(task),
+    }
+    for table, frame in tables.items():
+        records.insert(db, table, frame, run=run)
+
+
+def add_missing_waves(db: Connection, run: int, task: Task) -> None:
+    """For a run begun before there were waves. Its answers count as their waves fill up."""
+    if not db.execute("from store.waves where run = ? limit 1", [run]).fetchall():
+        records.insert(db, "waves", waves(task), run=run)
+
+
+def waves(task: Task) -> pl.DataFrame:
+    """The rows of `store.waves`."""
+    trials = task.trials.group_by(ROW).len("trials")
+    return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
+
+
+def _variables(task: Task) -> pl.DataFrame:
+    fields = {"label", "options", "ordered", "topic", "mutability"}
+    rows = [
+        {"variable": name, "position": position, **measure.model_dump(mode="json", include=fields)}
+        for position, (name, measure) in enumerate(task.measures.items())
+    ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _arms(task: Task) -> pl.DataFrame:
+    rows = [
+        {
+            "arm": arm,
+            "position": position,
+            "question": question,
+            "persona": list(task.persona(design, question)),
+            "answer": design.answer if task.measures[question].options else "text",
+        }
+        for position, (arm, design) in enumerate(task.study.arms.items())
+        for question in design.ask
+    ]
+    return pl.DataFrame(rows, schema_overrides={"persona": pl.List(pl.String)})
+
+
+def _truths(task: Task) -> pl.DataFrame:
+    parts = [
+        task.units.select(
+            pl.col(name).alias("value" if measure.options is None else "label"),
+            unit=UNIT,
+            variable=pl.lit(name),
+        ).drop_nulls()
+        for name, measure in task.measures.items()
+        if name in task.units.columns
+    ]
+    return pl.concat(parts, how="diagonal")

@@ -1,0 +1,1 @@
+"""Child processes, for work that could crash the daemon or hold it up."""

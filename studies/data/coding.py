@@ -1,0 +1,287 @@
+"""A column's codes as a variable's labels or numbers."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from doxa.errors import InputError
+from doxa.studies.config import toml_text
+from doxa.studies.config.variables import Variable
+from doxa.studies.data.code_counts import Tally, in_order
+from doxa.studies.data.missing_codes import is_explained, odd_labelled, odd_numbers, top_value
+from doxa.studies.data.non_answers import non_answers
+from doxa.studies.data.readers.codes import as_number, canonical_codes, fold
+from doxa.text import some
+
+MAX_FOUND_OPTIONS = 60
+"""The most distinct texts that make a class when no one has listed them."""
+MAX_REASONS = 12
+
+
+class Coded(NamedTuple):
+    cells: pl.Series
+    """Labels or numbers, with null where missing."""
+    options: tuple[str, ...] | None
+    missing: dict[str, int]
+
+
+class Codebook:
+    """What each code of a column means under a variable's keys."""
+
+    def __init__(self, variable: Variable, tally: Tally) -> None:
+        self.variable, self.tally = variable, tally
+        self.labels = tally.column.values
+        self.subject = f'column "{tally.column.name}"'
+
+    def apply(self) -> Coded:
+        variable = self.variable
+        options: tuple[str, ...] | None = None
+        meanings: Mapping[str, str | float]
+        if variable.values is not None and not variable.quantiles:
+            meanings, options = self._listed(variable.values)
+        else:
+            self._refuse_suspects()
+            meanings, options = (self._numbers(), None) if self.is_number else self._found()
+        if not meanings:
+            held = f"only {self.tally.cite(self.tally.counts)}" if self.tally.counts else "nothing"
+            raise InputError(f"no row has an answer: {self.subject} holds {held}.")
+        kind = pl.Float64 if options is None else pl.String
+        cells = self.tally.cells.replace_strict(dict(meanings), default=None, return_dtype=kind)
+        return Coded(cells, options, self._missing(meanings))
+
+    @cached_property
+    def recoded(self) -> dict[str, str]:
+        """Each code that `missing` leaves, with what `recode` makes of it."""
+        missing = self._select(dict.fromkeys(canonical_codes(self.variable.missing), ""))
+        recode = self.variable.recode
+        new = self._select(dict(zip(*map(canonical_codes, (recode, recode.values())), strict=True)))
+        return {code: new.get(code, code) for code in self.tally.counts if code not in missing}
+
+    @cached_property
+    def answers(self) -> dict[str, str]:
+        """The same, less what the file declares missing and what lies outside `range`."""
+        low, high = self.variable.range or (float("-inf"), float("inf"))
+        return {
+            code: new
+            for code, new in self.recoded.items()
+            if not self.tally.is_missing(new)
+            and ((number := as_number(new)) is None or low <= number <= high)
+        }
+
+    @cached_property
+    def worded_non_answers(self) -> set[str]:
+        """Codes, held or only labelled, whose words say that they are no answer."""
+        codes = (*self.tally.counts, *self.tally.column.levels)
+        words = {code: code for code in codes if as_number(code) is None} | dict(self.labels)
+        bare = [code for code in self.tally.counts if code not in words]
+        found = non_answers(set(words.values()), among_numbers=len(bare) > len(words))
+        return {code for code, word in words.items() if word in found}
+
+    @cached_property
+    def worded_suspects(self) -> set[str]:
+        """Codes taken for answers whose label says that they are none."""
+        return {
+            code
+            for code, new in self.answers.items()
+            if new == code
+            and code in self.worded_non_answers
+            # Beside a range, a word can only be missing.
+            and not (self.variable.range and as_number(code) is None)
+        }
+
+    @cached_property
+    def is_number(self) -> bool:
+        """Labels on a few codes, such as a thermometer's ends, leave a column a number."""
+        if self.variable.range or self.variable.bands or self.variable.quantiles:
+            return True
+        if self.tally.padded:
+            return False
+        codes = {new for code, new in self.answers.items() if code not in self.worded_suspects}
+        numbers = [code for code in codes if as_number(code) is not None]
+        unlabelled = [code for code in numbers if code not in self.labels]
+        if len(numbers) < len(codes):  # a typing slip among many numbers does not make a class
+            return len(unlabelled) > max(10, len(codes) - len(unlabelled))
+        return 2 * len(unlabelled) > len(codes)
+
+    @cached_property
+    def suspects(self) -> list[str]:
+        """Codes taken for answers that evidently are none, or not the number that they seem."""
+        if self.variable.range:
+            return in_order(self.worded_suspects)
+        numbers = {
+            code: number
+            for code, new in self.answers.items()
+            if code not in self.worded_suspects and (number := as_number(new)) is not None
+        }
+        counts: Counter[float] = Counter()
+        for code, number in numbers.items():
+            counts[number] += self.tally.counts[code]
+        odd = self._odd_numbers(counts)
+        unexplained = {
+            code
+            for code, number in numbers.items()
+            if number in odd
+            and self.answers[code] == code
+            and self._in_a_band(number)
+            and not is_explained(code, self.labels.get(code), in_class=not self.is_number)
+        }
+        return in_order(self.worded_suspects | unexplained)
+
+    def _odd_numbers(self, counts: Mapping[float, int]) -> set[float]:
+        labels = {
+            number: label
+            for code, label in self.labels.items()
+            if (number := as_number(code)) is not None and code not in self.worded_non_answers
+        }
+        if not self.is_number:  # an option that no one chose leaves no gap
+            return odd_numbers(dict.fromkeys(labels, 1) | dict(counts))
+        return odd_numbers(counts) | odd_labelled(counts, labels)
+
+    @cached_property
+    def top_codes(self) -> dict[str, float]:
+        """The suspects that are answers under another number, as 9997 "10000 or more" is."""
+        found = {code: top_value(self.labels.get(code, "")) for code in self.suspects}
+        return {code: top for code, top in found.items() if top is not None and self.is_number}
+
+    @property
+    def likely_missing(self) -> list[str]:
+        return [code for code in self.suspects if code not in self.top_codes]
+
+    def _in_a_band(self, number: float) -> bool:
+        bands = self.variable.bands
+        return not bands or any(low <= number <= high for low, high in bands.values())
+
+    def _select(self, table: Mapping[str, str]) -> dict[str, str]:
+        """A study's entries by the codes that they name, as codes or as the file's labels."""
+        folded = {fold(key): entry for key, entry in table.items()}
+        worded = {key: entry for key, entry in folded.items() if as_number(key) is None}
+        found = {}
+        for code in (*self.tally.counts, *self.labels) if table else ():
+            by_label = worded.get(fold(self.labels.get(code, code)))
+            if (entry := table.get(code, folded.get(fold(code), by_label))) is not None:
+                found[code] = entry
+        return found
+
+    def _refuse_suspects(self) -> None:
+        if codes := self.likely_missing:
+            listed = toml_text.codes([*canonical_codes(self.variable.missing), *codes])
+            keep = "give a range" if self.is_number else "list them under values"
+            if self.is_number and self.worded_suspects:
+                keep = "recode them"
+            raise InputError(
+                f"{self.subject} holds what look like missing codes: "
+                f"{self.tally.cite(codes)}. Add missing = {listed}. "
+                f"If they are answers, {keep}."
+            )
+        if self.top_codes:
+            raise InputError(
+                f"{self.subject} holds {self.tally.cite(self.top_codes)}, which would be read as "
+                f"its code. Add recode = {toml_text.numbers_by_code(self.top_codes)}."
+            )
+
+    def _listed(self, values: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
+        table = dict(zip(canonical_codes(values), values.values(), strict=True))
+        entries = {fold(key): label for key, label in table.items()} | self._select(table)
+        meanings = self._look_up(entries)
+        # An export with labels in place of codes holds the study's own words.
+        words = {fold(v): v for v in values.values() if as_number(v) is None}
+        meanings = meanings or self._look_up(words)
+        if not meanings and self.tally.counts:
+            raise InputError(
+                f"values lists {some(list(table))}, but {self.subject} holds "
+                f"{self.tally.cite(self.tally.counts)}."
+            )
+        self._refuse_misspelt(table, [code for code in self.answers if code not in meanings])
+        return meanings, tuple(dict.fromkeys(values.values()))
+
+    def _look_up(self, entries: Mapping[str, str]) -> dict[str, str]:
+        found = {c: entries.get(new, entries.get(fold(new))) for c, new in self.recoded.items()}
+        return {code: label for code, label in found.items() if label is not None}
+
+    def _refuse_misspelt(self, keys: Iterable[str], unlisted: list[str]) -> None:
+        """A slip in one text code would quietly make a whole class missing."""
+        held = {fold(text) for text in (*self.recoded.values(), *self.labels.values())}
+        words = {fold(self.labels.get(code, code)): code for code in unlisted[:200]}
+        for key in keys:
+            if as_number(key) is None and fold(key) not in held:
+                for near in get_close_matches(fold(key), words, n=1, cutoff=0.85):
+                    raise InputError(
+                        f'values lists "{key}", but {self.subject} holds '
+                        f"{self.tally.cite([words[near]])}. Correct it, or list that under "
+                        "values or missing."
+                    )
+
+    @property
+    def stray_texts(self) -> list[str]:
+        """What a column of numbers holds that is neither a number nor a non-answer."""
+        texts = (code for code, new in self.answers.items() if as_number(new) is None)
+        return [code for code in texts if code not in self.worded_non_answers]
+
+    def _numbers(self) -> dict[str, float]:
+        numbers = {code: as_number(new) for code, new in self.answers.items()}
+        if texts := self.stray_texts:
+            raise InputError(
+                f"{self.subject} is read as numbers, but holds {self.tally.cite(texts)}. "
+                "List such cells under missing or recode, or give values."
+            )
+        return {code: number for code, number in numbers.items() if number is not None}
+
+    def _found(self) -> tuple[dict[str, str], tuple[str, ...]]:
+        """Classes from the file's value labels, or else from the column's own words."""
+        stray = [
+            code
+            for code, new in self.answers.items()
+            if self.labels and new not in self.labels and as_number(new) is not None
+        ]
+        if stray:
+            raise InputError(
+                f"{self.subject} holds {self.tally.cite(stray)}, for which the file has no label. "
+                f"Add missing = {toml_text.codes(stray)}, list the values, or give a range."
+            )
+        values = self.found_values
+        options = tuple(dict.fromkeys(values.values()))
+        is_closed = self.labels or self.tally.column.levels or self.tally.padded
+        if not is_closed and len(options) > MAX_FOUND_OPTIONS:
+            raise InputError(
+                f"{self.subject} holds {len(options):,} different texts, past the "
+                f"{MAX_FOUND_OPTIONS} that make a class by themselves. List its values."
+            )
+        return {code: values[new] for code, new in self.answers.items()}, options
+
+    @cached_property
+    def found_values(self) -> dict[str, str]:
+        """Labels by code, in order. The commonest spelling of a word stands for the others."""
+        spellings: dict[str, str] = {}
+        values = {}
+        levels = self.tally.column.levels
+        unused = filter(self._is_unused_option, (*self.labels, *levels))
+        for code in (*self.answers.values(), *unused):
+            label = self.labels.get(code) or self.tally.padded.get(code, code)
+            values[code] = spellings.setdefault(fold(label), label)
+        return {code: values[code] for code in (*levels, *in_order(values)) if code in values}
+
+    def _is_unused_option(self, code: str) -> bool:
+        """An option that no one chose was still on the questionnaire."""
+        return not (
+            code in self.tally.counts
+            or code in self._named
+            or code.startswith("-")
+            or self.tally.is_missing(code)
+            or code in self.worded_non_answers
+        )
+
+    @cached_property
+    def _named(self) -> dict[str, str]:
+        keys = canonical_codes([*self.variable.missing, *self.variable.recode])
+        return self._select(dict.fromkeys(keys, ""))
+
+    def _missing(self, meanings: Mapping[str, object]) -> dict[str, int]:
+        lost = [(code, rows) for code, rows in self.tally.counts.items() if code not in meanings]
+        reasons = {self.tally.describe(code): rows for code, rows in lost[:MAX_REASONS]}
+        reasons["other values"] = sum(rows for _, rows in lost[MAX_REASONS:])
+        reasons["empty"] = self.tally.cells.null_count()
+        return {reason: rows for reason, rows in reasons.items() if rows}

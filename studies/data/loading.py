@@ -1,0 +1,299 @@
+"""From a study's `[data]` and `[variables]` to its survey."""
+
+import hashlib
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from doxa.adapters.models import RecordedModel
+from doxa.errors import InputError, blaming, suggest
+from doxa.studies.config.schema import Study
+from doxa.studies.config.variables import Measure, Variable
+from doxa.studies.data import sampling
+from doxa.studies.data.classes import into_bands, into_quantiles
+from doxa.studies.data.code_counts import Tally, padded_codes
+from doxa.studies.data.coding import Codebook
+from doxa.studies.data.image_files import Locator, NamePattern, check_images
+from doxa.studies.data.placeholders import COLUMN
+from doxa.studies.data.readers import canonical, open_source
+from doxa.studies.data.readers.source import quoted
+from doxa.studies.data.row_filters import RowCondition
+from doxa.studies.data.survey import (
+    DRAWN_AS,
+    IMAGE,
+    IMAGE_HASH,
+    LABELLED,
+    UNIT,
+    WEIGHT,
+    Audit,
+    Survey,
+    in_sample_order,
+)
+from doxa.text import count
+
+_NUMBER = "_number"
+
+
+def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None) -> Survey:
+    """Read, code and check the data. `base` is the study file's folder.
+
+    `first_id` is the `data.id` of the study's first run, if it has been edited since.
+    """
+    return _Loader(study, base, first_id).load()
+
+
+class _Loader:
+    """Holds the file's `cells` whole, and in `rows` what is made of those still kept."""
+
+    def __init__(self, study: Study, base: Path, first_id: Sequence[str] | None) -> None:
+        self.study, self.data, self.first_id = study, study.data, first_id
+        self._asked = {name for arm in study.arms.values() for name in arm.ask}
+        self._check_names()
+        with blaming("data.path"):
+            path = base / Path(self.data.path).expanduser()
+            self.source = open_source(path, self.data.sheet, self.data.encoding)
+        self.pattern = self._name_pattern()
+        if self.pattern:
+            self.source = self.pattern.extend(self.source)
+        self.conditions = dict(self._parse_conditions())
+        names = list(self._needed_columns()) or [self.source.columns[0].name]
+        with blaming("data.path"):
+            written = self.source.read(names)
+            if written.is_empty():
+                raise InputError(f"{path.name} has a header but no rows.")
+        self.cells = pl.DataFrame([canonical(column) for column in written])
+        self.written = written
+        self.readings = list(self.source.decisions())
+        self.rows = pl.DataFrame({_NUMBER: pl.int_range(1, self.cells.height + 1, eager=True)})
+        if self.data.image:
+            self._add(IMAGE, written[self.source.column(self.data.image).name])
+        self.bad_images: dict[str, str] = {}
+        self.dropped: dict[str, int] = {}
+        self.missing: dict[str, dict[str, int]] = {}
+        self.options: dict[str, tuple[str, ...] | None] = {}
+
+    def load(self) -> Survey:
+        strata = self._add_design()
+        if self.pattern:
+            self._drop_misnamed(self.pattern)
+        if self.data.where:
+            self._keep("data.where", self._holds("data.where"), "do not meet data.where")
+        self._add_ids()
+        self._add_labelled()
+        for name, variable in self.study.variables.items():
+            with blaming(f"variables.{name}"):
+                self._add_variable(name, variable)
+        for name in self.data.complete:
+            present = pl.col(name).is_not_null() | self._is_hidden(name)
+            self._keep("data.complete", present, f"have no {name}, which data.complete requires")
+        self._add_weights()
+        self._check_design()
+        self._cut_quantiles()
+        if self.data.image:
+            self._add_images()
+        audit = Audit(
+            sha256=self._hash(),
+            rows_read=self.cells.height,
+            dropped=self.dropped,
+            missing=self.missing,
+            bad_images=self.bad_images,
+            readings=tuple(dict.fromkeys(self.readings)),
+        )
+        measures = {name: self._measure(name, v) for name, v in self.study.variables.items()}
+        return Survey(self.rows.drop(_NUMBER), strata, measures, audit)
+
+    def _check_names(self) -> None:
+        variables = self.study.variables
+        for name in variables:
+            if name.startswith("_"):
+                raise InputError(
+                    f'variables.{name}: a name cannot start with "_". Choose another, and add '
+                    f'column = "{name}".'
+                )
+        for name in self.data.complete:
+            if name not in variables:
+                hint = suggest(name, variables)
+                raise InputError(f'data.complete: there is no variable "{name}". {hint}')
+
+    def _name_pattern(self) -> NamePattern | None:
+        if not self.data.pattern:
+            return None
+        with blaming("data.image"):
+            if not self.data.image:
+                raise InputError("data.pattern needs the column of image files.")
+            column = self.source.column(self.data.image)
+        with blaming("data.pattern"):
+            return NamePattern(self.data.pattern, column.name)
+
+    def _parse_conditions(self) -> Iterator[tuple[str, RowCondition]]:
+        for key, text in (("data.where", self.data.where), ("data.labelled", self.data.labelled)):
+            if text:
+                with blaming(key):
+                    yield key, RowCondition(text)
+
+    def _needed_columns(self) -> Iterator[str]:
+        data = self.data
+        uses = [("data.id", name) for name in (*data.id, *(self.first_id or ()))]
+        uses += [(f"data.{k}", getattr(data, k)) for k in ("weight", "strata", "cluster", "image")]
+        uses += [
+            (key, name) for key, each in self.conditions.items() for name in sorted(each.names)
+        ]
+        uses += [(f"variables.{n}.column", v.column or n) for n, v in self.study.variables.items()]
+        for key, name in uses:
+            if name == COLUMN and not self.source.matches(name):
+                raise InputError(
+                    f'{key}: put the name of a column in place of "{COLUMN}". '
+                    f"`doxa variables {shlex.quote(self.data.path)}` lists them."
+                )
+            if name is not None:
+                with blaming(key):
+                    yield self.source.column(name).name
+
+    def _tally(self, name: str, hidden: pl.Expr | None = None) -> Tally:
+        column = self.source.column(name)
+        numbers = (self.rows if hidden is None else self.rows.filter(~hidden))[_NUMBER]
+        return Tally(column, self.cells[column.name].gather(numbers - 1), numbers)
+
+    def _add(self, name: str, values: pl.Series | pl.Expr) -> None:
+        self.rows = self.rows.with_columns(values.alias(name))
+
+    def _keep(self, key: str, kept: pl.Series | pl.Expr, reason: str) -> None:
+        before = self.rows.height
+        self.rows = self.rows.filter(kept)
+        if self.rows.is_empty():
+            raise InputError(f"{key}: no row is left, since all {before:,} {reason}.")
+        if lost := before - self.rows.height:
+            self.dropped[reason] = lost
+
+    def _holds(self, key: str) -> pl.Series:
+        condition = self.conditions[key]
+        columns = {name: self.source.column(name) for name in condition.names}
+        with blaming(key):
+            return condition.holds(self.cells, columns).gather(self.rows[_NUMBER] - 1)
+
+    def _add_design(self) -> pl.DataFrame:
+        strata, clusters = (n and self._tally(n) for n in (self.data.strata, self.data.cluster))
+        self.rows = self.rows.hstack(
+            sampling.design(self.rows.height, strata or None, clusters or None)
+        )
+        return sampling.count_clusters(self.rows)
+
+    def _check_design(self) -> None:
+        for key in ("strata", "cluster"):
+            if name := getattr(self.data, key):
+                with blaming(f"data.{key}"):
+                    sampling.require_filled(self._tally(name))
+
+    def _add_ids(self) -> None:
+        with blaming("data.id"):
+            self._add(UNIT, self._ids(self.data.id))
+            if self.first_id is not None:
+                self._add(DRAWN_AS, self._ids(self.first_id))
+
+    def _ids(self, columns: Sequence[str]) -> pl.Series | pl.Expr:
+        parts = [self._tally(name) for name in columns]
+        return sampling.unit_ids(parts) if parts else pl.col(_NUMBER).cast(pl.String)
+
+    def _add_weights(self) -> None:
+        with blaming("data.weight"):
+            name = self.data.weight
+            self._add(WEIGHT, sampling.weights(self._tally(name)) if name else pl.lit(1.0))
+        self._keep("data.weight", pl.col(WEIGHT) > 0, "have a weight of 0")
+
+    def _add_labelled(self) -> None:
+        if not self.data.labelled:
+            self._add(LABELLED, pl.lit(None, pl.Boolean))
+            return
+        self._add(LABELLED, self._holds("data.labelled"))
+        if not self.rows[LABELLED].any():
+            raise InputError("data.labelled: no row that is kept meets the condition.")
+
+    def _is_hidden(self, name: str) -> pl.Expr:
+        """Whether a row's answer is withheld, being outside the labelled subsample."""
+        return ~pl.col(LABELLED).fill_null(True) & (name in self._asked)
+
+    def _add_variable(self, name: str, variable: Variable) -> None:
+        tally = self._tally(variable.column or name, self._is_hidden(name))
+        padded = padded_codes(tally.column, self.written[tally.column.name])
+        tally = replace(tally, padded=padded).with_bands_restored()
+        coded = Codebook(variable, tally).apply()
+        place = quoted(tally.column.name)
+        if tally.restored:
+            self.readings.append(
+                f"In {place}, bands that a spreadsheet had turned into dates were restored, in "
+                f"{count(tally.restored, 'cell')}."
+            )
+        if padded and coded.options and not variable.values:
+            self.readings.append(f"{place} has codes with leading zeros, so it was kept as text.")
+        if variable.bands:
+            coded = into_bands(coded, variable.bands, tally.rows)
+        column = pl.DataFrame({_NUMBER: tally.rows, name: coded.cells})
+        self.rows = self.rows.join(column, on=_NUMBER, how="left", maintain_order="left")
+        self.options[name], self.missing[name] = coded.options, coded.missing
+
+    def _cut_quantiles(self) -> None:
+        for name, variable in self.study.variables.items():
+            if variable.quantiles:
+                names = list(variable.values.values()) if variable.values else None
+                with blaming(f"variables.{name}"):
+                    cells, self.options[name] = into_quantiles(
+                        self.rows[name], self.rows[WEIGHT], variable.quantiles, names
+                    )
+                self._add(name, cells)
+
+    def _drop_misnamed(self, pattern: NamePattern) -> None:
+        fits = pattern.fits(self.rows[IMAGE])
+        for name in self.rows[IMAGE].filter(~fits).drop_nulls():
+            self.bad_images[name] = "the name does not fit data.pattern"
+        self._keep("data.pattern", fits, "have a file name that does not fit data.pattern")
+
+    def _add_images(self) -> None:
+        models = [self.study.models[name] for name in self.study.studied]
+        if models and all(isinstance(model, RecordedModel) for model in models):
+            self._add(IMAGE, pl.lit(None, pl.String))
+            self._add(IMAGE_HASH, pl.lit(None, pl.String))
+            return
+        # In the order in which `sample` draws, so that a small one decodes few images.
+        rows = in_sample_order(self.rows, self.study.seed)
+        answered = [pl.col(name).is_not_null() for name in self._asked]
+        counts = rows.with_columns(_counts=pl.all_horizontal(True, *answered))["_counts"]
+        path, names = self.source.path, rows[IMAGE].to_list()
+        locator = Locator(path if path.is_dir() else path.parent)
+        # Any image may be shown as an example.
+        examples = any(any(arm.examples) for arm in self.study.arms.values())
+        sample = None if examples else self.data.sample
+        checks = check_images(locator, names, counts.to_list(), sample)
+        paths, hashes, faults = zip(*checks, strict=True)
+        bad = {name or "": fault for name, fault in zip(names, faults, strict=True) if fault}
+        self.bad_images |= dict(sorted(bad.items()))
+        self.rows = rows.with_columns(
+            pl.Series(IMAGE, paths, pl.String), pl.Series(IMAGE_HASH, hashes, pl.String)
+        ).sort(_NUMBER)
+        if not any(paths):
+            raise InputError(
+                f"data.image: none of the {len(paths):,} images can be read. For "
+                f'"{names[0]}" in {locator.folder}, {faults[0]}.'
+            )
+        self._keep("data.image", pl.col(IMAGE).is_not_null(), "have no image that can be read")
+
+    def _measure(self, name: str, variable: Variable) -> Measure:
+        column = self.source.column(variable.column or name)
+        options = self.options[name]
+        return Measure(
+            name=name,
+            column=column.name,
+            label=variable.label or column.label or name,
+            options=options,
+            ordered=bool(variable.ordered or variable.bands or variable.quantiles),
+            range=variable.range if options is None else None,
+            **variable.model_dump(include={"says", "question", "topic", "mutability"}),
+        )
+
+    def _hash(self) -> str:
+        if self.source.path.is_dir():
+            return hashlib.sha256(self.cells.write_csv().encode()).hexdigest()
+        with self.source.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()

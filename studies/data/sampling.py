@@ -1,0 +1,76 @@
+"""Who each row is and how it was sampled: ids, weights, strata and clusters."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from doxa.errors import InputError
+from doxa.studies.data.code_counts import Tally, name_rows
+from doxa.studies.data.readers.codes import as_number
+from doxa.studies.data.survey import CLUSTER, STRATUM
+from doxa.text import some
+
+
+def unit_ids(parts: Sequence[Tally]) -> pl.Series:
+    """Several columns are joined by "-"."""
+    for part in parts:
+        require_filled(part)
+    ids = pl.select(pl.concat_str([part.cells for part in parts], separator="-")).to_series()
+    repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
+    if len(repeated):
+        cases = [f"{id_} on {name_rows(parts[0].rows.filter(ids == id_))}" for id_ in repeated[:3]]
+        raise InputError(
+            f"each row needs an id of its own, but {len(repeated):,} occur more than once: "
+            f"{'; '.join(cases)}. List several columns, such as a year and a number, or leave id "
+            "out to use row numbers."
+        )
+    return ids
+
+
+def weights(tally: Tally) -> pl.Series:
+    require_filled(tally, ' To leave such rows out, add where = "{} > 0".')
+    numbers = {code: as_number(code) for code in tally.counts}
+    if bad := [code for code, number in numbers.items() if number is None or number < 0]:
+        raise InputError(
+            f'column "{tally.column.name}" holds {tally.cite(bad)}. Weights must be 0 or more.'
+        )
+    return tally.cells.cast(pl.Float64)
+
+
+def require_filled(tally: Tally, advice: str = "") -> None:
+    missing = [code for code in tally.counts if tally.is_missing(code)]
+    if len(rows := tally.rows.filter(tally.cells.is_in(missing).fill_null(True))):
+        name = tally.column.name
+        held = f" (it holds {some([tally.describe(code) for code in missing])})" if missing else ""
+        raise InputError(
+            f'column "{name}" is missing on {name_rows(rows)}{held}.{advice.format(name)}'
+        )
+
+
+def design(height: int, strata: Tally | None, clusters: Tally | None) -> pl.DataFrame:
+    """STRATUM and CLUSTER for each row of the whole file, null where the file gives none."""
+    frame = pl.DataFrame(
+        {
+            STRATUM: _known(strata) if strata else pl.zeros(height, pl.Int32, eager=True),
+            CLUSTER: _known(clusters) if clusters else pl.int_range(height, eager=True),
+        }
+    )
+    known = pl.col(STRATUM).is_not_null() & pl.col(CLUSTER).is_not_null()
+    return frame.select(
+        pl.when(known).then(key.rank("dense").cast(pl.Int32) - 1).alias(name)
+        for name, key in ((STRATUM, pl.col(STRATUM)), (CLUSTER, pl.struct(STRATUM, CLUSTER)))
+    )
+
+
+def count_clusters(rows: pl.DataFrame) -> pl.DataFrame:
+    return (
+        rows.drop_nulls(STRATUM)
+        .group_by(stratum=STRATUM)
+        .agg(clusters=pl.col(CLUSTER).n_unique().cast(pl.Int32))
+        .sort("stratum")
+    )
+
+
+def _known(tally: Tally) -> pl.Series:
+    missing = [code for code in tally.counts if tally.is_missing(code)]
+    return tally.cells.set(tally.cells.is_in(missing).fill_null(False), None).str.to_lowercase()

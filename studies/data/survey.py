@@ -1,0 +1,61 @@
+"""A study's human data, coded and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from doxa.settings import Settings
+from doxa.studies.config.variables import Measure
+from doxa.studies.data.draws import draw
+
+UNIT, WEIGHT, STRATUM, CLUSTER = "_unit", "_weight", "_stratum", "_cluster"
+LABELLED, IMAGE, IMAGE_HASH = "_labelled", "_image", "_image_sha256"
+DRAWN_AS = "_drawn_as"
+"""The name that a unit had before `data.id` was edited. Only such a study has the column."""
+
+
+class Audit(Settings):
+    """What was read, and what fell out."""
+
+    sha256: str
+    rows_read: int
+    dropped: dict[str, int]
+    """Rows left out, by a reason that completes "N rows ..."."""
+    missing: dict[str, dict[str, int]]
+    """For each variable, the rows within `where` on which it is missing, by what the file holds."""
+    bad_images: dict[str, str]
+    """The images that were left out, by name, each with the cause."""
+    readings: tuple[str, ...] = ()
+    """Each decision that was taken in reading the file, as a sentence that quotes no respondent."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: pl.DataFrame
+    """One row per respondent that `where` and `complete` keep, in file order.
+
+    UNIT is text, WEIGHT a float, STRATUM and CLUSTER are as in `store.units`, and LABELLED is
+    boolean (null if the study declares no subsample). IMAGE, an absolute path, and IMAGE_HASH
+    are there if the study has images. The hash is null for an image that `sample` cannot reach,
+    and both are null if every model is recorded, since no file is needed then. Each variable has a
+    column of its name: its label as text for a class, a float for a number, null where missing.
+    """
+    strata: pl.DataFrame
+    """`stratum` and its number of `clusters`, over the whole file."""
+    measures: dict[str, Measure]
+    audit: Audit
+
+
+def drawn_as(unit: Mapping[str, Any]) -> str:
+    """The name that a unit's draws go by, which outlasts an edit of `data.id`."""
+    name: str = unit.get(DRAWN_AS) or unit[UNIT]
+    return name
+
+
+def in_sample_order(units: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """A sample of any size is the first rows of this."""
+    names = units.get_column(DRAWN_AS, default=units[UNIT])
+    lots = [draw(seed, "sample", name) for name in names]
+    return units[pl.Series(lots, dtype=pl.UInt64).arg_sort()]

@@ -1,0 +1,1 @@
+"""What all tasks are built from: factors, question kinds, trials and dialogues."""

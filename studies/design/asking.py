@@ -1,0 +1,49 @@
+"""Ask for a written reply until it can be read."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from doxa.adapters.types import Reply, Request
+from doxa.studies.design.trials import Ask, Dialogue, Traits
+from doxa.studies.replies.answer import Answer
+
+CAP_RAISE = 4
+
+
+def ask_until_read(
+    request: Request,
+    read: Callable[[Reply], Sequence[Answer]],
+    reask: int,
+    traits: Traits,
+    step: str = "answer",
+) -> Dialogue[tuple[Sequence[Answer], Reply]]:
+    """The answers and the last reply. A later try fills in only what the earlier ones left open."""
+    answers: Sequence[Answer] = ()
+    tries_left = reask
+    attempt = raises = 0
+    while True:
+        attempt += 1
+        (reply,) = yield (Ask(request, step, attempt),)
+        fresh = read(reply)
+        answers = [
+            old if old.status == "ok" else new
+            for old, new in zip(answers or fresh, fresh, strict=True)
+        ]
+        statuses = {answer.status for answer in answers}
+        if "truncated" in statuses and raises < traits.cap_raises:
+            raises += 1
+            request = request._replace(cap_factor=CAP_RAISE**raises)
+        elif statuses != {"ok"} and tries_left:
+            tries_left -= 1
+        else:
+            return answers, reply
+
+
+def object_schema(fields: dict[str, Any]) -> dict[str, Any]:
+    """The JSON schema of a reply that has just these fields."""
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }

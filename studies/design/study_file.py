@@ -1,0 +1,184 @@
+"""Read a study file and check all that can be checked without its data."""
+
+import shlex
+import tomllib
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from doxa.adapters.models import Price, SampledModel
+from doxa.errors import InputError, blaming, suggest
+from doxa.settings import Settings
+from doxa.studies.config.language import Language
+from doxa.studies.config.schema import MODEL_KINDS, STUDY_WIDE, Data, Design, Step, Study
+from doxa.studies.config.variables import Variable
+from doxa.studies.design.arms import with_settings
+
+MAX_BYTES = 5_000_000
+_TABLES: dict[str, type[Settings]] = {
+    "data": Data,
+    "design": Design,
+    "arms": Design,
+    "variables": Variable,
+    "steps": Step,
+    "language": Language,
+}
+
+
+def load_study(path: Path) -> Study:
+    with blaming(path):
+        document = _parse(path)
+        study = _validate({"name": path.stem, **document, "arms": {}})
+        study = _validate({"name": study.name, **document, "arms": _whole_arms(document)})
+        for key, design in _designs(study, document):
+            _check_names(study, key, design)
+        study.language.check()
+        study = with_settings(study, named="arms" in document)
+        with blaming("task"):
+            kind = study.task_class.KIND
+        _check_models(study, kind)
+        return study
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        studies = [str(other) for other in path.parent.glob("*.toml")]
+        hint = suggest(f"{path}.toml", studies) if studies else "`doxa init DATA` writes one."
+        raise InputError(f"there is no such study file. {hint}")
+    try:
+        return _read_toml(path)
+    except InputError:
+        if path.suffix.lower() in ("", ".toml", ".txt"):
+            raise
+        raise InputError(
+            f"this is not a study file. For a data file, `doxa init {shlex.quote(str(path))}` "
+            "writes one."
+        ) from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"a study file may hold at most {MAX_BYTES // 10**6} MB.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot be opened ({error.strerror}).") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InputError(f"line {line} is not UTF-8 text. Save the study as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'not a valid TOML study file: {error}. Text needs "straight quotes", and a '
+            "Windows path needs forward slashes."
+        ) from None
+
+
+def _validate(document: dict[str, Any]) -> Study:
+    try:
+        return Study.model_validate(document)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError(_explain(first)) from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    place = [part for part in error["loc"] if isinstance(part, str)]
+    table = _TABLES.get(place[0], Study) if len(place) > 1 else Study
+    if place[0] == "models" and len(place) > 2:
+        kind = place.pop(2)
+        table = Price if len(place) > 3 else MODEL_KINDS[kind]
+    key = ".".join(place)
+    match error["type"]:
+        case "extra_forbidden":
+            hint = _right_place(place[-1], table) or suggest(place[-1], table.model_fields)
+            return f"{key}: there is no such key. {hint}"
+        case "missing":
+            return f"{key}: this is required, and is missing or too short."
+        case "union_tag_not_found":
+            return (
+                f"{key}: a model needs one of the keys {', '.join(MODEL_KINDS)}. A name with a "
+                'dot in it needs quotes, as in [models."gpt-4.1"].'
+            )
+    cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
+    # A key pasted into a model's table must not be printed.
+    secret = place[0] == "models" and isinstance(error["input"], str)
+    given = "" if secret or isinstance(error["input"], dict) else f" (it is {error['input']!r})"
+    return f"{key}: {cause}" if cause.endswith("?") else f"{key}: {cause.rstrip('.')}{given}."
+
+
+def _right_place(key: str, found_in: type[Settings]) -> str | None:
+    """A line added at a file's end falls into whichever table is last."""
+    models = MODEL_KINDS.values()
+    if get_close_matches(key, found_in.model_fields, cutoff=0.8):
+        return None
+    homes: dict[str, Iterable[type[Settings]]] = {
+        "at the top of the file, above every [table]": [Study],
+        "under [data]": [Data],
+        "under [design]": [Design],
+        "under a [variables.NAME] line": [Variable],
+        "under [language]": [Language],
+        "under a [models.NAME] line": [] if found_in in (Study, Price, *models) else models,
+    }
+    for home, tables in homes.items():
+        if any(key in table.model_fields for table in tables):
+            return f"It belongs {home}."
+    return None
+
+
+def _whole_arms(document: dict[str, Any]) -> dict[str, Any]:
+    arms = document.get("arms") or {"main": {}}
+    if not isinstance(arms, dict) or not all(isinstance(arm, dict) for arm in arms.values()):
+        raise InputError("arms: write each arm as a table of its own, such as [arms.full].")
+    for name, arm in arms.items():
+        for key in arm.keys() & STUDY_WIDE:
+            raise InputError(f"arms.{name}.{key}: this holds for all arms. Put it in [design].")
+    return {name: document["design"] | arm for name, arm in arms.items()}
+
+
+def _designs(study: Study, document: dict[str, Any]) -> Iterator[tuple[str, Design]]:
+    yield "design", study.design
+    yield from ((f"arms.{name}", study.arms[name]) for name in document.get("arms", ()))
+
+
+def _check_names(study: Study, key: str, design: Design) -> None:
+    variables = [(field, getattr(design, field)) for field in ("persona", "ask", "match")]
+    variables += [("groups", crossed) for crossed in design.groups]
+    steps = [("chain", design.chain), ("explain", [design.explain] if design.explain else [])]
+    for kind, known, uses in (
+        ("variables", study.variables, variables),
+        ("steps", study.steps, steps),
+    ):
+        for field, names in uses:
+            for name in names:
+                if name not in known:
+                    raise InputError(
+                        f"{key}.{field}: there is no [{kind}.{name}]. {suggest(name, known)} "
+                        "Or else add that table."
+                    )
+                if names.count(name) > 1:
+                    raise InputError(f'{key}.{field}: "{name}" is listed twice.')
+
+
+def _check_models(study: Study, kind: str) -> None:
+    for name, model in study.models.items():
+        if name.startswith("baseline:"):
+            raise InputError(f'models.{name}: names that begin "baseline:" are kept for baselines.')
+        greedy = isinstance(model, SampledModel) and model.temperature == 0
+        if not greedy or name not in study.studied:
+            continue
+        for arm, design in study.arms.items():
+            # A ratings study draws other ratings and examples for each repeat.
+            repeats = design.repeats > 1 and kind != "ratings"
+            asked = [study.variables[question] for question in design.ask]
+            numbers = any(v.range and not (v.bands or v.quantiles) for v in asked)
+            if (design.answer != "probabilities" or numbers) and (repeats or design.reask):
+                raise InputError(
+                    f'models.{name}.temperature: at 0, the repeats or re-asks of arm "{arm}" '
+                    "would only copy one reply. Raise it, or set repeats = 1 and reask = 0."
+                )

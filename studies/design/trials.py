@@ -1,0 +1,69 @@
+"""What a task and the daemon hand each other."""
+
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from doxa.adapters.recorded import RecordedAdapter
+from doxa.adapters.types import Origin, Reply, Request
+from doxa.studies.config.schema import Design
+
+Corrections = Mapping[tuple[str, str], str | float | None]
+"""What the researcher read in a reply, by its question and id. None if it states no answer."""
+
+
+class Traits(NamedTuple):
+    """What a task must know of the model that it asks."""
+
+    local: bool = False
+    recorded: bool = False
+    structured: bool = False
+    cap_raises: int = 0
+    """How often a truncated reply may be asked for again with a higher cap."""
+    recording: RecordedAdapter | None = None
+    """If it is recorded, what its table holds."""
+    corrections: Corrections = {}
+
+    def lacks(self, origin: Origin) -> bool:
+        """Whether this is a gap in its recording, which asking would not fill."""
+        return self.recording is not None and self.recording.entry(origin) is None
+
+
+class Condition(NamedTuple):
+    arm: str
+    design: Design
+    question: str | None
+    """None where one reply answers many questions."""
+    known: int
+    examples: int
+    repeat: int
+
+
+class Trial(NamedTuple):
+    number: int
+    unit: dict[str, Any]
+    """A row of the task's units."""
+    condition: Condition
+
+
+Role = Literal["answer", "reversed", "step", "fallback", "reader"]
+"""What a request is for: the question, the same with its options reversed, one of the study's own
+steps, or a second reading of a reply by CLIP or by the study's reader."""
+
+
+class Ask(NamedTuple):
+    request: Request
+    step: str
+    """Its name in `calls`, and in a sampled reply's key. Only `role` says what it is for."""
+    attempt: int = 1
+    role: Role = "answer"
+
+    @property
+    def helper(self) -> Role | None:
+        """Its role, if another back end answers it than the model under study."""
+        return self.role if self.role in ("fallback", "reader") else None
+
+
+T = TypeVar("T")
+Dialogue: TypeAlias = Generator[Sequence[Ask], Sequence[Reply], T]
+"""Yields what to ask next and is sent the replies. It depends on them alone, so replaying it on
+stored replies resumes it."""

@@ -1,5 +1,0 @@
-"""Predict what each respondent answered, from who they are."""
-
-from doxa.studies.predict.task import Predict
-
-TASK = Predict

@@ -1,5 +1,0 @@
-"""The ratings task: a model fills in the mean ratings of demographic cells."""
-
-from doxa.studies.ratings.task import Ratings
-
-TASK = Ratings

@@ -1,0 +1,1 @@
+"""One folder for each task. No shared code imports them: see `doxa.plugins`."""

@@ -1,0 +1,204 @@
+"""One trial's dialogue: the chain's steps, the question, and what follows the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from doxa.adapters.recorded import RecordedAdapter
+from doxa.adapters.types import Message, Option, Reply, Request
+from doxa.studies.config import templates
+from doxa.studies.config.schema import Study
+from doxa.studies.data.draws import draw, shuffled
+from doxa.studies.data.survey import UNIT, drawn_as
+from doxa.studies.design.asking import ask_until_read
+from doxa.studies.design.trials import Ask, Dialogue, Traits, Trial
+from doxa.studies.replies import visible_text
+from doxa.studies.replies.answer import Answer
+from doxa.studies.replies.orders import places
+from doxa.studies.tasks.predict.corrections import corrected
+from doxa.studies.tasks.predict.prompts import Unit, Wording, user_turn
+from doxa.studies.tasks.predict.reader import ask_reader
+
+
+@dataclass(slots=True)
+class Interview:
+    study: Study
+    trial: Trial
+    traits: Traits
+    wording: Wording
+    examples: Sequence[Unit]
+    steps: dict[str, str] = field(default_factory=dict)
+
+    def conduct(self) -> Dialogue[Sequence[Answer]]:
+        if self.traits.recording:
+            return [(yield from self._look_up(self.traits.recording))]
+        design, unit = self.trial.condition.design, self.trial.unit
+        for name in design.chain:
+            if (outcome := (yield from self._step(name))).status != "ok":
+                return [outcome]
+        orders = self._orders()
+        order, shown = orders[0], orders[0] if self.wording.shows_order else None
+        requests = [
+            self.wording.request(
+                unit, self.steps, each, self.examples, structured=self.traits.structured
+            )
+            for each in orders
+        ]
+        if requests[0].options:
+            answer = yield from self._score(requests)
+            said = self.wording.say(answer.answer, order) if answer.answer else ""
+        else:
+            # What is asked of the model goes by the rules alone, so that adding a reader or a
+            # correction never asks it again.
+            (answer,), reply = yield from ask_until_read(
+                requests[0],
+                lambda reply: [self.wording.read(reply, order)],
+                design.reask,
+                self.traits,
+            )
+            answer = yield from self._read_again(answer, reply, shown)
+            said = reply.text
+        if design.explain and (said := visible_text(said).strip()):
+            yield from self._explain(design.explain, requests[0], said, order)
+        return [self._with_order(answer, shown)]
+
+    def _look_up(self, recording: RecordedAdapter) -> Dialogue[Answer]:
+        question, condition = self.wording.question, self.trial.condition
+        origin = recording.origin(
+            self.trial.unit[UNIT],
+            question.name,
+            condition.arm,
+            condition.examples,
+            condition.repeat,
+        )
+        if (entry := recording.entry(origin)) is None:
+            return Answer(question.name, "missing")
+        listed = question.options or ()
+        if entry.option:
+            orders = [listed, listed[::-1]] if entry.reversed_probability else [listed]
+            requests = [Request((), options=self.wording.options(o), origin=origin) for o in orders]
+            return (yield from self._score(requests))
+        (reply,) = yield [Ask(Request((), origin=origin), "answer")]
+        shown: Sequence[str] | None = None
+        if entry.shown:
+            shown = [listed[int(place) - 1] for place in entry.shown.split()]
+        elif not condition.design.counterbalance and self.wording.shows_order:
+            shown = listed
+        if entry.coded:
+            answer = Answer(question.name, "ok", entry.coded, read_by="code")
+        else:
+            answer = self.wording.read(reply, shown or listed)
+        return self._with_order((yield from self._read_again(answer, reply, shown)), shown)
+
+    def _read_again(
+        self, answer: Answer, reply: Reply, shown: Sequence[str] | None
+    ) -> Dialogue[Answer]:
+        """After the rules come the researcher, the reader, and for what is left the fallback."""
+        design = self.trial.condition.design
+        if self.wording.kind != "distribution":
+            if found := corrected(answer, reply, shown, self.traits.corrections):
+                answer = found
+            elif design.reader and answer.status != "ok":
+                answer = (yield from ask_reader(self.wording, reply, shown)) or answer
+        falls_back = design.fallback and answer.status in ("off_target", "truncated")
+        if falls_back and (said := visible_text(reply.text).strip()):
+            answer = yield from self._fall_back(answer, said)
+        return answer
+
+    def _with_order(self, answer: Answer, shown: Sequence[str] | None) -> Answer:
+        if not shown:
+            return answer
+        numbered = places(shown, self.wording.question.options or ())
+        if answer.option_mass is not None:  # probabilities have an order effect of their own
+            return answer._replace(shown=numbered)
+        backwards = numbered.index(1) > numbered.index(len(numbered))
+        return answer._replace(shown=numbered, reversed=backwards)
+
+    def _step(self, name: str) -> Dialogue[Answer]:
+        """A step's prompt leaves out the question, so a unit's questions share its reply."""
+        step, unit = self.study.steps[name], self.trial.unit
+        turn = user_turn(step.prompt, self.wording.about(unit, self.steps), unit)
+        request = self._free_request((turn,), step.max_tokens)
+        (outcome,), reply = yield from ask_until_read(request, self._heard, 0, self.traits, name)
+        self.steps[name] = visible_text(reply.text).strip()
+        return outcome
+
+    def _heard(self, reply: Reply) -> list[Answer]:
+        """A step whose cap went on thinking said nothing, and the chain would be no chain."""
+        cut = reply.finish == "length" and not visible_text(reply.text).strip()
+        return [Answer(self.wording.question.name, "truncated" if cut else "ok")]
+
+    def _explain(
+        self, name: str, asked: Request, said: str, order: Sequence[str]
+    ) -> Dialogue[None]:
+        step, values = (
+            self.study.steps[name],
+            self.wording.values(self.trial.unit, self.steps, order),
+        )
+        turns = [
+            *asked.messages,
+            Message("assistant", said),
+            Message("user", templates.render(step.prompt, values)),
+        ]
+        messages = self.wording.arrange(turns)
+        yield [Ask(self._free_request(messages, step.max_tokens), name)]
+
+    def _free_request(self, messages: tuple[Message, ...], tokens: int) -> Request:
+        wording = self.wording
+        return Request(messages, wording.completion, answer_tokens=tokens, lead_in=wording.lead_in)
+
+    def _orders(self) -> list[Sequence[str]]:
+        """Two orders for probabilities, which are averaged; one, drawn, for a written reply."""
+        question, condition = self.wording.question, self.trial.condition
+        listed = question.options or ()
+        varies = condition.design.counterbalance and self.wording.shows_order
+        if not listed or not varies:
+            return [listed]
+        if self.wording.kind == "probabilities":
+            return [listed, listed[::-1]]
+        if question.ordered:
+            return [listed[::-1] if draw(*self._lot("order")) % 2 else listed]
+        return [shuffled(listed, *self._lot("order"))]
+
+    def _lot(self, purpose: str) -> tuple[object, ...]:
+        unit, question = drawn_as(self.trial.unit), self.wording.question.drawn_as
+        return self.study.seed, purpose, unit, question, self.trial.condition.repeat
+
+    def _score(self, requests: Sequence[Request]) -> Dialogue[Answer]:
+        question = self.wording.question
+        replies = yield list(map(Ask, requests, ("answer", "reversed")))
+        given = [reply.probabilities or () for reply in replies]
+        masses = [sum(probabilities) for probabilities in given]
+        mass = sum(masses) / len(masses)
+        if not all(masses):
+            refused = any(reply.finish == "refusal" for reply in replies)
+            return Answer(question.name, "refused" if refused else "off_target", option_mass=mass)
+        shares, effect = [p / masses[0] for p in given[0]], None
+        if len(replies) == 2:
+            pairs = [(a, b / masses[1]) for a, b in zip(shares, given[1][::-1], strict=True)]
+            shares = [(a + b) / 2 for a, b in pairs]
+            effect = sum(abs(a - b) for a, b in pairs) / 2
+        # A model that always says "A" ties, and must not be read as preferring the first option.
+        best = max(shares)
+        tops = [o for o, p in zip(question.options or (), shares, strict=True) if p >= best - 1e-12]
+        top = tops[draw(*self._lot("tie")) % len(tops)] if len(tops) > 1 else tops[0]
+        return Answer(question.name, "ok", top, None, shares, mass, effect)
+
+    def _fall_back(self, answer: Answer, said: str) -> Dialogue[Answer]:
+        question = self.wording.question
+        decades = {} if question.options else _decades(question.range or (0, 99))
+        options = tuple(
+            Option(label, (self.wording.caption.format(label),))
+            for label in question.options or decades
+        )
+        request = Request((Message("user", said),), options=options)
+        (reply,) = yield [Ask(request, "fallback", role="fallback")]
+        if decades:
+            return answer._replace(fallback_value=decades[reply.text])
+        return answer._replace(fallback_answer=reply.text)
+
+
+def _decades(limits: tuple[float, float]) -> dict[str, float]:
+    """Each decade within the limits, and its midpoint."""
+    low, high = int(limits[0]), int(limits[1])
+    spans = [(max(low, ten), min(high, ten + 9)) for ten in range(low // 10 * 10, high + 1, 10)]
+    return {f"{first}-{last}": (first + last) / 2 for first, last in spans}

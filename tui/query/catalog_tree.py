@@ -1,0 +1,66 @@
+"""The views and their columns, beside the SQL editor."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from rich.text import Text
+from textual.widgets import Tree
+
+from doxa.client.connection import Client
+from doxa.sql.catalog import Definition, views
+from doxa.tui.widgets.styled import line
+from doxa.verdict.parts import grouped
+
+
+class Entry(NamedTuple):
+    name: str
+    meaning: str
+    type: str = ""
+
+
+Catalog = dict[Entry, list[Entry]]
+
+
+def read_catalog(client: Client) -> Catalog:
+    """Views and tables that the user has made in the file are listed too."""
+    rows = client.sql(
+        """select table_name, column_name, lower(data_type) as type from duckdb_columns()
+        where schema_name = 'main' and not internal order by table_name, column_index"""
+    ).to_pylist()
+    known, catalog = views(), {}
+    for (name,), columns in grouped(rows, "table_name").items():
+        view = known.get(name)
+        catalog[Entry(name, view.description if view else "")] = [
+            Entry(c["column_name"], _meaning(view, c["column_name"]), c["type"]) for c in columns
+        ]
+    return catalog
+
+
+def _meaning(view: Definition | None, column: str) -> str:
+    with suppress(KeyError):  # a file keeps an older version's views until a daemon opens it
+        return view.meaning(column) if view else ""
+    return ""
+
+
+class CatalogTree(Tree[Entry]):
+    BORDER_TITLE = "Views"
+
+    def __init__(self) -> None:
+        super().__init__("views", id="catalog", classes="panel")
+        self.show_root, self.guide_depth, self.auto_expand = False, 2, False
+
+    def show(self, catalog: Catalog) -> None:
+        self.clear()
+        for view, columns in catalog.items():
+            node = self.root.add(Text(line(view.name).plain), view)
+            for column in columns:
+                node.add_leaf(Text(line(column.name).plain), column)
+
+    def key_right(self) -> None:
+        if self.cursor_node:
+            self.cursor_node.expand()
+
+    def key_left(self) -> None:
+        if node := self.cursor_node:
+            view = node if node.children or node.parent is None else node.parent
+            self.move_cursor(view.collapse())

@@ -1,0 +1,130 @@
+"""All there is to know about one trial: its answers, and each request that it made or shared."""
+
+from collections.abc import Iterator
+from datetime import UTC
+
+import orjson
+from textual.content import Content
+
+from doxa.client.connection import Client
+from doxa.client.status import RunStatus
+from doxa.sql.literals import matching, quoted
+from doxa.text import dollars
+from doxa.tui.replies.feed import ANSWERS, answer_text, truth_text
+from doxa.tui.widgets.sheet import Column, Sheet
+from doxa.tui.widgets.styled import (
+    ACCENT,
+    BAD,
+    CAUTION,
+    GOOD,
+    MUTED,
+    gauge,
+    joined,
+    line,
+    text,
+    word,
+)
+from doxa.verdict.parts import Results, Row
+
+BAR = 20
+MAX_LABEL = 34
+
+
+def read_trial(status: RunStatus, model: str, trial: int, client: Client) -> Content:
+    results, own = Results(client, status), matching(run=status.run, model=model, trial=trial)
+    answers = results.rows(
+        f"""with latest as (select rowid as place, * from store.answers where {own})
+        select found.*, options from ({ANSWERS}) as found
+        join store.variables as v on v.run = $run and v.variable = question order by place"""
+    )
+    if not answers:
+        return text("This trial is being asked again.", MUTED)
+    blocks = [_heading(results, answers[0]), _answers(answers), *map(_probabilities, answers)]
+    return joined("\n\n", *blocks, *_requests(results, own, (status.run, model, trial)))
+
+
+def _heading(results: Results, row: Row) -> Content:
+    groups = results.rows(
+        f"""select group_by, group_value from store.members
+        where run = $run and {matching(unit=row["unit"])} and group_by <> 'all' order by all"""
+    )
+    facts = [(name, row[name]) for name in ("unit", "arm", "known", "examples", "repeat")]
+    rows = ([f for f in facts if f[1]], [tuple(group.values()) for group in groups])
+    return joined(
+        "\n", *(joined("   ", *(text(f"{n} ", MUTED) + text(v) for n, v in row)) for row in rows)
+    )
+
+
+def _answers(answers: list[Row]) -> Content:
+    columns = [Column(name) for name in ("question", "status", "answer", "truth")]
+    rows = ([r["question"], word(r["status"]), answer_text(r), truth_text(r)] for r in answers)
+    return Sheet(columns, rows).block()
+
+
+def _probabilities(row: Row) -> Content:
+    if not row["probabilities"]:
+        return Content()
+    lines = [
+        [
+            line(option).truncate(MAX_LABEL, ellipsis=True),
+            gauge(share, BAR, GOOD if option == row["true_label"] else ACCENT),
+            f"{share:.1%}",
+            line("truth" * (option == row["true_label"]), GOOD),
+        ]
+        for option, share in zip(row["options"], row["probabilities"], strict=True)
+    ]
+    columns = [Column("option"), Column("probability"), Column("", right=True), Column("")]
+    notes = [
+        text(f"{row[name]:.1%} {meaning}", MUTED)
+        for name, meaning in (
+            ("option_mass", "of the probability fell on the options."),
+            ("order_effect", "of it moved when the options were reversed."),
+        )
+        if row[name] is not None
+    ]
+    return joined("\n", Sheet(columns, lines).block(), *notes)
+
+
+def _requests(results: Results, own: str, whose: tuple[int, str, int]) -> Iterator[Content]:
+    """In the order of the trial's steps, each reply after the errors that came before it."""
+    links = results.rows(f"select key, step, try from store.links where {own} order by rowid")
+    calls = results.rows(f"from store.calls where {own} order by sent_at")
+    answered = {call["key"] for call in calls if call["error"] is None}
+    if shared := ", ".join(quoted(link["key"]) for link in links if link["key"] not in answered):
+        calls += results.rows(f"from store.calls where key in ({shared}) and error is null")
+    # The request on which a trial failed has no link.
+    linked = {link["key"] for link in links}
+    links += {call["key"]: call for call in calls if call["key"] not in linked}.values()
+    for link in links:
+        sent = [call for call in calls if call["key"] == link["key"]]
+        title = text(f" step {link['step']}, try {link['try']} ", "bold reverse")
+        turns = map(_turn, orjson.loads(sent[0]["prompt"])) if sent else ()
+        yield joined("\n", title, *turns, *(_outcome(call, whose) for call in sent))
+
+
+def _turn(message: dict[str, str]) -> Content:
+    image = text(f"(the image with hash {message['image']})", MUTED) if "image" in message else None
+    return joined("\n", text(message["role"], f"bold {ACCENT}"), image, text(message["content"]))
+
+
+def _outcome(call: Row, whose: tuple[int, str, int]) -> Content:
+    sent = f"sent {call['sent_at'].replace(tzinfo=UTC).astimezone():%d %b %H:%M:%S}"
+    if call["error"] is not None:
+        return joined(" ", text("error", f"bold {BAD}"), text(call["error"]), text(sent, MUTED))
+    facts = [
+        sent,
+        call["served_model"],
+        call["input_tokens"] and f"{call['input_tokens']:,} + {call['output_tokens']:,} tokens",
+        call["cost"] and dollars(call["cost"]),
+        (call["run"], call["model"], call["trial"]) != whose
+        and f"shared with trial {call['trial']} of run {call['run']}",
+    ]
+    shares = ", ".join(f"{share:.1%}" for share in call["probabilities"] or ())
+    return joined(
+        "\n",
+        text("reply ", f"bold {GOOD}")
+        + text(", ".join(str(fact) for fact in facts if fact), MUTED),
+        text(call["text"] or ""),
+        text(f"The options, in the prompt's order: {shares}") if shares else None,
+        text(f"It ended by {call['finish']}.", CAUTION) if call["finish"] != "stop" else None,
+    )

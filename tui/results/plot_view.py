@@ -1,0 +1,81 @@
+"""The task's own plot, for one subgroup."""
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.geometry import Size
+from textual.widgets import Static
+
+from doxa.tui.results.curves import Curves, fidelity_chart, means_chart
+from doxa.tui.results.option_plots import confusion_table, shares_table
+from doxa.tui.results.subgroup_table import subgroup_name
+from doxa.tui.widgets.sheet import packed
+from doxa.tui.widgets.styled import MUTED, joined, line, text
+from doxa.verdict.parts import Row
+
+TITLES = {
+    "shares": "Shares of the answers",
+    "confusion": "Confusion matrix",
+    "means": "Means by subgroup",
+    "fidelity": "Fidelity",
+}
+
+
+class PlotView(VerticalScroll):
+    _subject: tuple[str, list[Row], tuple[str, str]] | None = None
+    _drawn_size = Size()
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="legend")
+        yield Static(id="bars")
+        yield Curves()
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self._draw))
+
+    def on_resize(self) -> None:
+        if self.size != self._drawn_size:
+            self._draw()
+
+    def show(self, kind: str, rows: list[Row], subgroup: tuple[str, str]) -> None:
+        """`rows` are those of all subgroups."""
+        self._subject = kind, rows, subgroup
+        self.border_title = line(f"{TITLES[kind]}: {subgroup_name(*subgroup)}")
+        self._draw()
+
+    def clear(self) -> None:
+        self._subject, self.border_title = None, "Plot"
+        self._draw()
+
+    def _draw(self) -> None:
+        self._drawn_size = self.size
+        kind, rows, subgroup = self._subject or ("", [], None)
+        own = [row for row in rows if (row["group_by"], row["group_value"]) == subgroup]
+        bars, curves = self.query_one("#bars", Static), self.query_one(Curves)
+        bars.display = bool(own) and kind in ("shares", "confusion")
+        curves.display = bool(own) and not bars.display
+        colours = self.app.theme_variables
+        if not own:
+            legend = text("There is no usable answer to plot yet.", MUTED)
+        elif kind == "shares":
+            bars.update(shares_table(own, colours, spaced=3 * len(own) < self.size.height))
+            legend = joined(
+                "  ",
+                _key("█", "text-primary", "people [95%]"),
+                _key("█", "text-accent", "model, and its gap"),
+            )
+        elif kind == "confusion":
+            bars.update(confusion_table(own, colours, self.size))
+            legend = text("Each row is a true option, split by what the model answered.", MUTED)
+        else:
+            chart = fidelity_chart(own) if kind == "fidelity" else means_chart(rows, own)
+            curves.show(chart)
+            keys = [text(f"↑ {chart.y}", "bold")]
+            keys += [_key(series.sign, series.colour, series.name) for series in chart.series]
+            lines = packed([key.cell_length for key in keys], self.size.width)
+            legend = joined("\n", *(joined("  ", *(keys[n] for n in row)) for row in lines))
+        self.query_one("#legend", Static).update(legend)
+
+
+def _key(marker: str, colour: str, name: str) -> Content:
+    return text(marker, f"${colour}") + line(f" {name}")

@@ -1,0 +1,185 @@
+"""The verdict, the subgroups and the plot, as replies arrive."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.events import DescendantFocus
+
+from doxa.client.status import RunStatus
+from doxa.text import count
+from doxa.tui.dialogs.picker import Picker
+from doxa.tui.loader import Loader
+from doxa.tui.results.figures import Case, Figures, Summary, read_figures, read_summary
+from doxa.tui.results.freshness import freshness_line
+from doxa.tui.results.plot_view import PlotView
+from doxa.tui.results.subgroup_table import LEGEND, subgroup_sheet
+from doxa.tui.results.verdict_view import VerdictView
+from doxa.tui.widgets.grid import Grid
+from doxa.tui.widgets.label import Label
+from doxa.tui.widgets.pane import NO_RUNS, Pane
+from doxa.tui.widgets.sheet import Sheet
+
+VIEWS = ("verdict", "subgroups", "plot-view")
+SOON = "The first figures come when the first few units have all their answers."
+
+
+class ResultsPane(Pane):
+    BINDINGS = [
+        Binding("v", "next_view", "View", tooltip="Go round the verdict, subgroups and plot"),
+        Binding("m", "pick('model')", "Model", tooltip="Choose the model"),
+        Binding("a", "pick('arm')", "Arm", tooltip="Choose the arm and grid point"),
+        Binding("n", "pick('question')", "Question", tooltip="Choose the question"),
+        Binding("c", "next_plot", "Plot", tooltip="Switch between shares and confusion matrix"),
+    ]
+
+    def compose(self) -> ComposeResult:
+        self._summary: Summary | None = None
+        self._figures: Figures | None = None
+        self._plot = 0
+        self._summaries = Loader(self, self.home, self._show_summary, self._fail, seconds=2)
+        self._details = Loader(self, self.home, self._show_figures, self._fail)
+        with Horizontal(classes="pickers"):
+            yield from (Picker("m", "model"), Picker("a", "arm"), Picker("n", "question"))
+        yield Label(id="freshness")
+        with Horizontal(id="views"):
+            yield VerdictView(id="verdict", classes="panel")
+            with Vertical(id="beside"):
+                yield Grid(id="subgroups")
+                yield PlotView(id="plot-view", classes="panel")
+
+    def on_mount(self) -> None:
+        self.query_one(Grid).border_title = "Subgroups"
+        self.query_one(Grid).border_subtitle = LEGEND
+        self.add_class("-verdict")
+        self.change_run()
+
+    def change_run(self) -> None:
+        self._summaries.cancel()
+        self._details.cancel()
+        self._summary, self._plot = None, 0
+        self._offer(None)
+        self._show_freshness()
+        self._show_figures(None)
+        self.query_one(VerdictView).show(None, "Reading the results…" if self.status else NO_RUNS)
+        if self.status:
+            self._summaries.load(partial(read_summary, self.status, None), self.status)
+
+    def keep_up(self, status: RunStatus) -> None:
+        shown = self._summary and self._summary.version
+        self._summaries.keep_up(partial(read_summary, status, shown), status)
+        self._show_freshness()
+
+    def take_focus(self) -> None:
+        self.query_one(f"#{self._view()}").focus()
+
+    def on_descendant_focus(self, event: DescendantFocus) -> None:
+        if event.widget.id in VIEWS:
+            self._turn_to(event.widget.id)
+
+    def on_picker_changed(self) -> None:
+        self._load_figures()
+        if self._view() == "verdict":  # which no choice changes
+            self.action_next_view()
+
+    def on_grid_moved(self) -> None:
+        # The cursor moves first, and the plot follows it.
+        self.call_after_refresh(self._show_plot)
+
+    def on_grid_opened(self) -> None:
+        self.action_next_view()
+
+    def action_next_view(self) -> None:
+        self._turn_to(VIEWS[(VIEWS.index(self._view()) + 1) % len(VIEWS)])
+        self.take_focus()
+
+    def action_next_plot(self) -> None:
+        self._plot += 1
+        self._show_plot()
+        if self._view() == "verdict":
+            self.action_next_view()
+
+    def _view(self) -> str:
+        return next(view for view in VIEWS if self.has_class(f"-{view}"))
+
+    def _turn_to(self, view: str) -> None:
+        if view != self._view():
+            self.set_classes(f"-{view}")
+
+    def _show_summary(self, summary: Summary | None) -> None:
+        if summary:
+            self._summary = summary
+            active = self.status and self.status.active
+            note = "" if summary.cases else SOON if active else "The run has no results."
+            self.query_one(VerdictView).show(summary.verdict, note)
+            self._show_freshness()
+            self._load_figures()
+
+    def _show_freshness(self) -> None:
+        shown = freshness_line(self._summary.freshness, time.time()) if self._summary else Content()
+        label = self.query_one("#freshness", Label)
+        label.display = bool(shown)
+        label.show(shown)
+
+    def _load_figures(self) -> None:
+        case = self._offer(self._summary)
+        if case and self.status:
+            self._details.load(partial(read_figures, self.status, case))
+
+    def _offer(self, summary: Summary | None) -> Case | None:
+        """Each picker offers what the ones before it leave, and keeps its choice if it can."""
+        cases = summary.cases if summary else []
+        namers: dict[str, Callable[[Case], str]] = {
+            "model": lambda case: case.model,
+            "arm": partial(
+                _setting, known=any(c.known for c in cases), examples=any(c.examples for c in cases)
+            ),
+            "question": lambda case: case.question,
+        }
+        for noun, name in namers.items():
+            picker, names = self.query_one(f"#{noun}", Picker), {n: n for n in map(name, cases)}
+            picker.offer(names, picker.value if picker.value in names else next(iter(names), None))
+            cases = [case for case in cases if name(case) == picker.value]
+        if self.status and self.status.task == "ratings":  # which judges all items together
+            self.query_one("#question", Picker).offer({}, None)
+        return next(iter(cases), None)
+
+    def _show_figures(self, figures: Figures | None) -> None:
+        grid, chosen = self.query_one(Grid), self._subgroup()
+        self._figures = figures
+        names = [(r["group_by"], r["group_value"]) for r in figures.subgroups] if figures else []
+        sheet = subgroup_sheet(figures) if figures else Sheet()
+        cursor = names.index(chosen) if chosen in names else 0
+        grid.show(sheet, cursor=cursor, note="There are no figures yet.")
+        self._show_plot()
+
+    def _subgroup(self) -> tuple[str, str]:
+        if not (self._figures and self._figures.subgroups):
+            return "all", "all"
+        row = self._figures.subgroups[self.query_one(Grid).cursor]
+        return row["group_by"], row["group_value"]
+
+    def _show_plot(self) -> None:
+        if self._figures:
+            plots = list(self._figures.plots.items())
+            self.query_one(PlotView).show(*plots[self._plot % len(plots)], self._subgroup())
+        else:
+            self.query_one(PlotView).clear()
+
+    def _fail(self, cause: str) -> None:
+        verdict, self._summary = self._summary and self._summary.verdict, None
+        self.query_one(VerdictView).show(verdict, cause)
+        self._summaries.forget()
+
+
+def _setting(case: Case, *, known: bool, examples: bool) -> str:
+    """The arm, and the place on each grid that the run has."""
+    return (
+        case.arm
+        + f", {case.known} known" * known
+        + f", {count(case.examples, 'example')}" * examples
+    )
