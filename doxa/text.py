@@ -1,6 +1,7 @@
-"""Text from models and files, and numbers, as people should see them."""
+"""Text and numbers as people should see them, and text as it is compared."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 # Control characters steer a terminal, and the bidirectional overrides reorder what follows them.
@@ -20,6 +21,21 @@ def literal_json(text: str) -> str:
     string, where an escape means the same.
     """
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def fold_answer(text: str) -> str:
+    """An answer as it is compared: "Female." and "FEMALE" are the same. Accents count."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").rstrip(".") or text
+
+
+def fold_name(name: str) -> str:
+    """A column's name as it is compared: "Party ID" is party_id, but "m²" is not m2."""
+    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def fold_accents(text: str) -> str:
+    """In small letters with no accents, so that a list of words needs each only once."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def figure(value: float | None) -> str:

@@ -11,6 +11,7 @@ from doxa.errors import InputError
 from doxa.studies.data.column_names import names_code, names_quantity
 from doxa.studies.data.readers import Column, Source, canonical
 from doxa.studies.data.readers.codes import as_number, is_blank
+from doxa.studies.data.survey import name_rows
 from doxa.text import some
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -110,11 +111,3 @@ def in_order(codes: Iterable[str]) -> list[str]:
         return number is None, number or 0, [p.zfill(20) if p.isdigit() else p for p in parts]
 
     return sorted(codes, key=key)
-
-
-def name_rows(rows: pl.Series) -> str:
-    """Rows count from 1, below the header."""
-    listed = ", ".join(map(str, rows.head(5)))
-    if len(rows) > 5:
-        return f"{len(rows):,} rows ({listed}, ...)"
-    return f"row{'s' * (len(rows) > 1)} {listed}"

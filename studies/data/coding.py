@@ -11,11 +11,12 @@ import polars as pl
 from doxa.errors import InputError
 from doxa.studies.config import toml_text
 from doxa.studies.config.variables import Variable
+from doxa.studies.data.classes import into_bands
 from doxa.studies.data.code_counts import Tally, in_order
 from doxa.studies.data.missing_codes import is_explained, odd_labelled, odd_numbers, top_value
 from doxa.studies.data.non_answers import non_answers
-from doxa.studies.data.readers.codes import as_number, canonical_codes, fold
-from doxa.text import some
+from doxa.studies.data.readers.codes import as_number, canonical_codes
+from doxa.text import fold_answer, some
 
 MAX_FOUND_OPTIONS = 60
 """The most distinct texts that make a class when no one has listed them."""
@@ -51,7 +52,12 @@ class Codebook:
             raise InputError(f"no row has an answer: {self.subject} holds {held}.")
         kind = pl.Float64 if options is None else pl.String
         cells = self.tally.cells.replace_strict(dict(meanings), default=None, return_dtype=kind)
-        return Coded(cells, options, self._missing(meanings))
+        missing = self._missing(meanings)
+        if variable.bands:
+            numbers, options = cells, tuple(variable.bands)
+            cells = into_bands(numbers, variable.bands, self.tally.rows)
+            missing["in no band"] = numbers.count() - cells.count()
+        return Coded(cells, options, {reason: rows for reason, rows in missing.items() if rows})
 
     @cached_property
     def recoded(self) -> dict[str, str]:
@@ -157,12 +163,12 @@ class Codebook:
 
     def _select(self, table: Mapping[str, str]) -> dict[str, str]:
         """A study's entries by the codes that they name, as codes or as the file's labels."""
-        folded = {fold(key): entry for key, entry in table.items()}
+        folded = {fold_answer(key): entry for key, entry in table.items()}
         worded = {key: entry for key, entry in folded.items() if as_number(key) is None}
         found = {}
         for code in (*self.tally.counts, *self.labels) if table else ():
-            by_label = worded.get(fold(self.labels.get(code, code)))
-            if (entry := table.get(code, folded.get(fold(code), by_label))) is not None:
+            by_label = worded.get(fold_answer(self.labels.get(code, code)))
+            if (entry := table.get(code, folded.get(fold_answer(code), by_label))) is not None:
                 found[code] = entry
         return found
 
@@ -185,10 +191,10 @@ class Codebook:
 
     def _listed(self, values: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
         table = dict(zip(canonical_codes(values), values.values(), strict=True))
-        entries = {fold(key): label for key, label in table.items()} | self._select(table)
+        entries = {fold_answer(key): label for key, label in table.items()} | self._select(table)
         meanings = self._look_up(entries)
         # An export with labels in place of codes holds the study's own words.
-        words = {fold(v): v for v in values.values() if as_number(v) is None}
+        words = {fold_answer(v): v for v in values.values() if as_number(v) is None}
         meanings = meanings or self._look_up(words)
         if not meanings and self.tally.counts:
             raise InputError(
@@ -199,16 +205,18 @@ class Codebook:
         return meanings, tuple(dict.fromkeys(values.values()))
 
     def _look_up(self, entries: Mapping[str, str]) -> dict[str, str]:
-        found = {c: entries.get(new, entries.get(fold(new))) for c, new in self.recoded.items()}
+        found = {
+            c: entries.get(new, entries.get(fold_answer(new))) for c, new in self.recoded.items()
+        }
         return {code: label for code, label in found.items() if label is not None}
 
     def _refuse_misspelt(self, keys: Iterable[str], unlisted: list[str]) -> None:
         """A slip in one text code would quietly make a whole class missing."""
-        held = {fold(text) for text in (*self.recoded.values(), *self.labels.values())}
-        words = {fold(self.labels.get(code, code)): code for code in unlisted[:200]}
+        held = {fold_answer(text) for text in (*self.recoded.values(), *self.labels.values())}
+        words = {fold_answer(self.labels.get(code, code)): code for code in unlisted[:200]}
         for key in keys:
-            if as_number(key) is None and fold(key) not in held:
-                for near in get_close_matches(fold(key), words, n=1, cutoff=0.85):
+            if as_number(key) is None and fold_answer(key) not in held:
+                for near in get_close_matches(fold_answer(key), words, n=1, cutoff=0.85):
                     raise InputError(
                         f'values lists "{key}", but {self.subject} holds '
                         f"{self.tally.cite([words[near]])}. Correct it, or list that under "
@@ -261,7 +269,7 @@ class Codebook:
         unused = filter(self._is_unused_option, (*self.labels, *levels))
         for code in (*self.answers.values(), *unused):
             label = self.labels.get(code) or self.tally.padded.get(code, code)
-            values[code] = spellings.setdefault(fold(label), label)
+            values[code] = spellings.setdefault(fold_answer(label), label)
         return {code: values[code] for code in (*levels, *in_order(values)) if code in values}
 
     def _is_unused_option(self, code: str) -> bool:
@@ -284,4 +292,4 @@ class Codebook:
         reasons = {self.tally.describe(code): rows for code, rows in lost[:MAX_REASONS]}
         reasons["other values"] = sum(rows for _, rows in lost[MAX_REASONS:])
         reasons["empty"] = self.tally.cells.null_count()
-        return {reason: rows for reason, rows in reasons.items() if rows}
+        return reasons

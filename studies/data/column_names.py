@@ -1,7 +1,8 @@
 """What a column's name or label says that it holds."""
 
 import re
-import unicodedata
+
+from doxa.text import fold_accents
 
 _LARGE = r"age|old|alter|alt|edad|income|einkommen|revenus?|ingresos?|salary|wages?"
 _QUANTITY = re.compile(
@@ -18,8 +19,7 @@ _CODE = re.compile(
 def words(text: str) -> str:
     """ "IPAddress", "ip_address" and "IP Address" are all "ip address"."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", text)
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", parted.casefold()))
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", plain))
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", fold_accents(parted)))
 
 
 def names_quantity(*texts: str | None) -> bool:

@@ -13,7 +13,7 @@ from doxa.errors import InputError, blaming, suggest
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure, Variable
 from doxa.studies.data import sampling
-from doxa.studies.data.classes import into_bands, into_quantiles
+from doxa.studies.data.classes import into_quantiles
 from doxa.studies.data.code_counts import Tally, padded_codes
 from doxa.studies.data.coding import Codebook
 from doxa.studies.data.image_files import Locator, NamePattern, check_images
@@ -226,10 +226,8 @@ class _Loader:
                 f"In {place}, bands that a spreadsheet had turned into dates were restored, in "
                 f"{count(tally.restored, 'cell')}."
             )
-        if padded and coded.options and not variable.values:
+        if padded and coded.options and not (variable.values or variable.bands):
             self.readings.append(f"{place} has codes with leading zeros, so it was kept as text.")
-        if variable.bands:
-            coded = into_bands(coded, variable.bands, tally.rows)
         column = pl.DataFrame({_NUMBER: tally.rows, name: coded.cells})
         self.rows = self.rows.join(column, on=_NUMBER, how="left", maintain_order="left")
         self.options[name], self.missing[name] = coded.options, coded.missing

@@ -1,9 +1,10 @@
 """Labels that say that no answer was given, in English, German, French and Spanish."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
+
+from doxa.text import fold_accents
 
 # Labels are compared in small letters, with no accents, apostrophes or punctuation.
 _ENGLISH = (
@@ -117,5 +118,4 @@ def _readings(label: str) -> tuple[str, ...]:
 
 
 def _words(label: str) -> str:
-    letters = unicodedata.normalize("NFKD", label.casefold())
-    return " ".join(re.findall(r"[^\W_]+", re.sub("['\u2019`\u0300-\u036f]", "", letters)))
+    return " ".join(re.findall(r"[^\W_]+", re.sub("['\u2019`]", "", fold_accents(label))))

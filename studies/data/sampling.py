@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from doxa.errors import InputError
-from doxa.studies.data.code_counts import Tally, name_rows
+from doxa.studies.data.code_counts import Tally
 from doxa.studies.data.readers.codes import as_number
-from doxa.studies.data.survey import CLUSTER, STRATUM
+from doxa.studies.data.survey import CLUSTER, STRATUM, name_rows
 from doxa.text import some
 
 

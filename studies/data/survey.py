@@ -48,6 +48,14 @@ class Survey:
     audit: Audit
 
 
+def name_rows(rows: pl.Series) -> str:
+    """Such as "rows 3, 7". Rows count from 1, below the header."""
+    listed = ", ".join(map(str, rows.head(5)))
+    if len(rows) > 5:
+        return f"{len(rows):,} rows ({listed}, ...)"
+    return f"rows {listed}" if len(rows) > 1 else f"row {listed}"
+
+
 def drawn_as(unit: Mapping[str, Any]) -> str:
     """The name that a unit's draws go by, which outlasts an edit of `data.id`."""
     name: str = unit.get(DRAWN_AS) or unit[UNIT]

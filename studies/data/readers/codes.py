@@ -1,12 +1,15 @@
 """One spelling for each code, whichever program wrote it."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from string import ascii_letters
 from typing import TypeVar
 
 import polars as pl
+
+from doxa.text import fold_answer
+
+fold = fold_answer
 
 Cells = TypeVar("Cells", pl.Series, pl.Expr)
 
@@ -44,11 +47,6 @@ def canonical_codes(codes: Iterable[object]) -> list[str]:
     """The same for the few codes of a study or a codebook."""
     spelled = canonical(pl.Series([str(code) for code in codes], dtype=pl.String))
     return spelled.fill_null("").to_list()
-
-
-def fold(text: str) -> str:
-    """A word as it is compared: "Female." and "FEMALE" are the same answer."""
-    return unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").rstrip(".") or text
 
 
 def as_number(code: str) -> float | None:

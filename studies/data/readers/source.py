@@ -1,6 +1,5 @@
 """What every reader returns, and the limits that they share."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ import polars as pl
 
 from doxa.errors import InputError, suggest
 from doxa.studies.data.readers.codes import as_number
-from doxa.text import count, some
+from doxa.text import count, fold_name, some
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 50_000
@@ -70,13 +69,13 @@ class Source:
         return found[0]
 
     def matches(self, name: str) -> list[Column]:
-        folded = _fold(name)
+        folded = fold_name(name)
         alike = self._by_folded_name.get(folded, [])
         return (
             [column for column in alike if column.name == name]
             or alike
-            or [c for c in self.columns if c.heading and _fold(c.heading) == folded]
-            or [c for c in self.columns if c.label and _fold(c.label) == folded]
+            or [c for c in self.columns if c.heading and fold_name(c.heading) == folded]
+            or [c for c in self.columns if c.label and fold_name(c.label) == folded]
         )
 
     def read(self, names: Sequence[str], *, as_written: bool = False) -> pl.DataFrame:
@@ -95,12 +94,8 @@ class Source:
     def _by_folded_name(self) -> dict[str, list[Column]]:
         index: dict[str, list[Column]] = {}
         for column in self.columns:
-            index.setdefault(_fold(column.name), []).append(column)
+            index.setdefault(fold_name(column.name), []).append(column)
         return index
-
-
-def _fold(name: str) -> str:
-    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def told_apart(columns: Sequence[Column], readings: list[str]) -> list[Column]:
