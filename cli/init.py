@@ -64,7 +64,6 @@ def init(
     ] = None,
 ) -> None:
     """Write a study from a survey file's labels, or from a preset."""
-    from doxa.studies.data.readers import open_source
     from doxa.studies.init.drafting import Choices, draft_study
     from doxa.studies.init.from_preset import preset_study
 
@@ -72,8 +71,7 @@ def init(
     output = output or Path(f"{(preset or '').lower() or stem or 'study'}.toml")
     choices = Choices(persona or (), ask or (), groups or (), weight, strata, cluster, id_ or ())
     if not preset:
-        choices = choices._replace(sheet=sheet, encoding=encoding)
-        draft = draft_study(open_source(data, sheet, encoding), output, choices)
+        draft = draft_study(data, output, choices, sheet, encoding)
     elif any(choices):
         raise InputError("A preset chooses its own columns. Write it first, and then edit it.")
     else:

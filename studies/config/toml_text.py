@@ -1,35 +1,25 @@
-"""Values as a study file spells them."""
+"""Lines of a study file, for `doxa init` to write and for messages to quote.
 
-import json
-import re
-from collections.abc import Iterable, Mapping
+tomlkit spells each key and value. Its tables are not used, since adding to one takes time in
+proportion to its length, and a column may have thousands of labels.
+"""
 
-from doxa.studies.data.code_counts import in_order
+from collections.abc import Mapping
+from typing import Any
 
-_EXACT_NUMBER = re.compile(r"(?=.{1,15}$)-?[0-9]+(\.[0-9]+)?")
-
-
-def string(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+import tomlkit
 
 
-def key(text: str) -> str:
-    return text if re.fullmatch(r"[A-Za-z0-9_-]+", text) else string(text)
-
-
-def strings(texts: Iterable[str]) -> str:
-    return f"[{', '.join(map(string, texts))}]"
-
-
-def codes(listed: Iterable[str]) -> str:
-    return (
-        f"[{', '.join(c if _EXACT_NUMBER.fullmatch(c) else string(c) for c in in_order(listed))}]"
-    )
-
-
-def numbers_by_code(numbers: Mapping[str, float]) -> str:
-    return f"{{ {', '.join(f'{key(code)} = {n:.15g}' for code, n in numbers.items())} }}"
+def line(key: str, value: Any, remark: str = "") -> str:
+    """Such as `values = { 1 = "Yes" }  # remark`."""
+    if isinstance(value, Mapping):
+        spelt = f"{{ {', '.join(line(*pair) for pair in value.items())} }}"
+    else:
+        spelt = tomlkit.item(value).as_string()
+    pair = f"{tomlkit.key(key).as_string()} = {spelt}"
+    return f"{pair}  {comment(remark)}" if remark else pair
 
 
 def comment(text: str) -> str:
+    """A comment has no escapes, so a line end or a control character becomes a space."""
     return "# " + "".join(letter if letter.isprintable() else " " for letter in text)

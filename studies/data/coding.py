@@ -1,5 +1,6 @@
 """A column's codes as a variable's labels or numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -7,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
+import tomlkit
 
 from doxa.errors import InputError
 from doxa.studies.config import toml_text
@@ -14,13 +16,16 @@ from doxa.studies.config.variables import Variable
 from doxa.studies.data.classes import into_bands
 from doxa.studies.data.code_counts import Tally, in_order
 from doxa.studies.data.missing_codes import is_explained, odd_labelled, odd_numbers, top_value
-from doxa.studies.data.non_answers import non_answers
 from doxa.studies.data.readers.codes import as_number, canonical_codes
+from doxa.studies.data.readers.non_answers import non_answers
 from doxa.text import fold_answer, some
 
 MAX_FOUND_OPTIONS = 60
 """The most distinct texts that make a class when no one has listed them."""
 MAX_REASONS = 12
+"""The most codes that the audit names as missing. The rest are counted together."""
+_EXACT_NUMBER = re.compile(r"(?=.{1,15}$)-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+"""A longer number would lose digits as a float, and so is written as text."""
 
 
 class Coded(NamedTuple):
@@ -28,6 +33,15 @@ class Coded(NamedTuple):
     """Labels or numbers, with null where missing."""
     options: tuple[str, ...] | None
     missing: dict[str, int]
+
+
+def missing_line(codes: Iterable[str]) -> str:
+    listed = [tomlkit.value(c) if _EXACT_NUMBER.fullmatch(c) else c for c in in_order(codes)]
+    return toml_text.line("missing", listed)
+
+
+def recode_line(numbers: Mapping[str, float]) -> str:
+    return toml_text.line("recode", {c: tomlkit.value(f"{n:.15g}") for c, n in numbers.items()})
 
 
 class Codebook:
@@ -174,19 +188,19 @@ class Codebook:
 
     def _refuse_suspects(self) -> None:
         if codes := self.likely_missing:
-            listed = toml_text.codes([*canonical_codes(self.variable.missing), *codes])
+            line = missing_line([*canonical_codes(self.variable.missing), *codes])
             keep = "give a range" if self.is_number else "list them under values"
             if self.is_number and self.worded_suspects:
                 keep = "recode them"
             raise InputError(
                 f"{self.subject} holds what look like missing codes: "
-                f"{self.tally.cite(codes)}. Add missing = {listed}. "
+                f"{self.tally.cite(codes)}. Add {line}. "
                 f"If they are answers, {keep}."
             )
         if self.top_codes:
             raise InputError(
                 f"{self.subject} holds {self.tally.cite(self.top_codes)}, which would be read as "
-                f"its code. Add recode = {toml_text.numbers_by_code(self.top_codes)}."
+                f"its code. Add {recode_line(self.top_codes)}."
             )
 
     def _listed(self, values: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
@@ -248,7 +262,7 @@ class Codebook:
         if stray:
             raise InputError(
                 f"{self.subject} holds {self.tally.cite(stray)}, for which the file has no label. "
-                f"Add missing = {toml_text.codes(stray)}, list the values, or give a range."
+                f"Add {missing_line(stray)}, list the values, or give a range."
             )
         values = self.found_values
         options = tuple(dict.fromkeys(values.values()))

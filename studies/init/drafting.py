@@ -6,17 +6,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import tomlkit
+
 from doxa.errors import InputError
-from doxa.studies.config import toml_text
+from doxa.studies.config.toml_text import comment, line
 from doxa.studies.config.variables import Measure
 from doxa.studies.data import placeholders
 from doxa.studies.data.code_counts import Tally, tallies
-from doxa.studies.data.readers import Column, Source
+from doxa.studies.data.coding import missing_line, recode_line
+from doxa.studies.data.readers import Column, Source, open_source
 from doxa.studies.init import picking
 from doxa.studies.init.entries import Entry, entry_for
 from doxa.text import some
 
 MAX_GROUP_OPTIONS = 8
+"""A class with more options makes subgroups too small to report unasked."""
+LINE_WIDTH = 100
 
 
 class Choices(NamedTuple):
@@ -29,8 +34,6 @@ class Choices(NamedTuple):
     strata: str | None = None
     cluster: str | None = None
     id: Sequence[str] = ()
-    sheet: str | None = None
-    encoding: str | None = None
 
 
 class Draft(NamedTuple):
@@ -39,34 +42,47 @@ class Draft(NamedTuple):
     """What the user should look at."""
 
 
-def draft_study(source: Source, output: Path, choices: Choices) -> Draft:
-    persona, ask, groups = _entries(source, choices)
-    entries = {entry.column.name: entry for entry in (*persona, *ask, *groups)}
+def draft_study(
+    data: Path, output: Path, choices: Choices, sheet: str | None, encoding: str | None
+) -> Draft:
+    source = open_source(data, sheet, encoding)
+    roles = _entries(source, choices)
+    entries = {entry.column.name: entry for role in roles for entry in role}
     names = _variable_names(list(entries))
-    lines = [f"name = {toml_text.string(output.stem)}", 'task = "predict"', "seed = 1", ""]
-    lines += ["[data]", *_data(source, output, choices), ""]
+    shown, asked, grouped = ([names[entry.column.name] for entry in role] for role in roles)
+    lines = [line("name", output.stem), line("task", "predict"), line("seed", 1), "", "[data]"]
+    lines += [line(*pair) for pair in file_keys(data, output, sheet, encoding).items()]
+    lines += [*_sampling(source, choices), ""]
     notes = []
     if not (choices.persona and choices.ask):
-        shown, asked = (", ".join(names[e.column.name] for e in each) for each in (persona, ask))
-        notes.append(f"It predicts {asked} from {shown}. Choose others with --persona and --ask.")
+        predicts = f"{', '.join(asked)} from {', '.join(shown)}"
+        notes.append(f"It predicts {predicts}. Choose others with --persona and --ask.")
     for column, entry in entries.items():
-        measure = _measure(names[column], entry, asked=entry in ask)
-        gaps = _gaps(measure, entry, shown=entry in persona)
+        measure = _measure(names[column], entry, asked=names[column] in asked)
+        gaps = _gaps(measure, entry, shown=measure.name in shown)
         lines += [*_variable(measure, entry, gaps), ""]
         notes += [f"{measure.name}: {remark}" for remark in entry.remarks]
         notes += [f"Fill in {gap}" for gap in gaps]
-    lines += [*_design(persona, ask, groups, names), "", models_section(images=False)]
+    lines += [
+        "[design]",
+        line("persona", shown, "what the model is told of each respondent"),
+        line("ask", asked, "what it is asked"),
+        line("groups", grouped, "subgroups to report"),
+        line("answer", "text", '"probabilities" tells more, where the model gives them'),
+        line("shortcuts", "compare", "also ask without any variable that gives the answer away"),
+        "",
+        models_section(images=False),
+    ]
     return Draft("\n".join(lines), notes)
 
 
-def data_lines(data: Path, output: Path, sheet: str | None, encoding: str | None) -> Iterator[str]:
+def file_keys(data: Path, output: Path, sheet: str | None, encoding: str | None) -> dict[str, str]:
     """The keys that open the file. A path near the study is relative, so that both can move."""
     absolute = data.parent.resolve() / data.name
     relative = os.path.relpath(absolute, output.parent.resolve())
     path = os.path.normpath(absolute) if relative.startswith("../..") else relative
-    for key, value in (("path", path), ("sheet", sheet), ("encoding", encoding)):
-        if value:
-            yield f"{key} = {toml_text.string(value)}"
+    keys = {"path": path, "sheet": sheet, "encoding": encoding}
+    return {key: value for key, value in keys.items() if value}
 
 
 def models_section(*, images: bool) -> str:
@@ -74,7 +90,7 @@ def models_section(*, images: bool) -> str:
     demo = '# To try the study out, gguf = "demo" names the small model of `doxa demo`.\n'
     return f"""\
 # Name one or more models: remove the "# " before the lines of one, and fill in the capitals.
-# A {"vision " * images}model on this computer, for which nothing leaves it:
+# A {"vision model" if images else "model"} on this computer, for which nothing leaves it:
 # [models.local]
 # gguf = "models/MODEL.gguf"  # or "hf:OWNER/REPO/FILE.gguf", to download it
 {projector if images else demo}
@@ -143,27 +159,27 @@ def _unchosen(name: str) -> Entry:
 
 
 def _variable_names(columns: Sequence[str]) -> dict[str, str]:
-    names: dict[str, str] = {}
+    names, taken = {}, set()
     for column in columns:
         name = re.sub(r"\W+", "_", column)[:40].strip("_") or "variable"
-        while name.casefold() in map(str.casefold, names.values()):
+        while name.casefold() in taken:
             name += "_2"
+        taken.add(name.casefold())
         names[column] = name
     return names
 
 
-def _data(source: Source, output: Path, choices: Choices) -> Iterator[str]:
-    yield from data_lines(source.path, output, choices.sheet, choices.encoding)
+def _sampling(source: Source, choices: Choices) -> Iterator[str]:
     if choices.id:
-        yield f"id = {toml_text.strings(_columns(source, choices.id))}"
+        yield line("id", _columns(source, choices.id))
     for key in ("weight", "strata", "cluster"):
         if name := getattr(choices, key):
-            yield f"{key} = {toml_text.string(source.column(name).name)}"
+            yield line(key, source.column(name).name)
     likely = [column.name for column in source.columns if picking.WEIGHT.search(column.name)]
     if likely and not choices.weight:
-        yield toml_text.comment(f"If the survey has weights, name their column: {some(likely)}?")
-        yield f'# weight = "{placeholders.COLUMN}"'
-    yield "sample = 200  # remove this line to ask about every respondent"
+        yield comment(f"If the survey has weights, name their column: {some(likely)}?")
+        yield comment(line("weight", placeholders.COLUMN))
+    yield line("sample", 200, "remove this line to ask about every respondent")
 
 
 def _measure(name: str, entry: Entry, *, asked: bool) -> Measure:
@@ -194,46 +210,29 @@ def _gaps(measure: Measure, entry: Entry, *, shown: bool) -> list[str]:
 
 
 def _variable(measure: Measure, entry: Entry, gaps: list[str]) -> Iterator[str]:
-    yield f"[variables.{toml_text.key(measure.name)}]"
-    yield from (toml_text.comment(remark[0].upper() + remark[1:]) for remark in entry.remarks)
-    yield from (toml_text.comment(f"FILL IN {gap}") for gap in gaps)
+    table = tomlkit.key(["variables", measure.name]).as_string()
+    yield f"[{table}]"
+    yield from (comment(remark[0].upper() + remark[1:]) for remark in entry.remarks)
+    yield from (comment(f"FILL IN {gap}") for gap in gaps)
     if measure.name != measure.column:
-        yield f"column = {toml_text.string(measure.column)}"
+        yield line("column", measure.column)
     if entry.missing:
-        yield f"missing = {toml_text.codes(entry.missing)}"
+        yield missing_line(entry.missing)
     if entry.recode:
-        yield f"recode = {toml_text.numbers_by_code(entry.recode)}"
+        yield recode_line(entry.recode)
     if entry.range:
-        yield f"range = {list(entry.range)}  # anything outside is missing"
+        yield line("range", entry.range, "anything outside is missing")
     if measure.question:
-        question = toml_text.string(measure.question)
-        yield f"question = {question}  # use the questionnaire's own words"
+        yield line("question", measure.question, "use the questionnaire's own words")
     if measure.says:
-        yield f"says = {toml_text.string(measure.says)}  # its sentence in a persona"
+        yield line("says", measure.says, "its sentence in a persona")
     if measure.ordered or (measure.question and len(entry.values or ()) > 2):
-        ordered = str(measure.ordered).lower()
-        yield f"ordered = {ordered}  # true for a scale, whose options are then never shuffled"
+        remark = "true for a scale, whose options are then never shuffled"
+        yield line("ordered", measure.ordered, remark)
     if entry.values:
-        yield from _values(measure.name, entry.values)
-
-
-def _values(name: str, values: dict[str, str]) -> Iterator[str]:
-    pairs = [f"{toml_text.key(code)} = {toml_text.string(label)}" for code, label in values.items()]
-    if len(line := f"values = {{ {', '.join(pairs)} }}") <= 100:
-        yield line
-    else:
-        yield from (f"[variables.{toml_text.key(name)}.values]", *pairs)
-
-
-def _design(
-    persona: list[Entry], ask: list[Entry], groups: list[Entry], names: dict[str, str]
-) -> Iterator[str]:
-    yield "[design]"
-    for key, entries, comment in (
-        ("persona", persona, "what the model is told of each respondent"),
-        ("ask", ask, "what it is asked"),
-        ("groups", groups, "subgroups to report"),
-    ):
-        yield f"{key} = {toml_text.strings(names[e.column.name] for e in entries)}  # {comment}"
-    yield 'answer = "text"  # "probabilities" tells more, where the model gives them'
-    yield 'shortcuts = "compare"  # also ask without any variable that gives the answer away'
+        inline = line("values", entry.values)
+        if len(inline) <= LINE_WIDTH:
+            yield inline
+        else:
+            yield f"[{table}.values]"
+            yield from (line(code, label) for code, label in entry.values.items())

@@ -1,19 +1,19 @@
 """A preset, fitted to the user's data."""
 
 import re
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from doxa.adapters import clip
 from doxa.adapters.types import RequestError
 from doxa.errors import InputError
-from doxa.studies.config import toml_text
 from doxa.studies.data.image_files import Locator
 from doxa.studies.data.readers import Source, open_source
 from doxa.studies.data.readers.folder import IMAGE_ENDINGS
-from doxa.studies.init.drafting import Draft, data_lines, models_section
+from doxa.studies.init.drafting import Draft, file_keys, models_section
 from doxa.studies.presets import PRESETS
 from doxa.text import some
 
@@ -24,32 +24,31 @@ def preset_study(
     """The preset as the study file `output`."""
     if name.lower() not in PRESETS:
         raise InputError(f'There is no preset "{name}". Choose from: {", ".join(PRESETS)}.')
-    text = PRESETS[name.lower()].read_text(encoding="utf-8")
-    document = tomllib.loads(text)
-    path = _data_file(data, document["data"]["path"])
-    lines = "\n".join(data_lines(path, output, sheet, encoding))
-    text = re.sub(r"(?m)^path = .*$", lambda _: lines, text, count=1)
-    text = re.sub(r"(?m)^name = .*$", lambda _: f"name = {toml_text.string(output.stem)}", text)
-    text += f"\n{models_section(images=document['task'] == 'images')}"
+    document: Any = tomlkit.parse(PRESETS[name.lower()].read_text(encoding="utf-8"))
+    keys, design = document["data"], document["design"]
+    path = _data_file(data, keys["path"])
     source = open_source(path, sheet, encoding)
+    document["name"] = output.stem
+    keys.update(file_keys(path, output, sheet, encoding))
     notes = []
-    usual = document["data"].get("image")
+    usual = keys.get("image")
     if usual and not source.matches(usual) and (own := _image_column(source)):
-        keys = f'(?m)^(image|id) = "{usual}"'
-        text = re.sub(keys, lambda key: f"{key[1]} = {toml_text.string(own)}", text)
+        keys.update({key: own for key in ("image", "id") if keys.get(key) == usual})
         notes.append(f'The images\' names are taken from the column "{own}".')
-    if "fallback" in document["design"] and not clip.is_installed():
-        text = re.sub(r"(?m)^(fallback = \S+).*$", r"# \1  # needs Doxa's clip extra", text)
+    if "fallback" in design and not clip.is_installed():
+        # The line stays as a comment, to be switched on again.
+        around = design["fallback"].trivia
+        around.indent, around.comment = "# ", "# needs Doxa's clip extra"
         notes.append("The paper's CLIP fallback is switched off, since it needs the clip extra.")
-    if image := tomllib.loads(text)["data"].get("image"):
-        notes += _absent_images(source, image)
+    if usual:
+        notes += _absent_images(source, keys["image"])
     # The study is written all the same, since people adapt a design to another survey.
-    if absent := _absent_columns(tomllib.loads(text), source):
+    if absent := _absent_columns(document.unwrap(), source):
         advice = (
             "Under [data], set `path` to the right file; or put its own columns in their place."
         )
         notes.append(f"{path.name} lacks the preset's columns {some(absent)}. {advice}")
-    return Draft(text, notes)
+    return Draft(f"{document.as_string()}\n{models_section(images=bool(usual))}", notes)
 
 
 def _data_file(data: Path, usual: str) -> Path:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from doxa.errors import InputError
 from doxa.studies.config.variables import Variable
 from doxa.studies.data.missing_codes import odd_numbers
-from doxa.studies.data.non_answers import is_non_answer, non_answers
+from doxa.studies.data.readers.non_answers import is_non_answer, non_answers
 from tests.data.files import load, write_columns
 
 AGES = list(range(18, 90))

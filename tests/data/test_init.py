@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doxa.adapters import clip
 from doxa.cli.init import init
 from doxa.cli.plan import plan
 from doxa.cli.variables import variables
@@ -74,8 +75,26 @@ def test_any_column_name_and_text_make_a_valid_study():
 
 @given(st.text())
 def test_text_survives_toml(text):
-    line = f"{toml_text.key(text)} = {toml_text.string(text)} {toml_text.comment(text)}"
-    assert tomllib.loads(line) == {text: text}
+    for value in (text, [text], {text: text}):
+        assert tomllib.loads(toml_text.line(text, value, text)) == {text: value}
+
+
+@pytest.mark.parametrize("has_clip", [True, False])
+def test_a_preset_keeps_its_comments_and_takes_any_column_name(monkeypatch, has_clip):
+    monkeypatch.setattr(clip, "is_installed", lambda: has_clip)
+    name = 'a "b" \\1 \x1b #'
+    path = write_columns(Path("s.csv"), **{name: ["20_0_0_1.jpg"], "other": [1]})
+    init(path, "utkface", encoding="utf-8", output=Path("my faces.toml"))
+    text = Path("my faces.toml").read_text("utf-8")
+    study = tomllib.loads(text)
+    assert study["name"] == "my faces"
+    assert [study["data"][key] for key in ("image", "id", "encoding")] == [name, name, "utf-8"]
+    assert ("fallback" in study["design"], '# fallback = "clip"' in text) == (
+        has_clip,
+        not has_clip,
+    )
+    assert "reask = 4  # five tries in all\n" in text
+    assert "# mmproj" in text
 
 
 def test_a_study_in_another_folder_finds_its_data():

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from statistics import median
 
-from doxa.studies.data.non_answers import is_non_answer
 from doxa.studies.data.readers.codes import is_blank
 from doxa.studies.data.readers.header import Row
+from doxa.studies.data.readers.non_answers import is_non_answer
 
 _MOST_NOTE_CELLS = 3
 """A note's own commas cut it into cells."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from doxa.studies.data.non_answers import is_non_answer
 from doxa.studies.data.readers.codes import is_blank
+from doxa.studies.data.readers.non_answers import is_non_answer
 from doxa.studies.data.readers.source import Column, rows_were, told_apart
 from doxa.text import count
 
