@@ -21,7 +21,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d( 00:00:00)?|\d\d?[/.]\d\d?[/.]\d{2,4}|\d\d?
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class CodeCounts:
     column: Column
     cells: pl.Series
     """Canonical codes."""
@@ -54,7 +54,7 @@ class Tally:
         rows = self.rows.filter(self.cells.is_in(list(codes)))
         return f"{some([self.describe(code) for code in in_order(codes)])} on {name_rows(rows)}"
 
-    def with_bands_restored(self) -> "Tally":
+    def with_bands_restored(self) -> "CodeCounts":
         """Undo a spreadsheet's reading of the band 3-9 as the ninth of March."""
         if not any(map(_BAND.fullmatch, self.counts)):
             return self
@@ -75,12 +75,12 @@ class Tally:
         return replace(self, cells=self.cells.replace(bands), restored=restored)
 
 
-def tallies(source: Source, columns: Sequence[Column]) -> dict[str, Tally]:
+def count_codes(source: Source, columns: Sequence[Column]) -> dict[str, CodeCounts]:
     """Over all of a file's rows, by column name."""
     cells = source.read([column.name for column in columns])
     rows = pl.int_range(1, cells.height + 1, eager=True)
     return {
-        c.name: Tally(c, canonical(cells[c.name]), rows, padded_codes(c, cells[c.name]))
+        c.name: CodeCounts(c, canonical(cells[c.name]), rows, padded_codes(c, cells[c.name]))
         for c in columns
     }
 

@@ -14,7 +14,7 @@ from doxa.errors import InputError
 from doxa.studies.config import toml_text
 from doxa.studies.config.variables import Variable
 from doxa.studies.data.classes import into_bands
-from doxa.studies.data.code_counts import Tally, in_order
+from doxa.studies.data.code_counts import CodeCounts, in_order
 from doxa.studies.data.missing_codes import is_explained, odd_labelled, odd_numbers, top_value
 from doxa.studies.data.readers.codes import as_number, canonical_codes
 from doxa.studies.data.readers.non_answers import non_answers
@@ -47,10 +47,10 @@ def recode_line(numbers: Mapping[str, float]) -> str:
 class Codebook:
     """What each code of a column means under a variable's keys."""
 
-    def __init__(self, variable: Variable, tally: Tally) -> None:
-        self.variable, self.tally = variable, tally
-        self.labels = tally.column.values
-        self.subject = f'column "{tally.column.name}"'
+    def __init__(self, variable: Variable, counted: CodeCounts) -> None:
+        self.variable, self.counted = variable, counted
+        self.labels = counted.column.values
+        self.subject = f'column "{counted.column.name}"'
 
     def apply(self) -> Coded:
         variable = self.variable
@@ -62,14 +62,18 @@ class Codebook:
             self._refuse_suspects()
             meanings, options = (self._numbers(), None) if self.is_number else self._found()
         if not meanings:
-            held = f"only {self.tally.cite(self.tally.counts)}" if self.tally.counts else "nothing"
+            held = (
+                f"only {self.counted.cite(self.counted.counts)}"
+                if self.counted.counts
+                else "nothing"
+            )
             raise InputError(f"no row has an answer: {self.subject} holds {held}.")
         kind = pl.Float64 if options is None else pl.String
-        cells = self.tally.cells.replace_strict(dict(meanings), default=None, return_dtype=kind)
+        cells = self.counted.cells.replace_strict(dict(meanings), default=None, return_dtype=kind)
         missing = self._missing(meanings)
         if variable.bands:
             numbers, options = cells, tuple(variable.bands)
-            cells = into_bands(numbers, variable.bands, self.tally.rows)
+            cells = into_bands(numbers, variable.bands, self.counted.rows)
             missing["in no band"] = numbers.count() - cells.count()
         return Coded(cells, options, {reason: rows for reason, rows in missing.items() if rows})
 
@@ -79,7 +83,7 @@ class Codebook:
         missing = self._select(dict.fromkeys(canonical_codes(self.variable.missing), ""))
         recode = self.variable.recode
         new = self._select(dict(zip(*map(canonical_codes, (recode, recode.values())), strict=True)))
-        return {code: new.get(code, code) for code in self.tally.counts if code not in missing}
+        return {code: new.get(code, code) for code in self.counted.counts if code not in missing}
 
     @cached_property
     def answers(self) -> dict[str, str]:
@@ -88,16 +92,16 @@ class Codebook:
         return {
             code: new
             for code, new in self.recoded.items()
-            if not self.tally.is_missing(new)
+            if not self.counted.is_missing(new)
             and ((number := as_number(new)) is None or low <= number <= high)
         }
 
     @cached_property
     def worded_non_answers(self) -> set[str]:
         """Codes, held or only labelled, whose words say that they are no answer."""
-        codes = (*self.tally.counts, *self.tally.column.levels)
+        codes = (*self.counted.counts, *self.counted.column.levels)
         words = {code: code for code in codes if as_number(code) is None} | dict(self.labels)
-        bare = [code for code in self.tally.counts if code not in words]
+        bare = [code for code in self.counted.counts if code not in words]
         found = non_answers(set(words.values()), among_numbers=len(bare) > len(words))
         return {code for code, word in words.items() if word in found}
 
@@ -118,7 +122,7 @@ class Codebook:
         """Labels on a few codes, such as a thermometer's ends, leave a column a number."""
         if self.variable.range or self.variable.bands or self.variable.quantiles:
             return True
-        if self.tally.padded:
+        if self.counted.padded:
             return False
         codes = {new for code, new in self.answers.items() if code not in self.worded_suspects}
         numbers = [code for code in codes if as_number(code) is not None]
@@ -139,7 +143,7 @@ class Codebook:
         }
         counts: Counter[float] = Counter()
         for code, number in numbers.items():
-            counts[number] += self.tally.counts[code]
+            counts[number] += self.counted.counts[code]
         odd = self._odd_numbers(counts)
         unexplained = {
             code
@@ -180,7 +184,7 @@ class Codebook:
         folded = {fold_answer(key): entry for key, entry in table.items()}
         worded = {key: entry for key, entry in folded.items() if as_number(key) is None}
         found = {}
-        for code in (*self.tally.counts, *self.labels) if table else ():
+        for code in (*self.counted.counts, *self.labels) if table else ():
             by_label = worded.get(fold_answer(self.labels.get(code, code)))
             if (entry := table.get(code, folded.get(fold_answer(code), by_label))) is not None:
                 found[code] = entry
@@ -194,12 +198,12 @@ class Codebook:
                 keep = "recode them"
             raise InputError(
                 f"{self.subject} holds what look like missing codes: "
-                f"{self.tally.cite(codes)}. Add {line}. "
+                f"{self.counted.cite(codes)}. Add {line}. "
                 f"If they are answers, {keep}."
             )
         if self.top_codes:
             raise InputError(
-                f"{self.subject} holds {self.tally.cite(self.top_codes)}, which would be read as "
+                f"{self.subject} holds {self.counted.cite(self.top_codes)}, which would be read as "
                 f"its code. Add {recode_line(self.top_codes)}."
             )
 
@@ -210,10 +214,10 @@ class Codebook:
         # An export with labels in place of codes holds the study's own words.
         words = {fold_answer(v): v for v in values.values() if as_number(v) is None}
         meanings = meanings or self._look_up(words)
-        if not meanings and self.tally.counts:
+        if not meanings and self.counted.counts:
             raise InputError(
                 f"values lists {some(list(table))}, but {self.subject} holds "
-                f"{self.tally.cite(self.tally.counts)}."
+                f"{self.counted.cite(self.counted.counts)}."
             )
         self._refuse_misspelt(table, [code for code in self.answers if code not in meanings])
         return meanings, tuple(dict.fromkeys(values.values()))
@@ -233,7 +237,7 @@ class Codebook:
                 for near in get_close_matches(fold_answer(key), words, n=1, cutoff=0.85):
                     raise InputError(
                         f'values lists "{key}", but {self.subject} holds '
-                        f"{self.tally.cite([words[near]])}. Correct it, or list that under "
+                        f"{self.counted.cite([words[near]])}. Correct it, or list that under "
                         "values or missing."
                     )
 
@@ -247,7 +251,7 @@ class Codebook:
         numbers = {code: as_number(new) for code, new in self.answers.items()}
         if texts := self.stray_texts:
             raise InputError(
-                f"{self.subject} is read as numbers, but holds {self.tally.cite(texts)}. "
+                f"{self.subject} is read as numbers, but holds {self.counted.cite(texts)}. "
                 "List such cells under missing or recode, or give values."
             )
         return {code: number for code, number in numbers.items() if number is not None}
@@ -261,12 +265,12 @@ class Codebook:
         ]
         if stray:
             raise InputError(
-                f"{self.subject} holds {self.tally.cite(stray)}, for which the file has no label. "
+                f"{self.subject} holds {self.counted.cite(stray)}, for which the file has no label. "
                 f"Add {missing_line(stray)}, list the values, or give a range."
             )
         values = self.found_values
         options = tuple(dict.fromkeys(values.values()))
-        is_closed = self.labels or self.tally.column.levels or self.tally.padded
+        is_closed = self.labels or self.counted.column.levels or self.counted.padded
         if not is_closed and len(options) > MAX_FOUND_OPTIONS:
             raise InputError(
                 f"{self.subject} holds {len(options):,} different texts, past the "
@@ -279,20 +283,20 @@ class Codebook:
         """Labels by code, in order. The commonest spelling of a word stands for the others."""
         spellings: dict[str, str] = {}
         values = {}
-        levels = self.tally.column.levels
+        levels = self.counted.column.levels
         unused = filter(self._is_unused_option, (*self.labels, *levels))
         for code in (*self.answers.values(), *unused):
-            label = self.labels.get(code) or self.tally.padded.get(code, code)
+            label = self.labels.get(code) or self.counted.padded.get(code, code)
             values[code] = spellings.setdefault(fold_answer(label), label)
         return {code: values[code] for code in (*levels, *in_order(values)) if code in values}
 
     def _is_unused_option(self, code: str) -> bool:
         """An option that no one chose was still on the questionnaire."""
         return not (
-            code in self.tally.counts
+            code in self.counted.counts
             or code in self._named
             or code.startswith("-")
-            or self.tally.is_missing(code)
+            or self.counted.is_missing(code)
             or code in self.worded_non_answers
         )
 
@@ -302,8 +306,8 @@ class Codebook:
         return self._select(dict.fromkeys(keys, ""))
 
     def _missing(self, meanings: Mapping[str, object]) -> dict[str, int]:
-        lost = [(code, rows) for code, rows in self.tally.counts.items() if code not in meanings]
-        reasons = {self.tally.describe(code): rows for code, rows in lost[:MAX_REASONS]}
+        lost = [(code, rows) for code, rows in self.counted.counts.items() if code not in meanings]
+        reasons = {self.counted.describe(code): rows for code, rows in lost[:MAX_REASONS]}
         reasons["other values"] = sum(rows for _, rows in lost[MAX_REASONS:])
-        reasons["empty"] = self.tally.cells.null_count()
+        reasons["empty"] = self.counted.cells.null_count()
         return reasons

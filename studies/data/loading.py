@@ -14,7 +14,7 @@ from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure, Variable
 from doxa.studies.data import sampling
 from doxa.studies.data.classes import into_quantiles
-from doxa.studies.data.code_counts import Tally, padded_codes
+from doxa.studies.data.code_counts import CodeCounts, padded_codes
 from doxa.studies.data.coding import Codebook
 from doxa.studies.data.image_files import Locator, NamePattern, check_images
 from doxa.studies.data.placeholders import COLUMN
@@ -42,10 +42,10 @@ def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None)
 
     `first_id` is the `data.id` of the study's first run, if it has been edited since.
     """
-    return _Loader(study, base, first_id).load()
+    return _SurveyLoader(study, base, first_id).load()
 
 
-class _Loader:
+class _SurveyLoader:
     """Holds the file's `cells` whole, and in `rows` what is made of those still kept."""
 
     def __init__(self, study: Study, base: Path, first_id: Sequence[str] | None) -> None:
@@ -152,10 +152,10 @@ class _Loader:
                 with blaming(key):
                     yield self.source.column(name).name
 
-    def _tally(self, name: str, hidden: pl.Expr | None = None) -> Tally:
+    def _counted(self, name: str, hidden: pl.Expr | None = None) -> CodeCounts:
         column = self.source.column(name)
         numbers = (self.rows if hidden is None else self.rows.filter(~hidden))[_NUMBER]
-        return Tally(column, self.cells[column.name].gather(numbers - 1), numbers)
+        return CodeCounts(column, self.cells[column.name].gather(numbers - 1), numbers)
 
     def _add(self, name: str, values: pl.Series | pl.Expr) -> None:
         self.rows = self.rows.with_columns(values.alias(name))
@@ -175,7 +175,7 @@ class _Loader:
             return condition.holds(self.cells, columns).gather(self.rows[_NUMBER] - 1)
 
     def _add_design(self) -> pl.DataFrame:
-        strata, clusters = (n and self._tally(n) for n in (self.data.strata, self.data.cluster))
+        strata, clusters = (n and self._counted(n) for n in (self.data.strata, self.data.cluster))
         self.rows = self.rows.hstack(
             sampling.design(self.rows.height, strata or None, clusters or None)
         )
@@ -185,7 +185,7 @@ class _Loader:
         for key in ("strata", "cluster"):
             if name := getattr(self.data, key):
                 with blaming(f"data.{key}"):
-                    sampling.require_filled(self._tally(name))
+                    sampling.require_filled(self._counted(name))
 
     def _add_ids(self) -> None:
         with blaming("data.id"):
@@ -194,13 +194,13 @@ class _Loader:
                 self._add(DRAWN_AS, self._ids(self.first_id))
 
     def _ids(self, columns: Sequence[str]) -> pl.Series | pl.Expr:
-        parts = [self._tally(name) for name in columns]
+        parts = [self._counted(name) for name in columns]
         return sampling.unit_ids(parts) if parts else pl.col(_NUMBER).cast(pl.String)
 
     def _add_weights(self) -> None:
         with blaming("data.weight"):
             name = self.data.weight
-            self._add(WEIGHT, sampling.weights(self._tally(name)) if name else pl.lit(1.0))
+            self._add(WEIGHT, sampling.weights(self._counted(name)) if name else pl.lit(1.0))
         self._keep("data.weight", pl.col(WEIGHT) > 0, "have a weight of 0")
 
     def _add_labelled(self) -> None:
@@ -216,19 +216,19 @@ class _Loader:
         return ~pl.col(LABELLED).fill_null(True) & (name in self._asked)
 
     def _add_variable(self, name: str, variable: Variable) -> None:
-        tally = self._tally(variable.column or name, self._is_hidden(name))
-        padded = padded_codes(tally.column, self.written[tally.column.name])
-        tally = replace(tally, padded=padded).with_bands_restored()
-        coded = Codebook(variable, tally).apply()
-        place = quoted(tally.column.name)
-        if tally.restored:
+        counted = self._counted(variable.column or name, self._is_hidden(name))
+        padded = padded_codes(counted.column, self.written[counted.column.name])
+        counted = replace(counted, padded=padded).with_bands_restored()
+        coded = Codebook(variable, counted).apply()
+        place = quoted(counted.column.name)
+        if counted.restored:
             self.readings.append(
                 f"In {place}, bands that a spreadsheet had turned into dates were restored, in "
-                f"{count(tally.restored, 'cell')}."
+                f"{count(counted.restored, 'cell')}."
             )
         if padded and coded.options and not (variable.values or variable.bands):
             self.readings.append(f"{place} has codes with leading zeros, so it was kept as text.")
-        column = pl.DataFrame({_NUMBER: tally.rows, name: coded.cells})
+        column = pl.DataFrame({_NUMBER: counted.rows, name: coded.cells})
         self.rows = self.rows.join(column, on=_NUMBER, how="left", maintain_order="left")
         self.options[name], self.missing[name] = coded.options, coded.missing
 

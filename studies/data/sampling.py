@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import polars as pl
 
 from doxa.errors import InputError
-from doxa.studies.data.code_counts import Tally
+from doxa.studies.data.code_counts import CodeCounts
 from doxa.studies.data.readers.codes import as_number
 from doxa.studies.data.survey import CLUSTER, STRATUM, name_rows
 from doxa.text import some
 
 
-def unit_ids(parts: Sequence[Tally]) -> pl.Series:
+def unit_ids(parts: Sequence[CodeCounts]) -> pl.Series:
     """Several columns are joined by "-"."""
     for part in parts:
         require_filled(part)
@@ -27,27 +27,29 @@ def unit_ids(parts: Sequence[Tally]) -> pl.Series:
     return ids
 
 
-def weights(tally: Tally) -> pl.Series:
-    require_filled(tally, ' To leave such rows out, add where = "{} > 0".')
-    numbers = {code: as_number(code) for code in tally.counts}
+def weights(counted: CodeCounts) -> pl.Series:
+    require_filled(counted, ' To leave such rows out, add where = "{} > 0".')
+    numbers = {code: as_number(code) for code in counted.counts}
     if bad := [code for code, number in numbers.items() if number is None or number < 0]:
         raise InputError(
-            f'column "{tally.column.name}" holds {tally.cite(bad)}. Weights must be 0 or more.'
+            f'column "{counted.column.name}" holds {counted.cite(bad)}. Weights must be 0 or more.'
         )
-    return tally.cells.cast(pl.Float64)
+    return counted.cells.cast(pl.Float64)
 
 
-def require_filled(tally: Tally, advice: str = "") -> None:
-    missing = [code for code in tally.counts if tally.is_missing(code)]
-    if len(rows := tally.rows.filter(tally.cells.is_in(missing).fill_null(True))):
-        name = tally.column.name
-        held = f" (it holds {some([tally.describe(code) for code in missing])})" if missing else ""
+def require_filled(counted: CodeCounts, advice: str = "") -> None:
+    missing = [code for code in counted.counts if counted.is_missing(code)]
+    if len(rows := counted.rows.filter(counted.cells.is_in(missing).fill_null(True))):
+        name = counted.column.name
+        held = (
+            f" (it holds {some([counted.describe(code) for code in missing])})" if missing else ""
+        )
         raise InputError(
             f'column "{name}" is missing on {name_rows(rows)}{held}.{advice.format(name)}'
         )
 
 
-def design(height: int, strata: Tally | None, clusters: Tally | None) -> pl.DataFrame:
+def design(height: int, strata: CodeCounts | None, clusters: CodeCounts | None) -> pl.DataFrame:
     """STRATUM and CLUSTER for each row of the whole file, null where the file gives none."""
     frame = pl.DataFrame(
         {
@@ -71,6 +73,6 @@ def count_clusters(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _known(tally: Tally) -> pl.Series:
-    missing = [code for code in tally.counts if tally.is_missing(code)]
-    return tally.cells.set(tally.cells.is_in(missing).fill_null(False), None).str.to_lowercase()
+def _known(counted: CodeCounts) -> pl.Series:
+    missing = [code for code in counted.counts if counted.is_missing(code)]
+    return counted.cells.set(counted.cells.is_in(missing).fill_null(False), None).str.to_lowercase()

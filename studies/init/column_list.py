@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from doxa.studies.config.variables import Variable
-from doxa.studies.data.code_counts import Tally, in_order, tallies
+from doxa.studies.data.code_counts import CodeCounts, count_codes, in_order
 from doxa.studies.data.coding import Codebook
 from doxa.studies.data.readers import Column, Source
 from doxa.studies.data.readers.codes import as_number
@@ -29,25 +29,25 @@ def find_columns(source: Source, words: Sequence[str]) -> list[Column]:
 
 
 def summaries(source: Source, columns: Sequence[Column]) -> Iterator[tuple[str, str | None, str]]:
-    for tally in tallies(source, columns).values():
-        yield tally.column.name, tally.column.label, "; ".join(_parts(tally))
+    for counted in count_codes(source, columns).values():
+        yield counted.column.name, counted.column.label, "; ".join(_parts(counted))
 
 
-def _parts(tally: Tally) -> Iterator[str]:
+def _parts(counted: CodeCounts) -> Iterator[str]:
     def listed(codes: Sequence[str]) -> str:
-        return some([f"{tally.describe(c)} ({tally.counts[c]:,})" for c in codes], MAX_LISTED)
+        return some([f"{counted.describe(c)} ({counted.counts[c]:,})" for c in codes], MAX_LISTED)
 
-    book = Codebook(Variable(), tally)
+    book = Codebook(Variable(), counted)
     answers = in_order(book.answers.keys() - set(book.likely_missing))
     numbers = [number for code in answers if (number := as_number(code)) is not None]
-    if levels := tally.column.levels:
+    if levels := counted.column.levels:
         answers.sort(key={level: place for place, level in enumerate(levels)}.__getitem__)
-    rows = sum(tally.counts[code] for code in answers)
+    rows = sum(counted.counts[code] for code in answers)
     if book.is_number and len(numbers) == len(answers) > MAX_LISTED:
         yield f"numbers from {numbers[0]:.8g} to {numbers[-1]:.8g} ({rows:,})"
     elif answers:
         yield listed(answers)
     if book.likely_missing:
         yield f"likely missing: {listed(book.likely_missing)}"
-    if missing := len(tally.cells) - sum(tally.counts[code] for code in book.answers):
+    if missing := len(counted.cells) - sum(counted.counts[code] for code in book.answers):
         yield f"missing ({missing:,})"

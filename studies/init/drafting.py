@@ -12,11 +12,11 @@ from doxa.errors import InputError
 from doxa.studies.config.toml_text import comment, line
 from doxa.studies.config.variables import Measure
 from doxa.studies.data import placeholders
-from doxa.studies.data.code_counts import Tally, tallies
+from doxa.studies.data.code_counts import CodeCounts, count_codes
 from doxa.studies.data.coding import missing_line, recode_line
 from doxa.studies.data.readers import Column, Source, open_source
 from doxa.studies.init import picking
-from doxa.studies.init.entries import Entry, entry_for
+from doxa.studies.init.entries import DraftVariable, entry_for
 from doxa.text import some
 
 MAX_GROUP_OPTIONS = 8
@@ -101,7 +101,9 @@ def models_section(*, images: bool) -> str:
 """
 
 
-def _entries(source: Source, choices: Choices) -> tuple[list[Entry], list[Entry], list[Entry]]:
+def _entries(
+    source: Source, choices: Choices
+) -> tuple[list[DraftVariable], list[DraftVariable], list[DraftVariable]]:
     """The persona, the questions and the subgroups."""
     persona, ask, groups = (
         _columns(source, listed) for listed in (choices.persona, choices.ask, choices.groups)
@@ -110,15 +112,15 @@ def _entries(source: Source, choices: Choices) -> tuple[list[Entry], list[Entry]
     taken = {source.column(name).name for name in (*persona, *ask, *named) if name}
     spare = [] if persona and ask else picking.candidates(source, taken)
     chosen = [source.column(name) for name in (*persona, *ask, *groups)]
-    read = tallies(source, chosen) if chosen else {}
-    entries = {name: entry_for(tally) for name, tally in read.items()}
+    read = count_codes(source, chosen) if chosen else {}
+    entries = {name: entry_for(counted) for name, counted in read.items()}
     classes, numbers = [], []
-    for tally in filter(picking.may_pick, _readable(source, spare)):
-        entry = entries.setdefault(tally.column.name, entry_for(tally))
+    for counted in filter(picking.may_pick, _readable(source, spare)):
+        entry = entries.setdefault(counted.column.name, entry_for(counted))
         if entry.range:
-            numbers.append(tally)
+            numbers.append(counted)
         elif len(entry.values or ()) > 1:
-            classes.append(tally)
+            classes.append(counted)
     shown, asked = picking.choose(classes, numbers, persona=not persona, ask=not ask)
     described = [entries[name] for name in persona or shown] or [_unchosen("background")]
     small = [entry for entry in described if 1 < len(entry.values or ()) <= MAX_GROUP_OPTIONS]
@@ -142,10 +144,10 @@ def _columns(source: Source, options: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _readable(source: Source, columns: Sequence[Column]) -> list[Tally]:
+def _readable(source: Source, columns: Sequence[Column]) -> list[CodeCounts]:
     """A column that the user never named must not stop the study."""
     try:
-        return list(tallies(source, columns).values()) if columns else []
+        return list(count_codes(source, columns).values()) if columns else []
     except InputError:
         if len(columns) == 1:
             source.read([columns[0].name], as_written=True)  # raises if the fault is the file's
@@ -154,8 +156,8 @@ def _readable(source: Source, columns: Sequence[Column]) -> list[Tally]:
         return _readable(source, columns[:half]) + _readable(source, columns[half:])
 
 
-def _unchosen(name: str) -> Entry:
-    return Entry(Column(name), is_unchosen=True)
+def _unchosen(name: str) -> DraftVariable:
+    return DraftVariable(Column(name), is_unchosen=True)
 
 
 def _variable_names(columns: Sequence[str]) -> dict[str, str]:
@@ -182,7 +184,7 @@ def _sampling(source: Source, choices: Choices) -> Iterator[str]:
     yield line("sample", 200, "remove this line to ask about every respondent")
 
 
-def _measure(name: str, entry: Entry, *, asked: bool) -> Measure:
+def _measure(name: str, entry: DraftVariable, *, asked: bool) -> Measure:
     """The variable as the study will have it."""
     column = entry.column
     label = column.label or column.name
@@ -200,7 +202,7 @@ def _measure(name: str, entry: Entry, *, asked: bool) -> Measure:
     )
 
 
-def _gaps(measure: Measure, entry: Entry, *, shown: bool) -> list[str]:
+def _gaps(measure: Measure, entry: DraftVariable, *, shown: bool) -> list[str]:
     if entry.is_unchosen:
         return [f"variables.{measure.name}.column: no column is an evident choice. Name one."]
     if entry.fault:
@@ -209,7 +211,7 @@ def _gaps(measure: Measure, entry: Entry, *, shown: bool) -> list[str]:
     return [*placeholders.question_gaps(measure), *persona]
 
 
-def _variable(measure: Measure, entry: Entry, gaps: list[str]) -> Iterator[str]:
+def _variable(measure: Measure, entry: DraftVariable, gaps: list[str]) -> Iterator[str]:
     table = tomlkit.key(["variables", measure.name]).as_string()
     yield f"[{table}]"
     yield from (comment(remark[0].upper() + remark[1:]) for remark in entry.remarks)

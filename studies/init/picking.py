@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from doxa.studies.data.code_counts import Tally
+from doxa.studies.data.code_counts import CodeCounts
 from doxa.studies.data.column_names import names_quantity, words
 from doxa.studies.data.readers import Column, Source
 from doxa.studies.data.readers.header import is_figures
@@ -45,37 +45,37 @@ def candidates(source: Source, taken: Collection[str]) -> list[Column]:
     return list({column.name: column for column in found}.values())
 
 
-def may_pick(tally: Tally) -> bool:
+def may_pick(counted: CodeCounts) -> bool:
     """Only where people share answers, or for a quantity such as age."""
-    if is_named_private(tally.column) or is_private(tally):
+    if is_named_private(counted.column) or is_private(counted):
         return False
-    if _is_quantity(tally.column):
+    if _is_quantity(counted.column):
         return True
-    has_dates = any(is_figures(code) and re.search(r"\d{4}", code) for code in tally.counts)
-    return not is_mostly_unique(tally) and (bool(tally.column.values) or not has_dates)
+    has_dates = any(is_figures(code) and re.search(r"\d{4}", code) for code in counted.counts)
+    return not is_mostly_unique(counted) and (bool(counted.column.values) or not has_dates)
 
 
 def choose(
-    classes: Sequence[Tally], numbers: Sequence[Tally], *, persona: bool, ask: bool
+    classes: Sequence[CodeCounts], numbers: Sequence[CodeCounts], *, persona: bool, ask: bool
 ) -> tuple[list[str], list[str]]:
     """The names of a persona and of a question, for those of the two that are wanted."""
 
-    def is_background(tally: Tally) -> bool:
-        return any(_is_called(tally.column, names) for names in _BACKGROUND)
+    def is_background(counted: CodeCounts) -> bool:
+        return any(_is_called(counted.column, names) for names in _BACKGROUND)
 
-    def merit(tally: Tally) -> tuple[bool, ...]:
+    def merit(counted: CodeCounts) -> tuple[bool, ...]:
         """Most people answered it, and the file has the words of its options and its question."""
-        column = tally.column
-        is_worded = bool(column.values) or not all(map(is_figures, tally.counts))
-        is_answered = 2 * tally.cells.null_count() < len(tally.cells)
+        column = counted.column
+        is_worded = bool(column.values) or not all(map(is_figures, counted.counts))
+        is_answered = 2 * counted.cells.null_count() < len(counted.cells)
         return is_answered, is_worded, "?" in (column.label or column.name)
 
-    numbers = [tally for tally in numbers if _is_quantity(tally.column)]
-    questions = [tally for tally in classes if not is_background(tally)] or list(classes[-1:])
+    numbers = [counted for counted in numbers if _is_quantity(counted.column)]
+    questions = [counted for counted in classes if not is_background(counted)] or list(classes[-1:])
     questions = questions or list(numbers[-1:])
     asked = [max(questions, key=merit)] if ask and questions else []
     shown = [t for t in (*numbers, *classes) if is_background(t) and t not in asked]
-    shown = shown or [tally for tally in (*classes, *numbers) if tally not in asked][:3]
+    shown = shown or [counted for counted in (*classes, *numbers) if counted not in asked][:3]
     return [t.column.name for t in shown if persona], [t.column.name for t in asked]
 
 

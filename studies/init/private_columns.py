@@ -2,7 +2,7 @@
 
 import re
 
-from doxa.studies.data.code_counts import Tally
+from doxa.studies.data.code_counts import CodeCounts
 from doxa.studies.data.column_names import words
 from doxa.studies.data.readers import Column
 from doxa.studies.data.readers.codes import as_number
@@ -36,9 +36,9 @@ def identifies(text: str) -> bool:
     return _WRITTEN.search(text[:200]) is not None
 
 
-def is_private(tally: Tally) -> bool:
-    column = tally.column
-    codes = [code for code in tally.counts if not tally.is_missing(code)]
+def is_private(counted: CodeCounts) -> bool:
+    column = counted.column
+    codes = [code for code in counted.counts if not counted.is_missing(code)]
     if any(identifies(column.values.get(code, code)) for code in codes):
         return True
     if not is_named_private(column):
@@ -48,12 +48,12 @@ def is_private(tally: Tally) -> bool:
     is_coded = all(n is not None and n.is_integer() and abs(n) < 100 for n in numbers)
     is_party = re.search(r"\b(party|pid)\b", words(column.name))
     is_closed = bool(column.values or is_party) or (is_coded and len(codes) <= _MOST_CODES)
-    return not is_closed or is_mostly_unique(tally)
+    return not is_closed or is_mostly_unique(counted)
 
 
-def is_mostly_unique(tally: Tally) -> bool:
+def is_mostly_unique(counted: CodeCounts) -> bool:
     """As names, ids and free text are, whatever the column is called."""
-    counts = [rows for code, rows in tally.counts.items() if not tally.is_missing(code)]
+    counts = [rows for code, rows in counted.counts.items() if not counted.is_missing(code)]
     return 2 * counts.count(1) > sum(counts)
 
 

@@ -17,7 +17,7 @@ def read_choice(reply: Reply, menu: Menu, order: Sequence[str]) -> Answer:
         return menu.bare_answers[option]
     found = stated(reply, question, partial(menu.mentions, order=order))
     if found is None:
-        return Answer(question.name, question.tongue.why_unread(reply))
+        return Answer(question.name, question.language.why_unread(reply))
     return Answer(question.name, "ok", found.value, read_by=found.rule)
 
 

@@ -7,7 +7,7 @@ costs an unread reply, not a wrong one. What may still deny a statement is at th
 import re
 from functools import lru_cache
 
-from doxa.studies.replies.folding import BOX, MARK
+from doxa.studies.replies.plain_text import BOX, MARK
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from doxa.studies.replies.folding import plain
+from doxa.studies.replies.plain_text import plain
 
 _WORD = re.compile(r"[^\W_]+\+*")
 _FILLERS = {"the", "people"}

@@ -6,7 +6,7 @@ from itertools import count, islice, product
 from string import ascii_uppercase
 
 from doxa.studies.config.schema import Labels
-from doxa.studies.replies.folding import plain
+from doxa.studies.replies.plain_text import plain
 
 _OWN_NUMBER = re.compile(r"[-+]?[0-9]+(?=\Z|[.:)] | [-=] \D| \()")
 """As in "3", "3. Moderate" and "7 - Very close"."""

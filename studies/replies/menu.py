@@ -7,10 +7,10 @@ from functools import cached_property
 
 from doxa.studies.replies import english
 from doxa.studies.replies.answer import Answer
-from doxa.studies.replies.folding import LETTER, MARK, plain
-from doxa.studies.replies.marked import Form, Mention
+from doxa.studies.replies.mentions import Form, Mention
 from doxa.studies.replies.names import Names, words_of
 from doxa.studies.replies.number import amounts, list_numbers
+from doxa.studies.replies.plain_text import LETTER, MARK, plain
 from doxa.studies.replies.quantities import Quantity, quantities
 from doxa.studies.replies.question import Question
 
@@ -144,7 +144,7 @@ class Menu:
         if not self._bands:
             return
         wanted = {match.start() for match, _ in amounts(text, self.question)}
-        for match, quantity in quantities(text, self.question.tongue.decimal_mark):
+        for match, quantity in quantities(text, self.question.language.decimal_mark):
             # A band as it is listed is a name, whatever its unit.
             is_band = quantity.low < quantity.high and quantity[:2] in self._band_ends
             if is_band or match.start() in wanted:
@@ -174,7 +174,7 @@ class Menu:
         bands, units = {}, set()
         for option in self._options:
             label = plain(option)
-            found = list(quantities(label, self.question.tongue.decimal_mark))
+            found = list(quantities(label, self.question.language.decimal_mark))
             if len(found) == 1 and not found[0][1].may_be:
                 match, bands[option] = found[0]
                 rest = words_of(f"{label[: match.start()]} {label[match.end() :]}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from doxa.studies.replies.folding import plain, spelt, whole_words
+from doxa.studies.replies.plain_text import plain, spelt, whole_words
 
 _GAP = r"[ /,.:()-]"
 _ARTICLE = re.compile(r"(?:an?|the) (?=\w)", re.IGNORECASE)

@@ -6,7 +6,7 @@ from functools import partial
 
 from doxa.adapters.types import Reply
 from doxa.studies.replies.answer import Answer
-from doxa.studies.replies.marked import Mention
+from doxa.studies.replies.mentions import Mention
 from doxa.studies.replies.quantities import Quantity, number_in, quantities
 from doxa.studies.replies.question import Question
 from doxa.studies.replies.statements import stated
@@ -28,14 +28,14 @@ def read_number(reply: Reply, question: Question) -> Answer:
     elif found := stated(reply, question, partial(_mentions, question=question)):
         value, rule = found
     if value is None:
-        return Answer(question.name, question.tongue.why_unread(reply))
+        return Answer(question.name, question.language.why_unread(reply))
     return Answer(question.name, "ok", value=value, read_by=rule)
 
 
 def amounts(text: str, question: Question) -> Iterator[tuple[re.Match[str], Quantity]]:
     """The quantities of the kind that was asked for: not a speaker's age, or a list's numbers."""
     numbering = list_numbers(text)
-    for match, quantity in quantities(text, question.tongue.decimal_mark):
+    for match, quantity in quantities(text, question.language.decimal_mark):
         start, end = match.span()
         # With no words to the question, nothing says that a lone "35 years" is beside the point.
         is_all = not question.measure.question and not start and len(text) - end < 2

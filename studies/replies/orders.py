@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import orjson
 
-from doxa.studies.replies import letters
+from doxa.studies.replies.marks import letters
 
 _MARKED_LINE = re.compile(r"^[ \t(]*([A-Z]{1,2}|[0-9]{1,3})[.):] +(.+)", re.MULTILINE)
 # Not \w, since Chinese and Japanese put no space before a letter.

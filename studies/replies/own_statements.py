@@ -3,17 +3,17 @@
 import re
 from typing import Any
 
-from doxa.studies.replies.folding import MARK
-from doxa.studies.replies.marked import NO_WORDS, PAUSE, Marked
+from doxa.studies.replies.mentions import NO_WORDS, PAUSE, MarkedReply
+from doxa.studies.replies.plain_text import MARK
 
 _WORDS_IN_A_LIST = 2
 """Room for "und die" between two options, and not for a statement of the second's own."""
 
 
-def own_statements(reply: Marked[Any]) -> list[int]:
+def own_statements(reply: MarkedReply[Any]) -> list[int]:
     """The places of the answers in the first of the statements that the reply makes."""
     passed_over: set[object] = set()
-    for statement in reply.tongue.statements:
+    for statement in reply.language.statements:
         places = _fitting(reply, statement.whole) + _self_stating(reply, statement.words)
         if places := [place for place in places if _affirmed(reply, place)]:
             for place in places:
@@ -27,7 +27,7 @@ def own_statements(reply: Marked[Any]) -> list[int]:
     return []
 
 
-def _fitting(reply: Marked[Any], statement: re.Pattern[str]) -> list[int]:
+def _fitting(reply: MarkedReply[Any], statement: re.Pattern[str]) -> list[int]:
     places = []
     for match in statement.finditer(reply.text):
         place = match.start("answer")
@@ -39,7 +39,7 @@ def _fitting(reply: Marked[Any], statement: re.Pattern[str]) -> list[int]:
     return places
 
 
-def _self_stating(reply: Marked[Any], words: re.Pattern[str]) -> list[int]:
+def _self_stating(reply: MarkedReply[Any], words: re.Pattern[str]) -> list[int]:
     """A name such as "nicht gewählt" is a whole statement, unless it is said of another option."""
     return [
         place
@@ -49,19 +49,19 @@ def _self_stating(reply: Marked[Any], words: re.Pattern[str]) -> list[int]:
     ]
 
 
-def _affirmed(reply: Marked[Any], place: int) -> bool:
+def _affirmed(reply: MarkedReply[Any], place: int) -> bool:
     """A negation denies all of its sentence, up to a conjunction after the answer."""
     start, end = reply.sentence(place)
-    conjunction = reply.tongue.conjunction.search(reply.text, place, end)
+    conjunction = reply.language.conjunction.search(reply.text, place, end)
     scope_end = conjunction.start() if conjunction else end
     return not (
-        reply.tongue.own_negation.search(reply.text, start, scope_end)
+        reply.language.own_negation.search(reply.text, start, scope_end)
         or reply.text.startswith("?", end)
         or reply.is_rejected(place)
     )
 
 
-def _has_rival(reply: Marked[Any], place: int) -> bool:
+def _has_rival(reply: MarkedReply[Any], place: int) -> bool:
     """Whether another option shares its clause, or is listed with it."""
     start, end = _clause(reply, place)
     for other in reply.places(*reply.sentence(place)):
@@ -72,9 +72,9 @@ def _has_rival(reply: Marked[Any], place: int) -> bool:
     return False
 
 
-def _clause(reply: Marked[Any], place: int) -> tuple[int, int]:
+def _clause(reply: MarkedReply[Any], place: int) -> tuple[int, int]:
     start, end = reply.sentence(place)
-    for boundary in (PAUSE, reply.tongue.conjunction):
+    for boundary in (PAUSE, reply.language.conjunction):
         for earlier in boundary.finditer(reply.text, start, place):
             start = earlier.end()
         if following := boundary.search(reply.text, place, end):

@@ -12,7 +12,7 @@ from doxa.studies.config.variables import Measure
 from doxa.studies.replies import english
 from doxa.studies.replies.answer import Status
 from doxa.studies.replies.english import compiled
-from doxa.studies.replies.folding import any_phrase, plain
+from doxa.studies.replies.plain_text import any_phrase, plain
 from doxa.studies.replies.quantities import Unit
 
 _AGE_TITLE = re.compile(r"\b(?:age|alter|edad|âge|età|idade|leeftijd)\b")
@@ -43,7 +43,7 @@ class Statement(NamedTuple):
     """Any of its fixed words."""
 
 
-class Tongue:
+class LanguageRules:
     """The words of a `[language]` table as patterns. English ones always count too."""
 
     def __init__(self, language: Language) -> None:
@@ -72,14 +72,14 @@ class Tongue:
         return Statement(compiled(whole), compiled(words))
 
 
-tongue_of = lru_cache(maxsize=16)(Tongue)
+rules_for = lru_cache(maxsize=16)(LanguageRules)
 
 
 class Question:
     def __init__(self, measure: Measure, language: Language = ENGLISH) -> None:
         self.measure = measure
         self.name = measure.name
-        self.tongue = tongue_of(language)
+        self.language = rules_for(language)
         self._asked = plain(measure.question or "").lower()
         self._titles = [plain(title).lower() for title in (measure.name, measure.label)]
         wording = " ".join([self._asked, *self._titles])

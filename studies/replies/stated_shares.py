@@ -7,8 +7,8 @@ from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.english import compiled
-from doxa.studies.replies.folding import MARK, plain
 from doxa.studies.replies.menu import Menu
+from doxa.studies.replies.plain_text import MARK, plain
 
 TOLERANCE = 0.05
 """How far from the whole the shares may add up. Rounding explains that much, and no more."""
@@ -66,7 +66,7 @@ def read_shares(reply: Reply, menu: Menu, order: Sequence[str]) -> Answer:
         or min(shares) < 0
         or all(round(abs(total / whole - 1), 9) > TOLERANCE for whole in wholes)
     ):
-        return Answer(question.name, question.tongue.why_unread(reply))
+        return Answer(question.name, question.language.why_unread(reply))
     largest = order[shares.index(max(shares))]
     probabilities = [share / total for share in shares]
     return Answer(question.name, "ok", largest, probabilities=probabilities, read_by="shares")
@@ -83,7 +83,7 @@ def _entries(text: str, menu: Menu, order: Sequence[str]) -> Iterator[Entry]:
         if _RANGE_START.search(before):
             continue
         option = _named(before, _BEFORE_SHARE, menu, order) if _ROW_ENDS.match(after) else None
-        if option is None and not menu.question.tongue.negation.search(before):
+        if option is None and not menu.question.language.negation.search(before):
             option = _named(after, _AFTER_SHARE, menu, order)
         if option is not None:
             yield option, share

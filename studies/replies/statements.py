@@ -13,9 +13,17 @@ from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
 from doxa.studies.replies import english
 from doxa.studies.replies.english import compiled
-from doxa.studies.replies.folding import MARK, json_object, plain
-from doxa.studies.replies.marked import NO_WORDS, PAUSE, REACH, SENTENCE_END, Marked, Mention, T
+from doxa.studies.replies.mentions import (
+    NO_WORDS,
+    PAUSE,
+    REACH,
+    SENTENCE_END,
+    MarkedReply,
+    Mention,
+    T,
+)
 from doxa.studies.replies.own_statements import own_statements
+from doxa.studies.replies.plain_text import MARK, json_object, plain
 from doxa.studies.replies.question import Question
 
 _ANSWER_KEYS = ("answer", "choice", "option", "letter", "label", "value", "rating", "response")
@@ -69,7 +77,7 @@ def _whole_clauses(text: str) -> str:
     return text[: max((end.end() for end in _SAFE_CUT.finditer(text)), default=0)]
 
 
-class _Statements(Marked[T]):
+class _Statements(MarkedReply[T]):
     def most_explicit(self) -> Found:
         if not self.mentions:
             return {}
@@ -212,13 +220,13 @@ class _Statements(Marked[T]):
         rest, end = ending.end(), self.sentence(place)[1]
         if form == "pair" or NO_WORDS.fullmatch(text, rest, end):
             return True
-        declines = self.tongue.refusal.match(text, rest + 1)  # "No, I cannot answer that."
+        declines = self.language.refusal.match(text, rest + 1)  # "No, I cannot answer that."
         if declines or english.RESUMES.search(text, after, end):
             return False
         return bool(
             form == "response"
             or english.CONTINUES.match(text, rest)
-            or self.tongue.conjunction.match(text, rest + 1)
+            or self.language.conjunction.match(text, rest + 1)
             or (form != "name" and ("," not in ending["pause"] or english.SPEAKS.match(text, rest)))
         )
 
@@ -235,7 +243,7 @@ class _Statements(Marked[T]):
         reason = _REASON.search(text, place, end)
         claim_end = reason.start() if reason else end
         if (
-            self.tongue.negation.search(f"{governing} {text[begin:place]}")
+            self.language.negation.search(f"{governing} {text[begin:place]}")
             or (text.startswith("?", end) and not reason)
             or english.HEARSAY.search(before)
             or english.SUPPOSITION.search(before + text[begin:claim_end])

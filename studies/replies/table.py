@@ -10,11 +10,11 @@ from doxa.studies.config.language import ENGLISH, Language
 from doxa.studies.config.variables import Measure
 from doxa.studies.replies import english
 from doxa.studies.replies.answer import Answer
-from doxa.studies.replies.folding import plain
 from doxa.studies.replies.item_names import ItemNames
 from doxa.studies.replies.number import read_number
+from doxa.studies.replies.plain_text import plain
 from doxa.studies.replies.quantities import Quantity, number_in, quantities
-from doxa.studies.replies.question import Question, tongue_of
+from doxa.studies.replies.question import Question, rules_for
 
 _LONGEST_LINE = 2000
 """Longer lines are split into rows too, but are not remembered."""
@@ -39,7 +39,7 @@ class TableReader:
     def __init__(self, items: Sequence[Measure], language: Language = ENGLISH) -> None:
         self._items = items
         self._questions = [Question(item, language) for item in items]
-        self._tongue = tongue_of(language)
+        self._language = rules_for(language)
         self._names = ItemNames([(item.label, item.name) for item in items])
         # The same few lines make up nearly all tables.
         self._remembered_rows = lru_cache(maxsize=1 << 16)(self._rows)
@@ -58,7 +58,7 @@ class TableReader:
             elif index in ratings:
                 answers.append(Answer(name, "off_target"))
             else:
-                missing = missing or self._tongue.why_unread(reply)
+                missing = missing or self._language.why_unread(reply)
                 answers.append(Answer(name, missing))
         return answers
 
@@ -98,7 +98,7 @@ class TableReader:
         """The one quantity that the text begins with. A remark may follow, if it lets it stand."""
         if "," not in separator:
             text = _DECIMAL_COMMA.sub(r"\1.\2", text)
-        for match, quantity in quantities(text, self._tongue.decimal_mark):
+        for match, quantity in quantities(text, self._language.decimal_mark):
             start, end = match.span()
             is_rating = (
                 self._questions[index].asks_for(quantity.unit)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from doxa.studies.data.readers.codes import is_blank
-from doxa.studies.data.readers.header import Row
+from doxa.studies.data.readers.header import SheetRow
 from doxa.studies.data.readers.non_answers import is_non_answer
 
 _MOST_NOTE_CELLS = 3
@@ -21,14 +21,14 @@ _WORD = re.compile(r"[^\W\d]{2}")
 class Respondents:
     """What a sheet's first respondents look like. `first` is the place of its first column."""
 
-    def __init__(self, rows: Sequence[Row], first: int) -> None:
+    def __init__(self, rows: Sequence[SheetRow], first: int) -> None:
         self.rows, self.first = rows, first
         leads = [row.cells[first] for row in rows]
         self.has_prose = any(re.search(r"[^\W\d] +[^\W\d]", lead) for lead in leads)
         numbers = [int(lead) for lead in leads if re.fullmatch("[0-9]{1,18}", lead)]
         self.is_numbered = len(numbers) == len(leads) >= 3 and numbers == sorted(set(numbers))
 
-    def is_closed_by(self, row: Row) -> bool:
+    def is_closed_by(self, row: SheetRow) -> bool:
         lead, *rest = [cell for cell in row.cells if cell] or [""]
         if not lead or is_blank(lead) or is_non_answer(lead) or _DATE.match(lead):
             return False

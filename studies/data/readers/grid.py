@@ -10,7 +10,7 @@ import polars as pl
 
 from doxa.errors import InputError
 from doxa.studies.data.readers.footer import Respondents
-from doxa.studies.data.readers.header import Row, find_header
+from doxa.studies.data.readers.header import SheetRow, find_header
 from doxa.studies.data.readers.numerals import Numerals
 from doxa.studies.data.readers.source import MAX_ROWS, Source, check_limit, rows_were
 from doxa.text import count
@@ -27,7 +27,7 @@ class Lines(NamedTuple):
     line_of: Callable[[int], int]
 
 
-class Sheet(NamedTuple):
+class RawSheet(NamedTuple):
     cells: pl.LazyFrame
     """Text, in columns named by their places from "0"."""
     lines: Lines | None = None
@@ -35,14 +35,14 @@ class Sheet(NamedTuple):
     """For a workbook, whether each cell holds a number and not text."""
 
 
-def open_grid(path: Path, sheet: Sheet, readings: list[str]) -> Source:
+def open_grid(path: Path, sheet: RawSheet, readings: list[str]) -> Source:
     grid = _Grid(path, sheet, readings)
     columns = list(grid.header.columns.values())
     return Source(path, columns, grid.load, readings, grid.load_as_written)
 
 
 class _Grid:
-    def __init__(self, path: Path, sheet: Sheet, readings: list[str]) -> None:
+    def __init__(self, path: Path, sheet: RawSheet, readings: list[str]) -> None:
         self.path, self.sheet, self.readings = path, sheet, readings
         self.width = len(sheet.cells.collect_schema())
         self.head = self._head()
@@ -85,7 +85,7 @@ class _Grid:
         stored = self.sheet.stored_as_numbers()[:, self.places[cells.name]].gather(rows)
         return cells.set(pointed & stored, None)
 
-    def _head(self) -> list[Row]:
+    def _head(self) -> list[SheetRow]:
         """Empty rows are seldom many, so this reads further only if it must."""
         for most in (2 * HEAD_ROWS, 100 * HEAD_ROWS):
             top = self.sheet.cells.head(most).collect()
@@ -195,8 +195,8 @@ class _Grid:
                 )
 
 
-def _row(number: int, written: Sequence[str | None]) -> Row:
-    return Row(number, [cell.strip() if cell else "" for cell in written], written)
+def _row(number: int, written: Sequence[str | None]) -> SheetRow:
+    return SheetRow(number, [cell.strip() if cell else "" for cell in written], written)
 
 
 def _stripped(place: int) -> pl.Expr:

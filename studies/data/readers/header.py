@@ -19,7 +19,7 @@ _WHOLE_QUESTION = {"Response", "Open-Ended Response"}
 """What SurveyMonkey writes under a question that has one column."""
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     number: int
     """Its place in the sheet, from 0."""
     cells: Sequence[str]
@@ -37,13 +37,13 @@ class Row(NamedTuple):
 
 
 class Header(NamedTuple):
-    rows: Sequence[Row]
+    rows: Sequence[SheetRow]
     columns: dict[int, Column]
     """By their places in a row."""
     readings: list[str]
 
 
-def find_header(head: Sequence[Row]) -> Header:
+def find_header(head: Sequence[SheetRow]) -> Header:
     """`head` is the first rows that hold anything."""
     top = _first_full(head)
     # Either row of two may be as sparse as a title, since they fill each other's gaps.
@@ -70,7 +70,7 @@ def is_figures(cell: str) -> bool:
     return _FIGURES.fullmatch(cell) is not None
 
 
-def _first_full(head: Sequence[Row]) -> int:
+def _first_full(head: Sequence[SheetRow]) -> int:
     """The first row that is nearly as full as the fullest ones, as a title is not."""
     # R and pandas leave the first name out, over their row names.
     counts = [len(row.filled | {0}) for row in head]
@@ -78,7 +78,7 @@ def _first_full(head: Sequence[Row]) -> int:
     return next(place for place, cells in enumerate(counts) if cells >= 0.75 * full)
 
 
-def _below_notes(head: Sequence[Row], top: int) -> int:
+def _below_notes(head: Sequence[SheetRow], top: int) -> int:
     """Notes can be as wide as the table. They show by a row of better names under them."""
     for place in range(top, min(top + _MOST_NOTE_ROWS, len(head) - 2)):
         row, following, below = head[place], head[place + 1], head[place + 2 :]
@@ -94,7 +94,7 @@ def _below_notes(head: Sequence[Row], top: int) -> int:
     return top
 
 
-def _states_details(row: Row) -> bool:
+def _states_details(row: SheetRow) -> bool:
     """Such as "Wave:", "3". A question may end in a colon too, but no value follows it."""
     cells = [cell for cell in row.cells if cell]
     keys = [cell.endswith(":") for cell in cells]
@@ -103,12 +103,12 @@ def _states_details(row: Row) -> bool:
     return any(key.endswith(":") and is_figures(value) for key, value in pairwise(cells))
 
 
-def _is_plainly_notes(row: Row, following: Row) -> bool:
+def _is_plainly_notes(row: SheetRow, following: SheetRow) -> bool:
     """For a table whose columns are too short or too varied to tell names from answers."""
     return _states_details(row) and not is_figures(_lead(following))
 
 
-def _falls_short(row: Row, following: Row, below: Sequence[Row]) -> bool:
+def _falls_short(row: SheetRow, following: SheetRow, below: Sequence[SheetRow]) -> bool:
     """Whether a row makes a worse header than the one that follows it."""
     cells = [cell for cell in row.cells if cell]
     is_prose = all(" " in cell and "?" not in cell for cell in cells)
@@ -121,13 +121,13 @@ def _falls_short(row: Row, following: Row, below: Sequence[Row]) -> bool:
     )
 
 
-def _unnamed(row: Row, below: Sequence[Row]) -> set[int]:
+def _unnamed(row: SheetRow, below: Sequence[SheetRow]) -> set[int]:
     """The columns, but for the first, that this row leaves empty and most of those below fill."""
     gaps = set(range(1, len(row.cells))) - row.filled
     return {gap for gap in gaps if 2 * sum(bool(each.cells[gap]) for each in below) > len(below)}
 
 
-def _stands_out(row: Row, below: Sequence[Row], fewest: float) -> bool:
+def _stands_out(row: SheetRow, below: Sequence[SheetRow], fewest: float) -> bool:
     """Whether a row is unlike any respondent's, in at least so many columns and like one in none.
 
     It has words over each column of figures, and over a column of a few answers none of them.
@@ -156,16 +156,16 @@ def _is_withheld(cell: str) -> bool:
     return is_blank(cell) or is_non_answer(cell)
 
 
-def _has_import_ids(rows: Sequence[Row]) -> list[int]:
+def _has_import_ids(rows: Sequence[SheetRow]) -> list[int]:
     """Qualtrics ends its header with a row of these."""
     return [place for place, row in enumerate(rows) if re.match(r"\{.?.ImportId", _lead(row))]
 
 
-def _lead(row: Row) -> str:
+def _lead(row: SheetRow) -> str:
     return row.cells[min(row.filled)]
 
 
-def _under_names(names: Row, below: Sequence[Row]) -> tuple[dict[int, str], int, str]:
+def _under_names(names: SheetRow, below: Sequence[SheetRow]) -> tuple[dict[int, str], int, str]:
     """The columns' labels, the header's number of rows, and what those hold."""
     imports = _has_import_ids(below[:2])
     if imports == [0]:
@@ -180,7 +180,7 @@ def _under_names(names: Row, below: Sequence[Row]) -> tuple[dict[int, str], int,
     return {}, 1, "one row"
 
 
-def _is_wording(names: Row, row: Row, below: Sequence[Row]) -> bool:
+def _is_wording(names: SheetRow, row: SheetRow, below: Sequence[SheetRow]) -> bool:
     plain = [[cell.replace(" ", "").lower() for cell in each.cells] for each in (names, row)]
     # Qualtrics writes "Start Date" under "StartDate".
     echoes = sum(bool(name) and name == cell for name, cell in zip(*plain, strict=True))
@@ -190,7 +190,7 @@ def _is_wording(names: Row, row: Row, below: Sequence[Row]) -> bool:
     return len(below) >= _FEWEST_TO_JUDGE and _stands_out(row, below, 1.5 if has_questions else 2)
 
 
-def _is_two_rows(rows: Sequence[Row]) -> bool:
+def _is_two_rows(rows: Sequence[SheetRow]) -> bool:
     """Whether the first row holds questions and the second their items, as SurveyMonkey's do."""
     if len(rows) < 2 or rows[1].number != rows[0].number + 1 or _has_import_ids(rows[1:3]):
         return False
@@ -211,7 +211,7 @@ def _is_two_rows(rows: Sequence[Row]) -> bool:
     return lacks_id and bool(items) and bool(below) and not is_note
 
 
-def _by_question(upper: Row, lower: Row) -> dict[int, Column]:
+def _by_question(upper: SheetRow, lower: SheetRow) -> dict[int, Column]:
     columns, question = {}, ""
     for place in sorted(upper.filled | lower.filled):
         question = " ".join(upper.cells[place].split()) or question
@@ -224,7 +224,7 @@ def _by_question(upper: Row, lower: Row) -> dict[int, Column]:
 
 
 def _with_unnamed(
-    columns: dict[int, Column], below: Sequence[Row], readings: list[str]
+    columns: dict[int, Column], below: Sequence[SheetRow], readings: list[str]
 ) -> dict[int, Column]:
     """One stray cell past the last name is a fault of its row, and makes no column."""
     used = set().union(*(row.filled for row in below)) - columns.keys()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from doxa.studies.replies import english
-from doxa.studies.replies.folding import MARK
+from doxa.studies.replies.plain_text import MARK
 from doxa.studies.replies.question import Question
 
 T = TypeVar("T")
@@ -32,9 +32,9 @@ class Mention(NamedTuple, Generic[T]):
     form: Form
 
 
-class Marked(Generic[T]):
+class MarkedReply(Generic[T]):
     def __init__(self, text: str, mentions: Iterable[Mention[T]], question: Question) -> None:
-        self.question, self.tongue, self._plain = question, question.tongue, text
+        self.question, self.language, self._plain = question, question.language, text
         self.mentions: dict[int, Mention[T]] = {}
         pieces: list[str] = []
         length = position = 0
@@ -71,7 +71,7 @@ class Marked(Generic[T]):
 
     def is_rejected(self, place: int) -> bool:
         """Whether it is at once taken back, as in "Trump. Never!", but not in "No, never"."""
-        if self.tongue.negation.search(self.words(place)):
+        if self.language.negation.search(self.words(place)):
             return False
         if english.REJECTION.match(self.text, place + 1):
             return True
@@ -79,5 +79,5 @@ class Marked(Generic[T]):
         if is_name and english.SECOND_THOUGHTS.match(self.text, place + 1):
             return True
         pause = NO_WORDS.match(self.text, place + 1, place + 9)
-        denial = pause and self.tongue.own_negation.match(self.text, pause.end())
+        denial = pause and self.language.own_negation.match(self.text, pause.end())
         return bool(denial and self.sentence(denial.end())[1] - denial.end() < _SHORT_DENIAL)
