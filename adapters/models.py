@@ -72,7 +72,8 @@ class HostedModel(SampledModel):
     }  # fmt: skip
 
     api: str
-    """The wire format: `openai` (for compatible servers too), `azure`, `anthropic` or `gemini`."""
+    """The provider: `openai` (for compatible servers too), `azure`, `anthropic`, `gemini`, or one
+    from another package."""
     model: str
     """The model's name at the service. On Azure, the deployment's."""
     base_url: str | None = None
@@ -146,10 +147,7 @@ class HostedModel(SampledModel):
 
     @model_validator(mode="after")
     def _check_api(self) -> Self:
-        if self.api == "azure" and not self.base_url:
-            raise ValueError('Azure needs a base_url, such as "https://NAME.openai.azure.com"')
-        if self.batch and self.api not in ("openai", "anthropic"):
-            raise ValueError('batch = true works only with api = "openai" or "anthropic"')
+        plugins.find(plugins.PROVIDERS, self.api).check(self)
         return self
 
 

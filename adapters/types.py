@@ -86,6 +86,11 @@ class Reply(NamedTuple):
     cost: float | None = None
 
 
+def guess_tokens(length: int) -> float:
+    """About how many tokens a text of so many bytes takes. No budget rests on it."""
+    return length / 4
+
+
 class CallError(DoxaError):
     """A request got no reply. The message is one line and never holds a key."""
 

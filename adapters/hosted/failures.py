@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from doxa.adapters.hosted.error_bodies import LONGEST_MESSAGE, Complaint
+from doxa.adapters.hosted.bodies import LONGEST_MESSAGE, Complaint
 from doxa.adapters.hosted.limit_headers import wait_hint
 from doxa.adapters.types import CallError, PassingError, RequestError, SetupError
 
@@ -34,7 +34,7 @@ class Lost(PassingError):
 
 
 class TimedOut(Lost):
-    pass
+    """No whole reply came within the model's `timeout`."""
 
 
 class Garbled(Lost):
@@ -43,6 +43,14 @@ class Garbled(Lost):
 
 class Unreadable(Garbled):
     """It is the model's reply, and so it was billed, but no answer can be read from it."""
+
+
+class Oversized(RequestError):
+    """The reply was given up part-way, so it may have been billed."""
+
+
+class QueueFull(PassingError):
+    """The account may not have so much queued in batches at once."""
 
 
 class Rejected(RequestError):
@@ -132,6 +140,14 @@ def embedded_failure(error: Any, headers: Mapping[str, str], prompt: str = "") -
     complaint = Complaint.read(body, prompt)
     implied = (status for codes, status in _STATUSES.items() if complaint.has_code(codes))
     return failure(next(implied, 500), headers, body, prompt)
+
+
+def cleaned(error: CallError) -> CallError:
+    """The error as one short line, without a key that the service has half hidden."""
+    text = re.sub(r"[\w-]{0,40}\*{3,}[\w-]*", "[key]", str(error)[:2000])
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    error.args = (text if len(text) <= 500 else f"{text[:380]} ... {text[-115:]}",)
+    return error.with_traceback(None)
 
 
 def _passing(status: int, complaint: Complaint, said: str, wait: float | None) -> CallError:

@@ -11,8 +11,8 @@ import aiohttp
 import httpx
 from httpx_aiohttp import AiohttpTransport
 
-from doxa.adapters.hosted.failures import Lost, TimedOut, Unreachable, failure
-from doxa.adapters.types import CallError, RequestError, SetupError
+from doxa.adapters.hosted.failures import Lost, Oversized, TimedOut, Unreachable, failure
+from doxa.adapters.types import CallError, SetupError
 
 REPLY_BYTES = 8 * 2**20
 
@@ -129,10 +129,6 @@ async def _whole(response: httpx.Response) -> Response:
         for name, value in response.headers.raw
     }
     return Response(response.status_code, headers, bytes(body))
-
-
-class Oversized(RequestError):
-    """The reply was given up part-way, so it may have been billed."""
 
 
 def _check_size(size: int) -> None:

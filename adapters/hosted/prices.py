@@ -2,15 +2,16 @@
 
 import time
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from doxa.adapters.hosted.provider import Size, Usage, Wire, wire_for
+from doxa.adapters.hosted.provider import Provider, Size, Usage, provider_for
 from doxa.adapters.models import HostedModel, Price
 from doxa.adapters.types import Request
 
 MILLION = 1_000_000
 BATCH_SHARE = 0.5
 CACHE_WRITE_FACTOR = 1.25
+"""What the vendors that charge for writing to their cache add to the price of input."""
 
 
 class Rates(NamedTuple):
@@ -25,12 +26,12 @@ class Rates(NamedTuple):
 class Tariff:
     """One model's prices: the study's own, or else the vendor's list."""
 
-    def __init__(self, wire: Wire) -> None:
-        settings = wire.settings
+    def __init__(self, provider: Provider) -> None:
+        settings = provider.settings
         self._share = BATCH_SHARE if settings.batch else 1
         self._own = settings.price and _own_rates(settings.price)
         tier = str(settings.extra.get("service_tier", ""))
-        self._listing = (wire.url(""), wire.PRICE_LIST, settings.model, tier)
+        self._listing = (provider.url(""), provider.PRICE_LIST, settings.model, tier)
 
     def rates(self, input_tokens: int) -> Rates | None:
         """Before any batch discount. List prices vary with a prompt's length and with the hour."""
@@ -59,15 +60,15 @@ class Tariff:
 
 def price(settings: HostedModel) -> Price | None:
     """What the model charges for short prompts, after any batch discount."""
-    if (rates := Tariff(wire_for(settings)).rates(0)) is None:
+    if (rates := Tariff(provider_for(settings)).rates(0)) is None:
         return None
     share = BATCH_SHARE if settings.batch else 1
     return Price(input=rates.input * share, output=rates.output * share)
 
 
-def usages(wire: Wire, request: Request) -> tuple[Usage, Usage]:
+def usages(provider: Provider, request: Request) -> tuple[Usage, Usage]:
     """What a request uses if its reply is short and has no reasoning, and if it fills its cap."""
-    size = wire.size(request)
+    size = provider.size(request)
     read = size.input + 4 * len(request.messages)
     # The room for an answer is generous, and a terse reply uses a small part of it.
     short = min(size.cap, 2 if request.options else max(2, request.answer_tokens // 16))
@@ -81,7 +82,7 @@ def _own_rates(price: Price) -> Rates:
 
 @lru_cache(maxsize=1024)
 def _list_rates(
-    url: str, vendor: str, model: str, tier: str, tokens: int, _quarter_hour: float
+    url: str, vendor: str | None, model: str, tier: str, tokens: int, _quarter_hour: float
 ) -> Rates | None:
     """genai-prices is too slow to ask for each reply, so its rates are measured and kept."""
     import genai_prices
@@ -89,16 +90,12 @@ def _list_rates(
     def dollars(by_url: bool, **counts: int) -> float:
         usage = genai_prices.Usage(input_tokens=tokens, **counts)
         context = {"service_tier": tier} if tier else None
-        if by_url:
-            found = genai_prices.calc_price(
-                usage, model, provider_api_url=url, price_context=context
-            )
-        else:
-            found = genai_prices.calc_price(usage, model, provider_id=vendor, price_context=context)
+        seller: dict[str, Any] = {"provider_api_url": url} if by_url else {"provider_id": vendor}
+        found = genai_prices.calc_price(usage, model, price_context=context, **seller)
         return float(found.total_price)
 
     # An unknown host that serves a vendor's model is taken for a gateway to that vendor.
-    for by_url in (True, False):
+    for by_url in (True, False) if vendor else (True,):
         try:
             plain = dollars(by_url)
         except LookupError:

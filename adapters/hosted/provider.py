@@ -1,29 +1,27 @@
-"""What every hosted API has in common. A provider is a module that names its subclass `WIRE`."""
+"""What a hosted API must say about itself. Doxa's own name their subclass `PROVIDER`."""
 
 import base64
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
 import orjson
 
 from doxa import plugins
+from doxa.adapters.hosted.batches import BatchApi
+from doxa.adapters.hosted.bodies import Json
 from doxa.adapters.hosted.failures import NoLogprobs
 from doxa.adapters.hosted.option_tokens import option_probabilities, token_owners
 from doxa.adapters.models import HostedModel
-from doxa.adapters.types import CONTINUE, CallError, Finish, Image, Message, Request
-
-if TYPE_CHECKING:
-    from doxa.adapters.hosted.batches import Batches
-    from doxa.adapters.hosted.service import Service
-
-Json: TypeAlias = dict[str, Any]
+from doxa.adapters.types import CONTINUE, CallError, Finish, Image, Message, Request, guess_tokens
 
 REASONING_ROOM = 2048
 DEEP_REASONING_ROOM = 16_384
+"""Output tokens for hidden reasoning, where the study sets no `max_tokens`."""
 TYPICAL_IMAGE_TOKENS = 800
 
 
@@ -53,32 +51,48 @@ class Content(NamedTuple):
     """The likeliest first tokens, with their log-probabilities."""
 
 
-class Wire(ABC):
-    """Writes one model's requests and reads its replies. It does no I/O."""
+class Provider(ABC):
+    """Writes one model's requests and reads its replies. It does no I/O.
+
+    Connections, retries, limits, prices and the care of keys are shared, and know a provider only
+    by what it states here.
+    """
 
     HOME: ClassVar[str] = ""
-    """The vendor's own address."""
-    KEY_VARIABLES: ClassVar[Mapping[str, str]]
+    """The vendor's own address. With none, a study must give a `base_url`."""
+    KEY_VARIABLES: ClassVar[Mapping[str, str]] = {}
     """The usual variable for each vendor's hosts, which are given as a pattern."""
-    PRICE_LIST: ClassVar[str]
+    PRICE_LIST: ClassVar[str | None] = None
     """The vendor's name in genai-prices."""
     LIMIT_HEADERS: ClassVar[Mapping[str, str]] = {}
     """The header that announces each limit a minute: `requests`, `tokens` or `output`."""
+    BATCH_API: ClassVar[type[BatchApi] | None] = None
 
     most_image_tokens = 5000
     top_tokens = 20
-    """How many first tokens to ask for."""
+    """How many first tokens to ask for. 0 if the service gives no log-probabilities."""
 
     def __init__(self, settings: HostedModel) -> None:
         self.settings = settings
         self.address = urlsplit(settings.base_url or self.HOME)
-        self._gave_enough = False
-
-    def usual_key_variable(self) -> str | None:
+        self.usual_key_variable = None
         for hosts, variable in self.KEY_VARIABLES.items():
             if self.address.scheme == "https" and re.fullmatch(hosts, self.address.hostname or ""):
-                return variable
-        return None
+                self.usual_key_variable = variable
+                break
+        self.key_variable = settings.key_env or self.usual_key_variable
+        """The environment variable that holds the key, or None if no key is to be sent."""
+        self.caps_reasoning = self.usual_key_variable is not None
+        """The vendors count reasoning towards the cap. Other servers may bill it on top."""
+        self._gave_enough = False
+
+    @classmethod
+    def check(cls, settings: HostedModel) -> None:
+        """Raises `ValueError` for settings that cannot work, as the study is read."""
+        if not (settings.base_url or cls.HOME):
+            raise ValueError(f'api = "{settings.api}" needs a base_url')
+        if settings.batch and cls.BATCH_API is None:
+            raise ValueError(f'batch = true does not work with api = "{settings.api}"')
 
     def url(self, path: str) -> str:
         return self.address._replace(path=self.root() + path).geturl()
@@ -90,9 +104,6 @@ class Wire(ABC):
     def path(self, request: Request) -> str: ...
 
     @abstractmethod
-    def headers(self, key: str | None) -> dict[str, str]: ...
-
-    @abstractmethod
     def fields(self, request: Request) -> Json:
         """The body, before the study's `extra`."""
 
@@ -102,16 +113,17 @@ class Wire(ABC):
     @abstractmethod
     def usage(self, data: Json) -> Usage | None: ...
 
-    @abstractmethod
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
     def counted(self, size: Size, usage: Usage) -> int:
-        """What the vendor counts against its limit on tokens."""
+        """What the service counts against its limit on tokens."""
+        # Where its rule is unknown, a cap that the study chose may count in full.
+        return usage.input + (size.cap if self.settings.max_tokens else usage.output)
 
     def adapt(self, error: CallError) -> CallError:
         """The error to report: a passing one, if it taught how to write the request."""
         return error
-
-    def batches(self, service: "Service") -> "Batches | None":
-        return None
 
     def may_reason(self, request: Request) -> bool:
         return self.settings.reasoning not in ("none", "disabled")
@@ -120,12 +132,7 @@ class Wire(ABC):
         return self.settings.reasoning not in (None, "none", "disabled", "minimal", "0")
 
     def may_pass_cap(self, request: Request) -> bool:
-        """The vendors count reasoning towards the cap. Other servers may bill it on top."""
-        return self._is_third_party and not request.options and self.may_reason(request)
-
-    @cached_property
-    def _is_third_party(self) -> bool:
-        return self.usual_key_variable() in (None, "OPENROUTER_API_KEY")
+        return not (self.caps_reasoning or request.options) and self.may_reason(request)
 
     def cap(self, request: Request) -> int:
         """The most output tokens. Reasoning draws on them, and many models cannot do without it."""
@@ -143,7 +150,7 @@ class Wire(ABC):
         return REASONING_ROOM if self.may_reason(request) else 0
 
     def size(self, request: Request) -> Size:
-        # A token is about four bytes and never less than one. The rest allows for chat templates.
+        # Budgets rest on the most: a token for each byte, and room for chat templates.
         text, most, images = len((request.lead_in or "").encode()), 100, 0
         for message in request.messages:
             text += len(message.content.encode())
@@ -153,7 +160,7 @@ class Wire(ABC):
             text += len(orjson.dumps(request.schema))
             most += 500
         return Size(
-            (text + 3) // 4 + images * TYPICAL_IMAGE_TOKENS,
+            math.ceil(guess_tokens(text)) + images * TYPICAL_IMAGE_TOKENS,
             text + most + images * self.most_image_tokens,
             self.cap(request),
         )
@@ -184,9 +191,12 @@ class Wire(ABC):
             )
 
 
-def wire_for(settings: HostedModel) -> Wire:
-    kind: type[Wire] = plugins.find(plugins.PROVIDERS, settings.api)
+def provider_for(settings: HostedModel) -> Provider:
+    kind: type[Provider] = plugins.find(plugins.PROVIDERS, settings.api)
     return kind(settings)
+
+
+wire_for = provider_for
 
 
 def chat_messages(request: Request) -> Sequence[Message]:
@@ -197,9 +207,9 @@ def chat_messages(request: Request) -> Sequence[Message]:
     return [m._replace(role="user", content=f"{lead_in}\n\n{m.content}") for m in request.messages]
 
 
-def shared_tokens(request: Request) -> int:
+def shared_tokens(request: Request) -> float:
     """Roughly how long a prefix the request shares with many others."""
-    return sum(len(m.content) for m in request.messages[: request.shared_messages]) // 4
+    return guess_tokens(sum(len(m.content) for m in request.messages[: request.shared_messages]))
 
 
 @lru_cache(maxsize=32)

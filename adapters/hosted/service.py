@@ -2,38 +2,26 @@
 
 import asyncio
 import math
-import re
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import httpx
 
-from doxa.adapters.hosted.api_keys import key_variable
-from doxa.adapters.hosted.bodies import parsed
-from doxa.adapters.hosted.failures import (
-    Garbled,
-    Lost,
-    Unavailable,
-    Unreadable,
-    embedded_failure,
-    failure,
-)
-from doxa.adapters.hosted.http import Oversized, Pool, Response
+from doxa.adapters.hosted import failures
+from doxa.adapters.hosted.bodies import MALFORMED, Json, parsed
+from doxa.adapters.hosted.failures import Garbled, Lost, Oversized, Unavailable, Unreadable
+from doxa.adapters.hosted.http import Pool, Response
 from doxa.adapters.hosted.limit_headers import number
 from doxa.adapters.hosted.prices import Tariff
-from doxa.adapters.hosted.provider import Content, Json, Usage, Wire
+from doxa.adapters.hosted.provider import Content, Provider, Usage
 from doxa.adapters.markers import stop_at
 from doxa.adapters.types import CallError, Reply, Request, SetupError
 
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
-"""What reading JSON of the wrong shape raises."""
 SLOWEST_UPLOAD = 100_000
 """Bytes a second that a batch's file is given, beyond the timeout."""
 SECRET_FROM = 8
 """A shorter key is a placeholder such as "none", and blanking it would damage replies."""
-
-_CUSTOM_ID = re.compile(rb'"custom_id": ?"([\w-]+)"')
 
 
 class Result(NamedTuple):
@@ -52,21 +40,22 @@ class Result(NamedTuple):
 
 
 class Service:
-    def __init__(self, wire: Wire, key: str | None, pool: Pool) -> None:
-        self.wire = wire
-        self.tariff = Tariff(wire)
+    def __init__(self, provider: Provider, key: str | None, pool: Pool) -> None:
+        self.provider = provider
+        self.tariff = Tariff(provider)
         self.limits: dict[str, float] = {}
         """The limits a minute that the service last announced."""
         self._pool = pool
-        self._variable = key_variable(wire.settings)
+        self._variable = provider.key_variable
         self._key = (key or "").strip() if self._variable else ""
         self._secret = self._key.encode() if len(self._key) >= SECRET_FROM else None
         self._headers = {"user-agent": "doxa", "accept-encoding": "identity"}
-        self._headers |= wire.headers(self._key or None)
+        self._headers |= provider.headers(self._key or None)
         self._urls: dict[str, httpx.URL] = {}
 
     @cached_property
     def _json_headers(self) -> httpx.Headers:
+        """Not before `check_key`, as httpx would fail on a damaged key."""
         return httpx.Headers(self._headers | {"content-type": "application/json"})
 
     def check_key(self) -> None:
@@ -77,13 +66,13 @@ class Service:
 
     async def body(self, request: Request) -> Json:
         if any(message.image for message in request.messages):
-            return await asyncio.to_thread(self.wire.body, request)
-        return self.wire.body(request)
+            return await asyncio.to_thread(self.provider.body, request)
+        return self.provider.body(request)
 
     async def ask(self, request: Request, body: bytes) -> Result:
-        path = self.wire.path(request)
+        path = self.provider.path(request)
         if path not in self._urls:
-            self._urls[path] = httpx.URL(self.wire.url(path))
+            self._urls[path] = httpx.URL(self.provider.url(path))
         # As a stream, the body is spared httpx's work on headers that aiohttp adds anyway.
         stream = httpx.ByteStream(body)
         post = httpx.Request("POST", self._urls[path], headers=self._json_headers, stream=stream)
@@ -102,8 +91,8 @@ class Service:
         cost = self.tariff.cost(usage) if usage else None
         try:
             if data.get("error"):
-                raise embedded_failure(data["error"], headers, _prompt(request))
-            reply = self._reply(request, self.wire.content(data), usage or Usage(0, 0), cost)
+                raise failures.embedded_failure(data["error"], headers, _prompt(request))
+            reply = self._reply(request, self.provider.content(data), usage or Usage(0, 0), cost)
         except CallError as error:
             outcome = self.failed(error).outcome
             if usage and type(outcome) is Unavailable:  # A reply that broke off, and was billed.
@@ -114,52 +103,31 @@ class Service:
         return Result(reply, usage, cost)
 
     def failed(self, error: CallError) -> Result:
-        return Result(cleaned(self.wire.adapt(error)))
+        return Result(failures.cleaned(self.provider.adapt(error)))
 
     def worst(self, request: Request) -> float | None:
-        return self.tariff.worst(self.wire.size(request))
+        return self.tariff.worst(self.provider.size(request))
 
     async def call(self, method: str, path: str, **content: Any) -> Json:
         """Any other route of the API. `content` is as for `httpx.Request`."""
         headers = self._json_headers if "content" in content else self._headers
-        request = httpx.Request(method, self.wire.url(path), headers=headers, **content)
+        request = httpx.Request(method, self.provider.url(path), headers=headers, **content)
         upload_seconds = len(await request.aread()) // SLOWEST_UPLOAD
         return _json(await self._fetch(request, upload_seconds))
 
-    async def listing(self, path: str, cursor: str) -> AsyncIterator[Json]:
-        """The items of a list that comes in pages."""
-        params = {"limit": "100"}
-        while True:
-            page = await self.call("GET", path, params=params)
-            for item in page["data"]:
-                yield item
-            if not page.get("has_more"):
-                return
-            params[cursor] = page["data"][-1]["id"]
-
-    async def results(
-        self, path: str, body_of: Callable[[Json], Json | None]
-    ) -> AsyncIterator[tuple[str, Json | CallError]]:
-        """A batch's file, by key. `body_of` gives what to `read` of a line, if its request ran."""
-        request = httpx.Request("GET", self.wire.url(path), headers=self._headers)
-        named = nameless = 0
+    async def download(self, path: str) -> AsyncIterator[bytes]:
+        """The lines of a file, such as a batch's results."""
+        request = httpx.Request("GET", self.provider.url(path), headers=self._headers)
         try:
-            async for line in self._pool.lines(request, self.wire.settings.timeout):
-                # The key is found apart, so that one bad line cannot hold up all the others.
-                if not (key := _CUSTOM_ID.search(line)):
-                    nameless += 1
-                    continue
-                named += 1
-                if (found := _batch_result(self._scrubbed(line), body_of)) is not None:
-                    yield key[1].decode(), found
+            async for line in self._pool.lines(request, self.provider.settings.timeout):
+                yield self._scrubbed(line)
         except CallError as error:
             error.args = (self._scrubbed(str(error).encode()).decode(),)
             raise
-        if nameless and not named:
-            raise Garbled("The service's reply is not a batch's results.")
 
     async def _fetch(self, request: httpx.Request, more: float = 0) -> Response:
-        status, headers, body = await self._pool.fetch(request, self.wire.settings.timeout + more)
+        timeout = self.provider.settings.timeout + more
+        status, headers, body = await self._pool.fetch(request, timeout)
         return Response(status, headers, self._scrubbed(body))
 
     def _scrubbed(self, body: bytes) -> bytes:
@@ -171,7 +139,7 @@ class Service:
     def _usage(self, data: Json) -> Usage | None:
         """Counts that cannot be true are as good as none: they would corrupt the budget."""
         try:
-            usage = self.wire.usage(data)
+            usage = self.provider.usage(data)
             if usage and all(type(count) is int and 0 <= count < 2**31 for count in usage[:4]):
                 return usage if usage.input and 0 <= (usage.dollars or 0) < math.inf else None
         except MALFORMED:
@@ -179,7 +147,7 @@ class Service:
         return None
 
     def _note_limits(self, headers: Mapping[str, str]) -> None:
-        for name, header in self.wire.LIMIT_HEADERS.items():
+        for name, header in self.provider.LIMIT_HEADERS.items():
             if limit := number(headers.get(header)):
                 self.limits[name] = limit
 
@@ -189,7 +157,7 @@ class Service:
             raise TypeError
         probabilities = None
         if request.options and finish != "refusal":
-            probabilities, finish = self.wire.probabilities(request, content), "stop"
+            probabilities, finish = self.provider.probabilities(request, content), "stop"
         # Many chat models refuse stop strings, so they are applied here.
         if finish != "refusal" and (end := stop_at(text, request.stop)) is not None:
             text, finish = text[:end], "stop"
@@ -197,30 +165,15 @@ class Service:
         return Reply(text, probabilities, finish, served_model, *tokens, cost)
 
 
-def cleaned(error: CallError) -> CallError:
-    """The error as one short line, without a key that the service has half hidden."""
-    text = re.sub(r"[\w-]{0,40}\*{3,}[\w-]*", "[key]", str(error)[:2000])
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    error.args = (text if len(text) <= 500 else f"{text[:380]} ... {text[-115:]}",)
-    return error.with_traceback(None)
-
-
 def _json(response: Response, request: Request | None = None) -> Json:
     if not 200 <= response.status < 300:
-        raise failure(*response, _prompt(request) if request else "")
+        raise failures.failure(*response, _prompt(request) if request else "")
     data = parsed(response.body)
     if isinstance(data, dict):
         return data
     if response.body.lstrip().startswith(b"{"):
         raise Unreadable("The service's reply is broken JSON.")
     raise Garbled("The service's reply is not a JSON object.")  # Such as a proxy's page.
-
-
-def _batch_result(line: bytes, body_of: Callable[[Json], Json | None]) -> Json | CallError | None:
-    try:
-        return body_of(parsed(line))
-    except MALFORMED:
-        return Unreadable("The reply's line in the batch's results is broken.")
 
 
 def _prompt(request: Request) -> str:

@@ -1,31 +1,27 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API, and its batches."""
 
 import re
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, ClassVar
 
+import orjson
+
+from doxa.adapters.hosted import provider
+from doxa.adapters.hosted.batches import BatchApi
+from doxa.adapters.hosted.bodies import Json
 from doxa.adapters.hosted.failures import Unavailable
-from doxa.adapters.hosted.provider import (
-    Content,
-    Json,
-    Size,
-    Usage,
-    Wire,
-    chat_messages,
-    given,
-    inline_image,
-    shared_tokens,
-)
+from doxa.adapters.hosted.provider import Content, Provider, Size, Usage, given
 from doxa.adapters.types import Finish, Message, Request
-
-if TYPE_CHECKING:
-    from doxa.adapters.hosted.batches import Batches
-    from doxa.adapters.hosted.service import Service
 
 VERSION = "2026-10-21"
 SAMPLING_VERSION = "2023-06-01"
 """The last version that takes a temperature."""
 CACHED_FROM = 350
 """Estimated tokens from which a prefix may reach the smallest cache minimum, 512."""
+BATCH_PATH = "/messages/batches"
+CLOCK_SLACK = 300
+"""Seconds by which the vendor's clock may be behind ours."""
 
 _FINISHES: dict[str | None, Finish] = {
     "max_tokens": "length",
@@ -35,7 +31,48 @@ _FINISHES: dict[str | None, Finish] = {
 _BOUNDS = {"minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems"}
 
 
-class Anthropic(Wire):
+class AnthropicBatches(BatchApi):
+    MOST_REQUESTS = 100_000
+    MOST_BYTES = 240_000_000
+    FINDS_EXACTLY = False
+
+    def line(self, request_hash: str, path: str, body: Json) -> bytes:
+        return orjson.dumps({"custom_id": request_hash, "params": body})
+
+    async def submit(self, name: str, path: str, lines: Sequence[bytes]) -> str:
+        content = b'{"requests":[%b]}' % b",".join(lines)
+        return str((await self.call("POST", BATCH_PATH, content=content))["id"])
+
+    async def find(self, name: str, count: int, since: float, known: Collection[str]) -> str | None:
+        # A batch carries no name. Results are matched by key, so a wrong guess costs only time.
+        delays = {}
+        async for batch in self.listing(BATCH_PATH, "after_id"):
+            delay = datetime.fromisoformat(batch["created_at"]).timestamp() - since
+            if delay < -CLOCK_SLACK:
+                break
+            if sum(batch["request_counts"].values()) == count and batch["id"] not in known:
+                delays[batch["id"]] = delay
+        return min(delays, key=lambda id_: (delays[id_] < -1, abs(delays[id_])), default=None)
+
+    async def ended(self, batch_id: str) -> Json | None:
+        record = await self.call("GET", f"{BATCH_PATH}/{batch_id}")
+        return record if record["processing_status"] == "ended" else None
+
+    def result_paths(self, record: Json) -> list[str]:
+        # Not the record's results_url: the key goes to no address that a reply names.
+        return [f"{BATCH_PATH}/{record['id']}/results"]
+
+    def result_body(self, line: Json) -> Json | None:
+        result = line["result"]
+        if result["type"] == "errored":
+            return {"error": result["error"]["error"]}
+        return dict(result["message"]) if result["type"] == "succeeded" else None
+
+    async def cancel(self, batch_id: str) -> None:
+        await self.call("POST", f"{BATCH_PATH}/{batch_id}/cancel")
+
+
+class Anthropic(Provider):
     HOME = "https://api.anthropic.com"
     KEY_VARIABLES: ClassVar = {r"api\.anthropic\.com": "ANTHROPIC_API_KEY"}
     PRICE_LIST = "anthropic"
@@ -44,6 +81,7 @@ class Anthropic(Wire):
         "tokens": "anthropic-ratelimit-input-tokens-limit",
         "output": "anthropic-ratelimit-output-tokens-limit",
     }
+    BATCH_API = AnthropicBatches
     top_tokens = 0
 
     def root(self) -> str:
@@ -58,11 +96,6 @@ class Anthropic(Wire):
             return given(**{"anthropic-version": SAMPLING_VERSION, "x-api-key": key})
         return given(**{"anthropic-version": VERSION, "authorization": key and f"Bearer {key}"})
 
-    def batches(self, service: "Service") -> "Batches":
-        from doxa.adapters.providers.anthropic_batches import AnthropicBatches
-
-        return AnthropicBatches(service)
-
     def may_reason(self, request: Request) -> bool:
         if self.settings.reasoning is None and "thinking" not in self.settings.extra:
             # Before their fifth generation, the models think only when asked to.
@@ -76,8 +109,8 @@ class Anthropic(Wire):
         return given(temperature=self.settings.temperature, top_p=self.settings.top_p)
 
     def fields(self, request: Request) -> Json:
-        turns = [(message.role, _blocks(message)) for message in chat_messages(request)]
-        if shared_tokens(request) >= CACHED_FROM:
+        turns = [(message.role, _blocks(message)) for message in provider.chat_messages(request)]
+        if provider.shared_tokens(request) >= CACHED_FROM:
             turns[request.shared_messages - 1][1][-1]["cache_control"] = {"type": "ephemeral"}
         thinking, effort = _thinking(self.settings.reasoning)
         schema = request.schema and {"type": "json_schema", "schema": _unbounded(request.schema)}
@@ -110,7 +143,7 @@ def _blocks(message: Message) -> list[Json]:
     text = {"type": "text", "text": message.content if message.content.strip() else "..."}
     if message.image is None:
         return [text]
-    mime_type, data = inline_image(message.image)
+    mime_type, data = provider.inline_image(message.image)
     source = {"type": "base64", "media_type": mime_type, "data": data}
     return [{"type": "image", "source": source}, text]
 
@@ -139,4 +172,4 @@ def _unbounded(schema: Any) -> Any:
     }
 
 
-WIRE = Anthropic
+PROVIDER = WIRE = Anthropic

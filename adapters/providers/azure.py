@@ -12,10 +12,17 @@ class Azure(OpenAI):
         r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com": "AZURE_OPENAI_API_KEY"
     }
     PRICE_LIST = "azure"
+    BATCH_API = None
 
     def __init__(self, settings: HostedModel) -> None:
         super().__init__(settings)
         self.own = True
+
+    @classmethod
+    def check(cls, settings: HostedModel) -> None:
+        if not settings.base_url:
+            raise ValueError('Azure needs a base_url, such as "https://NAME.openai.azure.com"')
+        super().check(settings)
 
     def root(self) -> str:
         root = super().root()
@@ -32,4 +39,4 @@ class Azure(OpenAI):
         return max(size.input, usage.input) + size.cap
 
 
-WIRE = Azure
+PROVIDER = WIRE = Azure

@@ -4,17 +4,10 @@ import re
 from typing import ClassVar
 from urllib.parse import quote
 
+from doxa.adapters.hosted import provider
+from doxa.adapters.hosted.bodies import Json
 from doxa.adapters.hosted.failures import Filtered, Unavailable
-from doxa.adapters.hosted.provider import (
-    Content,
-    Json,
-    Size,
-    Usage,
-    Wire,
-    chat_messages,
-    given,
-    inline_image,
-)
+from doxa.adapters.hosted.provider import Content, Provider, Size, Usage, given
 from doxa.adapters.types import Finish, Message, Request, SetupError
 
 _BLOCKS = (
@@ -25,7 +18,7 @@ _FINISHES: dict[str, Finish] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINU
 _IGNORES_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
 
 
-class Gemini(Wire):
+class Gemini(Provider):
     HOME = "https://generativelanguage.googleapis.com"
     KEY_VARIABLES: ClassVar = {r"generativelanguage\.googleapis\.com": "GEMINI_API_KEY"}
     PRICE_LIST = "google"
@@ -46,7 +39,7 @@ class Gemini(Wire):
         return usage.input
 
     def fields(self, request: Request) -> Json:
-        messages = chat_messages(request)
+        messages = provider.chat_messages(request)
         system = [part for m in messages if m.role == "system" for part in _parts(m)]
         return given(
             contents=[
@@ -103,7 +96,7 @@ def _parts(message: Message) -> list[Json]:
     text = {"text": message.content or "..."}  # An empty part is refused.
     if message.image is None:
         return [text]
-    mime_type, data = inline_image(message.image)
+    mime_type, data = provider.inline_image(message.image)
     return [{"inlineData": {"mimeType": mime_type, "data": data}}, text]
 
 
@@ -125,4 +118,4 @@ def _finish(reason: str) -> Finish:
     return _FINISHES[reason]
 
 
-WIRE = Gemini
+PROVIDER = WIRE = Gemini

@@ -4,7 +4,8 @@ Its copies of OpenAI's routes cut a prompt to fit the context, and neither the r
 of tokens shows that reliably. Only its own routes can be told to refuse instead.
 """
 
-from doxa.adapters.hosted.provider import Json, given
+from doxa.adapters.hosted.bodies import Json
+from doxa.adapters.hosted.provider import given
 
 FINGERPRINT = "fp_ollama"
 PATHS = {"/chat/completions": "/api/chat", "/completions": "/api/generate"}

@@ -1,36 +1,86 @@
-"""OpenAI's Chat Completions, and the servers that copy them or its plain Completions."""
+"""OpenAI's Chat Completions, plain Completions and batches, and the servers that copy them."""
 
 import re
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar
 
-from doxa.adapters.hosted.failures import Garbled, NoLogprobs, Unavailable, embedded_failure
-from doxa.adapters.hosted.provider import (
-    Content,
-    Json,
-    Size,
-    Usage,
-    Wire,
-    chat_messages,
-    given,
-    inline_image,
-    shared_tokens,
-)
+import orjson
+
+from doxa.adapters.hosted import failures, provider
+from doxa.adapters.hosted.batches import BatchApi
+from doxa.adapters.hosted.bodies import Json
+from doxa.adapters.hosted.failures import Garbled, NoLogprobs, QueueFull, Unavailable
+from doxa.adapters.hosted.provider import Content, Provider, Size, Usage, given
 from doxa.adapters.models import HostedModel
 from doxa.adapters.providers import ollama
 from doxa.adapters.types import CallError, Finish, Message, Request, RequestError, SetupError
 
-if TYPE_CHECKING:
-    from doxa.adapters.hosted.batches import Batches
-    from doxa.adapters.hosted.service import Service
-
 FEW_TOP_TOKENS = 5
+"""All that some models list."""
 CACHED_FROM = 700
 """Estimated tokens from which a prompt may reach the cache's minimum of 1,024."""
+CLOCK_SLACK = 3600
+"""Seconds by which the vendor's clock may be behind ours."""
 
 _FINISHES: dict[str | None, Finish] = {"length": "length", "content_filter": "refusal"}
 
 
-class OpenAI(Wire):
+class OpenAIBatches(BatchApi):
+    MOST_REQUESTS = 50_000
+    MOST_BYTES = 190_000_000
+    FINDS_EXACTLY = True
+
+    def line(self, request_hash: str, path: str, body: Json) -> bytes:
+        line = {"custom_id": request_hash, "method": "POST", "url": f"/v1{path}", "body": body}
+        return orjson.dumps(line)
+
+    async def submit(self, name: str, path: str, lines: Sequence[bytes]) -> str:
+        files = {"file": (f"{name}.jsonl", b"\n".join(lines), "application/jsonl")}
+        file = await self.call("POST", "/files", data={"purpose": "batch"}, files=files)
+        batch = {
+            "input_file_id": file["id"],
+            "endpoint": f"/v1{path}",
+            "completion_window": "24h",
+            "metadata": {"doxa": name},
+        }
+        return str((await self.call("POST", "/batches", content=orjson.dumps(batch)))["id"])
+
+    async def find(self, name: str, count: int, since: float, known: Collection[str]) -> str | None:
+        async for batch in self.listing("/batches", "after"):
+            if (batch.get("metadata") or {}).get("doxa") == name:
+                return str(batch["id"])
+            if batch["created_at"] < since - CLOCK_SLACK:
+                break
+        return None
+
+    async def ended(self, batch_id: str) -> Json | None:
+        record = await self.call("GET", f"/batches/{batch_id}")
+        over = record["status"] in ("completed", "failed", "expired", "cancelled")
+        return record if over else None
+
+    def refusal(self, record: Json) -> CallError | None:
+        if record["status"] != "failed":
+            return None
+        error = ((record.get("errors") or {}).get("data") or [{}])[0]
+        kind = QueueFull if error.get("code") == "token_limit_exceeded" else SetupError
+        return kind(f"The service turned down a batch: {error.get('message', 'no reason given')}")
+
+    def result_paths(self, record: Json) -> list[str]:
+        files = record.get("output_file_id"), record.get("error_file_id")
+        return [f"/files/{file}/content" for file in files if file]
+
+    def result_body(self, line: Json) -> Json | None:
+        if error := line.get("error"):
+            never_ran = error.get("code") in ("batch_expired", "batch_cancelled")
+            return None if never_ran else {"error": error}
+        status, body = line["response"]["status_code"], line["response"]["body"]
+        return dict(body) if status == 200 else {"error": {"code": status, "error": body}}
+
+    async def cancel(self, batch_id: str) -> None:
+        await self.call("POST", f"/batches/{batch_id}/cancel")
+
+
+class OpenAI(Provider):
     HOME = "https://api.openai.com/v1"
     KEY_VARIABLES: ClassVar = {
         r"(\w+\.)?api\.openai\.com": "OPENAI_API_KEY",
@@ -41,13 +91,15 @@ class OpenAI(Wire):
         "requests": "x-ratelimit-limit-requests",
         "tokens": "x-ratelimit-limit-tokens",
     }
+    BATCH_API: ClassVar[type[BatchApi] | None] = OpenAIBatches
 
     def __init__(self, settings: HostedModel) -> None:
         super().__init__(settings)
         named = re.match(r"(?:ft:)?gpt-([3-9](?:\.\d)?)", settings.model)
         self._generation = float(named[1]) if named else 0
-        vendor = self.usual_key_variable()
+        vendor = self.usual_key_variable
         self._routed = vendor == "OPENROUTER_API_KEY"
+        self.caps_reasoning &= not self._routed
         # OpenAI's own models keep their rules behind a gateway too.
         self.own = vendor == "OPENAI_API_KEY" or bool(named or re.match(r"o\d\b", settings.model))
         self.most_image_tokens = 50_000 if "4o-mini" in settings.model else 12_000
@@ -65,14 +117,6 @@ class OpenAI(Wire):
         path = "/completions" if self._plain(request) else "/chat/completions"
         return ollama.PATHS[path] if self._ollama else path
 
-    def headers(self, key: str | None) -> dict[str, str]:
-        return {"authorization": f"Bearer {key}"} if key else {}
-
-    def batches(self, service: "Service") -> "Batches":
-        from doxa.adapters.providers.openai_batches import OpenAIBatches
-
-        return OpenAIBatches(service)
-
     def _plain(self, request: Request) -> bool:
         return request.completion and not self.own
 
@@ -86,8 +130,7 @@ class OpenAI(Wire):
     def counted(self, size: Size, usage: Usage) -> int:
         if self.own:
             return max(size.input, usage.input, size.cap)
-        # Other servers' rules are unknown. A cap that the study chose may count in full.
-        return usage.input + (size.cap if self.settings.max_tokens else usage.output)
+        return super().counted(size, usage)
 
     def adapt(self, error: CallError) -> CallError:
         if self._ollama and type(error) is RequestError:
@@ -123,7 +166,7 @@ class OpenAI(Wire):
         )
 
     def _chat(self, request: Request) -> Json:
-        messages = [_message(message) for message in chat_messages(request)]
+        messages = [_message(message) for message in provider.chat_messages(request)]
         body = given(messages=messages, reasoning_effort=self.settings.reasoning)
         if request.options:
             body |= {"logprobs": True, "top_logprobs": self.top_tokens}
@@ -133,7 +176,7 @@ class OpenAI(Wire):
         if self._generation >= 5.6 and self.size(request).input >= CACHED_FROM:
             # Left alone, these models charge for caching each whole prompt, which never recurs.
             body["prompt_cache_options"] = {"mode": "explicit"}
-            if shared_tokens(request) >= CACHED_FROM:
+            if provider.shared_tokens(request) >= CACHED_FROM:
                 _mark(messages[request.shared_messages - 1])
         return body
 
@@ -147,7 +190,7 @@ class OpenAI(Wire):
         choice = data["choices"][0]
         reason = choice.get("finish_reason")
         if choice.get("error"):
-            raise embedded_failure(choice["error"], {})
+            raise failures.embedded_failure(choice["error"], {})
         if reason in ("error", "abort"):
             raise Unavailable("The service broke off its reply.")
         finish = _FINISHES.get(reason, "stop")
@@ -181,7 +224,7 @@ class OpenAI(Wire):
 def _message(message: Message) -> Json:
     if message.image is None:
         return {"role": message.role, "content": message.content}
-    url = "data:{};base64,{}".format(*inline_image(message.image))
+    url = "data:{};base64,{}".format(*provider.inline_image(message.image))
     image = {"type": "image_url", "image_url": {"url": url}}
     return {"role": message.role, "content": [image, {"type": "text", "text": message.content}]}
 
@@ -201,4 +244,4 @@ def _top(logprobs: Any) -> list[tuple[str, float | None]]:
     return list(positions[0].items()) if positions and positions[0] else []
 
 
-WIRE = OpenAI
+PROVIDER = WIRE = OpenAI

@@ -26,7 +26,7 @@ class Quote(NamedTuple):
 
 class Forecast:
     def __init__(self, service: Service) -> None:
-        self._wire, self._tariff = service.wire, service.tariff
+        self._provider, self._tariff = service.provider, service.tariff
         self._replies = 0
         self._input_factor = 1.0
         self._cached_share = self._output = 0.0
@@ -37,7 +37,7 @@ class Forecast:
         self._dearest = max(self._dearest, cost or 0)
 
     def quote(self, request: Request) -> Quote:
-        size = self._wire.size(request)
+        size = self._provider.size(request)
         read = size.input * self._input_factor
         usage = Usage(
             round(read), min(round(self._output), size.cap), int(read * self._cached_share)
@@ -46,9 +46,9 @@ class Forecast:
         # A server may add a prompt of its own, or ignore the cap.
         if worst is not None and self._dearest > worst:
             worst = 2 * self._dearest
-        if self._wire.may_pass_cap(request) and (rates := self._tariff.rates(size.input)):
+        if self._provider.may_pass_cap(request) and (rates := self._tariff.rates(size.input)):
             runaway = RUNAWAY_TOKENS * rates.output / MILLION
-        return Quote(size, self._wire.counted(size, usage), usage.output, worst, runaway)
+        return Quote(size, self._provider.counted(size, usage), usage.output, worst, runaway)
 
     def learn(self, quote: Quote, result: Result) -> tuple[int, int]:
         """Returns how many more tokens, and output tokens, were used than quoted."""
@@ -60,4 +60,4 @@ class Forecast:
         self._cached_share += weight * (usage.cache_read / usage.input - self._cached_share)
         self._output += weight * (usage.output - self._output)
         self.paid(result.cost)
-        return self._wire.counted(quote.size, usage) - quote.tokens, usage.output - quote.output
+        return self._provider.counted(quote.size, usage) - quote.tokens, usage.output - quote.output

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from doxa.adapters.hosted.http import Pool
-from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.hosted.service import Service
 from doxa.adapters.models import HostedModel
 from doxa.daemon.limits.budget import Budget
@@ -49,10 +49,10 @@ class Accounts:
         run: int,
         model: str,
     ) -> Sender:
-        wire = wire_for(settings)
-        name = hashlib.sha256(repr((wire.url(""), settings.model, key)).encode()).hexdigest()
+        provider = provider_for(settings)
+        name = hashlib.sha256(repr((provider.url(""), settings.model, key)).encode()).hexdigest()
         if name not in self._accounts:
-            self._accounts[name] = Account(Gate(), Pool(wire.address))
+            self._accounts[name] = Account(Gate(), Pool(provider.address))
         account = self._accounts[name]
         account.senders += 1
         if account.expiry:
@@ -60,12 +60,13 @@ class Accounts:
         release = partial(self._release, name, account)
         past = partial(writer.read, lambda db: spending.past(db, budget.account, run, model))
         at_once, in_batches = (
-            Service(wire_for(settings.model_copy(update={"batch": batch})), key, account.pool)
+            Service(provider_for(settings.model_copy(update={"batch": batch})), key, account.pool)
             for batch in (False, True)
         )
         live = HostedSender(at_once, account.gate, budget, outcomes, past, release)
-        if (api := wire.batches(in_batches)) is None:
+        if provider.BATCH_API is None:
             return live
+        api = provider.BATCH_API(in_batches.call, in_batches.download)
         # Whatever `batch` now says, batches that are open have been paid for.
         parts = in_batches, api, budget, outcomes, writer, run, model, live, self._handovers
         return BatchSender(*parts, batched=settings.batch)

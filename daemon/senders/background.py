@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
-from doxa.adapters.hosted.failures import Unavailable
-from doxa.adapters.hosted.service import MALFORMED, cleaned
+from doxa.adapters.hosted.bodies import MALFORMED
+from doxa.adapters.hosted.failures import Unavailable, cleaned
 from doxa.adapters.types import PassingError
 
 T = TypeVar("T")

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from doxa.adapters.hosted.batches import Batches, QueueFull
-from doxa.adapters.hosted.failures import Rejected, Unreadable
+from doxa.adapters.hosted.batches import BatchApi
+from doxa.adapters.hosted.bodies import Json
+from doxa.adapters.hosted.failures import QueueFull, Rejected, Unreadable
 from doxa.adapters.hosted.prices import BATCH_SHARE
-from doxa.adapters.hosted.provider import Json
 from doxa.adapters.hosted.service import Service
 from doxa.adapters.types import CallError, RequestError, SetupError
 from doxa.client.status import Pace
@@ -43,7 +43,7 @@ class BatchSender:
     def __init__(
         self,
         service: Service,
-        api: Batches,
+        api: BatchApi,
         budget: Budget,
         outcomes: Outcomes,
         writer: Writer,
@@ -60,8 +60,8 @@ class BatchSender:
         self._api, self._handovers, self._batched = api, handovers, batched
         self._errands = Errands(lambda error: outcomes.halt(halt_reason(error)))
         self._desk = Desk(service, self._api, budget, outcomes, self._errands, live.forecast)
-        self._address = f"{service.wire.url('')} {service.wire.settings.model}"
-        self._most_requests = self._api.most_requests
+        self._address = f"{service.provider.url('')} {service.provider.settings.model}"
+        self._most_requests = self._api.MOST_REQUESTS
         self._most_queued = math.inf
         self._unsorted: list[Call] = []
         self._waiting: deque[Call] = deque()
@@ -204,7 +204,7 @@ class BatchSender:
         call = self._waiting[0]
         costly = (self._worst(call) or 0) * len(self._waiting) > PETTY_DOLLARS
         capped = self._budget.dollars is not None
-        if costly or (capped and self._service.wire.may_pass_cap(call.request)):
+        if costly or (capped and self._service.provider.may_pass_cap(call.request)):
             return FIRST_REPLIES
         return 1 if call.request.options else 0
 
@@ -217,7 +217,7 @@ class BatchSender:
         ).replied
 
     async def _send_batch(self) -> None:
-        path = self._service.wire.path(self._waiting[0].request)
+        path = self._service.provider.path(self._waiting[0].request)
         calls, lines, worst = await self._fill(path)
         if not (calls and self._budget.fits(worst)):  # Another model may have taken the room.
             self._waiting.extendleft(reversed(calls))
@@ -245,11 +245,11 @@ class BatchSender:
         lines, others, size, worst = [], [], 0, 0.0
         while self._waiting and len(calls) < self._most_requests:
             call = self._waiting.popleft()
-            if self._service.wire.path(call.request) != path:
+            if self._service.provider.path(call.request) != path:
                 others.append(call)
             elif line := await self._line(call, path):
                 size, cost = size + len(line) + 1, self._worst(call) or 0
-                if (calls and size > self._api.most_bytes) or not self._budget.fits(worst + cost):
+                if (calls and size > self._api.MOST_BYTES) or not self._budget.fits(worst + cost):
                     others.append(call)
                     break
                 calls.append(call)

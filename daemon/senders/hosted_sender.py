@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import orjson
 
-from doxa.adapters.hosted.failures import Lost, Rejected, Throttled, Unavailable
-from doxa.adapters.hosted.service import Result, Service, cleaned
+from doxa.adapters.hosted.failures import Lost, Rejected, Throttled, Unavailable, cleaned
+from doxa.adapters.hosted.service import Result, Service
 from doxa.adapters.types import (
     CallError,
     Message,
@@ -74,7 +74,7 @@ class HostedSender:
         self._sound = Request((Message("user", "Reply with OK."),))
         self._changed = asyncio.Event()
         self._ended = self._stopped = False
-        gate.join(service.wire.settings)
+        gate.join(service.provider.settings)
         self._dispatcher = asyncio.create_task(self._dispatch(past))
 
     def room(self) -> int:
@@ -118,7 +118,7 @@ class HostedSender:
                 self._outcomes.erred(attempt.job.call, error, attempt.sent_at)
             if not self._stopped:
                 self._stopped = True
-                self._gate.part(self._service.wire.settings)
+                self._gate.part(self._service.provider.settings)
                 self._on_stop()
 
     async def _dispatch(self, past: Callable[[], Awaitable[Past]]) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from doxa.adapters.hosted.batches import Batches
+from doxa.adapters.hosted.batches import BatchApi
+from doxa.adapters.hosted.bodies import MALFORMED, Json
 from doxa.adapters.hosted.failures import Throttled, Unreachable
 from doxa.adapters.hosted.prices import BATCH_SHARE
-from doxa.adapters.hosted.provider import Json
-from doxa.adapters.hosted.service import MALFORMED, Service
+from doxa.adapters.hosted.service import Service
 from doxa.adapters.types import CallError, PassingError, Reply, SetupError
 from doxa.daemon.limits.budget import Budget
 from doxa.daemon.limits.expected_use import Forecast
@@ -28,7 +28,7 @@ class Desk(NamedTuple):
     """What the batches of one sender share."""
 
     service: Service
-    api: Batches
+    api: BatchApi
     budget: Budget
     outcomes: Outcomes
     errands: Errands
@@ -88,7 +88,7 @@ class Batch:
 
     async def cancel(self) -> None:
         # A batch that can only be guessed at may be someone else's.
-        if self.row.batch_id is None and self._desk.api.finds_exactly:
+        if self.row.batch_id is None and self._desk.api.FINDS_EXACTLY:
             await self.find(())
         if self.row.batch_id:
             await self._desk.api.cancel(self.row.batch_id)

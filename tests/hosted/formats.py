@@ -1,4 +1,4 @@
-"""The vendors' side of each wire format, for the loopback server."""
+"""The vendors' side of each provider format, for the loopback server."""
 
 import math
 import time

@@ -6,7 +6,7 @@ import selectors
 from types import SimpleNamespace
 
 from doxa.adapters.hosted.limit_headers import number, wait_hint
-from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import HostedModel
 from doxa.daemon.limits.gate import Gate
 
@@ -35,7 +35,7 @@ def skipping(work):
 async def press(limits, seconds, sizes=(100,), latency=0.05, stray=0, **settings):
     """Keeps a gate busy. Returns the tokens of each accepted request, and the share refused."""
     settings = HostedModel(api=limits.vendor, model="m", base_url="http://h", **settings)
-    headers = wire_for(settings).LIMIT_HEADERS
+    headers = provider_for(settings).LIMIT_HEADERS
     gate, loop, rng = Gate(), asyncio.get_running_loop(), random.Random(1)
     gate.join(settings)
     accepted, refused, window = [], [], asyncio.Semaphore(1)

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from doxa.adapters.providers.anthropic_batches import AnthropicBatches
-from doxa.adapters.providers.openai_batches import OpenAIBatches
+from doxa.adapters.providers.anthropic import AnthropicBatches
+from doxa.adapters.providers.openai import OpenAIBatches
 from doxa.daemon.senders import background as errands
 from doxa.daemon.senders import batch_sender
 from doxa.daemon.senders import vendor_batch as batch
@@ -50,7 +50,7 @@ async def test_replies_find_their_calls_at_half_price(server, api):
 
 
 @either_api
-@pytest.mark.parametrize(("limit", "value"), [("most_requests", 5), ("most_bytes", 1000)])
+@pytest.mark.parametrize(("limit", "value"), [("MOST_REQUESTS", 5), ("MOST_BYTES", 1000)])
 async def test_batches_are_split_at_the_limits(server, api, limit, value, monkeypatch):
     monkeypatch.setattr(OpenAIBatches if api == "openai" else AnthropicBatches, limit, value)
     assert len((await send(server.url, calls(12), api=api, batch=True)).replies) == 12

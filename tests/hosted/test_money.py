@@ -4,7 +4,7 @@ import genai_prices
 import pytest
 
 from doxa.adapters.hosted.prices import Tariff, price, usages
-from doxa.adapters.hosted.provider import Usage, wire_for
+from doxa.adapters.hosted.provider import Usage, provider_for
 from doxa.adapters.models import HostedModel
 from doxa.daemon.limits.budget import Budget
 from doxa.daemon.senders import health
@@ -40,18 +40,18 @@ def test_costs_equal_genai_prices(api, vendor, model, tokens):
     for batch in {False, api != "gemini"}:
         context = {"processing": "batch"} if batch else None
         listed = genai_prices.calc_price(usage, model, provider_id=vendor, price_context=context)
-        tariff = Tariff(wire_for(HostedModel(api=api, model=model, batch=batch)))
+        tariff = Tariff(provider_for(HostedModel(api=api, model=model, batch=batch)))
         assert tariff.cost(Usage(tokens, 77, 500, 300)) == pytest.approx(float(listed.total_price))
 
 
 def test_estimates():
     own = HostedModel(api="openai", model="mine", base_url="http://h/v1")
     assert price(own) is None
-    assert usages(wire_for(own), ask("word " * 80, options=lettered(2))) == (Usage(104, 1),) * 2
-    assert usages(wire_for(own), ask("word " * 80)) == (Usage(104, 4), Usage(104, 64 + 2048))
+    assert usages(provider_for(own), ask("word " * 80, options=lettered(2))) == (Usage(104, 1),) * 2
+    assert usages(provider_for(own), ask("word " * 80)) == (Usage(104, 4), Usage(104, 64 + 2048))
     paid = HostedModel(api="openai", model="mine", price=PRICE, reasoning="none", batch=True)
     assert (price(paid).input, price(paid).output) == (0.5, 2)
-    assert usages(wire_for(paid), ask("word " * 80)) == (Usage(104, 4), Usage(104, 64))
+    assert usages(provider_for(paid), ask("word " * 80)) == (Usage(104, 4), Usage(104, 64))
 
 
 async def test_the_budget_is_used_but_never_passed(wordy):

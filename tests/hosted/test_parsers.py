@@ -10,11 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.adapters.hosted import failures
-from doxa.adapters.hosted.api_keys import host, key_variable
 from doxa.adapters.hosted.bodies import parsed
 from doxa.adapters.hosted.limit_headers import wait_hint
 from doxa.adapters.hosted.option_tokens import option_probabilities
-from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.hosted.service import Service
 from doxa.adapters.models import HostedModel
 from doxa.adapters.types import CallError, Option, Reply, RequestError, SetupError
@@ -147,13 +146,13 @@ def test_a_reply_is_read_despite_an_infinite_logprob_and_nonsense_for_usage(usag
     top = [{"token": token, "logprob": -math.inf if token == "B" else 0} for token in "AB"]
     choice = {"message": {"content": "A"}, "logprobs": {"content": [{"top_logprobs": top}]}}
     data = parsed(f'{{"choices": [{json.dumps(choice)}], "usage": {usage}}}'.encode())
-    service = Service(wire_for(HostedModel(api="openai", model="m", price=PRICE)), None, None)
+    service = Service(provider_for(HostedModel(api="openai", model="m", price=PRICE)), None, None)
     result = service.read(ask(options=lettered(2)), data, {})
     assert (result.outcome.probabilities, result.billed) == ([1, 0], None)
 
 
 def test_a_prompt_that_google_blocks_keeps_its_reason():
-    service = Service(wire_for(HostedModel(api="gemini", model="m")), None, None)
+    service = Service(provider_for(HostedModel(api="gemini", model="m")), None, None)
     error = service.read(ask(), {"promptFeedback": {"blockReason": "BLOCKLIST"}}, {}).outcome
     assert (type(error), "BLOCKLIST" in str(error)) == (failures.Filtered, True)
 
@@ -171,7 +170,7 @@ JSON = st.recursive(
 @pytest.mark.parametrize("api", ["openai", "anthropic", "gemini"])
 @given(st.dictionaries(FIELDS, JSON), st.sampled_from([(), lettered(2)]))
 def test_any_json_is_a_reply_or_an_error(api, data, options):
-    service = Service(wire_for(HostedModel(api=api, model="m", price=PRICE)), None, None)
+    service = Service(provider_for(HostedModel(api=api, model="m", price=PRICE)), None, None)
     result = service.read(ask(options=options), data, {})
     assert isinstance(result.outcome, Reply | CallError)
     assert (result.cost or 0) >= 0
@@ -179,7 +178,7 @@ def test_any_json_is_a_reply_or_an_error(api, data, options):
 
 @pytest.mark.parametrize(("finish", "kind"), [("stop", Reply), ("length", failures.NoLogprobs)])
 def test_an_empty_reply_halts_only_if_reasoning_used_up_the_cap(finish, kind):
-    service = Service(wire_for(HostedModel(api="openai", model="m")), None, None)
+    service = Service(provider_for(HostedModel(api="openai", model="m")), None, None)
     data = {"choices": [{"message": {"content": ""}, "finish_reason": finish}]}
     assert type(service.read(ask(options=lettered(2)), data, {}).outcome) is kind
 
@@ -231,9 +230,9 @@ def test_probabilities_are_never_invented(top):
 )
 def test_a_vendors_key_goes_only_to_that_vendor(api, base_url, variable):
     model = HostedModel(api=api, model="m", base_url=base_url)
-    assert key_variable(model) == variable
-    assert key_variable(model.model_copy(update={"key_env": "MINE"})) == "MINE"
-    assert host(model) in (base_url or wire_for(model).HOME)
+    assert provider_for(model).key_variable == variable
+    assert provider_for(model.model_copy(update={"key_env": "MINE"})).key_variable == "MINE"
+    assert provider_for(model).address.netloc in (base_url or provider_for(model).HOME)
 
 
 @pytest.mark.parametrize(
@@ -249,6 +248,7 @@ def test_a_vendors_key_goes_only_to_that_vendor(api, base_url, variable):
         ({"extra": {"generationConfig": {"maxOutputTokens": 5}}}, "max_tokens"),
         ({"api": "azure"}, "base_url"),
         ({"api": "gemini", "batch": True}, "batch"),
+        ({"api": "azure", "base_url": "http://h", "batch": True}, "batch"),
     ],
 )
 def test_bad_settings_are_refused(keys, cause):

@@ -7,11 +7,11 @@ import io
 import PIL.Image
 import pytest
 
-from doxa import adapters
-from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.prices import price
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import HostedModel
 from doxa.adapters.types import Image, Message, Option, Request
-from tests.hosted import sdk_types
+from tests.hosted import faults, sdk_types
 from tests.hosted.formats import Says
 from tests.hosted.harness import KEY, PRICE, ask, call, calls, lettered, send
 
@@ -31,7 +31,7 @@ CHAT = (
 
 
 def body(request, **settings):
-    return wire_for(HostedModel(**settings)).body(request)
+    return provider_for(HostedModel(**settings)).body(request)
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -156,8 +156,8 @@ async def test_five_log_probabilities_serve_five_options(server):
     ],
 )
 def test_default_caps_leave_room_to_reason(api, model, reasoning, cap):
-    wire = wire_for(HostedModel(api=api, model=model, reasoning=reasoning))
-    assert (wire.cap(ask()), wire.cap(ask(cap_factor=4))) == (cap, 4 * cap)
+    provider = provider_for(HostedModel(api=api, model=model, reasoning=reasoning))
+    assert (provider.cap(ask()), provider.cap(ask(cap_factor=4))) == (cap, 4 * cap)
 
 
 async def test_the_shared_prefix_is_marked_for_the_cache(server):
@@ -207,16 +207,55 @@ async def test_a_temperature_that_would_be_ignored_halts(server):
     ],
 )
 def test_addresses(api, base_url, url):
-    wire = wire_for(HostedModel(api=api, model="m", base_url=base_url))
-    assert wire.url(wire.path(ask())) == url
+    provider = provider_for(HostedModel(api=api, model="m", base_url=base_url))
+    assert provider.url(provider.path(ask())) == url
 
 
-async def test_a_new_provider_is_one_new_file(server, tmp_path, monkeypatch):
-    (tmp_path / "campus.py").write_text(
-        "from doxa.adapters.providers.openai import OpenAI\n"
-        "class WIRE(OpenAI):\n"
-        "    def headers(self, key): return {'x-api-key': key}\n"
-    )
-    monkeypatch.setattr(adapters, "__path__", [*adapters.__path__, str(tmp_path)])
-    assert (await send(server.url, calls(1), api="campus")).reply.text == "A"
-    assert server.log[0].headers["x-api-key"] == KEY
+CAMPUS = """
+from doxa.adapters.hosted.provider import Content, Provider, Usage, chat_messages
+
+
+class Campus(Provider):
+    def path(self, request):
+        return "/chat/completions"
+
+    def fields(self, request):
+        messages = [{"role": m.role, "content": m.content} for m in chat_messages(request)]
+        return {"model": self.settings.model, "messages": messages, "max_tokens": self.cap(request)}
+
+    def content(self, data):
+        choice = data["choices"][0]
+        finish = "length" if choice["finish_reason"] == "length" else "stop"
+        return Content(choice["message"]["content"], finish, data["model"])
+
+    def usage(self, data):
+        return Usage(data["usage"]["prompt_tokens"], data["usage"]["completion_tokens"])
+"""
+
+
+@pytest.fixture
+def campus(tmp_path, monkeypatch):
+    """An installed package with a provider that states only what it must."""
+    (tmp_path / "campus_llm.py").write_text(CAMPUS)
+    (about := tmp_path / "campus_llm-1.0.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: campus-llm\nVersion: 1.0\n")
+    (about / "entry_points.txt").write_text("[doxa.providers]\ncampus = campus_llm:Campus\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+async def test_another_packages_provider_gets_keys_retries_and_a_budget(server, campus):
+    server.fault = faults.in_turn("429", "500")
+    done = await send(server.url, calls(3), api="campus", price=PRICE, dollars=1)
+    assert [reply.text for reply in done.replies.values()] == ["A"] * 3
+    assert sum(reply.cost for reply in done.replies.values()) == pytest.approx(server.bill(1, 4))
+    assert server.log[0].headers["authorization"] == f"Bearer {KEY}"
+
+
+def test_a_provider_has_no_address_key_price_or_batches_unless_it_says_so(campus):
+    model = HostedModel(api="campus", model="gpt-5.4-mini", base_url="https://llm.example.edu")
+    assert (provider_for(model).key_variable, price(model)) == (None, None)
+    assert provider_for(model).may_pass_cap(ask())
+    with pytest.raises(ValueError, match="needs a base_url"):
+        HostedModel(api="campus", model="m")
+    with pytest.raises(ValueError, match="batch = true"):
+        HostedModel(api="campus", model="m", base_url="http://h", batch=True)
