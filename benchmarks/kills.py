@@ -12,7 +12,7 @@ import duckdb
 
 from doxa.client.terms import Place, Terms
 from doxa.planning.preparation import prepare
-from doxa.studies.design.study_file import load_study
+from doxa.studies.config.study_file import load_study
 from tests.harness import Doxa
 from tests.hosted.server import Subprocess
 from tests.surveys import hosted, write_study

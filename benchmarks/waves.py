@@ -17,7 +17,7 @@ from doxa.planning.preparation import prepare
 from doxa.planning.tables import waves
 from doxa.sql.database import connect
 from doxa.studies import demo
-from doxa.studies.design.study_file import load_study
+from doxa.studies.config.study_file import load_study
 from doxa.studies.design.task import CHUNK_UNITS, ROW
 from tests.sql import partial_runs
 from tests.surveys import table

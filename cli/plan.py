@@ -48,12 +48,12 @@ def _rows(bundle: "Bundle") -> None:
 
 
 def _variables(bundle: "Bundle") -> None:
-    from doxa.studies.design.persona import spell_number
+    from doxa.studies.design.kinds import kind_of
 
     rows = []
     for name, measure in bundle.prepared.measures.items():
         missing = bundle.prepared.audit.missing.get(name, {})
-        values = "; ".join(first_few(measure.options or (), MAX_IN_CELL)) or spell_number(measure)
+        values = "; ".join(first_few(kind_of(measure).spelt(), MAX_IN_CELL))
         codes = "; ".join(
             first_few([f"{c} ({rows:,})" for c, rows in missing.items()], MAX_IN_CELL)
         )
@@ -69,7 +69,8 @@ def _arms(bundle: "Bundle") -> None:
     for arm, design in bundle.prepared.study.arms.items():
         personas = [bundle.task.persona(design, question) for question in design.ask]
         shown = [name for name in design.persona if any(name in persona for persona in personas)]
-        rows.append([arm, ", ".join(shown), ", ".join(design.ask), design.answer])
+        ways = dict.fromkeys(bundle.task.way(design, question) for question in design.ask)
+        rows.append([arm, ", ".join(shown), ", ".join(design.ask), ", ".join(ways)])
     terminal.heading("Arms")
     terminal.table(["arm", "persona", "asks", "answer"], rows)
     terminal.bullets(bundle.prepared.cautions)
@@ -81,12 +82,12 @@ def _shortcuts(bundle: "Bundle") -> None:
     from doxa.verdict.parts import grouped
 
     study = bundle.prepared.study
-    if bundle.task.KIND != "predict":
+    if study.type.truth != "answer":
         return
     terminal.heading("Shortcuts")
     found = grouped(find_shortcuts(bundle), "question")
     lines = [shortcut_warning(question, rows) for (question,), rows in found.items()]
-    if found and all(design.shortcuts == "keep" for design in study.arms.values()):
+    if found and not bundle.task.drops_shortcuts():
         lines.append('shortcuts = "compare", under [design], adds an arm without them.')
     threshold = study.design.shortcut_threshold
     terminal.bullets(lines or [f"No persona variable reaches a Cramér's V of {threshold:g}."])
@@ -98,15 +99,11 @@ def _prompt(bundle: "Bundle") -> None:
 
     study = bundle.prepared.study
     asked = (name for name in study.studied if not bundle.traits(name).recorded)
-    # The fullest prompt shows the most of the design.
-    trial = max(
-        bundle.task.specimens(),
-        key=lambda t: (len(t.condition.design.chain), t.condition.examples, t.condition.known),
-    )
+    trial = max(bundle.task.specimens(), key=lambda t: bundle.task.fullness(t.condition))
     for ask in dry_run(
         bundle, next(asked, None), trial, lambda ask, _: f"[the reply to {ask.step}]"
     ):
-        if ask.step == "reversed":
+        if ask.role == "reversed":
             terminal.say(
                 "It is asked again with the options reversed, and the two are averaged.", "dim"
             )
@@ -137,7 +134,7 @@ def _calls(quote: "Quote") -> None:
     columns = ["model", "calls", "new", "tokens in", "tokens out", "cost", "time"]
     terminal.table(columns, rows, columns[1:])
     terminal.bullets([*(found.note for found in quote.estimates if found.note), *quote.notes()])
-    if reader := study.design.reader:
+    if reader := study.reader:
         terminal.bullets(
             [f"Not counted: one short call to {reader} for each distinct unread reply."]
         )
@@ -151,13 +148,14 @@ def _destinations(bundle: "Bundle") -> None:
     study, lines = bundle.prepared.study, []
     fields = dict.fromkeys(name for design in study.arms.values() for name in design.persona)
     for design in study.arms.values():
-        if any(design.examples) or any(design.known):
+        # A factor that counts something shows that many true answers.
+        if any(factor.counts and any(factor.levels(design)) for factor in study.type.factors):
             fields |= dict.fromkeys(design.ask)
     sent = ", ".join([*fields, *(["the images"] if study.data.image else [])]) or "no data"
     for name, model in bundle.prepared.hosted().items():
         key = f"the key in {variable}" if (variable := key_variable(model)) else "no key"
         parts = [sent] * (name in study.studied)
-        parts += ["the questions, and the unread replies"] * (name == study.design.reader)
+        parts += ["the questions, and the unread replies"] * (name == study.reader)
         lines.append(f"{name} sends to {host(model)}, with {key}: {'; '.join(parts)}.")
     terminal.heading("What leaves this computer")
     terminal.bullets(lines or ["Nothing."])

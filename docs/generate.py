@@ -13,8 +13,10 @@ from doxa.cli.main import app
 from doxa.sql import catalog
 from doxa.sql.database import connect
 from doxa.studies.config.language import Language
-from doxa.studies.config.schema import STUDY_WIDE, Data, Design, Step, Study
+from doxa.studies.config.schema import Data, Design, Step, Study
 from doxa.studies.config.variables import Variable
+from doxa.studies.tasks.predict.design import PredictDesign
+from doxa.studies.tasks.ratings.design import RatingsDesign
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- `make docs` writes this page from the code. -->"
@@ -23,6 +25,8 @@ TABLES = {
     "`[data]`": Data,
     "`[variables.NAME]`": Variable,
     "`[design]` and `[arms.NAME]`": Design,
+    "The same, for predict and images": PredictDesign,
+    "The same, for ratings": RatingsDesign,
     "`[steps.NAME]`": Step,
     "`[language]`": Language,
     "`[models.NAME]`, local": GgufModel,
@@ -71,11 +75,16 @@ def study_keys():
     yield "[The study file](../study-file.md) explains how they work together."
     for title, table in TABLES.items():
         yield f"## {title}"
-        if table is Design:
-            yield f"An arm can override any key but {', '.join(f'`{k}`' for k in STUDY_WIDE)}."
-        fields = {
-            k: f for k, f in table.model_fields.items() if table is not Study or k not in SUBTABLES
-        }
+        others = (
+            SUBTABLES
+            if table is Study
+            else table.__base__.model_fields
+            if Design in table.__bases__
+            else ()
+        )
+        fields = {key: field for key, field in table.model_fields.items() if key not in others}
+        if wide := [f"`{key}`" for key in getattr(table, "STUDY_WIDE", ()) if key in fields]:
+            yield f"An arm can override any of these but {', '.join(wide)}."
         yield _table(("Key", "Default", "Meaning"), [_key(*item) for item in fields.items()])
 
 

@@ -20,24 +20,31 @@ PROVIDERS = Group("doxa.providers", "doxa.adapters.providers", "WIRE")
 TASKS = Group("doxa.tasks", "doxa.studies.tasks", "TASK")
 
 
+def own(group: Group) -> dict[str, Any]:
+    """All of Doxa's own. It imports each."""
+    found = {name: _own(group, name) for name in _modules(group)}
+    return {name: plugin for name, plugin in found.items() if plugin}
+
+
+def _modules(group: Group) -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(import_module(group.package).__path__)]
+
+
+def _own(group: Group, name: str) -> Any:
+    return getattr(import_module(f"{group.package}.{name}"), group.attribute, None)
+
+
 @cache
 def find(group: Group, name: str) -> Any:
     """Doxa's own come first, so that installing a package never changes what a study means."""
-    modules = [
-        module.name for module in pkgutil.iter_modules(import_module(group.package).__path__)
-    ]
-
-    def own(module: str) -> Any:
-        return getattr(import_module(f"{group.package}.{module}"), group.attribute, None)
-
-    if name in modules and own(name):
-        return own(name)
+    if name in _modules(group) and (found := _own(group, name)):
+        return found
 
     from importlib.metadata import entry_points
 
     others = entry_points(group=group.entry_points)
     if name not in others.names:
-        known = [*filter(own, modules), *others.names]
+        known = [*own(group), *others.names]
         raise InputError(f'there is no "{name}". {suggest(name, known)}')
     try:
         return others[name].load()

@@ -17,9 +17,9 @@ from doxa.errors import InputError
 from doxa.planning.bundle import Prepared
 from doxa.saving import replacing
 from doxa.studies.data.readers import read_table
+from doxa.studies.design.corrections import listing, reply_id
+from doxa.studies.design.reader import shortened
 from doxa.studies.replies.orders import order_in, order_needed
-from doxa.studies.tasks.predict.corrections import listing, reply_id
-from doxa.studies.tasks.predict.reader import shortened
 from doxa.text import literal
 
 _UNREAD = """with unread as (

@@ -18,8 +18,8 @@ from typer.main import get_command
 from docs.generate import pages
 from doxa.cli.main import app
 from doxa.studies.config.schema import Study
+from doxa.studies.config.study_file import load_study
 from doxa.studies.demo import STUDY
-from doxa.studies.design.study_file import load_study
 from tests.data.files import write_images
 from tests.harness import Doxa
 from tests.hosted.server import Server

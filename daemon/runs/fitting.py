@@ -59,11 +59,14 @@ def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl
     if answers.is_empty():
         return answers
     conditions = pl.DataFrame(
-        [(c.arm, c.known, c.examples, c.repeat) for c in task.conditions],
+        [
+            (c.arm, c.levels.get("known", 0), c.levels.get("examples", 0), repeat)
+            for c, _, repeat in task.slots
+        ],
         {"arm": pl.Categorical, "known": pl.Int8, "examples": pl.Int8, "repeat": pl.Int16},
         orient="row",
     )
-    row, condition = divmod(answers["trial"].to_numpy(), len(task.conditions))
+    row, condition = divmod(answers["trial"].to_numpy(), len(task.slots))
     return answers.with_columns(*conditions[condition], unit=task.units[UNIT].gather(row))
 
 

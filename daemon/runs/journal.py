@@ -57,7 +57,14 @@ class Journal:
         whose = (self.run, self.model, trial.number)
         for ask, key in used:
             add("links", (*whose, ask.step, ask.attempt, key))
-        head = (*whose, c.arm, c.known, c.examples, c.repeat, trial.unit[UNIT])
+        head = (
+            *whose,
+            c.arm,
+            c.levels.get("known", 0),
+            c.levels.get("examples", 0),
+            trial.repeat,
+            trial.unit[UNIT],
+        )
         for answer in answers:
             add("answers", head + answer)
         self._writer.then(self._count_failed if answers[0].status == "failed" else self._count_done)
@@ -77,10 +84,10 @@ class Journal:
         status.seconds_left = status.left / status.rate if status.rate else None
 
     def _call(self, cause: Cause, key: str, sent_at: float) -> tuple[Any, ...]:
-        (number, unit, condition), ask, keyed = cause
+        (number, unit, condition, question, _), ask, keyed = cause
         return (
             *(key, self.run, self.model, number, condition.arm, unit[UNIT]),
-            *(condition.question, ask.step, ask.attempt, int(sent_at * 1e6), keyed.prompt),
+            *(question, ask.step, ask.attempt, int(sent_at * 1e6), keyed.prompt),
         )
 
     def _spend(self, cost: float | None) -> None:

@@ -15,7 +15,7 @@ from doxa.daemon.storage.writer import Writer
 from doxa.errors import cause_of
 from doxa.planning.tables import add_missing_waves
 from doxa.sql.results import FIGURES, Extent, note_setback, settle_sparingly, whole_extent
-from doxa.studies.design.task import Task
+from doxa.studies.design.task import AnyTask
 
 FIRST_SECONDS = 5
 """A run that ends sooner than this is settled only once."""
@@ -70,7 +70,7 @@ class Settler:
         self._last: Settling | None = None
         self._large_trials = float(LARGE_TRIALS)
 
-    async def begin(self, task: Task) -> None:
+    async def begin(self, task: AnyTask) -> None:
         asked = {name for design in task.study.arms.values() for name in design.ask}
         options = max(len(task.measures[name].options or ()) for name in asked)
         self._large_trials = LARGE_TRIALS / max(1, options / USUAL_OPTIONS)

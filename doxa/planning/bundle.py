@@ -5,6 +5,7 @@ import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 import orjson
@@ -19,7 +20,7 @@ from doxa.settings import Settings
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.survey import DRAWN_AS, IMAGE, Audit, Survey
-from doxa.studies.design.task import Task
+from doxa.studies.design.task import AnyTask
 from doxa.studies.design.trials import Corrections, Traits
 
 
@@ -118,12 +119,15 @@ class Bundle:
         return {(question, id_): label or number for question, id_, label, number in rows}
 
     @cached_property
-    def task(self) -> Task:
+    def task(self) -> AnyTask:
         prepared = self.prepared
         survey = Survey(
             self.inputs["rows"], self.inputs["strata"], prepared.measures, prepared.audit
         )
-        return prepared.study.task_class(prepared.study, survey, prepared.shortcuts)
+        made: AnyTask = resolve_name(prepared.study.type.trials)(
+            prepared.study, survey, prepared.shortcuts
+        )
+        return made
 
     @cached_property
     def identity(self) -> str:

@@ -18,7 +18,7 @@ from doxa.planning.request_hash import Keyer
 from doxa.planning.reuse import Caps
 from doxa.sql.records import StoredReply
 from doxa.studies.data.survey import UNIT
-from doxa.studies.design.task import Task
+from doxa.studies.design.task import AnyTask
 from doxa.studies.design.trials import Ask, Dialogue, Trial
 from doxa.studies.replies.answer import Answer
 
@@ -93,7 +93,7 @@ def dry_run(
         asks = _next_asks(dialogue, [_placeholder(ask, text(ask, trial)) for ask in asks])
 
 
-def _sample(task: Task) -> list[Trial]:
+def _sample(task: AnyTask) -> list[Trial]:
     """From all over the order of asking, since a paused run has replies to its start alone."""
     left_out = None
     if (planned := len(task.trials)) > DRY_TRIALS:
@@ -151,11 +151,9 @@ def _next_asks(dialogue: Dialogue[Sequence[Answer]], replies: list[Reply] | None
 
 def _likely_text(ask: Ask, trial: Trial) -> str:
     """As long as a usual reply, and as unlike any other unit's."""
-    if ask.step not in trial.condition.design.chain:
+    if ask.role != "step":
         return ""
-    return f"{trial.unit[UNIT]} {trial.condition.repeat} " + "was " * (
-        ask.request.answer_tokens // 2
-    )
+    return f"{trial.unit[UNIT]} {trial.repeat} " + "was " * (ask.request.answer_tokens // 2)
 
 
 def _placeholder(ask: Ask, text: str) -> Reply:

@@ -27,8 +27,8 @@ def launch(
     from doxa.planning.history import placed
     from doxa.planning.preparation import prepare, with_model_files
     from doxa.planning.quote import quote
+    from doxa.studies.config.study_file import load_study
     from doxa.studies.data.placeholders import refuse_placeholders
-    from doxa.studies.design.study_file import load_study
 
     study = load_study(path)
     if not study.models:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from doxa.adapters import clip
 from doxa.adapters.gguf.model_files import digest, fetch
 from doxa.adapters.hosted.option_tokens import token_owners
 from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
@@ -18,10 +17,8 @@ from doxa.planning.tables import create_run
 from doxa.sql.database import connect
 from doxa.studies.config.schema import Study
 from doxa.studies.data.loading import load_survey
-from doxa.studies.design.arms import with_shortcuts_compared
+from doxa.studies.design.corrections import load_corrections
 from doxa.studies.recorded import load_recorded
-from doxa.studies.tasks.predict.corrections import load_corrections
-from doxa.studies.tasks.predict.task import Predict
 from doxa.text import in_words
 
 
@@ -38,10 +35,9 @@ def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -
         )
         bundle = Bundle(prepared, {"rows": survey.rows, "strata": survey.strata})
         _check_reader(study)
-        _check_fallback(study)
         prepared.check_prices()
         bundle.task.check()
-        if any(design.shortcuts != "keep" for design in study.arms.values()):
+        if bundle.task.drops_shortcuts():
             bundle = _knowing_shortcuts(bundle)
         if bundle.task.trials.is_empty():
             raise InputError("design: no unit has both a persona and an answer to be asked.")
@@ -92,17 +88,17 @@ def _with_recordings(bundle: Bundle, base: Path) -> Bundle:
 def _with_second_readings(bundle: Bundle, base: Path) -> Bundle:
     """A reader and corrections give a reply one option or one number."""
     study = bundle.prepared.study
-    if not (study.design.reader or study.corrections):
+    if not (study.reader or study.corrections):
         return bundle
-    key = "design.reader" if study.design.reader else "corrections"
-    wordings = bundle.task.wordings if isinstance(bundle.task, Predict) else {}
-    single = {name: w for (_, name), w in wordings.items() if w.kind != "distribution"}
+    key = "design.reader" if study.reader else "corrections"
+    wordings = bundle.task.wordings
+    single = {name: w for (_, name), w in wordings.items() if w.way != "distribution"}
     if not single:
         raise InputError(
             f"{key}: this reads one option or number from a reply, and no table of ratings or "
             "of shares. Remove it; `reask` asks again where such a table cannot be read."
         )
-    if arms := [arm for (arm, _), wording in wordings.items() if wording.kind == "distribution"]:
+    if arms := [arm for (arm, _), wording in wordings.items() if wording.way == "distribution"]:
         caution = f"Only the rules read the shares in arm {in_words(list(dict.fromkeys(arms)))}."
         bundle = _updated(bundle, cautions=(*bundle.prepared.cautions, caution))
     if not study.corrections:
@@ -113,7 +109,7 @@ def _with_second_readings(bundle: Bundle, base: Path) -> Bundle:
 
 
 def _check_reader(study: Study) -> None:
-    if (name := study.design.reader) is None:
+    if (name := study.reader) is None:
         return
     if name not in study.models:
         raise InputError(
@@ -131,7 +127,7 @@ def _check_reader(study: Study) -> None:
 
 def _with_steady_reader(study: Study) -> Study:
     """A local reader gives its likeliest reading. Some hosted models refuse any temperature."""
-    name = study.design.reader or ""
+    name = study.reader or ""
     model = study.models.get(name)
     if name in study.studied or not isinstance(model, GgufModel) or model.temperature is not None:
         return study
@@ -147,19 +143,11 @@ def _model_file(name: str, base: Path) -> Path:
     return demo_model()
 
 
-def _check_fallback(study: Study) -> None:
-    if any(design.fallback for design in study.arms.values()) and not clip.is_installed():
-        raise InputError(
-            "design.fallback: \"clip\" needs Doxa's clip extra. In Doxa's folder, run "
-            "`make install EXTRAS=clip`; or remove this key."
-        )
-
-
 def _check_hosted_options(bundle: Bundle) -> None:
     """A run would find this out only at the question, after it had paid for others."""
     hosted = bundle.prepared.hosted()
     for name in (name for name in bundle.prepared.study.studied if name in hosted):
-        trials = {(t.condition.arm, t.condition.question): t for t in bundle.task.specimens()}
+        trials = {(t.condition.arm, t.question): t for t in bundle.task.specimens()}
         for (_, question), trial in trials.items():
             try:
                 for ask in dry_run(bundle, name, trial, lambda *_: ""):
@@ -185,5 +173,5 @@ def _knowing_shortcuts(bundle: Bundle) -> Bundle:
     shortcuts: dict[str, tuple[str, ...]] = {}
     for question, variable in {(r["question"], r["variable"]): 0 for r in find_shortcuts(bundle)}:
         shortcuts[question] = (*shortcuts.get(question, ()), variable)
-    study = with_shortcuts_compared(bundle.prepared.study, shortcuts)
+    study = bundle.prepared.study.model_copy(update={"arms": bundle.task.arms_given(shortcuts)})
     return _updated(bundle, study=study, shortcuts=shortcuts)

@@ -19,7 +19,7 @@ from doxa.planning.preparation import prepare, with_model_files
 from doxa.sql.database import Locked
 from doxa.sql.records import STORED_REPLIES, StoredReply
 from doxa.sql.spending import SPENT
-from doxa.studies.design.study_file import load_study
+from doxa.studies.config.study_file import load_study
 from doxa.text import count, dollars, stretch
 
 ASK_ABOVE_UNPRICED_CALLS = 20_000

@@ -41,7 +41,7 @@ class Keyer:
         request, draw = ask.request, None
         if self._seed is not None and not request.options:
             step = self._steps.get(ask.step, ask.step)
-            draw = (self._seed, drawn_as(trial.unit), trial.condition.repeat, step, ask.attempt)
+            draw = (self._seed, drawn_as(trial.unit), trial.repeat, step, ask.attempt)
         prompt = prompt_json(request)
         rest = (
             request.completion,

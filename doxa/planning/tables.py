@@ -9,7 +9,8 @@ from doxa.planning.bundle import Bundle
 from doxa.sql import records
 from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
 from doxa.studies.design.groups import groupings, members
-from doxa.studies.design.task import ROW, SIZE, WAVE, Task
+from doxa.studies.design.kinds import kind_of
+from doxa.studies.design.task import ROW, SIZE, WAVE, AnyTask
 
 
 def now() -> datetime:
@@ -20,7 +21,7 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
     task, study = bundle.task, bundle.prepared.study
     row = {
         "study": study.name,
-        "task": task.KIND,
+        "task": study.task,
         "identity": bundle.identity,
         "epoch": epoch,
         "status": "running",
@@ -49,19 +50,19 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         records.insert(db, table, frame, run=run)
 
 
-def add_missing_waves(db: Connection, run: int, task: Task) -> None:
+def add_missing_waves(db: Connection, run: int, task: AnyTask) -> None:
     """For a run begun before there were waves. Its answers count as their waves fill up."""
     if not db.execute("from store.waves where run = ? limit 1", [run]).fetchall():
         records.insert(db, "waves", waves(task), run=run)
 
 
-def waves(task: Task) -> pl.DataFrame:
+def waves(task: AnyTask) -> pl.DataFrame:
     """The rows of `store.waves`."""
     trials = task.trials.group_by(ROW).len("trials")
     return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
 
 
-def _variables(task: Task) -> pl.DataFrame:
+def _variables(task: AnyTask) -> pl.DataFrame:
     fields = {"label", "options", "ordered", "topic", "mutability"}
     rows = [
         {"variable": name, "position": position, **measure.model_dump(mode="json", include=fields)}
@@ -70,14 +71,14 @@ def _variables(task: Task) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
-def _arms(task: Task) -> pl.DataFrame:
+def _arms(task: AnyTask) -> pl.DataFrame:
     rows = [
         {
             "arm": arm,
             "position": position,
             "question": question,
             "persona": list(task.persona(design, question)),
-            "answer": design.answer if task.measures[question].options else "text",
+            "answer": task.way(design, question),
         }
         for position, (arm, design) in enumerate(task.study.arms.items())
         for question in design.ask
@@ -85,10 +86,10 @@ def _arms(task: Task) -> pl.DataFrame:
     return pl.DataFrame(rows, schema_overrides={"persona": pl.List(pl.String)})
 
 
-def _truths(task: Task) -> pl.DataFrame:
+def _truths(task: AnyTask) -> pl.DataFrame:
     parts = [
         task.units.select(
-            pl.col(name).alias("value" if measure.options is None else "label"),
+            pl.col(name).alias(kind_of(measure).TRUTH),
             unit=UNIT,
             variable=pl.lit(name),
         ).drop_nulls()

@@ -1,49 +1,25 @@
 """The sections of each task's report, in order."""
 
-from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
 
-from doxa.report import comparisons, fidelity, scores, subgroups
-from doxa.report import distributions as shares
-from doxa.report import known_failures as habits
+from doxa.report import comparisons
 from doxa.report.blocks import Aside, Blocks, Bullets, Section, section
-from doxa.report.confusion import confusion
 from doxa.report.kept_back import PROMISE
 from doxa.report.methods import methods
+from doxa.report.outline import Outline, Part
 from doxa.report.source import Source
 from doxa.verdict import verdict
-
-Part = Callable[[Source], Blocks]
-
-INDIVIDUALS: dict[str, tuple[Part, ...]] = {
-    "Scores": (scores.by_question, scores.by_model, scores.by_topic, scores.by_examples),
-    "Comparisons": (comparisons.comparisons,),
-    "For whom it fails": (subgroups.failures, subgroups.scores_by_subgroup),
-    "Distributions": (shares.distributions, shares.subgroup_shares, shares.distances),
-    "Corrected estimates": (shares.estimates,),
-    "Confusion": (confusion,),
-    "Known failures": (habits.gaps, habits.correlations, habits.calibration, habits.replies),
-}
-OUTLINES: dict[str, dict[str, tuple[Part, ...]]] = {
-    "predict": {"Scores": (), "Shortcuts": (scores.associations,)} | INDIVIDUALS,
-    "images": INDIVIDUALS,
-    "ratings": {
-        "Fidelity": (fidelity.overall, fidelity.by_item),
-        "Subgroups": (fidelity.by_subgroup,),
-        "Gains": (fidelity.gains,),
-        "Comparisons": (comparisons.comparisons,),
-        "For whom it fails": (subgroups.failures,),
-        "Known failures": (habits.correlations,),
-    },
-}
 
 
 def contents(source: Source) -> list[Section]:
     """A section with nothing to show is left out."""
+    own: Outline = resolve_name(source.study.type.report)
     outline: dict[str, tuple[Part, ...]] = {
         "Verdict": (_verdict,),
         "Drift": (comparisons.drift,),
-        **OUTLINES[source.status.task],
-        "Methods": (methods,),
+        **own.sections,
+        "Methods": (partial(methods, own=own),),
     }
     sections = (section(title, *(part(source) for part in outline[title])) for title in outline)
     return [made for made in sections if made.blocks]

@@ -12,35 +12,31 @@ from doxa.adapters.hosted.api_keys import host
 from doxa.adapters.models import GgufModel, HostedModel, ModelSettings
 from doxa.report import reading
 from doxa.report.blocks import Blocks, Bullets
+from doxa.report.outline import Outline
 from doxa.report.secrets import shown_extra
 from doxa.report.source import Source
-from doxa.studies.config.schema import STUDY_WIDE, Design
 from doxa.studies.design.persona import spell_number
-from doxa.studies.tasks.predict.reader import STEP as READER
+from doxa.studies.design.reader import STEP as READER
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict import Table
 from doxa.verdict.parts import Row, listed
 
-UNITS = {"predict": "respondent", "ratings": "demographic cell", "images": "image"}
-ANSWERS = {
-    "probabilities": "read from the probabilities of the options",
-    "text": "read from the written reply",
-    "distribution": "the shares that the model stated",
-}
-CONSTANTS = {"baseline:majority", "baseline:median", "baseline:mean"}
 
-
-def methods(source: Source) -> Blocks:
+def methods(source: Source, own: Outline) -> Blocks:
     study, usage = source.study, _usage(source, f"step not in ('{READER}', 'fallback')")
     reader = _usage(source, f"step = '{READER}'", whose="''").get("")
     read = reading.counts(source)
-    yield " ".join(_data_sentences(source))
+    yield " ".join([*_data_sentences(source), *own.data(source)])
     if readings := source.prepared.audit.readings:
         yield Bullets("How the data file was read", readings, "plain")
-    yield " ".join([*_design_sentences(source, usage), *_inherited_draws(source)])
-    yield " ".join([*reading.sentences(source, read), *_analysis_sentences(source)])
+    yield " ".join(
+        [*_design_sentences(source, usage), *own.design(source), *_inherited_draws(source)]
+    )
+    yield " ".join(
+        [*reading.sentences(source, read), *own.analysis(source), *_analysis_sentences(source)]
+    )
     models = [(name, study.models[name], usage.get(name)) for name in study.studied]
-    if name := study.design.reader:
+    if name := study.reader:
         models.append((f"{name} (reader)", study.models[name], reader))
     yield Table("Models", ["model", "what answered", "served as", "settings"], [
         [name, _origin(model), _served(used), _settings(model)] for name, model, used in models
@@ -76,16 +72,9 @@ def _data_sentences(source: Source) -> Iterator[str]:
         f"We read {count(audit.rows_read, 'row')} from {_file_name(data.path)} and kept "
         f"{sizes.kept:,}."
     )
-    asked = count(sizes.asked, UNITS[source.status.task])
+    asked = count(sizes.asked, source.study.type.unit)
     drawn = ", drawn at random," if sizes.asked == data.sample else ""
     yield f"The study covers {asked}{drawn} in {count(sizes.trials, 'trial')} for each model."
-    if source.status.task == "ratings":
-        yield (
-            "A cell is one combination of the persona's variables, and its true rating is its "
-            f"respondents' mean. These cells hold {sizes.respondents:,} respondents."
-        )
-    weighted = "Cell means" if source.status.task == "ratings" else "Figures"
-    yield f"{weighted} are {f'weighted by {data.weight}' if data.weight else 'unweighted'}."
 
 
 def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
@@ -100,26 +89,13 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
     )
     if dates:
         yield f"The replies date from {_days(min(dates), max(dates))} (UTC)."
-    has_options = any(source.prepared.measures[name].options for name in questions)
-    if dates and has_options:
-        yield f"Choices were {' or '.join(dict.fromkeys(ANSWERS[d.answer] for d in designs))}."
-    if dates and has_options and all(design.counterbalance for design in designs):
-        yield "The order of the options was counterbalanced."
-    for key, sentence in (
-        ("known", "Prompts showed {} of the cell's own ratings."),
-        ("examples", "Prompts showed {} examples with their true answers."),
-    ):
-        if any(counts := sorted({n for design in designs for n in getattr(design, key)})):
-            yield sentence.format(in_words(list(map(str, counts)), "or"))
+    if any(counts := sorted({n for design in designs for n in design.examples})):
+        shown = in_words(list(map(str, counts)), "or")
+        yield f"Prompts showed {shown} examples with their true answers."
     if (repeats := max(design.repeats for design in designs)) > 1:
         yield f"Each trial was drawn up to {repeats} times, and scores were averaged over draws."
     if reask := max(design.reask for design in designs):
         yield f"An unusable reply was asked again up to {count(reask, 'time')}."
-    if any(design.fallback for design in designs):
-        yield (
-            "For a reply that stayed off-target or cut short, and never for a refusal, CLIP chose "
-            "the nearest option. Its choices count only in the figures marked as with fallback."
-        )
 
 
 def _inherited_draws(source: Source) -> Iterator[str]:
@@ -139,27 +115,11 @@ def _inherited_draws(source: Source) -> Iterator[str]:
 
 
 def _analysis_sentences(source: Source) -> Iterator[str]:
-    data = source.study.data
-    if source.status.task == "ratings":
-        yield (
-            "The fidelity error is the mean absolute error of the ratings that were not shown, "
-            "averaged over draws and then over cells. Intervals are 95%, over cells."
-        )
-    else:
-        parts = {"weights": data.weight, "strata": data.strata, "clusters": data.cluster}
-        design = [f"{what} ({column})" for what, column in parts.items() if column]
-        yield (
-            "Accuracy counts a refused, empty, truncated or off-target reply as wrong, and other "
-            "metrics use the usable replies. Intervals are 95%, by Taylor linearisation"
-            f"{f' with {listed(design)}' if design else ''}, and Wilson's for shares."
-        )
     yield "Differences are paired on units, and flags on subgroups have a Bonferroni correction."
     if failed := sum(model.failed for model in source.status.asked):
         yield f"We left out {count(failed, 'trial')} for which no reply could be had."
     if baselines := [model.model for model in source.status.models if model.is_baseline]:
         yield f"Baselines: {listed(name.removeprefix('baseline:') for name in baselines)}."
-        if source.status.task != "ratings" and CONSTANTS.intersection(baselines):
-            yield "A majority, median or mean is the population's, with the unit itself included."
 
 
 def _origin(model: ModelSettings) -> str:
@@ -197,7 +157,7 @@ def _requests(source: Source, usage: dict[str, Row], reader: Row | None) -> Tabl
         trials = f"{model.done:,}", f"{model.failed:,}"
         dates, *figures = _spent(usage.get(model.model), paid, is_hosted=model.model in hosted)
         lines.append([model.model, dates, *trials, *figures])
-    if name := source.study.design.reader:
+    if name := source.study.reader:
         dates, *figures = _spent(reader, sum(for_reader.values()), is_hosted=name in hosted)
         lines.append([f"{name} (reader)", dates, "-", "-", *figures])
     columns = ["model", "dates", "trials", "failed", "replies", "reused", "tokens in", "tokens out"]
@@ -230,7 +190,7 @@ def _exclusions(source: Source) -> Iterator[list[str]]:
     yield from ([f"left out: they {why}", f"{rows:,}"] for why, rows in audit.dropped.items())
     yield ["rows kept", f"{sizes.kept:,}"]
     yield from ([f"of those, {what}", f"{number:,}"] for what, number in sizes.notes.items())
-    yield [f"{UNITS[source.status.task]}s asked", f"{sizes.asked:,}"]
+    yield [f"{source.study.type.unit}s asked", f"{sizes.asked:,}"]
 
 
 def _variables(source: Source) -> Table:
@@ -259,8 +219,9 @@ def _design(source: Source) -> Iterator[list[str]]:
     for key, value in source.study.data.model_dump(exclude_defaults=True).items():
         if key != "path":
             yield ["all", f"data.{key}", _value(value)]
-    for key, field in Design.model_fields.items():
-        arms = {"all": source.study.design} if key in STUDY_WIDE else source.study.arms
+    keys = type(source.study.design)
+    for key, field in keys.model_fields.items():
+        arms = {"all": source.study.design} if key in keys.STUDY_WIDE else source.study.arms
         values = {arm: getattr(design, key) for arm, design in arms.items()}
         if len(set(values.values())) == 1:
             values = {"all": next(iter(values.values()))}

@@ -28,7 +28,7 @@ def sentences(source: Source, rows: list[Row]) -> Iterator[str]:
     def total(**wanted: str) -> int:
         return sum(row["answers"] for row in rows if wanted.items() <= row.items())
 
-    if reader := source.study.design.reader:
+    if reader := source.study.reader:
         read = total(read_by="reader", status="ok")
         yield (
             f"Replies that the rules could not read were put to a model, {reader}, which could "

@@ -13,10 +13,11 @@ from doxa.planning.estimate import dry_run
 from doxa.report.blocks import Aside, Block, Message
 from doxa.report.rare_values import RareValues
 from doxa.report.subtraction import MIN_PEOPLE
+from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.draws import rng
 from doxa.studies.data.survey import CLUSTER, IMAGE, IMAGE_HASH, LABELLED, STRATUM, UNIT, WEIGHT
-from doxa.studies.design.trials import Condition, Trial
+from doxa.studies.design.trials import Slot, Trial
 
 Value = str | float
 MADE_UP = "made-up"
@@ -32,17 +33,18 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
     if not prompted:
         return []
     model = prompted[0]
-    condition = max(bundle.task.conditions, key=_fullness)
-    made = _made_up(bundle, rare, condition)
+    slot = max(bundle.task.slots, key=lambda slot: _fullness(bundle.task.fullness(slot.condition)))
+    made, condition = _made_up(bundle, rare, slot), slot.condition
     units = made.task.units
     # Cells may be too few for the examples, where hardly any values are common.
-    examples = min(condition.examples, len(units) - 1)
-    trial = Trial(0, units.row(0, named=True), condition._replace(examples=examples))
+    examples = min(condition.count_of(EXAMPLES), len(units) - 1)
+    condition = condition._replace(levels={**condition.levels, EXAMPLES.name: examples})
+    trial = Trial(0, units.row(0, named=True), condition, slot.question, slot.repeat)
     asks = dry_run(made, model, trial, lambda ask, _: f"[the reply to {ask.step}]")
-    steps = {ask.step: ask.request for ask in asks if ask.step != "reversed"}
+    steps = {ask.step: ask.request for ask in asks if ask.role != "reversed"}
     arm = f" in arm {condition.arm}" if len(study.arms) > 1 else ""
     note = f"This is how {model} was asked{arm}, shown for a made-up unit with common values."
-    if examples or condition.known:
+    if any(bundle.task.fullness(condition)[1:]):
         note += " Every answer or rating in it is invented, as is any example."
     blocks: list[Block] = [Aside(note)]
     for step, request in steps.items():
@@ -53,20 +55,24 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
     return blocks
 
 
-def _fullness(condition: Condition) -> tuple[int, ...]:
-    design, examples, known = condition.design, condition.examples, condition.known
-    return len(design.chain) + bool(design.explain), examples > 0, -examples, known > 0, -known
+def _fullness(parts: tuple[int, ...]) -> tuple[object, ...]:
+    steps, *counts = parts
+    return steps, *((count > 0, -count) for count in counts)
 
 
-def _made_up(bundle: Bundle, rare: RareValues, condition: Condition) -> Bundle:
+def _made_up(bundle: Bundle, rare: RareValues, slot: Slot) -> Bundle:
     """The study, on a survey that holds nobody."""
     prepared, real = rare.prepared(), bundle.inputs["rows"]
     measures = {name: _masked(measure, rare) for name, measure in bundle.prepared.measures.items()}
     values = {name: _values(measure, rare, real[name]) for name, measure in measures.items()}
-    design, is_ratings = condition.design, bundle.task.KIND == "ratings"
-    persona = bundle.task.persona(design, condition.question or "")
+    design, is_ratings = (
+        prepared.study.arms[slot.condition.arm],
+        prepared.study.type.truth == "mean",
+    )
+    persona = bundle.task.persona(design, slot.question or "")
     rows = []
-    personas = _personas(real, values, persona, condition, distinct=is_ratings)
+    match, size = design.variables().get("match", ()), slot.condition.count_of(EXAMPLES) + 1
+    personas = _personas(real, values, persona, match, size, distinct=is_ratings)
     for place, described in enumerate(personas):
         row = {name: own[place % len(own)] for name, own in values.items()} | described
         lots = rng(prepared.study.seed, MADE_UP, place)
@@ -116,7 +122,8 @@ def _personas(
     real: pl.DataFrame,
     values: dict[str, list[Value]],
     persona: Sequence[str],
-    condition: Condition,
+    match: Sequence[str],
+    size: int,
     *,
     distinct: bool,
 ) -> list[dict[str, Value]]:
@@ -125,8 +132,8 @@ def _personas(
     Common values may still add up to just one real person. Such a persona is passed over.
     """
     if not persona:
-        return [{}] * (condition.examples + 1)
-    lots, match = rng(MADE_UP), condition.design.match
+        return [{}] * size
+    lots = rng(MADE_UP)
     drawn = [
         tuple(
             values[name][0] if name in match or not turn else lots.choice(values[name])
@@ -136,5 +143,5 @@ def _personas(
     ]
     people = Counter(real.select(persona).iter_rows())
     usable = [own for own in dict.fromkeys(drawn) if not 0 < people[own] < MIN_PEOPLE] or drawn[:1]
-    chosen = islice(usable if distinct else cycle(usable), condition.examples + 1)
+    chosen = islice(usable if distinct else cycle(usable), size)
     return [dict(zip(persona, own, strict=True)) for own in chosen]

@@ -84,7 +84,7 @@ class Source:
     def end(self, grid: str, pick: Callable[[Sequence[int]], int]) -> str:
         """SQL: the rows at each arm's least or greatest count on a grid."""
         tests = (
-            matching(arm=arm, **{grid: pick(getattr(design, grid))})
+            matching(arm=arm, **{grid: pick(getattr(design, grid, (0,)))})
             for arm, design in self.study.arms.items()
         )
         return f"({' or '.join(tests)})"
@@ -149,7 +149,7 @@ class Source:
     def _varies(self, column: str) -> bool:
         arms = self.study.arms
         if column in ("known", "examples"):
-            return any(any(getattr(design, column)) for design in arms.values())
+            return any(any(getattr(design, column, ())) for design in arms.values())
         return len(arms) > 1 if column == "arm" else True
 
     @cached_property

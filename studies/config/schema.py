@@ -1,18 +1,25 @@
 """The keys of a study file."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    SerializeAsAny,
+    Tag,
+    ValidationInfo,
+)
 
-from doxa import plugins
 from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
 from doxa.settings import Settings
 from doxa.studies.config.language import ENGLISH, Language
+from doxa.studies.config.task_type import TaskType, task_type
 from doxa.studies.config.variables import Variable
 
-if TYPE_CHECKING:
-    from doxa.studies.design.task import Task
-
+DEFAULT_TASK = "predict"
 MODEL_KINDS: dict[str, type[Settings]] = {
     "gguf": GgufModel,
     "api": HostedModel,
@@ -26,7 +33,7 @@ def _model_kind(table: Any) -> str | None:
     return next((kind for kind in MODEL_KINDS if kind in keys), None)
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -36,12 +43,13 @@ Model = Annotated[
     | Annotated[RecordedModel, Tag("recorded")],
     Discriminator(_model_kind),
 ]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Grid = Annotated[
-    tuple[Annotated[int, Field(ge=0, le=100)], ...], BeforeValidator(_listed), Field(min_length=1)
+Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Counts = Annotated[
+    tuple[Annotated[int, Field(ge=0, le=100)], ...], BeforeValidator(listed), Field(min_length=1)
 ]
 Labels = Literal["letters", "numbers", "words"]
-Setting = Literal["low2high", "high2low", "high2high"]
+Way = Literal["probabilities", "text", "distribution"]
+"""A way of asking."""
 
 
 class Data(Settings):
@@ -77,67 +85,65 @@ class Data(Settings):
 
 
 class Design(Settings):
+    """The keys that every task has. Each task adds its own, in a subclass."""
+
+    STUDY_WIDE: ClassVar[tuple[str, ...]] = ("groups", "shortcut_threshold", "baselines")
+    """The keys that no arm can override."""
+
     persona: Names = ()
     """The variables that describe a unit to the model, in this order."""
     ask: Names = ()
     """The variables that the model is asked."""
     groups: tuple[Names, ...] = ()
     """Subgroups to report. An inner list crosses variables."""
-    answer: Literal["probabilities", "text", "distribution"] = "text"
-    """Read the options' probabilities, read a written reply, or have the model state shares.
-    Numbers are always text."""
-    style: Literal["interview", "first_person"] = "interview"
-    """A chat with lettered options, or a self-description for the model to continue."""
-    labels: Labels | None = None
-    """What marks the options, and so what the model answers with: `letters`, `numbers` or
-    `words`. Default: letters in an interview, and words for images and in the first person."""
     system: str | None = None
     """A template for the system message."""
     prompt: str | None = None
-    """A template that replaces the style's own."""
-    counterbalance: bool = True
-    """Vary the order of the options."""
+    """A template that replaces the task's own."""
     repeats: int = Field(1, ge=1, le=1000)
     """Draws per unit and question."""
     reask: int = Field(0, ge=0, le=20)
     """Further tries after an unusable reply."""
-    examples: Grid = (0,)
+    examples: Counts = (0,)
     """How many other units to show with their true answers. Each count is run."""
-    match: Names = ()
-    """Variables on which examples equal the respondent."""
-    chain: Names = ()
-    """Steps to ask first, whose replies later prompts use."""
-    explain: str | None = None
-    """A step to ask after the answer, in the same conversation."""
-    settings: Annotated[tuple[Setting, ...], BeforeValidator(_listed)] = ()
-    """Arms to make from the variables' `mutability` and `topic`."""
-    shortcuts: Literal["keep", "drop", "compare"] = "keep"
-    """What to do with persona variables that give the answer away. `compare` adds an arm
-    without them."""
     shortcut_threshold: float = Field(0.6, gt=0, le=1)
     """The Cramér's V from which a variable is a shortcut."""
     baselines: Names | None = None
     """Default: all that fit the task."""
-    forest: Literal["cross_fit", "split"] = "cross_fit"
-    """Score the forest on everyone by five-fold cross-fitting, or on the test tenth of an
-    80/10/10 split."""
-    fallback: Literal["clip"] | None = None
-    """Give a reply that stays off-target the nearest option, apart from the model's answers."""
-    reader: str | None = None
-    """A model, by its name under `[models]`, that reads the replies that the rules cannot. It is
-    not asked the questions itself, unless it is the only model."""
-    known: Grid = (0,)
-    """Ratings: how many of a cell's ratings to show. Each count is run."""
-    selection: Literal["random", "uniform", "stratified", "similar", "mmr"] = "random"
-    """Ratings: how example cells are chosen. `random` is in proportion to respondents."""
-    min_cell_size: int = Field(1, ge=1)
-    """Ratings: leave out cells with fewer respondents."""
-    constrain: bool = True
-    """Ratings: feed a local model the table's text, and have it write only the numbers."""
+
+    def variables(self) -> dict[str, tuple[str, ...]]:
+        """The keys that list variables, but for `groups`."""
+        return {"persona": self.persona, "ask": self.ask}
+
+    def steps(self) -> dict[str, tuple[str, ...]]:
+        """The keys that name steps."""
+        return {}
+
+    def reading_model(self) -> str | None:
+        return None
+
+    def made_arms(self, variables: Mapping[str, Variable]) -> dict[str, Self]:
+        """The arms that its keys stand for, besides those that the study file lists."""
+        return {}
+
+    def asks_again(self, variables: Mapping[str, Variable]) -> bool:
+        """Whether it has a model write more than one reply to the very same prompt."""
+        return self.reask > 0
 
 
-STUDY_WIDE = ("groups", "settings", "shortcut_threshold", "baselines", "min_cell_size", "reader")
-"""The keys of `[design]` that no arm can override."""
+def design_class(task: str) -> type[Design]:
+    found: type[Design] = resolve_name(task_type(task).design)
+    return found
+
+
+def _as_task_design(keys: Any, info: ValidationInfo) -> Design:
+    own = design_class(info.data.get("task", DEFAULT_TASK))
+    if info.mode == "json":  # A stored study, in which Doxa 0.1.0 gave every task all the keys.
+        keys = {key: value for key, value in keys.items() if key in own.model_fields}
+    return own.model_validate(keys)
+
+
+TaskDesign = Annotated[SerializeAsAny[Design], BeforeValidator(_as_task_design)]
 
 
 class Step(Settings):
@@ -150,18 +156,19 @@ class Step(Settings):
 class Study(Settings):
     name: str = Field(min_length=1, max_length=200)
     """The study's name in every result. Default: the file's name."""
-    task: str = "predict"
-    """What kind of study this is: `predict`, `ratings` or `images`."""
+    task: str = DEFAULT_TASK
+    """What kind of study this is: `predict`, `ratings`, `images`, or a task that another
+    package adds."""
     seed: int = 1
     """Seeds every random choice."""
     budget: float | None = Field(None, ge=0)
-    """The most dollars that a run may spend."""
+    """The most dollars that the study may spend, over all its edits."""
     corrections: str | None = None
     """A table of replies, each with the answer that you read in it. `doxa unread` writes one."""
     data: Data
     variables: dict[str, Variable]
-    design: Design
-    arms: dict[str, Design] = {}
+    design: TaskDesign
+    arms: dict[str, TaskDesign] = {}
     """In a loaded study each arm is a whole design, and there is at least one."""
     steps: dict[str, Step] = {}
     language: Language = ENGLISH
@@ -169,18 +176,18 @@ class Study(Settings):
 
     @property
     def reader(self) -> str | None:
-        return self.design.reader
+        """The model that reads the replies that the rules cannot."""
+        return self.design.reading_model()
 
     @property
     def studied(self) -> list[str]:
         """The models that are asked the questions."""
-        return [name for name in self.models if name != self.design.reader] or list(self.models)
+        return [name for name in self.models if name != self.reader] or list(self.models)
 
     def key_of(self, arm: str) -> str:
         """Where the study file gives this arm's design, for an error to name."""
         return "design" if self.arms[arm] == self.design else f"arms.{arm}"
 
     @property
-    def task_class(self) -> "type[Task]":
-        found: type[Task] = plugins.find(plugins.TASKS, self.task)
-        return found
+    def type(self) -> TaskType:
+        return task_type(self.task)

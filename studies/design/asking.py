@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from doxa.adapters.types import Reply, Request
-from doxa.studies.design.trials import Ask, Dialogue, Traits
+from doxa.studies.design.trials import Ask, Dialogue, Role, Traits
 from doxa.studies.replies.answer import Answer
 
 CAP_RAISE = 4
@@ -16,6 +16,7 @@ def ask_until_read(
     reask: int,
     traits: Traits,
     step: str = "answer",
+    role: Role = "answer",
 ) -> Dialogue[tuple[Sequence[Answer], Reply]]:
     """The answers and the last reply. A later try fills in only what the earlier ones left open."""
     answers: Sequence[Answer] = ()
@@ -23,7 +24,7 @@ def ask_until_read(
     attempt = raises = 0
     while True:
         attempt += 1
-        (reply,) = yield (Ask(request, step, attempt),)
+        (reply,) = yield (Ask(request, step, attempt, role),)
         fresh = read(reply)
         answers = [
             old if old.status == "ok" else new

@@ -8,16 +8,14 @@ import polars as pl
 
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.survey import UNIT
-from doxa.studies.design.persona import spell_apart
-from doxa.studies.design.task import Task
-from doxa.text import stretch
+from doxa.studies.design.kinds import kind_of
+from doxa.studies.design.task import AnyTask
 
 EVERYONE = "all"
-MAX_NUMBER_GROUPS = 12
 
 
-def members(task: Task) -> pl.DataFrame:
-    """The rows of `store.members`. A unit with a missing value is in none of its subgroups."""
+def members(task: AnyTask) -> pl.DataFrame:
+    """One row per unit and subgroup. A unit with a missing value is in none of its subgroups."""
     everyone = task.units.select(
         unit=UNIT, group_by=pl.lit(EVERYONE), group_value=pl.lit(EVERYONE), position=0
     )
@@ -28,8 +26,8 @@ def members(task: Task) -> pl.DataFrame:
     return pl.concat([everyone, *parts], how="vertical_relaxed")
 
 
-def groupings(task: Task) -> pl.DataFrame:
-    """The rows of `store.groupings`."""
+def groupings(task: AnyTask) -> pl.DataFrame:
+    """One row per way of grouping units, with its variables."""
     crossings = list(dict.fromkeys(tuple(names) for names in task.groups() if names))
     return pl.DataFrame(
         {"group_by": _joined(crossings, taken=[EVERYONE]), "variables": crossings},
@@ -38,7 +36,8 @@ def groupings(task: Task) -> pl.DataFrame:
 
 
 def _crossed(units: pl.DataFrame, group_by: str, measures: Sequence[Measure]) -> pl.DataFrame:
-    classes = units.select(UNIT, *(_classes(units[m.name], m) for m in measures)).drop_nulls()
+    columns = (kind_of(measure).classes(units[measure.name]) for measure in measures)
+    classes = units.select(UNIT, *columns).drop_nulls()
     values = classes.drop(UNIT)
     position = values.select(pl.struct(pl.all().to_physical()).rank("dense") - 1).to_series()
     names = _joined(values[position.arg_unique()].sort(pl.all()).rows(), taken=[])
@@ -64,21 +63,3 @@ def _joined(combinations: Sequence[Sequence[str]], taken: Sequence[str]) -> list
             [json.dumps(part, ensure_ascii=False) for part in parts] if uses[name] > 1 else parts
             for name, parts in zip(names, combinations, strict=True)
         ]
-
-
-def _classes(values: pl.Series, measure: Measure) -> pl.Series:
-    """A number with many values is reported by quartile."""
-    if measure.options is not None:
-        return values.cast(pl.Enum(measure.options))
-    distinct = values.drop_nulls().unique().sort()
-    bins = [[value] for value in distinct]
-    if len(distinct) > MAX_NUMBER_GROUPS:
-        cuts = pl.Series([values.quantile(share, "lower") for share in (0.25, 0.5, 0.75)])
-        quartiles = distinct.to_frame("value").group_by(
-            cuts.search_sorted(distinct), maintain_order=True
-        )
-        bins = quartiles.agg("value")["value"].to_list()
-    ends = spell_apart({end for group in bins for end in (group[0], group[-1])})
-    names = {value: stretch(ends[group[0]], ends[group[-1]]) for group in bins for value in group}
-    in_order = pl.Enum(list(dict.fromkeys(names.values())))
-    return values.replace_strict(names, return_dtype=in_order)

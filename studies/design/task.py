@@ -3,17 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, product
 from operator import itemgetter
-from typing import ClassVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from doxa.errors import InputError, suggest
-from doxa.studies.config.schema import Design, Study
+from doxa.studies.config.schema import Design, Study, Way
+from doxa.studies.config.task_type import ARM
 from doxa.studies.data.survey import Survey, in_sample_order
-from doxa.studies.design.trials import Condition, Dialogue, Traits, Trial
+from doxa.studies.design.kinds import kind_of
+from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
+from doxa.studies.design.wording import Wording
 from doxa.studies.replies.answer import Answer
 
 SIZE, ROW, WAVE = "_size", "_row", "_wave"
@@ -31,30 +34,25 @@ Shortcuts = Mapping[str, Sequence[str]]
 """For each question, the variables that give its answer away."""
 
 
-class Task(ABC):
+D = TypeVar("D", bound=Design)
+
+
+class Task(ABC, Generic[D]):
     """Says how to make trials, what to ask next given the replies so far, and how to read them.
 
-    A task is a module of this package that names its subclass `TASK`.
-    Raise `InputError` with the study key first ("design.ask: ..."); the caller adds the file.
+    `D` has its design keys. Raise `InputError` with the study key first ("design.ask: ..."); the
+    caller adds the file.
     """
 
-    KIND: ClassVar[str]
-    """Whose metrics, verdict and report it gets: `predict`, `ratings` or `images`."""
-    BASELINES: ClassVar[tuple[str, ...]]
-
     def __init__(self, study: Study, survey: Survey, shortcuts: Shortcuts) -> None:
-        self.study = study
-        self.survey = survey
-        self.measures = survey.measures
+        self.study, self.type = study, study.type
+        self.design, self.arms = cast(D, study.design), cast(Mapping[str, D], study.arms)
+        self.survey, self.measures = survey, survey.measures
         self.shortcuts = shortcuts
 
     @abstractmethod
     def make_units(self) -> pl.DataFrame:
         """Every unit, asked or not, with the columns of `Survey.rows` and SIZE."""
-
-    @abstractmethod
-    def make_conditions(self) -> Iterator[Condition]:
-        """All that one unit may be asked."""
 
     @abstractmethod
     def conduct(self, trial: Trial, traits: Traits) -> Dialogue[Sequence[Answer]]:
@@ -68,21 +66,51 @@ class Task(ABC):
     def baseline(self, name: str) -> pl.DataFrame:
         """A baseline's answers: `trial`, `question`, and the fields of `Answer` past `status`."""
 
-    def persona(self, design: Design, question: str) -> tuple[str, ...]:
+    def make_slots(self) -> Iterator[Slot]:
+        """All that one unit may be asked. Their order numbers the trials, so it must not change."""
+        for condition in self.conditions:
+            design = self.arms[condition.arm]
+            for repeat, question in product(range(1, design.repeats + 1), design.ask):
+                yield Slot(condition, question, repeat)
+
+    def persona(self, design: D, question: str) -> tuple[str, ...]:
         """The variables that a prompt for this question shows."""
         return design.persona
 
-    def applies(self, condition: Condition) -> pl.Expr:
-        """Which units are asked under this condition's arm and question."""
+    def way(self, design: D, question: str) -> Way:
+        return "text"
+
+    def headline(self, design: D, question: str) -> str:
+        """The metric on which the verdict on this question rests."""
+        return kind_of(self.measures[question]).headline(self.way(design, question))
+
+    def applies(self, slot: Slot) -> pl.Expr:
+        """Which units are asked under this slot's arm and question."""
         return pl.lit(True)
+
+    @cached_property
+    def wordings(self) -> Mapping[tuple[str, str], Wording]:
+        """By arm and question, where a reply answers one question and so can be corrected."""
+        return {}
+
+    def drops_shortcuts(self) -> bool:
+        """Whether they must be found before its prompts can be made."""
+        return False
+
+    def arms_given(self, shortcuts: Shortcuts) -> Mapping[str, D]:
+        return self.arms
 
     def check(self) -> None:
         """Refuse a design that this task cannot run."""
-        for name in self.study.design.baselines or ():
-            if name not in self.BASELINES:
-                raise InputError(
-                    f'design.baselines: there is no "{name}". {suggest(name, self.BASELINES)}'
-                )
+        for name in self.design.baselines or ():
+            if name not in self.type.baselines:
+                hint = suggest(name, self.type.baselines)
+                raise InputError(f'design.baselines: there is no "{name}". {hint}')
+
+    def fullness(self, condition: Condition) -> tuple[int, ...]:
+        """Larger where a prompt shows more of the design."""
+        steps = sum(map(len, self.arms[condition.arm].steps().values()))
+        return steps, *(condition.count_of(f) for f in self.type.factors if f.counts)
 
     def notes(self) -> dict[str, int]:
         """Counts that `doxa plan` shows, by what they count."""
@@ -95,11 +123,11 @@ class Task(ABC):
 
     def groups(self) -> Sequence[Sequence[str]]:
         """The variables, alone or crossed, whose subgroups are reported."""
-        return self.study.design.groups
+        return self.design.groups
 
     def baseline_names(self) -> tuple[str, ...]:
-        chosen = self.study.design.baselines
-        return self.BASELINES if chosen is None else chosen
+        chosen = self.design.baselines
+        return tuple(self.type.baselines) if chosen is None else chosen
 
     @cached_property
     def units(self) -> pl.DataFrame:
@@ -107,7 +135,22 @@ class Task(ABC):
 
     @cached_property
     def conditions(self) -> list[Condition]:
-        return list(self.make_conditions())
+        names = [ARM.name, *(factor.name for factor in self.type.factors)]
+        crossed = (
+            levels
+            for arm, design in self.arms.items()
+            for levels in product(
+                [arm], *(dict.fromkeys(f.levels(design)) for f in self.type.factors)
+            )
+        )
+        return [
+            Condition(number, dict(zip(names, levels, strict=True)))
+            for number, levels in enumerate(crossed)
+        ]
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        return list(self.make_slots())
 
     @cached_property
     def asked(self) -> pl.DataFrame:
@@ -123,8 +166,8 @@ class Task(ABC):
 
     @cached_property
     def trials(self) -> pl.DataFrame:
-        """`trial`, `chunk`, ROW and `condition` (an index), in the order of asking."""
-        width = len(self.conditions)
+        """`trial`, `chunk`, ROW and `slot` (an index), in the order of asking."""
+        width = len(self.slots)
         if len(self.asked) * width > MAX_TRIALS:
             raise InputError(
                 f"design: {len(self.asked):,} units x {width:,} conditions is past the limit of "
@@ -134,31 +177,31 @@ class Task(ABC):
             key: self.asked.with_columns(_applies=audience)["_applies"].to_numpy()
             for key, audience in self._audiences.items()
         }
-        unit, condition = np.column_stack(
-            [applies[c.arm, c.question] for c in self.conditions]
+        unit, slot = np.column_stack(
+            [applies[s.condition.arm, s.question] for s in self.slots]
         ).nonzero()
         rows = self.asked[ROW].to_numpy()[unit]
         return pl.DataFrame(
             {
-                "trial": rows.astype(np.int64) * width + condition,
-                "chunk": ((unit * width + condition) // self.chunk_trials).astype(np.uint32),
+                "trial": rows.astype(np.int64) * width + slot,
+                "chunk": ((unit * width + slot) // self.chunk_trials).astype(np.uint32),
                 ROW: rows,
-                "condition": condition.astype(np.uint32),
+                "slot": slot.astype(np.uint32),
             }
         )
 
     @property
     def chunk_trials(self) -> int:
         """The most trials in a chunk. A unit's stay together, unless they alone are too many."""
-        width = len(self.conditions)
+        width = len(self.slots)
         units = min(CHUNK_UNITS, MAX_CHUNK_TRIALS // width)
         return units * width or MAX_CHUNK_TRIALS
 
     def specimens(self) -> list[Trial]:
-        """One trial of each arm, question and grid point, however late in the run it comes."""
-        firsts = [index for index, condition in enumerate(self.conditions) if condition.repeat == 1]
-        trials = self.trials.filter(pl.col("condition").is_in(firsts))
-        trials = trials.unique("condition", keep="first", maintain_order=True)
+        """One trial of each condition and question, however late in the run it comes."""
+        firsts = [index for index, slot in enumerate(self.slots) if slot.repeat == 1]
+        trials = self.trials.filter(pl.col("slot").is_in(firsts))
+        trials = trials.unique("slot", keep="first", maintain_order=True)
         return [trial for _, trial in self._made(trials)]
 
     def chunks(self, done: pl.Series | None = None) -> Iterator[list[Trial]]:
@@ -174,13 +217,16 @@ class Task(ABC):
         for part in trials.iter_slices(MADE_AT_ONCE):
             units = self.units[part[ROW].unique()].iter_rows(named=True)
             by_row = {unit[ROW]: unit for unit in units}
-            for number, chunk, row, condition in part.iter_rows():
-                yield chunk, Trial(number, by_row[row], self.conditions[condition])
+            for number, chunk, row, slot in part.iter_rows():
+                yield chunk, Trial(number, by_row[row], *self.slots[slot])
 
     @cached_property
     def _audiences(self) -> dict[tuple[str, str | None], pl.Expr]:
-        distinct = {(c.arm, c.question): c for c in self.conditions}
-        return {key: self.applies(condition) for key, condition in distinct.items()}
+        distinct = {(slot.condition.arm, slot.question): slot for slot in self.slots}
+        return {key: self.applies(slot) for key, slot in distinct.items()}
+
+
+AnyTask = Task[Any]
 
 
 def _waves(count: int) -> pl.Series:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from doxa.adapters.recorded import RecordedAdapter
 from doxa.adapters.types import Origin, Reply, Request
-from doxa.studies.config.schema import Design
+from doxa.studies.config.task_type import ARM, Factor, Level
 
 Corrections = Mapping[tuple[str, str], str | float | None]
 """What the researcher read in a reply, by its question and id. None if it states no answer."""
@@ -29,12 +29,27 @@ class Traits(NamedTuple):
 
 
 class Condition(NamedTuple):
-    arm: str
-    design: Design
+    """One level of each factor."""
+
+    number: int
+    """From 0. Arms come in the study's order, and within one the last factor varies fastest."""
+    levels: Mapping[str, Level]
+    """By factor, the arm first."""
+
+    @property
+    def arm(self) -> str:
+        return str(self.levels[ARM.name])
+
+    def count_of(self, factor: Factor) -> int:
+        return int(self.levels.get(factor.name, 0))
+
+
+class Slot(NamedTuple):
+    """All of a trial but its unit."""
+
+    condition: Condition
     question: str | None
     """None where one reply answers many questions."""
-    known: int
-    examples: int
     repeat: int
 
 
@@ -43,6 +58,8 @@ class Trial(NamedTuple):
     unit: dict[str, Any]
     """A row of the task's units."""
     condition: Condition
+    question: str | None
+    repeat: int
 
 
 Role = Literal["answer", "reversed", "step", "fallback", "reader"]

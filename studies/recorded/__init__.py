@@ -10,14 +10,13 @@ from doxa.adapters.recorded import KEYS, Entry
 from doxa.errors import InputError, suggest
 from doxa.studies.data.readers import canonical
 from doxa.studies.data.survey import UNIT
-from doxa.studies.design.task import Task
+from doxa.studies.design.reader import goes_by_order
+from doxa.studies.design.task import AnyTask
+from doxa.studies.design.wording import Wording
 from doxa.studies.recorded import exported, layouts
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import ROW, Sheet
 from doxa.studies.recorded.shown import doubt_about_letters, unprompted, with_orders
-from doxa.studies.tasks.predict.prompts import Wording
-from doxa.studies.tasks.predict.reader import goes_by_order
-from doxa.studies.tasks.predict.task import Predict
 from doxa.text import count, some
 
 _FEWEST_COPIES = 30
@@ -32,13 +31,13 @@ class Recorded(NamedTuple):
     cautions: list[str]
 
 
-def load_recorded(base: Path, model: str, settings: RecordedModel, task: Task) -> Recorded:
+def load_recorded(base: Path, model: str, settings: RecordedModel, task: AnyTask) -> Recorded:
     """The replies to the study's questions. `base` is the study file's folder."""
     return _Loader(base, model, settings, task).load()
 
 
 class _Loader:
-    def __init__(self, base: Path, model: str, settings: RecordedModel, task: Task) -> None:
+    def __init__(self, base: Path, model: str, settings: RecordedModel, task: AnyTask) -> None:
         self.model, self.task, self.study = model, task, task.study
         self.sheet = Sheet(base / settings.recorded, model, settings)
         self.is_data = self.sheet.path.samefile(base / self.study.data.path)
@@ -87,7 +86,7 @@ class _Loader:
             whose = {} if self.is_data and not ids else {"unit 0": sheet.require("unit")}
         if not self.is_data:  # where an arm would be the survey's own experiment
             whose |= sheet.present("arm", "repeat")
-        if layouts.is_export(sheet) and not isinstance(self.task, Predict):
+        if layouts.is_export(sheet) and self.task.type.pooled:
             raise InputError(
                 f"{sheet.name} holds whole tables of ratings, which depend on the ratings that "
                 "were shown. A recorded file gives one rating for each cell and item."
@@ -138,14 +137,10 @@ class _Loader:
             rows = exported.with_probabilities(self.sheet, rows, listed)
         else:
             self.sheet.refuse_repeated(rows, keys)
-        if listed and isinstance(self.task, Predict):
-            wordings = {arm: w for (arm, q), w in self.task.wordings.items() if q == question}
-            rows = self._with_codes(rows, next(iter(wordings.values())), as_survey=as_survey)
-            varied = (
-                w
-                for arm, w in wordings.items()
-                if self.study.arms[arm].counterbalance and w.shows_order
-            )
+        if listed and self.task.wordings:
+            wordings = [w for (_, asked), w in self.task.wordings.items() if asked == question]
+            rows = self._with_codes(rows, wordings[0], as_survey=as_survey)
+            varied = (wording for wording in wordings if wording.varies_order)
             if doubt := doubt_about_letters(self.sheet, rows, varied):
                 self.doubts.append(doubt)
             self._check_not_copied(rows, question)
@@ -199,7 +194,8 @@ class _Loader:
                 f"For {self.model}, the file has {left_out} that the study has not."
             )
         if not known.any():
-            hint = " Set data.id to the column that it goes by." * isinstance(self.task, Predict)
+            by_id = self.task.type.truth != "mean"  # a cell goes by its persona
+            hint = " Set data.id to the column that it goes by." if by_id else ""
             raise InputError(
                 f"{self.sheet.name} has no unit that the data has: its first is "
                 f'"{rows["unit"][0]}", and the data\'s is "{units[0]}".{hint}'

@@ -11,7 +11,7 @@ from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.readers import canonical, open_source
 from doxa.studies.data.readers.codes import as_number, canonical_codes, fold, is_blank, without_code
-from doxa.studies.tasks.predict.prompts import Wording
+from doxa.studies.design.wording import Wording
 
 MAX_CODE_CHARACTERS = 40
 """Longer cells are prose, and need not be looked at one by one."""

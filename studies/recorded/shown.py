@@ -7,11 +7,11 @@ import orjson
 import polars as pl
 
 from doxa.studies.config.variables import Measure
+from doxa.studies.design.reader import goes_by_order
+from doxa.studies.design.wording import Wording
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import Sheet
 from doxa.studies.replies.orders import order_in, places
-from doxa.studies.tasks.predict.prompts import Wording
-from doxa.studies.tasks.predict.reader import goes_by_order
 from doxa.text import some
 
 _TRIED_FOR_LETTERS = 2000

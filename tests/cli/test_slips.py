@@ -6,7 +6,7 @@ import pytest
 
 from doxa.errors import InputError
 from doxa.planning.preparation import prepare
-from doxa.studies.design.study_file import load_study
+from doxa.studies.config.study_file import load_study
 from tests.surveys import table, write_study
 
 STUDY = """

@@ -6,8 +6,8 @@ import pytest
 
 from doxa.adapters import pictures
 from doxa.errors import InputError
+from doxa.studies.config.study_file import load_study
 from doxa.studies.data.loading import load_survey
-from doxa.studies.design.study_file import load_study
 from doxa.studies.init.from_preset import preset_study
 from doxa.studies.tasks.images import Images
 from tests.data.files import load, write_columns, write_images

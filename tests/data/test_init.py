@@ -12,8 +12,8 @@ from doxa.cli.variables import variables
 from doxa.errors import InputError
 from doxa.planning.preparation import prepare
 from doxa.studies.config import toml_text
+from doxa.studies.config.study_file import load_study
 from doxa.studies.data.placeholders import placeholders, refuse_placeholders
-from doxa.studies.design.study_file import load_study
 from doxa.studies.presets import PRESETS
 from tests.data.files import (
     SAVERS,

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from doxa.adapters.types import Reply
 from doxa.studies.config.language import ENGLISH, Language
-from doxa.studies.config.schema import Design
 from doxa.studies.config.variables import Measure
-from doxa.studies.tasks.predict.prompts import Wording, interview
+from doxa.studies.design.wording import Style, Wording
+from doxa.studies.tasks.predict.task import INTERVIEW
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "reading-replies.md").read_text()
 GERMAN_STUDY = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[-1]
@@ -25,9 +25,9 @@ def measure(name="vote", **keys):
     return Measure(**blank | {"name": name, "column": name, "label": name, "ordered": False} | keys)
 
 
-def wording(question, language=ENGLISH, aliases=None, **keys):
-    design = Design(**keys)
-    return Wording(design, interview(language, design), question, [], language, aliases)
+def wording(question, language=ENGLISH, aliases=None, *, answer="text", prompt=INTERVIEW, **keys):
+    style = Style(language.system, prompt, answer, **keys)
+    return Wording(style, question, [], language, aliases)
 
 
 @cache

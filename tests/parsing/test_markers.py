@@ -42,7 +42,7 @@ def test_a_stop_string_counts_once_the_answer_has_begun(text, kept):
 
 
 def test_a_recorded_completion_ends_at_its_stop_string_too():
-    asked = wording(measure(options=("Lee", "Moss")), style="first_person")
+    asked = wording(measure(options=("Lee", "Moss")), prompt="{{ persona }}", completion=True)
     assert outcome(asked, " Lee.\n\nMy answer is Moss.") == "Lee"
     assert outcome(asked, " a secret.\n\nMy answer is Moss.") == "off_target"
 

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from doxa.adapters.types import Reply
+from doxa.studies.config.study_file import load_study
 from doxa.studies.data.loading import load_survey
-from doxa.studies.design.study_file import load_study
 from doxa.studies.design.trials import Traits
 from doxa.studies.init.from_preset import preset_study
 from doxa.studies.tasks.ratings.task import Ratings

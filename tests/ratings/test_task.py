@@ -14,9 +14,12 @@ FULL_TABLE = 'Cats,1\nDogs,2\n"Owls, barn",3\nBats,4'
 
 def prompts(task):
     return {
-        (t.condition.arm, t.unit["_unit"], t.condition.repeat, *t.condition[3:5]): [
-            message.content for message in first_ask(task, t).request.messages
-        ]
+        (
+            t.condition.arm,
+            t.unit["_unit"],
+            t.repeat,
+            *map(t.condition.levels.get, ("known", "examples")),
+        ): [message.content for message in first_ask(task, t).request.messages]
         for t in trials(task)
     }
 
@@ -90,7 +93,7 @@ def test_only_hidden_ratings_are_answers(tmp_path):
     for trial in trials(task):
         given = answers(task, trial, lambda ask: FULL_TABLE)
         assert [a.question for a in given] == task.questions(trial)
-        assert len(given) == 4 - trial.condition.known
+        assert len(given) == 4 - trial.condition.levels["known"]
         turn = first_ask(task, trial).request.messages[-1].content.lower()
         assert all(a.value == ITEMS.index(a.question) + 1 and a.question not in turn for a in given)
 

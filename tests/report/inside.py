@@ -15,8 +15,8 @@ from doxa.report.source import Source
 from doxa.sql import records
 from doxa.sql.queries import query
 from doxa.sql.results import settle
+from doxa.studies.config.study_file import load_study
 from doxa.studies.data.survey import UNIT
-from doxa.studies.design.study_file import load_study
 from tests.report.studies import hosted
 
 MODEL = hosted("http://127.0.0.1:9/v1")
@@ -74,7 +74,7 @@ def _answers(task, answer):
             row |= answer(trial, question)
             if row["status"] != "ok":
                 row |= {"answer": None, "value": None}
-            row |= {key: getattr(condition, key) for key in ("arm", "known", "examples", "repeat")}
+            row |= {"known": 0, **condition.levels, "repeat": trial.repeat}
             rows.append(
                 row | {"trial": trial.number, "unit": trial.unit[UNIT], "question": question}
             )

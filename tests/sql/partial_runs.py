@@ -5,10 +5,11 @@ import polars as pl
 from scipy.special import expit
 
 from doxa.planning.tables import waves
-from doxa.studies.config.schema import Design, Study
+from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.survey import UNIT, WEIGHT, Survey
 from doxa.studies.design.task import ROW
+from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.task import Predict
 from tests.sql.runs import add_run, graded, rows
 
@@ -50,7 +51,7 @@ def true_figures(rng, size):
 
 
 def make_task(people, persona, seed):
-    design = Design(persona=persona, ask=list(OPTIONS))
+    design = PredictDesign(persona=persona, ask=list(OPTIONS))
     keys = {"data": {"path": ""}, "variables": {name: {} for name in TRAITS | OPTIONS}}
     study = Study(name="s", seed=seed, design=design, arms={"main": design}, **keys)
     blank = dict.fromkeys(("range", "says", "question", "topic", "mutability"))

@@ -10,8 +10,8 @@ from doxa.planning.preparation import prepare
 from doxa.planning.tables import create_run
 from doxa.sql.database import connect
 from doxa.sql.results import settle
+from doxa.studies.config.study_file import load_study
 from doxa.studies.design.groups import _joined
-from doxa.studies.design.study_file import load_study
 from tests.sql.runs import add_run, insert, metrics, rows
 from tests.surveys import table
 
@@ -40,7 +40,7 @@ def test_variables_and_values_may_have_any_name(tmp_path):
     bundle = prepare(load_study(path), path)
     said = {"all": "all", "a": "p", "a x b": "u"}
     answers = pl.DataFrame(
-        {"trial": t.number, "unit": t.unit["_unit"], "question": t.condition.question}
+        {"trial": t.number, "unit": t.unit["_unit"], "question": t.question}
         for chunk in bundle.task.chunks()
         for t in chunk
     ).with_columns(answer=pl.col("question").replace(said), known=0, examples=0, repeat=1)

@@ -1,7 +1,7 @@
 import pytest
 
 from doxa.planning.preparation import prepare
-from doxa.studies.design.study_file import load_study
+from doxa.studies.config.study_file import load_study
 from tests.surveys import write_study
 
 

@@ -30,9 +30,9 @@ def test_waves_follow_the_lots_and_are_sorted_within(task):
 
 
 def test_a_trials_number_owes_nothing_to_the_order(task):
-    width, asked = len(task.conditions), trials(task)
+    width, asked = len(task.slots), trials(task)
     assert [t.number for t in asked] == [
-        t.unit[ROW] * width + task.conditions.index(t.condition) for t in asked
+        t.unit[ROW] * width + task.slots.index((t.condition, t.question, t.repeat)) for t in asked
     ]
 
 
@@ -56,6 +56,6 @@ def test_a_unit_with_very_many_trials_is_begun_a_part_at_a_time(make):
     chunks = list(task.chunks())
     assert max(map(len, chunks)) == MAX_CHUNK_TRIALS
     assert len({trial.number for chunk in chunks for trial in chunk}) == 18_000
-    assert [(t.condition.arm, t.condition.question) for t in task.specimens()] == [
+    assert [(t.condition.arm, t.question) for t in task.specimens()] == [
         (arm, question) for arm in "abc" for question in ("vote", "trust")
     ]

@@ -157,10 +157,10 @@ def test_examples_are_matched_balanced_nested_and_never_the_respondent(make, tmp
     for trial in trials(task):
         _, *turns, own = conduct(task, trial)[0][0].request.messages
         by_unit.setdefault(trial.number // 2, []).append(turns)
-        half = trial.condition.examples // 2
+        half = trial.condition.levels["examples"] // 2
         assert Counter(turn.content for turn in turns[1::2]) == {"A": half, "B": half}
         assert all(trial.unit["region"] in turn.content for turn in turns[::2])
-        assert len({own, *turns[::2]}) == trial.condition.examples + 1
+        assert len({own, *turns[::2]}) == trial.condition.levels["examples"] + 1
     assert all(four[:4] == two for two, four in by_unit.values())
 
 

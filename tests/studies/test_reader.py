@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from doxa.adapters.types import Reply
 from doxa.errors import InputError
+from doxa.studies.design.corrections import reply_id
 from doxa.studies.replies.orders import order_in, order_needed
-from doxa.studies.tasks.predict.corrections import reply_id
 from tests.studies.dialogues import conduct, text, trials
 from tests.surveys import table
 

@@ -6,7 +6,7 @@ import pytest
 
 from doxa.errors import InputError
 from doxa.planning.preparation import prepare, with_model_files
-from doxa.studies.design.study_file import load_study
+from doxa.studies.config.study_file import load_study
 from tests.ratings import battery
 from tests.studies.dialogues import conduct, trials
 from tests.surveys import people, table

@@ -1,8 +1,7 @@
 import pytest
 
-from doxa import studies
 from doxa.errors import InputError
-from doxa.studies.design.study_file import load_study
+from doxa.studies.config.study_file import load_study
 from tests.surveys import table, write_study
 
 MODEL = table("models.m", api="openai", model="x")
@@ -98,15 +97,10 @@ def test_operating_settings_are_no_part_of_a_runs_identity(make):
     assert make(MODEL, rows=41).identity != plain
 
 
-def test_a_new_task_is_one_new_file(make, tmp_path, monkeypatch):
-    (tmp_path / "quiet.py").write_text(
-        "from doxa.studies.tasks.predict.task import Predict\n"
-        "class TASK(Predict):\n"
-        "    def persona(self, design, question): return ()\n"
-    )
-    monkeypatch.setattr(studies, "__path__", [*studies.__path__, str(tmp_path)])
-    task = make(top="task = 'quiet'\n").task
-    assert (task.KIND, task.persona(task.study.design, "vote")) == ("predict", ())
+@pytest.mark.parametrize("key", [{"selection": "mmr"}, {"constrain": False}, {"known": 0}])
+def test_another_tasks_key_is_refused_and_not_ignored(make, key):
+    with pytest.raises(InputError, match=rf'design.{next(iter(key))}: .* is for task = "ratings"'):
+        make(**key)
 
 
 def test_a_study_past_the_limit_is_refused(make):

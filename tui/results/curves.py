@@ -8,9 +8,9 @@ from textual.app import RenderResult
 from textual.color import Color
 from textual_plotext import PlotextPlot
 
+from doxa.studies.tasks.ratings.verdict import GRIDS
 from doxa.text import count
 from doxa.verdict.parts import Row, grouped, is_baseline
-from doxa.verdict.ratings import GRIDS
 
 COLOURS = (
     "text-primary",

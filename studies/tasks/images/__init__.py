@@ -1,54 +1,17 @@
-"""The images task: the predict task, with a picture where the persona would be."""
+"""The predict task, with a picture where the persona would be."""
 
-from typing import ClassVar
+from dataclasses import replace
 
-from doxa.adapters.models import GgufModel, RecordedModel
-from doxa.errors import InputError
-from doxa.studies.config.language import Language, filled
-from doxa.studies.config.schema import Design
-from doxa.studies.tasks.predict.prompts import Style, Styles
-from doxa.studies.tasks.predict.task import Predict
+from doxa.studies.tasks import predict
 
-
-def picture(language: Language, design: Design) -> Style:
-    # Small vision models repeat a word more reliably than they name its letter.
-    marked = design.labels in ("letters", "numbers")
-    lines = [
-        "{{ persona }}",
-        "{% if notes %}",
-        language.photo_notes,
-        "{{ notes }}\n",
-        "{% endif %}",
-        "{{ question }}",
-        "{% if options %}",
-        "{{ instruction }}\n{{ choices }}" if marked else language.photo_options,
-        "{% else %}",
-        "{{ instruction }}",
-        "{% endif %}",
-    ]
-    # Among bare labels, CLIP finds "male" nearest to almost any text, "a lady" included.
-    before, _, after = filled(language.photo_caption, option="\0").partition("\0")
-    caption = "{}".join(part.replace("{", "{{").replace("}", "}}") for part in (before, after))
-    return Style(None, "\n".join(lines), caption)
-
-
-class Images(Predict):
-    KIND: ClassVar[str] = "images"
-    BASELINES: ClassVar[tuple[str, ...]] = ("majority", "median")
-    STYLES: ClassVar[Styles] = {"interview": picture}
-
-    def check(self) -> None:
-        if self.study.data.labelled:
-            raise InputError("data.labelled: an images study asks only about labelled images.")
-        if any(design.style != "interview" for design in self.study.arms.values()):
-            raise InputError("design.style: an images study has the interview style only.")
-        for name in self.study.studied:
-            model = self.study.models[name]
-            if not isinstance(model, RecordedModel) and not self.study.data.image:
-                raise InputError("data.image: name the column that holds the image files.")
-            if isinstance(model, GgufModel) and not model.mmproj:
-                raise InputError(f"models.{name}.mmproj: a vision model needs its projector file.")
-        super().check()
-
-
-TASK = Images
+TASK = replace(
+    predict.TASK,
+    unit="image",
+    truth="label",
+    baselines={name: predict.TASK.baselines[name] for name in ("majority", "median")},
+    design=f"{__name__}.design:ImagesDesign",
+    trials=f"{__name__}.task:Images",
+    report=f"{__name__}.report:OUTLINE",
+    plot="confusion",
+    counts_fallback=True,
+)

@@ -1,5 +1,20 @@
 """Predict what each respondent answered, from who they are."""
 
-from doxa.studies.tasks.predict.task import Predict
+from doxa.studies.config.task_type import EXAMPLES, TaskType
 
-TASK = Predict
+TASK = TaskType(
+    unit="respondent",
+    truth="answer",
+    factors=(EXAMPLES,),
+    baselines={
+        "random": "random guessing",
+        "majority": "the majority-class baseline",
+        "median": "the median baseline",
+        "mean": "the mean baseline",
+        "forest": "a random forest on the persona",
+    },
+    design=f"{__name__}.design:PredictDesign",
+    trials=f"{__name__}.task:Predict",
+    verdict=f"{__name__}.verdict:judge",
+    report=f"{__name__}.report:OUTLINE",
+)

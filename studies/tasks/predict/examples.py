@@ -9,8 +9,9 @@ from doxa.errors import InputError
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.draws import rng
 from doxa.studies.data.survey import drawn_as
+from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import ROW
-from doxa.studies.tasks.predict.prompts import Unit
+from doxa.studies.design.wording import Unit
 
 _CLASS = "_class"
 
@@ -24,7 +25,7 @@ class ExamplePool:
         self._units, self._question, self._match = units, question, match
         answer = pl.col(question.name)
         answered = units.filter(answer.is_not_null() & described).with_columns(
-            (answer if question.options else answer > answer.median()).alias(_CLASS)
+            kind_of(question).example_class(answer).alias(_CLASS)
         )
         self.size = len(answered)
         self._everyone = self._rows(answered, [])

@@ -7,21 +7,26 @@ from doxa.adapters.recorded import RecordedAdapter
 from doxa.adapters.types import Message, Option, Reply, Request
 from doxa.studies.config import templates
 from doxa.studies.config.schema import Study
-from doxa.studies.data.draws import draw, shuffled
+from doxa.studies.config.task_type import EXAMPLES
+from doxa.studies.data.draws import draw
 from doxa.studies.data.survey import UNIT, drawn_as
 from doxa.studies.design.asking import ask_until_read
-from doxa.studies.design.trials import Ask, Dialogue, Traits, Trial
+from doxa.studies.design.corrections import corrected
+from doxa.studies.design.reader import ask_reader
+from doxa.studies.design.trials import Ask, Dialogue, Role, Traits, Trial
+from doxa.studies.design.wording import Unit, Wording, user_turn
 from doxa.studies.replies import visible_text
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.orders import places
-from doxa.studies.tasks.predict.corrections import corrected
-from doxa.studies.tasks.predict.prompts import Unit, Wording, user_turn
-from doxa.studies.tasks.predict.reader import ask_reader
+from doxa.studies.tasks.predict.design import PredictDesign
+
+BOTH_ORDERS: tuple[Role, ...] = ("answer", "reversed")
 
 
 @dataclass(slots=True)
 class Interview:
     study: Study
+    design: PredictDesign
     trial: Trial
     traits: Traits
     wording: Wording
@@ -31,7 +36,7 @@ class Interview:
     def conduct(self) -> Dialogue[Sequence[Answer]]:
         if self.traits.recording:
             return [(yield from self._look_up(self.traits.recording))]
-        design, unit = self.trial.condition.design, self.trial.unit
+        design, unit = self.design, self.trial.unit
         for name in design.chain:
             if (outcome := (yield from self._step(name))).status != "ok":
                 return [outcome]
@@ -67,12 +72,12 @@ class Interview:
             self.trial.unit[UNIT],
             question.name,
             condition.arm,
-            condition.examples,
-            condition.repeat,
+            condition.count_of(EXAMPLES),
+            self.trial.repeat,
         )
         if (entry := recording.entry(origin)) is None:
             return Answer(question.name, "missing")
-        listed = question.options or ()
+        listed = self.wording.kind.options
         if entry.option:
             orders = [listed, listed[::-1]] if entry.reversed_probability else [listed]
             requests = [Request((), options=self.wording.options(o), origin=origin) for o in orders]
@@ -81,7 +86,7 @@ class Interview:
         shown: Sequence[str] | None = None
         if entry.shown:
             shown = [listed[int(place) - 1] for place in entry.shown.split()]
-        elif not condition.design.counterbalance and self.wording.shows_order:
+        elif self.wording.shows_order and not self.wording.varies_order:
             shown = listed
         if entry.coded:
             answer = Answer(question.name, "ok", entry.coded, read_by="code")
@@ -93,8 +98,8 @@ class Interview:
         self, answer: Answer, reply: Reply, shown: Sequence[str] | None
     ) -> Dialogue[Answer]:
         """After the rules come the researcher, the reader, and for what is left the fallback."""
-        design = self.trial.condition.design
-        if self.wording.kind != "distribution":
+        design = self.design
+        if self.wording.way != "distribution":
             if found := corrected(answer, reply, shown, self.traits.corrections):
                 answer = found
             elif design.reader and answer.status != "ok":
@@ -107,7 +112,7 @@ class Interview:
     def _with_order(self, answer: Answer, shown: Sequence[str] | None) -> Answer:
         if not shown:
             return answer
-        numbered = places(shown, self.wording.question.options or ())
+        numbered = places(shown, self.wording.kind.options)
         if answer.option_mass is not None:  # probabilities have an order effect of their own
             return answer._replace(shown=numbered)
         backwards = numbered.index(1) > numbered.index(len(numbered))
@@ -118,7 +123,9 @@ class Interview:
         step, unit = self.study.steps[name], self.trial.unit
         turn = user_turn(step.prompt, self.wording.about(unit, self.steps), unit)
         request = self._free_request((turn,), step.max_tokens)
-        (outcome,), reply = yield from ask_until_read(request, self._heard, 0, self.traits, name)
+        (outcome,), reply = yield from ask_until_read(
+            request, self._heard, 0, self.traits, name, "step"
+        )
         self.steps[name] = visible_text(reply.text).strip()
         return outcome
 
@@ -140,7 +147,7 @@ class Interview:
             Message("user", templates.render(step.prompt, values)),
         ]
         messages = self.wording.arrange(turns)
-        yield [Ask(self._free_request(messages, step.max_tokens), name)]
+        yield [Ask(self._free_request(messages, step.max_tokens), name, role="step")]
 
     def _free_request(self, messages: tuple[Message, ...], tokens: int) -> Request:
         wording = self.wording
@@ -148,24 +155,22 @@ class Interview:
 
     def _orders(self) -> list[Sequence[str]]:
         """Two orders for probabilities, which are averaged; one, drawn, for a written reply."""
-        question, condition = self.wording.question, self.trial.condition
-        listed = question.options or ()
-        varies = condition.design.counterbalance and self.wording.shows_order
-        if not listed or not varies:
+        listed = self.wording.kind.options
+        if not self.wording.varies_order:
             return [listed]
-        if self.wording.kind == "probabilities":
+        if self.wording.way == "probabilities":
             return [listed, listed[::-1]]
-        if question.ordered:
-            return [listed[::-1] if draw(*self._lot("order")) % 2 else listed]
-        return [shuffled(listed, *self._lot("order"))]
+        return [self.wording.kind.drawn_order(*self._lot("order"))]
 
     def _lot(self, purpose: str) -> tuple[object, ...]:
         unit, question = drawn_as(self.trial.unit), self.wording.question.drawn_as
-        return self.study.seed, purpose, unit, question, self.trial.condition.repeat
+        return self.study.seed, purpose, unit, question, self.trial.repeat
 
     def _score(self, requests: Sequence[Request]) -> Dialogue[Answer]:
         question = self.wording.question
-        replies = yield list(map(Ask, requests, ("answer", "reversed")))
+        replies = yield [
+            Ask(r, role, role=role) for r, role in zip(requests, BOTH_ORDERS, strict=False)
+        ]
         given = [reply.probabilities or () for reply in replies]
         masses = [sum(probabilities) for probabilities in given]
         mass = sum(masses) / len(masses)
@@ -179,26 +184,15 @@ class Interview:
             effect = sum(abs(a - b) for a, b in pairs) / 2
         # A model that always says "A" ties, and must not be read as preferring the first option.
         best = max(shares)
-        tops = [o for o, p in zip(question.options or (), shares, strict=True) if p >= best - 1e-12]
+        tops = [
+            o for o, p in zip(self.wording.kind.options, shares, strict=True) if p >= best - 1e-12
+        ]
         top = tops[draw(*self._lot("tie")) % len(tops)] if len(tops) > 1 else tops[0]
         return Answer(question.name, "ok", top, None, shares, mass, effect)
 
     def _fall_back(self, answer: Answer, said: str) -> Dialogue[Answer]:
-        question = self.wording.question
-        decades = {} if question.options else _decades(question.range or (0, 99))
-        options = tuple(
-            Option(label, (self.wording.caption.format(label),))
-            for label in question.options or decades
-        )
+        choices, caption = self.wording.kind.fallbacks(), self.wording.caption
+        options = tuple(Option(label, (caption.format(label),)) for label in choices)
         request = Request((Message("user", said),), options=options)
         (reply,) = yield [Ask(request, "fallback", role="fallback")]
-        if decades:
-            return answer._replace(fallback_value=decades[reply.text])
-        return answer._replace(fallback_answer=reply.text)
-
-
-def _decades(limits: tuple[float, float]) -> dict[str, float]:
-    """Each decade within the limits, and its midpoint."""
-    low, high = int(limits[0]), int(limits[1])
-    spans = [(max(low, ten), min(high, ten + 9)) for ten in range(low // 10 * 10, high + 1, 10)]
-    return {f"{first}-{last}": (first + last) / 2 for first, last in spans}
+        return answer._replace(**choices[reply.text])

@@ -1,80 +1,98 @@
 """The predict task: one trial per respondent, arm, question, example count and repeat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import product
-from typing import ClassVar
 
 import polars as pl
 
+from doxa.adapters import clip
 from doxa.errors import InputError, suggest
 from doxa.studies.config import templates
-from doxa.studies.config.schema import Design
-from doxa.studies.design.task import ROW, SIZE, Task
-from doxa.studies.design.trials import Condition, Dialogue, Traits, Trial
+from doxa.studies.config.schema import Way
+from doxa.studies.config.task_type import EXAMPLES
+from doxa.studies.design.kinds import kind_of
+from doxa.studies.design.task import ROW, SIZE, Shortcuts, Task
+from doxa.studies.design.trials import Dialogue, Slot, Traits, Trial
+from doxa.studies.design.wording import TEMPLATE_NAMES, Style, Wording
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import clashes
-from doxa.studies.tasks.predict.baselines import BASELINES, Problem
+from doxa.studies.tasks.predict.baselines import Problem, predictions
+from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.examples import ExamplePool
 from doxa.studies.tasks.predict.interview import Interview
-from doxa.studies.tasks.predict.prompts import (
-    TEMPLATE_NAMES,
-    Styles,
-    Wording,
-    first_person,
-    interview,
-)
 
 MAX_FALLBACK_RANGE = 200
+# What many prompts share comes first, so that it is evaluated, or billed, once.
+INTERVIEW = """{{ persona }}
+{% if notes %}
+
+{{ notes }}
+{% endif %}
+
+{{ question }} {{ instruction }}
+{{ choices }}"""
+FIRST_PERSON = "{{ persona }}{% if notes %} {{ notes }}{% endif %} "
 
 
-class Predict(Task):
-    KIND: ClassVar[str] = "predict"
-    BASELINES: ClassVar[tuple[str, ...]] = tuple(BASELINES)
-    STYLES: ClassVar[Styles] = {"interview": interview, "first_person": first_person}
-
+class Predict(Task[PredictDesign]):
     def make_units(self) -> pl.DataFrame:
         return self.survey.rows.with_columns(pl.lit(1).alias(SIZE))
 
-    def make_conditions(self) -> Iterator[Condition]:
-        for arm, design in self.study.arms.items():
-            grid = product(dict.fromkeys(design.examples), range(1, design.repeats + 1), design.ask)
-            for examples, repeat, question in grid:
-                yield Condition(arm, design, question, 0, examples, repeat)
+    def own_style(self, design: PredictDesign) -> Style:
+        """The templates of an arm that brings none."""
+        if design.style == "first_person":
+            return Style(None, FIRST_PERSON + self.study.language.first_person, completion=True)
+        return Style(self.study.language.system, INTERVIEW)
 
-    def persona(self, design: Design, question: str) -> tuple[str, ...]:
+    def way(self, design: PredictDesign, question: str) -> Way:
+        return kind_of(self.measures[question]).way(design.answer)
+
+    def drops_shortcuts(self) -> bool:
+        return any(design.shortcuts != "keep" for design in self.arms.values())
+
+    def arms_given(self, shortcuts: Shortcuts) -> Mapping[str, PredictDesign]:
+        """After each arm that has `shortcuts = "compare"` and shows one, the arm without them."""
+        arms: dict[str, PredictDesign] = {}
+        for name, design in self.arms.items():
+            arms[name] = design
+            shown = any(set(shortcuts.get(ask, ())) & set(design.persona) for ask in design.ask)
+            if design.shortcuts == "compare" and shown:
+                twin = "no_shortcuts" if name == "main" else f"{name}_no_shortcuts"
+                arms.setdefault(twin, design.model_copy(update={"shortcuts": "drop"}))
+        return arms
+
+    def persona(self, design: PredictDesign, question: str) -> tuple[str, ...]:
         dropped = self.shortcuts.get(question, ()) if design.shortcuts == "drop" else ()
         return tuple(n for n in self._unrelated(design.persona, question) if n not in dropped)
 
-    def applies(self, condition: Condition) -> pl.Expr:
-        wording = self._wording(condition)
+    def applies(self, slot: Slot) -> pl.Expr:
+        wording = self._wording(slot)
         return self._has_persona(wording) & self._has_answer(wording)
 
     def questions(self, trial: Trial) -> Sequence[str]:
-        return [self._wording(trial.condition).question.name]
+        return [self._wording(trial).question.name]
 
     def conduct(self, trial: Trial, traits: Traits) -> Dialogue[Sequence[Answer]]:
-        condition, wording = trial.condition, self._wording(trial.condition)
-        examples = []
-        if condition.examples and not traits.recorded:
-            examples = self._pools[condition.arm, wording.question.name].draw(
-                trial.unit, condition.examples, self.study.seed, condition.repeat
-            )
-        return Interview(self.study, trial, traits, wording, examples).conduct()
+        arm, wording = trial.condition.arm, self._wording(trial)
+        count, examples = trial.condition.count_of(EXAMPLES), []
+        if count and not traits.recorded:
+            pool = self._pools[arm, wording.question.name]
+            examples = pool.draw(trial.unit, count, self.study.seed, trial.repeat)
+        return Interview(self.study, self.arms[arm], trial, traits, wording, examples).conduct()
 
     def baseline(self, name: str) -> pl.DataFrame:
         problems: dict[tuple[str, tuple[str, ...], bool], list[int]] = {}
-        for index, condition in enumerate(self.conditions):
-            wording = self._wording(condition)
+        for index, slot in enumerate(self.slots):
+            wording = self._wording(slot)
             persona = tuple(measure.name for measure in wording.persona)
-            split = condition.design.forest == "split"
+            split = self.arms[slot.condition.arm].forest == "split"
             problems.setdefault((wording.question.name, persona, split), []).append(index)
         parts = []
-        for (question, persona, split), conditions in problems.items():
+        for (question, persona, split), slots in problems.items():
             shown = [self.measures[variable] for variable in persona]
             problem = Problem(self.units, self.measures[question], shown, self.study.seed, split)
-            if (predicted := BASELINES[name](problem)) is not None:
-                trials = self.trials.filter(pl.col("condition").is_in(conditions))
+            if (predicted := predictions(name, problem)) is not None:
+                trials = self.trials.filter(pl.col("slot").is_in(slots))
                 answers = trials.select("trial", ROW, question=pl.lit(question))
                 parts.append(answers.join(predicted, on=ROW).drop(ROW))
         return pl.concat(parts, how="diagonal_relaxed") if parts else pl.DataFrame()
@@ -96,14 +114,14 @@ class Predict(Task):
 
     def check(self) -> None:
         super().check()
-        for arm, design in self.study.arms.items():
+        for arm, design in self.arms.items():
             key = self.study.key_of(arm)
             self._check_design(design, key)
             self._check_templates(design, key)
             self._check_labels(design, key)
         self._check_aliases()
         for (arm, _), pool in self._pools.items():
-            pool.check(max(self.study.arms[arm].examples))
+            pool.check(max(self.arms[arm].examples))
         if self.study.data.labelled:
             self._check_withheld()
 
@@ -111,7 +129,7 @@ class Predict(Task):
         """Prompts that told more of the labelled people would bias the corrected estimates."""
         asked = {question for _, question in self.wordings}
         for arm, question in self.wordings:
-            design = self.study.arms[arm]
+            design = self.arms[arm]
             used = {*self.persona(design, question), *self._unrelated(design.match, question)}
             for name in sorted(used & asked):
                 raise InputError(
@@ -119,9 +137,12 @@ class Predict(Task):
                     f'arm "{arm}" uses it to ask "{question}". Ask it in a study of its own.'
                 )
 
-    def _check_design(self, design: Design, key: str) -> None:
-        if design.known != (0,):
-            raise InputError(f'{key}.known: this is for task = "ratings".')
+    def _check_design(self, design: PredictDesign, key: str) -> None:
+        if design.fallback and not clip.is_installed():
+            raise InputError(
+                "design.fallback: \"clip\" needs Doxa's clip extra. In Doxa's folder, run "
+                "`make install EXTRAS=clip`; or remove this key."
+            )
         if design.answer == "distribution" and design.style == "first_person":
             raise InputError(f'{key}.style: answer = "distribution" needs the interview style.')
         if design.answer == "distribution" and any(design.examples):
@@ -139,7 +160,7 @@ class Predict(Task):
                         f"more than {MAX_FALLBACK_RANGE}. Give it bands."
                     )
 
-    def _check_labels(self, design: Design, key: str) -> None:
+    def _check_labels(self, design: PredictDesign, key: str) -> None:
         if design.labels in (None, "words"):
             return
         if design.style == "first_person" and not design.prompt:
@@ -173,8 +194,9 @@ class Predict(Task):
                             f'"{option}". Keep it for one.'
                         )
 
-    def _check_templates(self, design: Design, key: str) -> None:
+    def _check_templates(self, design: PredictDesign, key: str) -> None:
         known = ["persona", *design.persona]
+        # An export of `calls` tells Doxa's own steps by these names.
         own_steps = ["answer", "reversed", "fallback", *(["reader"] if design.reader else [])]
         for name in design.chain:
             if name in (*known, *TEMPLATE_NAMES, *own_steps):
@@ -206,21 +228,31 @@ class Predict(Task):
             return pl.lit(True)
         return pl.any_horizontal(pl.col(m.name).is_not_null() for m in wording.persona)
 
-    def _wording(self, condition: Condition) -> Wording:
-        return self.wordings[condition.arm, condition.question or ""]
+    def _wording(self, asked: Slot | Trial) -> Wording:
+        return self.wordings[asked.condition.arm, asked.question or ""]
+
+    def _style(self, design: PredictDesign) -> Style:
+        own = self.own_style(design)
+        return own._replace(
+            system=own.system if design.system is None else design.system,
+            prompt=design.prompt or own.prompt,
+            way=design.answer,
+            labels=design.labels,
+            counterbalance=design.counterbalance,
+            names=(*design.persona, *design.chain),
+        )
 
     @cached_property
-    def wordings(self) -> dict[tuple[str, str], Wording]:
+    def wordings(self) -> Mapping[tuple[str, str], Wording]:
         return {
             (arm, question): Wording(
-                design,
-                self.STYLES[design.style](self.study.language, design),
+                self._style(design),
                 self.measures[question],
                 [self.measures[name] for name in self.persona(design, question)],
                 self.study.language,
                 self.study.variables[question].aliases,
             )
-            for arm, design in self.study.arms.items()
+            for arm, design in self.arms.items()
             for question in design.ask
         }
 
@@ -233,7 +265,7 @@ class Predict(Task):
                 self._unrelated(design.match, question),
                 self._has_persona(self.wordings[arm, question]),
             )
-            for arm, design in self.study.arms.items()
+            for arm, design in self.arms.items()
             for question in design.ask
             if any(design.examples)
         }

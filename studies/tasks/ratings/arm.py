@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 from doxa.adapters.types import Message
 from doxa.studies.config.language import Language
-from doxa.studies.config.schema import Design
 from doxa.studies.data.draws import rng, shuffled
 from doxa.studies.data.survey import UNIT
 from doxa.studies.tasks.ratings.cells import Cells
-from doxa.studies.tasks.ratings.prompts import Wording
+from doxa.studies.tasks.ratings.design import RatingsDesign
 from doxa.studies.tasks.ratings.selection import Selection
+from doxa.studies.tasks.ratings.table_wording import TableWording
 
 _REMEMBERED = 1 << 12
 """Trials come a few cells at a time, so only recent cells' draws are needed again."""
 
 
-class Table(NamedTuple):
+class RatingTable(NamedTuple):
     """The part of a trial that its number of examples does not change."""
 
     shown: frozenset[int]
@@ -29,12 +29,12 @@ class Arm:
     """Cells and items go by their index. Draws depend on the seed, the cell and the repeat alone,
     and a larger `known` or `examples` adds to what a smaller one shows."""
 
-    def __init__(self, design: Design, cells: Cells, seed: int, language: Language) -> None:
+    def __init__(self, design: RatingsDesign, cells: Cells, seed: int, language: Language) -> None:
         measures = cells.survey.measures
         items = {cells.items.index(name): measures[name] for name in design.ask}
         self.items = list(items)
         persona = [measures[name] for name in design.persona]
-        self.wording = Wording(design, persona, items, language)
+        self.wording = TableWording(design, persona, items, language)
         self._cells, self._seed, self._most_examples = cells, seed, max(design.examples)
         self._units = cells.frame[UNIT].to_list()
         self._selection = Selection(cells, design.selection, design.persona)
@@ -56,11 +56,11 @@ class Arm:
         by_name = sorted(self.items, key=names.__getitem__)
         return shuffled(by_name, self._seed, "known", self._units[cell], repeat)
 
-    def _table(self, cell: int, repeat: int, known: int) -> Table:
+    def _table(self, cell: int, repeat: int, known: int) -> RatingTable:
         shown, hidden = self.split(cell, repeat, known)
         about, rows = self._described(cell)
         turn = self.wording.ask(about, [rows[item] for item in shown], hidden)
-        return Table(frozenset(shown), hidden, turn)
+        return RatingTable(frozenset(shown), hidden, turn)
 
     def _opening(self, cell: int, repeat: int) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
         """The system message, if any, and the two turns of each example."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from doxa.errors import InputError
 from doxa.studies.data.readers import canonical
 from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT, Survey
+from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import SIZE
 
 Floats = NDArray[np.float64]
@@ -88,11 +89,9 @@ class Cells:
 
     def position(self, name: str) -> Floats | None:
         """Each cell's place from 0 to 1 on a number or an ordered scale. None for other classes."""
-        measure, column = self.survey.measures[name], self.frame[name]
-        if measure.options is not None:
-            if not measure.ordered:
-                return None
-            column = column.cast(pl.Enum(measure.options)).to_physical()
+        column = kind_of(self.survey.measures[name]).positions(self.frame[name])
+        if column is None:
+            return None
         values = column.to_numpy().astype(np.float64)
         places: Floats = (values - values.min()) / (np.ptp(values) or 1.0)
         return places

@@ -5,25 +5,16 @@ from collections.abc import Mapping, Sequence
 from doxa.adapters.types import Reply
 from doxa.errors import InputError
 from doxa.studies.config import templates
-from doxa.studies.config.schema import Design, Study
+from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.replies import TableReader
-from doxa.studies.tasks.ratings.prompts import PROMPT_NAMES, SYSTEM_NAMES
-
-_FOREIGN_KEYS = (
-    "answer",
-    "style",
-    "labels",
-    "match",
-    "chain",
-    "explain",
-    "settings",
-    "shortcuts",
-    "fallback",
-)
+from doxa.studies.tasks.ratings.design import RatingsDesign
+from doxa.studies.tasks.ratings.table_wording import PROMPT_NAMES, SYSTEM_NAMES
 
 
-def check_study(study: Study, measures: Mapping[str, Measure]) -> None:
+def check_study(
+    study: Study, arms: Mapping[str, RatingsDesign], measures: Mapping[str, Measure]
+) -> None:
     for name in ("labelled", "image"):
         if getattr(study.data, name):
             raise InputError(f"data.{name}: a ratings study has no use for this. Remove it.")
@@ -39,7 +30,7 @@ def check_study(study: Study, measures: Mapping[str, Measure]) -> None:
                 f'design.groups: "{name}" is not in the persona, so it varies within a cell. '
                 "Add it to design.persona."
             )
-    for arm, design in study.arms.items():
+    for arm, design in arms.items():
         key = study.key_of(arm)
         _check_keys(design, key)
         for name in persona.intersection(design.ask):
@@ -47,10 +38,7 @@ def check_study(study: Study, measures: Mapping[str, Measure]) -> None:
     _check_items([measures[n] for n in {n: 0 for d in study.arms.values() for n in d.ask}])
 
 
-def _check_keys(design: Design, key: str) -> None:
-    for name in _FOREIGN_KEYS:
-        if getattr(design, name) != Design.model_fields[name].default:
-            raise InputError(f"{key}.{name}: a ratings study has no use for this. Remove it.")
+def _check_keys(design: RatingsDesign, key: str) -> None:
     if max(design.known) >= len(design.ask):
         raise InputError(
             f"{key}.known: showing {max(design.known)} of {len(design.ask)} ratings leaves none "

@@ -3,31 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from itertools import product
-from typing import ClassVar
+from itertools import groupby, product
 
 import numpy as np
 import polars as pl
 
 from doxa.adapters.types import Origin, Request
 from doxa.errors import InputError
+from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.data.survey import UNIT
 from doxa.studies.design.asking import ask_until_read
 from doxa.studies.design.task import ROW, Task
-from doxa.studies.design.trials import Ask, Condition, Dialogue, Traits, Trial
+from doxa.studies.design.trials import Ask, Dialogue, Slot, Traits, Trial
 from doxa.studies.replies import TableReader
 from doxa.studies.replies.answer import Answer
-from doxa.studies.tasks.ratings.arm import Arm, Table
+from doxa.studies.tasks.ratings import KNOWN
+from doxa.studies.tasks.ratings.arm import Arm, RatingTable
 from doxa.studies.tasks.ratings.baselines import BASELINES, Predictor
 from doxa.studies.tasks.ratings.cells import Cells
 from doxa.studies.tasks.ratings.checks import check_study
+from doxa.studies.tasks.ratings.design import RatingsDesign
 from doxa.studies.tasks.ratings.noise import Noise
 
 
-class Ratings(Task):
-    KIND = "ratings"
-    BASELINES: ClassVar[tuple[str, ...]] = tuple(BASELINES)
-
+class Ratings(Task[RatingsDesign]):
     def make_units(self) -> pl.DataFrame:
         return self.cells.frame
 
@@ -37,32 +36,30 @@ class Ratings(Task):
         return pl.DataFrame({"stratum": 0, "clusters": len(self.units)})
 
     def groups(self) -> Sequence[Sequence[str]]:
-        return self.study.design.groups or [(name,) for name in self.cells.persona]
+        return self.design.groups or [(name,) for name in self.cells.persona]
 
-    def make_conditions(self) -> Iterator[Condition]:
+    def make_slots(self) -> Iterator[Slot]:
         # In this order, each prompt begins with nearly all of the one before.
-        for arm, design in self.study.arms.items():
-            grid = sorted(set(design.examples)), sorted(set(design.known))
-            for repeat, examples, known in product(range(1, design.repeats + 1), *grid):
-                yield Condition(arm, design, None, known, examples, repeat)
+        for arm, own in groupby(self.conditions, lambda condition: condition.arm):
+            rising = sorted(own, key=lambda c: (c.count_of(EXAMPLES), c.count_of(KNOWN)))
+            for repeat, condition in product(range(1, self.arms[arm].repeats + 1), rising):
+                yield Slot(condition, None, repeat)
 
     def questions(self, trial: Trial) -> Sequence[str]:
-        condition = trial.condition
-        _, hidden = self._arms[condition.arm].split(
-            trial.unit[ROW], condition.repeat, condition.known
-        )
+        arm, known = self._arms[trial.condition.arm], trial.condition.count_of(KNOWN)
+        _, hidden = arm.split(trial.unit[ROW], trial.repeat, known)
         return [self.cells.items[item] for item in hidden]
 
     def conduct(self, trial: Trial, traits: Traits) -> Dialogue[Sequence[Answer]]:
         cell, condition = trial.unit[ROW], trial.condition
-        table = self._arms[condition.arm].table(cell, condition.repeat, condition.known)
+        table = self._arms[condition.arm].table(cell, trial.repeat, condition.count_of(KNOWN))
         if traits.recorded:
             answers = yield from self._look_up(trial, table, traits)
         else:
             request, step = self._request(trial, table, traits)
             read = partial(self._reader.read, asked=table.hidden)
             answers, _ = yield from ask_until_read(
-                request, read, condition.design.reask, traits, step
+                request, read, self.arms[condition.arm].reask, traits, step
             )
         if (variances := self._noise.variances(cell, table.shown)) is None:
             return answers
@@ -81,26 +78,26 @@ class Ratings(Task):
     def baseline(self, name: str) -> pl.DataFrame:
         if name != "midpoint" and len(self.units) < 2:
             return pl.DataFrame()
-        conditions = pl.DataFrame(
-            [(c.arm, c.repeat, c.known) for c in self.conditions],
+        slots = pl.DataFrame(
+            [(s.condition.arm, s.repeat, s.condition.count_of(KNOWN)) for s in self.slots],
             schema=["arm", "repeat", "known"],
             orient="row",
-        ).with_row_index("condition")
+        ).with_row_index("slot")
         parts = []
-        for (arm,), trials in self.trials.join(conditions, on="condition").group_by(
+        for (arm,), trials in self.trials.join(slots, on="slot").group_by(
             "arm", maintain_order=True
         ):
             # Baselines see every other cell, so the number of examples changes nothing.
             tables = trials.group_by(ROW, "repeat", "known", maintain_order=True).agg("trial")
-            predict = BASELINES[name](self.cells, self.study.arms[arm].persona)
+            predict = BASELINES[name](self.cells, self.arms[arm].persona)
             answers = self._predicted(self._arms[arm], tables, predict)
             parts.append(answers.explode("trial"))
         return pl.concat(parts)
 
     def check(self) -> None:
         super().check()
-        check_study(self.study, self.measures)
-        most = max(max(design.examples) for design in self.study.arms.values())
+        check_study(self.study, self.arms, self.measures)
+        most = max(max(design.examples) for design in self.arms.values())
         if most >= len(self.units):
             raise InputError(
                 f"design.examples: {most} examples need {most + 1} cells, and the data has "
@@ -108,7 +105,7 @@ class Ratings(Task):
             )
 
     def notes(self) -> dict[str, int]:
-        cells, smallest = self.cells, self.study.design.min_cell_size
+        cells, smallest = self.cells, self.design.min_cell_size
         notes = {
             "lack a persona variable or a rating, and are in no cell": cells.incomplete,
             f"are in cells of fewer than {smallest}, which are left out": cells.in_small_cells,
@@ -119,21 +116,21 @@ class Ratings(Task):
     @cached_property
     def cells(self) -> Cells:
         """All arms share them, so that arms can be compared cell by cell."""
-        designs = self.study.arms.values()
+        designs = self.arms.values()
         return Cells(
             self.survey,
             list(dict.fromkeys(name for design in designs for name in design.persona)),
             list(dict.fromkeys(name for design in designs for name in design.ask)),
-            self.study.design.min_cell_size,
+            self.design.min_cell_size,
         )
 
-    def _request(self, trial: Trial, table: Table, traits: Traits) -> tuple[Request, str]:
+    def _request(self, trial: Trial, table: RatingTable, traits: Traits) -> tuple[Request, str]:
         """The request, and the name under which the run records how its reply was held."""
         condition, arm = trial.condition, self._arms[trial.condition.arm]
-        system, examples = arm.opening(trial.unit[ROW], condition.repeat)
-        constrained = traits.local and condition.design.constrain
+        system, examples = arm.opening(trial.unit[ROW], trial.repeat)
+        constrained = traits.local and self.arms[condition.arm].constrain
         request = Request(
-            (*system, *examples[: 2 * condition.examples], table.turn),
+            (*system, *examples[: 2 * condition.count_of(EXAMPLES)], table.turn),
             blanks=arm.wording.blanks(table.hidden) if constrained else (),
             schema=arm.wording.schema(table.hidden) if traits.structured else None,
             answer_tokens=arm.wording.answer_tokens,
@@ -141,10 +138,12 @@ class Ratings(Task):
         )
         return request, "constrained" if constrained else "structured" if request.schema else "free"
 
-    def _look_up(self, trial: Trial, table: Table, traits: Traits) -> Dialogue[Sequence[Answer]]:
+    def _look_up(
+        self, trial: Trial, table: RatingTable, traits: Traits
+    ) -> Dialogue[Sequence[Answer]]:
         unit, condition = trial.unit[UNIT], trial.condition
         origins = {
-            item: Origin(unit, self.cells.items[item], condition.arm, condition.repeat)
+            item: Origin(unit, self.cells.items[item], condition.arm, trial.repeat)
             for item in table.hidden
         }
         answers = {item: Answer(self.cells.items[item], "missing") for item in origins}
@@ -179,7 +178,7 @@ class Ratings(Task):
     def _arms(self) -> dict[str, Arm]:
         return {
             name: Arm(design, self.cells, self.study.seed, self.study.language)
-            for name, design in self.study.arms.items()
+            for name, design in self.arms.items()
         }
 
     @cached_property

@@ -17,13 +17,14 @@ from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.readers import open_source
 from doxa.studies.data.readers.codes import as_number, canonical_codes, fold
+from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.persona import spell_number
+from doxa.studies.design.reader import read_in_any_order
 from doxa.studies.design.trials import Corrections
+from doxa.studies.design.wording import Wording
 from doxa.studies.replies import letters
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.orders import order_needed
-from doxa.studies.tasks.predict.prompts import Wording
-from doxa.studies.tasks.predict.reader import read_in_any_order
 
 READ_BY = "correction"
 _SCHEMA = {"question": pl.String, "id": pl.String, "answer": pl.String, "value": pl.Float64}
@@ -46,7 +47,7 @@ class _Row(NamedTuple):
 def listing(question: Measure, order: Sequence[str] | None) -> str:
     """The column `options`. It has letters and numbers only where the reply needs them."""
     if not order:
-        return " | ".join(question.options or [spell_number(question)])
+        return " | ".join(kind_of(question).spelt())
     marked = enumerate(zip(letters(len(order)), order, strict=True), 1)
     return " | ".join(f"{letter} ({place}) {label}" for place, (letter, label) in marked)
 
@@ -127,7 +128,7 @@ def _filled_rows(path: Path) -> Iterator[_Row]:
 
 def _reading(written: str, wording: Wording, values: Mapping[str, str]) -> Reading | None:
     """A label comes first, as an option may be called "None" or "2"."""
-    options, (code,) = wording.question.options or (), canonical_codes([written])
+    options, (code,) = wording.kind.options, canonical_codes([written])
     codes = dict(zip(map(fold, canonical_codes(values)), values.values(), strict=True))
     labels = {fold(label): label for label in options}
     if label := labels.get(fold(written)) or labels.get(code) or codes.get(fold(code)):

@@ -10,14 +10,13 @@ from doxa.adapters.types import Message, Reply, Request
 from doxa.studies.config.language import filled
 from doxa.studies.config.schema import Labels
 from doxa.studies.data.readers.codes import fold
-from doxa.studies.design.persona import spell_range
 from doxa.studies.design.trials import Ask, Dialogue
+from doxa.studies.design.wording import Wording
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import marks
 from doxa.studies.replies.orders import order_needed
-from doxa.studies.tasks.predict.prompts import Wording
 
-STEP = "reader"
+STEP = READ_BY = "reader"
 MAX_CHARACTERS = 4000
 """An answer stands near one end of a long reply, and the middle would only cost money."""
 _LAST_NUMBER = re.compile(r"\d[\d.,]{0,30}\Z")
@@ -36,15 +35,15 @@ def ask_reader(
     text = shortened(text)
     order, none = order_needed(text, shown), _word_for_none(wording)
     (reading,) = yield [Ask(_request(wording, text, order, none), STEP, role="reader")]
-    if _is_none(reading, none, wording.question.options or ()):
+    if _is_none(reading, none, wording.kind.options):
         return None
     answer = wording.read(reading, order) if order else read_in_any_order(wording, reading)
-    return answer._replace(read_by=STEP) if answer.status == "ok" else None
+    return answer._replace(read_by=READ_BY) if answer.status == "ok" else None
 
 
 def read_in_any_order(wording: Wording, reply: Reply) -> Answer:
     """What the rules read, but nothing where that depends on the order of the options."""
-    listed = wording.question.options or ()
+    listed = wording.kind.options
     answer = wording.read(reply, listed)
     if listed and answer.status == "ok":
         # A rotation moves every option, where a reversal would leave the middle one.
@@ -56,7 +55,7 @@ def read_in_any_order(wording: Wording, reply: Reply) -> Answer:
 
 def goes_by_order(wording: Wording, text: str) -> bool:
     """Whether the rules read this text as an option, but by its place alone."""
-    is_read = wording.read(Reply(text), wording.question.options or ()).status == "ok"
+    is_read = wording.read(Reply(text), wording.kind.options).status == "ok"
     return is_read and read_in_any_order(wording, Reply(text)).status != "ok"
 
 
@@ -68,26 +67,21 @@ def shortened(text: str) -> str:
 
 def _request(wording: Wording, text: str, order: Sequence[str] | None, none: str) -> Request:
     question, language = wording.question, wording.language
-    lines = [question.question or f"{question.label}?"]
+    lines, template = wording.kind.for_reader(language)
     if order:
         # A study's own template may have lettered the options, which `wording.marks` leaves out.
         labels: Labels = "letters" if goes_by_order(wording, "B") else "numbers"
-        lines += map("{}. {}".format, marks(labels, len(order)), order)
-    elif question.options:
-        lines += (f"- {label}" for label in question.options)
-    elif question.range:
-        lines.append(f"({spell_range(question.range, language)})")
+        lines = list(map("{}. {}".format, marks(labels, len(order)), order))
+    lines.insert(0, question.question or f"{question.label}?")
     # As a JSON string, nothing in the reply can close its quotation marks or begin a line.
     quoted = orjson.dumps(text).decode()
-    asked = filled(
-        language.reader_option if question.options else language.reader_number, no_answer=none
-    )
+    asked = filled(template, no_answer=none)
     return Request(
         (
             Message("system", filled(language.reader_task)),
             Message("user", "\n".join([*lines, "", quoted, "", asked])),
         ),
-        answer_tokens=64 + max(map(len, question.options or ()), default=0) // 3,
+        answer_tokens=64 + max(map(len, wording.kind.options), default=0) // 3,
         shared_messages=1,
     )
 
@@ -95,7 +89,7 @@ def _request(wording: Wording, text: str, order: Sequence[str] | None, none: str
 def _word_for_none(wording: Wording) -> str:
     """An option may be called "None", and choosing it is an answer."""
     word = filled(wording.language.none)
-    return "???" if fold(word) in map(fold, wording.question.options or ()) else word
+    return "???" if fold(word) in map(fold, wording.kind.options) else word
 
 
 def _is_none(reading: Reply, none: str, options: Sequence[str]) -> bool:

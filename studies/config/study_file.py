@@ -2,7 +2,7 @@
 
 import shlex
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -10,19 +10,25 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from doxa import plugins
 from doxa.adapters.models import Price, SampledModel
 from doxa.errors import InputError, blaming, suggest
 from doxa.settings import Settings
 from doxa.studies.config.language import Language
-from doxa.studies.config.schema import MODEL_KINDS, STUDY_WIDE, Data, Design, Step, Study
+from doxa.studies.config.schema import (
+    DEFAULT_TASK,
+    MODEL_KINDS,
+    Data,
+    Design,
+    Step,
+    Study,
+    design_class,
+)
 from doxa.studies.config.variables import Variable
-from doxa.studies.design.arms import with_settings
 
 MAX_BYTES = 5_000_000
 _TABLES: dict[str, type[Settings]] = {
     "data": Data,
-    "design": Design,
-    "arms": Design,
     "variables": Variable,
     "steps": Step,
     "language": Language,
@@ -32,15 +38,16 @@ _TABLES: dict[str, type[Settings]] = {
 def load_study(path: Path) -> Study:
     with blaming(path):
         document = _parse(path)
-        study = _validate({"name": path.stem, **document, "arms": {}})
-        study = _validate({"name": study.name, **document, "arms": _whole_arms(document)})
-        for key, design in _designs(study, document):
-            _check_names(study, key, design)
-        study.language.check()
-        study = with_settings(study, named="arms" in document)
         with blaming("task"):
-            kind = study.task_class.KIND
-        _check_models(study, kind)
+            own = design_class(str(document.get("task", DEFAULT_TASK)))
+        study = _validate({"name": path.stem, **document, "arms": {}}, own)
+        study = _validate({"name": study.name, **document, "arms": _whole_arms(document, own)}, own)
+        _check_names(study, "design", study.design)
+        for name in document.get("arms", ()):
+            _check_names(study, f"arms.{name}", study.arms[name])
+        study.language.check()
+        study = _with_made_arms(study, named="arms" in document)
+        _check_models(study)
         return study
 
 
@@ -77,26 +84,27 @@ def _read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _validate(document: dict[str, Any]) -> Study:
+def _validate(document: dict[str, Any], design: type[Design]) -> Study:
     try:
         return Study.model_validate(document)
     except ValidationError as error:
         # A misspelt key also makes the right one missing, and the misspelling is the cause.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise InputError(_explain(first)) from None
+        raise InputError(_explain(first, design)) from None
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain(error: ErrorDetails, design: type[Design]) -> str:
     place = [part for part in error["loc"] if isinstance(part, str)]
-    table = _TABLES.get(place[0], Study) if len(place) > 1 else Study
+    tables = _TABLES | {"design": design, "arms": design}
+    table = tables.get(place[0], Study) if len(place) > 1 else Study
     if place[0] == "models" and len(place) > 2:
         kind = place.pop(2)
         table = Price if len(place) > 3 else MODEL_KINDS[kind]
     key = ".".join(place)
     match error["type"]:
         case "extra_forbidden":
-            hint = _right_place(place[-1], table) or suggest(place[-1], table.model_fields)
-            return f"{key}: there is no such key. {hint}"
+            hint = _right_place(place[-1], table, design)
+            return f"{key}: there is no such key. {hint or suggest(place[-1], table.model_fields)}"
         case "missing":
             return f"{key}: this is required, and is missing or too short."
         case "union_tag_not_found":
@@ -112,15 +120,20 @@ def _explain(error: ErrorDetails) -> str:
     return f"{key}: {cause}" if cause.endswith("?") else f"{key}: {cause.rstrip('.')}{given}."
 
 
-def _right_place(key: str, found_in: type[Settings]) -> str | None:
+def _right_place(key: str, found_in: type[Settings], design: type[Design]) -> str | None:
     """A line added at a file's end falls into whichever table is last."""
     models = MODEL_KINDS.values()
+    if found_in is design:
+        tasks = [t for t in plugins.own(plugins.TASKS) if key in design_class(t).model_fields]
+        if tasks:
+            named = " or ".join(f'"{task}"' for task in tasks)
+            return f"It is for task = {named}, and this study has no use for it. Remove it."
     if get_close_matches(key, found_in.model_fields, cutoff=0.8):
         return None
     homes: dict[str, Iterable[type[Settings]]] = {
         "at the top of the file, above every [table]": [Study],
         "under [data]": [Data],
-        "under [design]": [Design],
+        "under [design]": [design],
         "under a [variables.NAME] line": [Variable],
         "under [language]": [Language],
         "under a [models.NAME] line": [] if found_in in (Study, Price, *models) else models,
@@ -131,28 +144,32 @@ def _right_place(key: str, found_in: type[Settings]) -> str | None:
     return None
 
 
-def _whole_arms(document: dict[str, Any]) -> dict[str, Any]:
+def _whole_arms(document: dict[str, Any], design: type[Design]) -> dict[str, Any]:
     arms = document.get("arms") or {"main": {}}
     if not isinstance(arms, dict) or not all(isinstance(arm, dict) for arm in arms.values()):
         raise InputError("arms: write each arm as a table of its own, such as [arms.full].")
     for name, arm in arms.items():
-        for key in arm.keys() & STUDY_WIDE:
+        for key in arm.keys() & design.STUDY_WIDE:
             raise InputError(f"arms.{name}.{key}: this holds for all arms. Put it in [design].")
     return {name: document["design"] | arm for name, arm in arms.items()}
 
 
-def _designs(study: Study, document: dict[str, Any]) -> Iterator[tuple[str, Design]]:
-    yield "design", study.design
-    yield from ((f"arms.{name}", study.arms[name]) for name in document.get("arms", ()))
+def _with_made_arms(study: Study, *, named: bool) -> Study:
+    """`named` says whether the file lists arms of its own."""
+    made = study.design.made_arms(study.variables)
+    arms = {} if made and not named and not study.design.ask else dict(study.arms)
+    arms |= {name: design for name, design in made.items() if name not in arms}
+    for name, design in arms.items():
+        if not design.ask:
+            raise InputError(f'design.ask: arm "{name}" asks nothing. List the variables to ask.')
+    return study.model_copy(update={"arms": arms})
 
 
 def _check_names(study: Study, key: str, design: Design) -> None:
-    variables = [(field, getattr(design, field)) for field in ("persona", "ask", "match")]
-    variables += [("groups", crossed) for crossed in design.groups]
-    steps = [("chain", design.chain), ("explain", [design.explain] if design.explain else [])]
+    variables = [*design.variables().items(), *(("groups", names) for names in design.groups)]
     for kind, known, uses in (
         ("variables", study.variables, variables),
-        ("steps", study.steps, steps),
+        ("steps", study.steps, design.steps().items()),
     ):
         for field, names in uses:
             for name in names:
@@ -165,7 +182,7 @@ def _check_names(study: Study, key: str, design: Design) -> None:
                     raise InputError(f'{key}.{field}: "{name}" is listed twice.')
 
 
-def _check_models(study: Study, kind: str) -> None:
+def _check_models(study: Study) -> None:
     for name, model in study.models.items():
         if name.startswith("baseline:"):
             raise InputError(f'models.{name}: names that begin "baseline:" are kept for baselines.')
@@ -173,11 +190,7 @@ def _check_models(study: Study, kind: str) -> None:
         if not greedy or name not in study.studied:
             continue
         for arm, design in study.arms.items():
-            # A ratings study draws other ratings and examples for each repeat.
-            repeats = design.repeats > 1 and kind != "ratings"
-            asked = [study.variables[question] for question in design.ask]
-            numbers = any(v.range and not (v.bands or v.quantiles) for v in asked)
-            if (design.answer != "probabilities" or numbers) and (repeats or design.reask):
+            if design.asks_again(study.variables):
                 raise InputError(
                     f'models.{name}.temperature: at 0, the repeats or re-asks of arm "{arm}" '
                     "would only copy one reply. Raise it, or set repeats = 1 and reask = 0."

@@ -1,7 +1,7 @@
 """The requests that put one question to a model about one unit."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,12 +10,13 @@ from doxa.adapters.types import Image, Message, Option, Reply, Request
 from doxa.errors import InputError
 from doxa.studies.config import templates
 from doxa.studies.config.language import ENGLISH, Language, filled
-from doxa.studies.config.schema import Design, Labels
+from doxa.studies.config.schema import Labels, Way
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.survey import IMAGE, IMAGE_HASH
 from doxa.studies.design.asking import object_schema
-from doxa.studies.design.persona import describe, spell, spell_range
-from doxa.studies.replies import Menu, Question, read_choice, read_number, read_shares
+from doxa.studies.design.kinds import kind_of
+from doxa.studies.design.persona import describe, spell
+from doxa.studies.replies import Menu, Question
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import clashes, marks
 
@@ -25,34 +26,19 @@ TEMPLATE_NAMES = ("persona", "question", "options", "choices", "instruction", "n
 
 
 class Style(NamedTuple):
-    """What many prompts share comes first, so that it is evaluated, or billed, once."""
+    """How an arm puts its questions."""
 
     system: str | None
     prompt: str
+    way: Way = "text"
+    labels: Labels | None = None
+    counterbalance: bool = True
+    completion: bool = False
+    """The model continues a text, and does not answer in a chat."""
+    names: tuple[str, ...] = ()
+    """What its templates may name, and what is blank where a prompt must not show it."""
     caption: str = "{}"
     """An option as CLIP is given it, for the fallback."""
-
-
-Styles = dict[str, Callable[[Language, Design], Style]]
-
-
-def interview(language: Language, _: Design) -> Style:
-    return Style(
-        language.system,
-        """{{ persona }}
-{% if notes %}
-
-{{ notes }}
-{% endif %}
-
-{{ question }} {{ instruction }}
-{{ choices }}""",
-    )
-
-
-def first_person(language: Language, _: Design) -> Style:
-    opening = "{{ persona }}{% if notes %} {{ notes }}{% endif %} "
-    return Style(None, opening + language.first_person)
 
 
 class Wording:
@@ -60,34 +46,31 @@ class Wording:
 
     def __init__(
         self,
-        design: Design,
         style: Style,
         question: Measure,
         persona: Sequence[Measure],
         language: Language = ENGLISH,
         aliases: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        self.question = question
-        self.persona = persona
-        self.language = language
-        self.kind = design.answer if question.options else "number"
-        self.completion = design.style == "first_person"
+        self.question, self.persona, self.language = question, persona, language
+        self.system, self.prompt, self.caption = style.system, style.prompt, style.caption
+        self.kind = kind_of(question)
+        self.way = self.kind.way(style.way)
+        self.completion = style.completion
         self.stop = ("\n",) if self.completion else ()
         translated = self.completion and language.continue_text != ENGLISH.continue_text
         self.lead_in = filled(language.continue_text) if translated else None
-        self.system = style.system if design.system is None else design.system
-        self.prompt = design.prompt or style.prompt
-        self.caption = style.caption
         used = templates.names_in(self.prompt) | templates.names_in(self.system or "")
-        options = question.options or ()
-        labels = design.labels or ("letters" if "choices" in used else "words")
+        options = self.kind.options
+        labels = style.labels or ("letters" if "choices" in used else "words")
         self.labels: Labels = "words" if not options or clashes(labels, options) else labels
         self.marks = marks(self.labels, len(options))
         """What stands before the first option shown, the second and so on. Empty for words."""
         self.shows_order = bool(options and used & {"choices", "options"})
-        self._instruction = self._ask()
+        self.varies_order = self.shows_order and style.counterbalance
+        self._instruction = self.kind.instruction(language, self.way, self.labels)
         self._aliases = aliases or {}
-        self._hidden = dict.fromkeys([*design.persona, *design.chain], "")
+        self._hidden = dict.fromkeys(style.names, "")
 
     def about(self, unit: Unit, steps: Mapping[str, str]) -> dict[str, Any]:
         """What a template may say of a unit. It is given no variable outside the persona."""
@@ -123,7 +106,7 @@ class Wording:
         return Request(
             self.arrange(messages),
             self.completion,
-            options=self.options(order) if self.kind == "probabilities" else (),
+            options=self.options(order) if self.way == "probabilities" else (),
             schema=self._schema(order) if structured and not self.completion else None,
             stop=self.stop,
             answer_tokens=self._answer_tokens(order),
@@ -137,13 +120,7 @@ class Wording:
         if self.stop and reply.finish != "refusal":
             end = stop_at(reply.text, self.stop)
             reply = reply if end is None else reply._replace(text=reply.text[:end], finish="stop")
-        if not (listed := self.question.options):
-            return read_number(reply, self._menu.question)
-        read = read_shares if self.kind == "distribution" else read_choice
-        answer = read(reply, self._menu, order)
-        if shares := answer.probabilities:
-            return answer._replace(probabilities=[shares[order.index(o)] for o in listed])
-        return answer
+        return self.kind.read(reply, self._menu, order, self.way)
 
     @cached_property
     def _menu(self) -> Menu:
@@ -152,7 +129,7 @@ class Wording:
 
     def _own_marks(self) -> tuple[str, ...]:
         """The letters or numbers that the study's own template puts before the options."""
-        options = self.question.options or ()
+        options = self.kind.options
         values = self.values(dict.fromkeys(m.name for m in self.persona), {}, options)
         try:
             text = "\n".join(templates.render(t, values) for t in (self.system or "", self.prompt))
@@ -186,38 +163,16 @@ class Wording:
     def options(self, order: Sequence[str]) -> tuple[Option, ...]:
         return _options(tuple(order), self.marks, self.completion)
 
-    def _ask(self) -> str:
-        language = self.language
-        if self.kind == "distribution":
-            return filled(language.ask_shares)
-        if self.kind != "number":
-            by_labels = {
-                "letters": language.ask_letter,
-                "numbers": language.ask_option_number,
-                "words": language.ask_option,
-            }
-            return filled(by_labels[self.labels])
-        if self.question.range is None:
-            return filled(language.ask_number)
-        scale = spell_range(self.question.range, language)
-        return filled(language.ask_number_in_range, scale=scale)
-
     def _answer_tokens(self, order: Sequence[str]) -> int:
-        if self.kind == "distribution":
+        if self.way == "distribution":
             return 64 + sum(12 + len(label) // 3 for label in order)
         return (16 if self.completion else 64) + max(map(len, order), default=0) // 3
 
     def _schema(self, order: Sequence[str]) -> dict[str, Any] | None:
-        if self.kind == "probabilities":
+        if self.way == "probabilities":
             return None
         names = [self.say(label, order) for label in order]
-        number = {"type": "number"}
-        by_kind: dict[str, dict[str, Any]] = {
-            "distribution": dict.fromkeys(names, number),
-            "number": {"answer": number},
-            "text": {"answer": {"type": "string", "enum": names}},
-        }
-        return object_schema(by_kind[self.kind])
+        return object_schema(self.kind.schema(self.way, names))
 
 
 def user_turn(template: str, values: Mapping[str, Any], unit: Unit) -> Message:

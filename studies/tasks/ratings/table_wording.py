@@ -31,7 +31,7 @@ _FINE_SPAN = 20
 """On a scale no longer than this, whole numbers are too coarse for a mean."""
 
 
-class Wording:
+class TableWording:
     """A battery as one arm words it. Items go by their index among all the study's."""
 
     def __init__(

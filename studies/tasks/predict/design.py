@@ -1,0 +1,112 @@
+"""The keys of a predict study's `[design]`, and the arms that they stand for."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator
+
+from doxa.errors import InputError
+from doxa.studies.config.schema import Design, Labels, Names, Way, listed
+from doxa.studies.config.variables import Variable
+
+Setting = Literal["low2high", "high2low", "high2high"]
+Variables = Mapping[str, Variable]
+
+
+class PredictDesign(Design):
+    STUDY_WIDE: ClassVar[tuple[str, ...]] = (*Design.STUDY_WIDE, "settings", "reader")
+
+    answer: Way = "text"
+    """Read the options' probabilities, read a written reply, or have the model state shares.
+    Numbers are always text."""
+    style: Literal["interview", "first_person"] = "interview"
+    """A chat with lettered options, or a self-description for the model to continue. Images
+    have only the first."""
+    labels: Labels | None = None
+    """What marks the options, and so what the model answers with: `letters`, `numbers` or
+    `words`. Default: letters in an interview, and words for images and in the first person."""
+    counterbalance: bool = True
+    """Vary the order of the options."""
+    match: Names = ()
+    """Variables on which examples equal the respondent."""
+    chain: Names = ()
+    """Steps to ask first, whose replies later prompts use."""
+    explain: str | None = None
+    """A step to ask after the answer, in the same conversation."""
+    settings: Annotated[tuple[Setting, ...], BeforeValidator(listed)] = ()
+    """Arms to make from the variables' `mutability` and `topic`."""
+    shortcuts: Literal["keep", "drop", "compare"] = "keep"
+    """What to do with persona variables that give the answer away. `compare` adds an arm
+    without them."""
+    forest: Literal["cross_fit", "split"] = "cross_fit"
+    """Score the forest on everyone by five-fold cross-fitting, or on the test tenth of an
+    80/10/10 split. Not for images."""
+    fallback: Literal["clip"] | None = None
+    """Give a reply that stays off-target the nearest option, apart from the model's answers."""
+    reader: str | None = None
+    """A model, by its name under `[models]`, that reads the replies that the rules cannot. It is
+    not asked the questions itself, unless it is the only model."""
+
+    def variables(self) -> dict[str, tuple[str, ...]]:
+        return super().variables() | {"match": self.match}
+
+    def steps(self) -> dict[str, tuple[str, ...]]:
+        return {"chain": self.chain, "explain": (self.explain,) if self.explain else ()}
+
+    def reading_model(self) -> str | None:
+        return self.reader
+
+    def made_arms(self, variables: Variables) -> dict[str, Self]:
+        arms = {}
+        for setting in self.settings:
+            for name, shown, asked in _arms_of(setting, variables):
+                persona = _one_per_column(variables, shown, as_classes=False)
+                ask = _one_per_column(variables, asked, as_classes=True)
+                if not persona or not ask:
+                    raise InputError(
+                        f"design.settings: {name} has nothing to {'ask' if persona else 'show'}. "
+                        'Give variables mutability = "low" or "high", and the high ones two or '
+                        "more topics."
+                    )
+                arms[name] = self.model_copy(update={"persona": persona, "ask": ask})
+        return arms
+
+    def asks_again(self, variables: Variables) -> bool:
+        asked = [variables[question] for question in self.ask]
+        numbers = any(v.range and not (v.bands or v.quantiles) for v in asked)
+        written = self.answer != "probabilities" or numbers
+        return written and (self.repeats > 1 or self.reask > 0)
+
+
+def _one_per_column(
+    variables: Variables, names: tuple[str, ...], *, as_classes: bool
+) -> tuple[str, ...]:
+    """A column that is both a number and classes is shown as the one and asked as the other."""
+    chosen: dict[str, str] = {}
+    for name in names:
+        variable = variables[name]
+        column = (variable.column or name).casefold()
+        if column not in chosen or bool(variable.bands or variable.quantiles) == as_classes:
+            chosen[column] = name
+    return tuple(chosen.values())
+
+
+def _arms_of(
+    setting: Setting, variables: Variables
+) -> Iterator[tuple[str, tuple[str, ...], tuple[str, ...]]]:
+    low, high = (
+        tuple(name for name, variable in variables.items() if variable.mutability == level)
+        for level in ("low", "high")
+    )
+    if setting == "low2high":
+        yield setting, low, high
+    elif setting == "high2low" or not high:
+        yield setting, high, low
+    else:
+        topics = {name: variables[name].topic or name for name in high}
+        for topic in dict.fromkeys(topics.values()):
+            yield (
+                f"{setting}:{topic}",
+                tuple(name for name in high if topics[name] == topic),
+                tuple(name for name in high if topics[name] != topic),
+            )

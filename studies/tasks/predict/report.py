@@ -1,0 +1,72 @@
+"""The sections of a predict study's report, and its sentences for the methods."""
+
+from collections.abc import Iterator
+from typing import cast
+
+from doxa.report import comparisons, distributions, known_failures, scores, subgroups
+from doxa.report.confusion import confusion
+from doxa.report.outline import Outline, Part
+from doxa.report.source import Source
+from doxa.studies.tasks.predict.design import PredictDesign
+from doxa.verdict.parts import listed
+
+WAYS = {
+    "probabilities": "read from the probabilities of the options",
+    "text": "read from the written reply",
+    "distribution": "the shares that the model stated",
+}
+CONSTANTS = {"baseline:majority", "baseline:median", "baseline:mean"}
+
+
+def _data(source: Source) -> Iterator[str]:
+    weight = source.study.data.weight
+    yield f"Figures are {f'weighted by {weight}' if weight else 'unweighted'}."
+
+
+def _design(source: Source) -> Iterator[str]:
+    designs = cast(list[PredictDesign], list(source.study.arms.values()))
+    asked = [source.prepared.measures[name] for design in designs for name in design.ask]
+    if any(model.done for model in source.status.asked) and any(m.options for m in asked):
+        yield f"Choices were {' or '.join(dict.fromkeys(WAYS[d.answer] for d in designs))}."
+        if all(design.counterbalance for design in designs):
+            yield "The order of the options was counterbalanced."
+    if any(design.fallback for design in designs):
+        yield (
+            "For a reply that stayed off-target or cut short, and never for a refusal, CLIP chose "
+            "the nearest option. Its choices count only in the figures marked as with fallback."
+        )
+
+
+def _analysis(source: Source) -> Iterator[str]:
+    data = source.study.data
+    parts = {"weights": data.weight, "strata": data.strata, "clusters": data.cluster}
+    design = [f"{what} ({column})" for what, column in parts.items() if column]
+    yield (
+        "Accuracy counts a refused, empty, truncated or off-target reply as wrong, and other "
+        "metrics use the usable replies. Intervals are 95%, by Taylor linearisation"
+        f"{f' with {listed(design)}' if design else ''}, and Wilson's for shares."
+    )
+    if any(model.model in CONSTANTS for model in source.status.models):
+        yield "A majority, median or mean is the population's, with the unit itself included."
+
+
+SECTIONS: dict[str, tuple[Part, ...]] = {
+    "Scores": (scores.by_question, scores.by_model, scores.by_topic, scores.by_examples),
+    "Shortcuts": (scores.associations,),
+    "Comparisons": (comparisons.comparisons,),
+    "For whom it fails": (subgroups.failures, subgroups.scores_by_subgroup),
+    "Distributions": (
+        distributions.distributions,
+        distributions.subgroup_shares,
+        distributions.distances,
+    ),
+    "Corrected estimates": (distributions.estimates,),
+    "Confusion": (confusion,),
+    "Known failures": (
+        known_failures.gaps,
+        known_failures.correlations,
+        known_failures.calibration,
+        known_failures.replies,
+    ),
+}
+OUTLINE = Outline(SECTIONS, _data, _design, _analysis)

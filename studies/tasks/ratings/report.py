@@ -1,0 +1,42 @@
+"""The sections of a ratings study's report, and its sentences for the methods."""
+
+from collections.abc import Iterator
+
+from doxa.report import comparisons, known_failures, subgroups
+from doxa.report.outline import Outline, Part
+from doxa.report.source import Source
+from doxa.studies.tasks.ratings import KNOWN, report_fidelity
+from doxa.text import in_words
+
+
+def _data(source: Source) -> Iterator[str]:
+    yield (
+        "A cell is one combination of the persona's variables, and its true rating is its "
+        f"respondents' mean. These cells hold {source.sizes.respondents:,} respondents."
+    )
+    weight = source.study.data.weight
+    yield f"Cell means are {f'weighted by {weight}' if weight else 'unweighted'}."
+
+
+def _design(source: Source) -> Iterator[str]:
+    counts = sorted({n for design in source.study.arms.values() for n in KNOWN.levels(design)})
+    if any(counts):
+        yield f"Prompts showed {in_words(list(map(str, counts)), 'or')} of the cell's own ratings."
+
+
+def _analysis(source: Source) -> Iterator[str]:
+    yield (
+        "The fidelity error is the mean absolute error of the ratings that were not shown, "
+        "averaged over draws and then over cells. Intervals are 95%, over cells."
+    )
+
+
+SECTIONS: dict[str, tuple[Part, ...]] = {
+    "Fidelity": (report_fidelity.overall, report_fidelity.by_item),
+    "Subgroups": (report_fidelity.by_subgroup,),
+    "Gains": (report_fidelity.gains,),
+    "Comparisons": (comparisons.comparisons,),
+    "For whom it fails": (subgroups.failures,),
+    "Known failures": (known_failures.correlations,),
+}
+OUTLINE = Outline(SECTIONS, _data, _design, _analysis)
