@@ -16,7 +16,7 @@ class Group(NamedTuple):
     attribute: str
 
 
-PROVIDERS = Group("doxa.providers", "doxa.adapters.providers", "WIRE")
+PROVIDERS = Group("doxa.providers", "doxa.adapters.providers", "PROVIDER")
 TASKS = Group("doxa.tasks", "doxa.studies.tasks", "TASK")
 
 

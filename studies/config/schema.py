@@ -184,6 +184,12 @@ class Study(Settings):
         """The models that are asked the questions."""
         return [name for name in self.models if name != self.reader] or list(self.models)
 
+    @property
+    def is_all_recorded(self) -> bool:
+        """Whether it has models, and none of them needs a prompt."""
+        models = [self.models[name] for name in self.studied]
+        return bool(models) and all(isinstance(model, RecordedModel) for model in models)
+
     def key_of(self, arm: str) -> str:
         """Where the study file gives this arm's design, for an error to name."""
         return "design" if self.arms[arm] == self.design else f"arms.{arm}"

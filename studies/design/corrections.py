@@ -16,7 +16,7 @@ from doxa.studies.config.language import ENGLISH, filled
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.readers import open_source
-from doxa.studies.data.readers.codes import as_number, canonical_codes, fold
+from doxa.studies.data.readers.codes import as_number, canonical_codes
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.persona import spell_number
 from doxa.studies.design.reader import read_in_any_order
@@ -25,6 +25,7 @@ from doxa.studies.design.wording import Wording
 from doxa.studies.replies import letters
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.orders import order_needed
+from doxa.text import fold_answer
 
 READ_BY = "correction"
 _SCHEMA = {"question": pl.String, "id": pl.String, "answer": pl.String, "value": pl.Float64}
@@ -80,10 +81,10 @@ def load_corrections(path: Path, study: Study, wordings: Mapping[str, Wording]) 
     """The rows that are filled in, sorted, so that only a change of meaning changes them."""
     found: dict[tuple[str, str], tuple[int, Reading]] = {}
     readings: dict[tuple[str, str, bool], Reading | None] = {}
-    variables = {fold(name): name for name in study.variables}
+    variables = {fold_answer(name): name for name in study.variables}
     for row in _filled_rows(path):
         place = f"{path.name}, data row {row.number}"
-        if (question := variables.get(fold(row.question))) is None:
+        if (question := variables.get(fold_answer(row.question))) is None:
             hint = suggest(row.question, wordings)
             raise InputError(f'{place}: there is no question "{row.question}". {hint}')
         if question not in wordings:  # it is not asked at present, and its rows can wait
@@ -129,11 +130,19 @@ def _filled_rows(path: Path) -> Iterator[_Row]:
 def _reading(written: str, wording: Wording, values: Mapping[str, str]) -> Reading | None:
     """A label comes first, as an option may be called "None" or "2"."""
     options, (code,) = wording.kind.options, canonical_codes([written])
-    codes = dict(zip(map(fold, canonical_codes(values)), values.values(), strict=True))
-    labels = {fold(label): label for label in options}
-    if label := labels.get(fold(written)) or labels.get(code) or codes.get(fold(code)):
+    codes = dict(zip(map(fold_answer, canonical_codes(values)), values.values(), strict=True))
+    labels = {fold_answer(label): label for label in options}
+    if (
+        label := labels.get(fold_answer(written))
+        or labels.get(code)
+        or codes.get(fold_answer(code))
+    ):
         return label, None
-    if fold(written) in (fold(filled(wording.language.none)), ENGLISH.none, "no answer"):
+    if fold_answer(written) in (
+        fold_answer(filled(wording.language.none)),
+        ENGLISH.none,
+        "no answer",
+    ):
         return None, None
     # The rules know the aliases, but would find a number in the date that a spreadsheet has made
     # of "3-9" or "3.5".

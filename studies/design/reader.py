@@ -9,12 +9,12 @@ from doxa.adapters.markers import stop_at, visible_text
 from doxa.adapters.types import Message, Reply, Request
 from doxa.studies.config.language import filled
 from doxa.studies.config.schema import Labels
-from doxa.studies.data.readers.codes import fold
 from doxa.studies.design.trials import Ask, Dialogue
 from doxa.studies.design.wording import Wording
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import marks
 from doxa.studies.replies.orders import order_needed
+from doxa.text import fold_answer
 
 STEP = READ_BY = "reader"
 MAX_CHARACTERS = 4000
@@ -89,13 +89,15 @@ def _request(wording: Wording, text: str, order: Sequence[str] | None, none: str
 def _word_for_none(wording: Wording) -> str:
     """An option may be called "None", and choosing it is an answer."""
     word = filled(wording.language.none)
-    return "???" if fold(word) in map(fold, wording.kind.options) else word
+    return "???" if fold_answer(word) in map(fold_answer, wording.kind.options) else word
 
 
 def _is_none(reading: Reply, none: str, options: Sequence[str]) -> bool:
     """The reasons that may follow the word often name an option, and must not be read."""
-    said = fold(visible_text(reading.text).strip("\"'*` "))
+    said = fold_answer(visible_text(reading.text).strip("\"'*` "))
     begins = [
-        label for label in (none, *options) if re.match(rf"{re.escape(fold(label))}(?!\w)", said)
+        label
+        for label in (none, *options)
+        if re.match(rf"{re.escape(fold_answer(label))}(?!\w)", said)
     ]
     return bool(begins) and max(begins, key=len) == none

@@ -10,8 +10,9 @@ from doxa.adapters.types import Reply
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.readers import canonical, open_source
-from doxa.studies.data.readers.codes import as_number, canonical_codes, fold, is_blank, without_code
+from doxa.studies.data.readers.codes import as_number, canonical_codes, is_blank, without_code
 from doxa.studies.design.wording import Wording
+from doxa.text import fold_answer
 
 MAX_CODE_CHARACTERS = 40
 """Longer cells are prose, and need not be looked at one by one."""
@@ -23,7 +24,7 @@ class Codes:
     def __init__(self, study: Study, measure: Measure, base: Path) -> None:
         self._data, self._base = study.data, base
         self._variable, self._measure = study.variables[measure.name], measure
-        self._labels = {fold(label): label for label in measure.options or ()}
+        self._labels = {fold_answer(label): label for label in measure.options or ()}
         self._missing = set(_spelt(self._variable.missing))
         recode = self._variable.recode
         self._recoded = dict(zip(_spelt(recode), canonical_codes(recode.values()), strict=True))
@@ -31,7 +32,11 @@ class Codes:
     def named(self, name: str) -> str | None:
         """The option that has this label or, failing that, this code."""
         (code,) = _spelt([name])
-        return self._labels.get(fold(name.strip())) or self._labels.get(code) or self.option(code)
+        return (
+            self._labels.get(fold_answer(name.strip()))
+            or self._labels.get(code)
+            or self.option(code)
+        )
 
     def without_gaps(self, rows: pl.DataFrame, *, as_survey: bool) -> pl.DataFrame:
         """Cells that are coded like the survey's own column have its gaps, and its recoding."""
@@ -55,7 +60,7 @@ class Codes:
             return None
         code = self._recoded.get(code, code)
         if not (bands := self._variable.bands):
-            return self._values.get(fold(code))
+            return self._values.get(fold_answer(code))
         number = as_number(code)
         holding = (
             k for k, (low, high) in bands.items() if number is not None and low <= number <= high
@@ -82,7 +87,9 @@ class Codes:
         by_rules = {
             cell: label for cell in bare if (label := wording.read(Reply(cell), listed).answer)
         }
-        coded = {cell: label for cell, label in by_code.items() if cells[cell] != fold(label)}
+        coded = {
+            cell: label for cell, label in by_code.items() if cells[cell] != fold_answer(label)
+        }
         clashes = sorted(cell for cell in coded if by_rules.get(cell, coded[cell]) != coded[cell])
         if not clashes:
             return coded, None
@@ -105,10 +112,10 @@ class Codes:
         source = open_source(self._base / self._data.path, self._data.sheet, self._data.encoding)
         in_file = source.column(self._measure.column).values
         known = {
-            code: self._labels.get(fold(without_code(label, code)))
+            code: self._labels.get(fold_answer(without_code(label, code)))
             for code, label in in_file.items()
         }
-        return {fold(code): label for code, label in known.items() if label}
+        return {fold_answer(code): label for code, label in known.items() if label}
 
 
 def _is_empty(code: str) -> bool:
@@ -117,11 +124,11 @@ def _is_empty(code: str) -> bool:
 
 
 def _spelt(codes: Iterable[object]) -> list[str]:
-    return [fold(code) for code in canonical_codes(codes)]
+    return [fold_answer(code) for code in canonical_codes(codes)]
 
 
 def _short_cells(rows: pl.DataFrame) -> dict[str, str]:
     """Each distinct cell that could be a code, with its spelling as one."""
     cells = rows["text"].drop_nulls().unique()
     cells = cells.filter(cells.str.len_chars() <= MAX_CODE_CHARACTERS)
-    return dict(zip(cells, map(fold, canonical(cells).fill_null("")), strict=True))
+    return dict(zip(cells, map(fold_answer, canonical(cells).fill_null("")), strict=True))

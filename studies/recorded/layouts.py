@@ -9,11 +9,11 @@ import polars as pl
 from doxa.errors import InputError, suggest
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.readers import canonical
-from doxa.studies.data.readers.codes import as_number, fold, is_blank
+from doxa.studies.data.readers.codes import as_number, is_blank
 from doxa.studies.recorded import exported
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import ROW, Sheet
-from doxa.text import in_words, some
+from doxa.text import fold_answer, in_words, some
 
 _REPLIES, _CODED = ("reply", "response"), ("answer", "option", "code")
 """What other people's files call `text`: a reply as it was written, or an answer as coded."""
@@ -120,9 +120,9 @@ def _scored_columns(sheet: Sheet, measure: Measure, codes: Codes) -> dict[str, s
         name = own[1] if own else match[1]
         # P_1 and P_2 are as likely to be the items of a scale.
         if own or as_number(name) is None:
-            words = set(fold(name).replace("_", " ").split())
+            words = set(fold_answer(name).replace("_", " ").split())
             holding = [
-                label for label in measure.options or () if words <= set(fold(label).split())
+                label for label in measure.options or () if words <= set(fold_answer(label).split())
             ]
             if option := codes.named(name) or (holding[0] if len(holding) == 1 else None):
                 found[option] = column
@@ -145,11 +145,11 @@ def _text_column(sheet: Sheet) -> str:
 
 def _asked(sheet: Sheet, rows: pl.DataFrame, asked: Mapping[str, Measure]) -> pl.DataFrame:
     """The rows of the study's questions, each named by its variable or its column."""
-    names = {fold(measure.column): name for name, measure in asked.items()}
-    names |= {fold(name): name for name in asked}
+    names = {fold_answer(measure.column): name for name, measure in asked.items()}
+    names |= {fold_answer(name): name for name in asked}
     cells = rows["question"].drop_nulls().unique()
     meanings = {
-        cell: names.get(fold(cell.strip())) or names.get(fold(code or ""))
+        cell: names.get(fold_answer(cell.strip())) or names.get(fold_answer(code or ""))
         for cell, code in zip(cells, canonical(cells), strict=True)
     }
     question = pl.col("question").replace_strict(meanings, default=None, return_dtype=pl.String)

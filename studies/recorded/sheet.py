@@ -9,9 +9,9 @@ import polars as pl
 from doxa.adapters.models import RecordedModel
 from doxa.errors import InputError, blaming, suggest
 from doxa.studies.data.readers import canonical, open_source
-from doxa.studies.data.readers.codes import fold
 from doxa.studies.data.readers.numerals import holds_only_numbers
 from doxa.studies.data.row_filters import RowCondition
+from doxa.text import fold_answer
 
 ROW = "_row"
 _PAIRS_COMPARED = 200
@@ -76,7 +76,7 @@ class Sheet:
                 rows = self._picked(rows, RowCondition(self._where))
         self._taken = set(columns.values()) - {self.own("run")}
         names = rows["model"].drop_nulls().unique() if model else ()
-        own = [name for name in names if fold(name.strip()) == fold(self._model)]
+        own = [name for name in names if fold_answer(name.strip()) == fold_answer(self._model)]
         return rows.filter(pl.col("model").is_in(own)) if own else rows
 
     def decisions(self) -> list[str]:

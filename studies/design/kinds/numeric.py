@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 from doxa.adapters.types import Reply
 from doxa.studies.config.language import Language, filled
 from doxa.studies.config.schema import Labels, Way
+from doxa.studies.data.classes import subgroup_ends
 from doxa.studies.design.kinds.kind import Columns, Kind
 from doxa.studies.design.persona import spell_apart, spell_number, spell_range
 from doxa.studies.replies import Menu, read_number
 from doxa.studies.replies.answer import Answer
 from doxa.text import stretch
-
-MAX_NUMBER_GROUPS = 12
-"""A number with more values is reported by quartile."""
 
 
 class Numeric(Kind):
@@ -55,18 +53,9 @@ class Numeric(Kind):
         return "mae"
 
     def classes(self, values: pl.Series) -> pl.Series:
-        distinct = values.drop_nulls().unique().sort()
-        bins = [[value] for value in distinct]
-        if len(distinct) > MAX_NUMBER_GROUPS:
-            cuts = pl.Series([values.quantile(share, "lower") for share in (0.25, 0.5, 0.75)])
-            quartiles = distinct.to_frame("value").group_by(
-                cuts.search_sorted(distinct), maintain_order=True
-            )
-            bins = quartiles.agg("value")["value"].to_list()
-        ends = spell_apart({end for group in bins for end in (group[0], group[-1])})
-        names = {
-            value: stretch(ends[group[0]], ends[group[-1]]) for group in bins for value in group
-        }
+        spans = subgroup_ends(values)
+        ends = spell_apart({end for span in spans.values() for end in span})
+        names = {value: stretch(ends[low], ends[high]) for value, (low, high) in spans.items()}
         in_order = pl.Enum(list(dict.fromkeys(names.values())))
         return values.replace_strict(names, return_dtype=in_order)
 

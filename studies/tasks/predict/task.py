@@ -1,7 +1,7 @@
 """The predict task: one trial per respondent, arm, question, example count and repeat."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import polars as pl
 
@@ -12,7 +12,7 @@ from doxa.studies.config.schema import Way
 from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import ROW, SIZE, Shortcuts, Task
-from doxa.studies.design.trials import Dialogue, Slot, Traits, Trial
+from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
 from doxa.studies.design.wording import TEMPLATE_NAMES, Style, Wording
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import clashes
@@ -43,6 +43,19 @@ class Predict(Task[PredictDesign]):
         if design.style == "first_person":
             return Style(None, FIRST_PERSON + self.study.language.first_person, completion=True)
         return Style(self.study.language.system, INTERVIEW)
+
+    def style(self, condition: Condition) -> Style:
+        """How its prompts are worded. A factor that changes the wording does so here."""
+        design = self.arms[condition.arm]
+        own = self.own_style(design)
+        return own._replace(
+            system=own.system if design.system is None else design.system,
+            prompt=design.prompt or own.prompt,
+            way=design.answer,
+            labels=design.labels,
+            counterbalance=design.counterbalance,
+            names=(*design.persona, *design.chain),
+        )
 
     def way(self, design: PredictDesign, question: str) -> Way:
         return kind_of(self.measures[question]).way(design.answer)
@@ -228,32 +241,29 @@ class Predict(Task[PredictDesign]):
             return pl.lit(True)
         return pl.any_horizontal(pl.col(m.name).is_not_null() for m in wording.persona)
 
-    def _wording(self, asked: Slot | Trial) -> Wording:
-        return self.wordings[asked.condition.arm, asked.question or ""]
-
-    def _style(self, design: PredictDesign) -> Style:
-        own = self.own_style(design)
-        return own._replace(
-            system=own.system if design.system is None else design.system,
-            prompt=design.prompt or own.prompt,
-            way=design.answer,
-            labels=design.labels,
-            counterbalance=design.counterbalance,
-            names=(*design.persona, *design.chain),
-        )
-
     @cached_property
     def wordings(self) -> Mapping[tuple[str, str], Wording]:
+        """Those of each arm's first condition."""
+        firsts: dict[tuple[str, str], Wording] = {}
+        for (number, question), wording in self._by_condition.items():
+            firsts.setdefault((self.conditions[number].arm, question), wording)
+        return firsts
+
+    def _wording(self, asked: Slot | Trial) -> Wording:
+        return self._by_condition[asked.condition.number, asked.question or ""]
+
+    @cached_property
+    def _by_condition(self) -> dict[tuple[int, str], Wording]:
+        @cache  # Conditions that differ only in their examples share one.
+        def worded(style: Style, arm: str, question: str) -> Wording:
+            persona = [self.measures[name] for name in self.persona(self.arms[arm], question)]
+            aliases = self.study.variables[question].aliases
+            return Wording(style, self.measures[question], persona, self.study.language, aliases)
+
         return {
-            (arm, question): Wording(
-                self._style(design),
-                self.measures[question],
-                [self.measures[name] for name in self.persona(design, question)],
-                self.study.language,
-                self.study.variables[question].aliases,
-            )
-            for arm, design in self.arms.items()
-            for question in design.ask
+            (condition.number, question): worded(self.style(condition), condition.arm, question)
+            for condition in self.conditions
+            for question in self.arms[condition.arm].ask
         }
 
     @cached_property
