@@ -144,13 +144,13 @@ class Codebook:
         counts: Counter[float] = Counter()
         for code, number in numbers.items():
             counts[number] += self.counted.counts[code]
-        odd = self._odd_numbers(counts)
+        odd, bands = self._odd_numbers(counts), self.variable.bands
         unexplained = {
             code
             for code, number in numbers.items()
             if number in odd
             and self.answers[code] == code
-            and self._in_a_band(number)
+            and (not bands or any(low <= number <= high for low, high in bands.values()))
             and not is_explained(code, self.labels.get(code), in_class=not self.is_number)
         }
         return in_order(self.worded_suspects | unexplained)
@@ -174,10 +174,6 @@ class Codebook:
     @property
     def likely_missing(self) -> list[str]:
         return [code for code in self.suspects if code not in self.top_codes]
-
-    def _in_a_band(self, number: float) -> bool:
-        bands = self.variable.bands
-        return not bands or any(low <= number <= high for low, high in bands.values())
 
     def _select(self, table: Mapping[str, str]) -> dict[str, str]:
         """A study's entries by the codes that they name, as codes or as the file's labels."""
@@ -265,8 +261,8 @@ class Codebook:
         ]
         if stray:
             raise InputError(
-                f"{self.subject} holds {self.counted.cite(stray)}, for which the file has no label. "
-                f"Add {missing_line(stray)}, list the values, or give a range."
+                f"{self.subject} holds {self.counted.cite(stray)}, for which the file has no "
+                f"label. Add {missing_line(stray)}, list the values, or give a range."
             )
         values = self.found_values
         options = tuple(dict.fromkeys(values.values()))

@@ -1,7 +1,7 @@
 """A study's images: what their names say, where they lie, and whether they can be shown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,9 @@ import polars as pl
 
 from doxa.adapters.types import RequestError
 from doxa.errors import InputError
+from doxa.studies.config.schema import Study
 from doxa.studies.data.readers import Column, Source
+from doxa.studies.data.survey import IMAGE, IMAGE_HASH, in_sample_order
 
 
 def file_name(cell: str) -> str:
@@ -85,22 +87,37 @@ class Locator:
         return index
 
 
-def check_images(
-    locator: Locator, cells: Sequence[str | None], counts: Sequence[bool], enough: int | None
-) -> Iterator[tuple[str | None, str | None, str | None]]:
-    """Each image's path, hash and fault.
+def with_images(
+    rows: pl.DataFrame, study: Study, data: Path
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """The rows in sample order with each image's path and hash, and the faults by image name.
 
-    Once `enough` sound images are found among those that count, the rest are only looked for.
+    Once there are enough sound images for `data.sample`, the rest are only looked for.
     """
     from doxa.adapters.pictures import inspect
 
-    sound = 0
-    for cell, counted in zip(cells, counts, strict=True):
+    locator = Locator(data if data.is_dir() else data.parent)
+    rows = in_sample_order(rows, study.seed)
+    asked = [pl.col(name).is_not_null() for arm in study.arms.values() for name in arm.ask]
+    answered = rows.with_columns(_answered=pl.all_horizontal(True, *asked))["_answered"]
+    # Any image may be shown as an example.
+    examples = any(any(arm.examples) for arm in study.arms.values())
+    enough = None if examples else study.data.sample
+    paths: list[str | None] = [None] * rows.height
+    hashes, faults, sound = paths.copy(), {}, 0
+    for place, name in enumerate(rows[IMAGE]):
         try:
-            path = locator.find(cell)
-            digest = inspect(path).sha256 if enough is None or sound < enough else None
+            path = locator.find(name)
+            hashes[place] = inspect(path).sha256 if enough is None or sound < enough else None
         except RequestError as error:
-            yield None, None, str(error)
+            faults[name or ""] = str(error)
         else:
-            sound += counted
-            yield str(path), digest, None
+            paths[place] = str(path)
+            sound += answered[place]
+    if not any(paths):
+        raise InputError(
+            f"data.image: none of the {len(paths):,} images can be read. For "
+            f'"{rows[IMAGE][0]}" in {locator.folder}, {next(iter(faults.values()))}.'
+        )
+    found = pl.Series(IMAGE, paths, pl.String), pl.Series(IMAGE_HASH, hashes, pl.String)
+    return rows.with_columns(found), dict(sorted(faults.items()))

@@ -16,7 +16,7 @@ from doxa.studies.data import sampling
 from doxa.studies.data.classes import into_quantiles
 from doxa.studies.data.code_counts import CodeCounts, padded_codes
 from doxa.studies.data.coding import Codebook
-from doxa.studies.data.image_files import Locator, NamePattern, check_images
+from doxa.studies.data.image_files import NamePattern, with_images
 from doxa.studies.data.placeholders import COLUMN
 from doxa.studies.data.readers import canonical, open_source
 from doxa.studies.data.readers.source import quoted
@@ -30,11 +30,11 @@ from doxa.studies.data.survey import (
     WEIGHT,
     Audit,
     Survey,
-    in_sample_order,
 )
 from doxa.text import count
 
 _NUMBER = "_number"
+"""A row's number in the file, from 1."""
 
 
 def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None) -> Survey:
@@ -58,18 +58,21 @@ class _SurveyLoader:
         self.pattern = self._name_pattern()
         if self.pattern:
             self.source = self.pattern.extend(self.source)
-        self.conditions = dict(self._parse_conditions())
+        self.conditions: dict[str, RowCondition] = {}
+        for key, text in (("data.where", self.data.where), ("data.labelled", self.data.labelled)):
+            if text:
+                with blaming(key):
+                    self.conditions[key] = RowCondition(text)
         names = list(self._needed_columns()) or [self.source.columns[0].name]
         with blaming("data.path"):
-            written = self.source.read(names)
-            if written.is_empty():
+            self.written = self.source.read(names)
+            if self.written.is_empty():
                 raise InputError(f"{path.name} has a header but no rows.")
-        self.cells = pl.DataFrame([canonical(column) for column in written])
-        self.written = written
+        self.cells = pl.DataFrame([canonical(column) for column in self.written])
         self.readings = list(self.source.decisions())
         self.rows = pl.DataFrame({_NUMBER: pl.int_range(1, self.cells.height + 1, eager=True)})
         if self.data.image:
-            self._add(IMAGE, written[self.source.column(self.data.image).name])
+            self._add(IMAGE, self.written[self.source.column(self.data.image).name])
         self.bad_images: dict[str, str] = {}
         self.dropped: dict[str, int] = {}
         self.missing: dict[str, dict[str, int]] = {}
@@ -128,19 +131,12 @@ class _SurveyLoader:
         with blaming("data.pattern"):
             return NamePattern(self.data.pattern, column.name)
 
-    def _parse_conditions(self) -> Iterator[tuple[str, RowCondition]]:
-        for key, text in (("data.where", self.data.where), ("data.labelled", self.data.labelled)):
-            if text:
-                with blaming(key):
-                    yield key, RowCondition(text)
-
     def _needed_columns(self) -> Iterator[str]:
         data = self.data
         uses = [("data.id", name) for name in (*data.id, *(self.first_id or ()))]
         uses += [(f"data.{k}", getattr(data, k)) for k in ("weight", "strata", "cluster", "image")]
-        uses += [
-            (key, name) for key, each in self.conditions.items() for name in sorted(each.names)
-        ]
+        for key, condition in self.conditions.items():
+            uses += [(key, name) for name in sorted(condition.names)]
         uses += [(f"variables.{n}.column", v.column or n) for n, v in self.study.variables.items()]
         for key, name in uses:
             if name == COLUMN and not self.source.matches(name):
@@ -175,10 +171,9 @@ class _SurveyLoader:
             return condition.holds(self.cells, columns).gather(self.rows[_NUMBER] - 1)
 
     def _add_design(self) -> pl.DataFrame:
-        strata, clusters = (n and self._counted(n) for n in (self.data.strata, self.data.cluster))
-        self.rows = self.rows.hstack(
-            sampling.design(self.rows.height, strata or None, clusters or None)
-        )
+        named = (self.data.strata, self.data.cluster)
+        strata, clusters = (self._counted(name) if name else None for name in named)
+        self.rows = self.rows.hstack(sampling.design(self.rows.height, strata, clusters))
         return sampling.count_clusters(self.rows)
 
     def _check_design(self) -> None:
@@ -188,14 +183,12 @@ class _SurveyLoader:
                     sampling.require_filled(self._counted(name))
 
     def _add_ids(self) -> None:
-        with blaming("data.id"):
-            self._add(UNIT, self._ids(self.data.id))
-            if self.first_id is not None:
-                self._add(DRAWN_AS, self._ids(self.first_id))
-
-    def _ids(self, columns: Sequence[str]) -> pl.Series | pl.Expr:
-        parts = [self._counted(name) for name in columns]
-        return sampling.unit_ids(parts) if parts else pl.col(_NUMBER).cast(pl.String)
+        numbers = pl.col(_NUMBER).cast(pl.String)
+        for name, columns in ((UNIT, self.data.id), (DRAWN_AS, self.first_id)):
+            if columns is not None:
+                with blaming("data.id"):
+                    parts = [self._counted(column) for column in columns]
+                    self._add(name, sampling.unit_ids(parts) if parts else numbers)
 
     def _add_weights(self) -> None:
         with blaming("data.weight"):
@@ -254,27 +247,9 @@ class _SurveyLoader:
             self._add(IMAGE, pl.lit(None, pl.String))
             self._add(IMAGE_HASH, pl.lit(None, pl.String))
             return
-        # In the order in which `sample` draws, so that a small one decodes few images.
-        rows = in_sample_order(self.rows, self.study.seed)
-        answered = [pl.col(name).is_not_null() for name in self._asked]
-        counts = rows.with_columns(_counts=pl.all_horizontal(True, *answered))["_counts"]
-        path, names = self.source.path, rows[IMAGE].to_list()
-        locator = Locator(path if path.is_dir() else path.parent)
-        # Any image may be shown as an example.
-        examples = any(any(arm.examples) for arm in self.study.arms.values())
-        sample = None if examples else self.data.sample
-        checks = check_images(locator, names, counts.to_list(), sample)
-        paths, hashes, faults = zip(*checks, strict=True)
-        bad = {name or "": fault for name, fault in zip(names, faults, strict=True) if fault}
-        self.bad_images |= dict(sorted(bad.items()))
-        self.rows = rows.with_columns(
-            pl.Series(IMAGE, paths, pl.String), pl.Series(IMAGE_HASH, hashes, pl.String)
-        ).sort(_NUMBER)
-        if not any(paths):
-            raise InputError(
-                f"data.image: none of the {len(paths):,} images can be read. For "
-                f'"{names[0]}" in {locator.folder}, {faults[0]}.'
-            )
+        rows, faults = with_images(self.rows, self.study, self.source.path)
+        self.rows = rows.sort(_NUMBER)
+        self.bad_images |= faults
         self._keep("data.image", pl.col(IMAGE).is_not_null(), "have no image that can be read")
 
     def _measure(self, name: str, variable: Variable) -> Measure:

@@ -9,8 +9,8 @@ from statistics import median
 _SENTINEL = re.compile(r"9*[6-9]|9+5|77+|88+|9+\.9+|99+\.9*[78]")
 _TOP_CODE = re.compile(r"\+\D*$|\b(or|and) (more|older|over|higher|above|greater|up)\b", re.I)
 _OTHER = re.compile(r"other|else|none|\d|sonstig|\bander|\bautre|\botr[oa]", re.I)
-_SCALE_ENDS = (10, 100)
-_MOST_NEGATIVE_CODES = 12
+_SCALE_ENDS = (10, 100)  # labelled, but answers
+_MOST_NEGATIVE_CODES = 12  # more are a signed quantity
 
 
 def is_explained(code: str, label: str | None, *, in_class: bool) -> bool:

@@ -9,7 +9,7 @@ from doxa.studies.data.readers import Column, Source
 from doxa.studies.data.readers.codes import as_number
 from doxa.text import some
 
-MAX_LISTED = 12
+MAX_LISTED = 12  # all the points of a scale from 0 to 10
 
 
 def find_columns(source: Source, words: Sequence[str]) -> list[Column]:

@@ -11,11 +11,14 @@ from doxa.studies.data.code_counts import CodeCounts, in_order
 from doxa.studies.data.coding import Codebook
 from doxa.studies.data.readers import Column
 from doxa.studies.data.readers.codes import as_number
-from doxa.studies.init.private_columns import identifies, is_mostly_unique, is_private
+from doxa.studies.init.private_columns import (
+    MAX_BARE_CODES,
+    identifies,
+    is_mostly_unique,
+    is_private,
+)
 from doxa.text import some
 
-MAX_BARE_CODES = 12
-"""Unlabelled whole numbers are taken for the codes of a class if there are no more than this."""
 _MAX_ALWAYS_LISTED = 5
 """So few texts are listed even if each is on one row, as in a file of a few rows."""
 

@@ -6,10 +6,11 @@ from collections.abc import Collection, Sequence
 from doxa.studies.data.code_counts import CodeCounts
 from doxa.studies.data.column_names import names_quantity, words
 from doxa.studies.data.readers import Column, Source
-from doxa.studies.data.readers.header import is_figures
+from doxa.studies.data.readers.sheet_rows import is_figures
 from doxa.studies.init.private_columns import is_mostly_unique, is_named_private, is_private
 
 CANDIDATES = 60
+"""So that a file of thousands of columns is not read whole to pick one question."""
 WEIGHT = re.compile(r"weight|wgt|wght|^wt|wt$|gewicht|^poids|^pond|^peso", re.IGNORECASE)
 
 _AGE = r"age|agecat|age ?group|age range|how old are you|alter|edad"

@@ -26,7 +26,8 @@ _WRITTEN = re.compile(
     r"|(stra(ss|ß)e|str\.|weg|platz) \d|^(calle|avenida) .*\d",
     re.IGNORECASE,
 )
-_MOST_CODES = 12
+MAX_BARE_CODES = 12
+"""Unlabelled whole numbers are taken for the codes of a class if there are no more than this."""
 _MOST_WORDS = 6
 """A longer heading is a question, which may speak of e-mail without holding any."""
 
@@ -47,7 +48,7 @@ def is_private(counted: CodeCounts) -> bool:
     numbers = [as_number(code) for code in codes]
     is_coded = all(n is not None and n.is_integer() and abs(n) < 100 for n in numbers)
     is_party = re.search(r"\b(party|pid)\b", words(column.name))
-    is_closed = bool(column.values or is_party) or (is_coded and len(codes) <= _MOST_CODES)
+    is_closed = bool(column.values or is_party) or (is_coded and len(codes) <= MAX_BARE_CODES)
     return not is_closed or is_mostly_unique(counted)
 
 

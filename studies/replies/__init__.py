@@ -1,9 +1,8 @@
 """Reads what a reply states as its answer, and never guesses."""
 
 from doxa.adapters.markers import visible_text
-from doxa.studies.replies.choice import read_choice
 from doxa.studies.replies.marks import letters
-from doxa.studies.replies.menu import Menu
+from doxa.studies.replies.menu import Menu, read_choice
 from doxa.studies.replies.number import read_number
 from doxa.studies.replies.question import Question
 from doxa.studies.replies.stated_shares import read_shares

@@ -1,10 +1,11 @@
-"""A question's options, and the places where a text mentions one."""
+"""A question's options, the places where a text mentions one, and the one that a reply chooses."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
+from doxa.adapters.types import Reply
 from doxa.studies.replies import english
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.mentions import Form, Mention
@@ -13,6 +14,7 @@ from doxa.studies.replies.number import amounts, list_numbers
 from doxa.studies.replies.plain_text import LETTER, MARK, plain
 from doxa.studies.replies.quantities import Quantity, quantities
 from doxa.studies.replies.question import Question
+from doxa.studies.replies.statements import stated
 
 _MARK = re.compile(
     rf"(?<!{LETTER})(?<!['$€£])(?<!\b\w\.)(?<![0-9][,/-])(?:[A-Z]{{1,2}}|[a-z]|(?<!-)[0-9]{{1,3}})"
@@ -100,7 +102,7 @@ class Menu:
         ]
 
     def _labels(self, text: str, order: Sequence[str]) -> Iterator[Found]:
-        for start, end, option in self._names.find(text):
+        for start, end, option, _ in self._names.find(text):
             name = "".join(words_of(text[start:end]))
             if _EVERYDAY.fullmatch(name) and not _FREE.match(text, end):
                 continue
@@ -143,10 +145,11 @@ class Menu:
     def _amounts(self, text: str) -> Iterator[Found]:
         if not self._bands:
             return
+        listed = {band.ends for band in self._bands.values()}
         wanted = {match.start() for match, _ in amounts(text, self.question)}
         for match, quantity in quantities(text, self.question.language.decimal_mark):
             # A band as it is listed is a name, whatever its unit.
-            is_band = quantity.low < quantity.high and quantity[:2] in self._band_ends
+            is_band = quantity.low < quantity.high and quantity.ends in listed
             if is_band or match.start() in wanted:
                 form: Form = "response" if is_band else "number"
                 yield Mention(*match.span(), self._band_of(quantity), form)
@@ -160,7 +163,7 @@ class Menu:
             if band.low <= quantity.low <= quantity.high <= band.high
         }
         if len(holding) > 1:  # 18 is in "18-29" and not "under 18", but 70 is in "more than 70"
-            same = {option: band for option, band in holding.items() if band[:2] == quantity[:2]}
+            same = {option: band for option, band in holding.items() if band.ends == quantity.ends}
             holding = same or {option: band for option, band in holding.items() if not band.strict}
         return next(iter(holding)) if len(holding) == 1 and not quantity.may_be else None
 
@@ -181,9 +184,30 @@ class Menu:
                 units.add(tuple(word.removesuffix("s") for word in rest))
         return bands if len(bands) > 1 and len(units - {()}) <= 1 else {}
 
-    @cached_property
-    def _band_ends(self) -> set[tuple[float, float]]:
-        return {(band.low, band.high) for band in self._bands.values()}
+
+def read_choice(reply: Reply, menu: Menu, order: Sequence[str]) -> Answer:
+    """`order` is the options as the prompt showed them."""
+    question, text = menu.question, reply.text.strip()
+    option = menu.exactly(text, order)
+    if option is not None and (reply.finish == "stop" or _whole(reply, text, order)):
+        return menu.bare_answers[option]
+    found = stated(reply, question, partial(menu.mentions, order=order))
+    if found is None:
+        return question.unread(reply)
+    return Answer(question.name, "ok", found.value, read_by=found.rule)
+
+
+def _whole(reply: Reply, text: str, options: Sequence[str]) -> bool:
+    """Whether a capped reply that is just an option could not have gone on to be another."""
+    if reply.finish == "refusal":
+        return False
+    if text in options:
+        return not text[-1].isdigit() and sum(option.startswith(text) for option in options) == 1
+    if text.isdigit():
+        return int(text) * 10 > len(options)
+    if text.rstrip(".")[-1:].isdigit():
+        return False
+    return text != "I" and (len(options) <= 26 or not text.isalpha())
 
 
 def _blank(text: str, mentions: Iterable[Found]) -> str:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from doxa.studies.replies.mentions import Mention
 from doxa.studies.replies.plain_text import plain, spelt, whole_words
 
 _GAP = r"[ /,.:()-]"
@@ -28,13 +28,6 @@ _GIVEN_NAME = (
 _BEFORE_SURNAME = re.compile(rf"\b(?:{_TITLE} )?(?:(?:{_GIVEN_NAME}) (?:[A-Z]\.? )?)?\Z")
 
 Words = tuple[str, ...]
-
-
-class Named(NamedTuple):
-    start: int
-    end: int
-    option: str | None
-    """None where the name fits several options, or a word beside it changes its degree."""
 
 
 class Names:
@@ -68,11 +61,12 @@ class Names:
             whole_words(f"(?:(?:an?|the) )??({names})") + r"(?!\+)", re.IGNORECASE
         )
 
-    def find(self, text: str) -> Iterator[Named]:
+    def find(self, text: str) -> Iterator[Mention[str]]:
+        """With no value where a name fits several options, or a word beside it shades it."""
         # Alone, "Bolsonaro" is a surname. In a sentence, the "Party" of "Other Party" is a word.
         alone = text.rstrip(".!")
         if words_of(alone) in self._last_words.keys() - self._owners.keys():
-            yield Named(0, len(alone), self._last_words[words_of(alone)])
+            yield Mention(0, len(alone), self._last_words[words_of(alone)], "name")
             return
         last_end = 0
         for match in self._pattern.finditer(text):
@@ -87,10 +81,10 @@ class Names:
             if option in self.words and len(self.words[option]) == 1:
                 given = _BEFORE_SURNAME.search(text, max(start - 40, last_end), start)
                 start = given.start() if given else start
-            # A label's own closing bracket: "Other (please specify)".
-            end += text.startswith(")", end) and match[0].count("(") > match[0].count(")")
+            if text.startswith(")", end) and match[0].count("(") > match[0].count(")"):
+                end += 1  # a label's own closing bracket: "Other (please specify)"
             last_end = end
-            yield Named(start, end, option)
+            yield Mention(start, end, option, "name")
 
     def _shaded(self, words: Words, text: str, start: int, end: int) -> bool:
         """Whether a word beside the label may make it a longer one: "agree very strongly"."""

@@ -28,7 +28,7 @@ def read_number(reply: Reply, question: Question) -> Answer:
     elif found := stated(reply, question, partial(_mentions, question=question)):
         value, rule = found
     if value is None:
-        return Answer(question.name, question.language.why_unread(reply))
+        return question.unread(reply)
     return Answer(question.name, "ok", value=value, read_by=rule)
 
 
@@ -66,5 +66,5 @@ def list_numbers(text: str) -> set[int]:
 def _mentions(text: str, question: Question) -> Iterator[Mention[float]]:
     bounds = question.measure.range
     for match, quantity in amounts(text, question):
-        if quantity[:2] != bounds:  # which only repeats the scale
+        if quantity.ends != bounds:  # which only repeats the scale
             yield Mention(*match.span(), number_in(quantity, bounds), "number")

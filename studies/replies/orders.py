@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import orjson
 
-from doxa.studies.replies.marks import letters
+from doxa.studies.replies.marks import letters, marks
 
 _MARKED_LINE = re.compile(r"^[ \t(]*([A-Z]{1,2}|[0-9]{1,3})[.):] +(.+)", re.MULTILINE)
 # Not \w, since Chinese and Japanese put no space before a letter.
@@ -42,8 +42,8 @@ def order_in(prompt: str, listed: Sequence[str]) -> list[str] | None:
         prompt = "\n".join(message["content"] for message in orjson.loads(prompt))
     lines = ((mark, label.strip()) for mark, label in _MARKED_LINE.findall(prompt))
     by_mark = {mark: label for mark, label in lines if label in listed}
-    for marks in (letters(len(listed)), [str(place + 1) for place in range(len(listed))]):
-        order = [by_mark.get(mark, "") for mark in marks]
+    for shown in (marks("letters", len(listed)), marks("numbers", len(listed))):
+        order = [by_mark.get(mark, "") for mark in shown]
         if set(order) == set(listed):
             return order
     return None

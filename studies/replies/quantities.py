@@ -45,6 +45,10 @@ class Quantity(NamedTuple):
     may_be: float | None = None
     """What else its digits may mean: 45.000 is forty-five thousand in much of the world."""
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.low, self.high
+
 
 def quantities(text: str, decimal_mark: str = ".") -> Iterator[tuple[re.Match[str], Quantity]]:
     """Each quantity in a plain text, with its place."""

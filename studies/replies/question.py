@@ -10,7 +10,7 @@ from doxa.adapters.types import Reply
 from doxa.studies.config.language import ENGLISH, Language
 from doxa.studies.config.variables import Measure
 from doxa.studies.replies import english
-from doxa.studies.replies.answer import Status
+from doxa.studies.replies.answer import Answer, Status
 from doxa.studies.replies.english import compiled
 from doxa.studies.replies.plain_text import any_phrase, plain
 from doxa.studies.replies.quantities import Unit
@@ -94,6 +94,9 @@ class Question:
             "money": not is_rating or bool(_MONEY.search(wording)),
             None: True,
         }
+
+    def unread(self, reply: Reply) -> Answer:
+        return Answer(self.name, self.language.why_unread(reply))
 
     def asks_for(self, unit: Unit | None) -> bool:
         """Whether an amount in this unit can be the answer. An age is no rating."""

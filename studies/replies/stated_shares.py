@@ -7,8 +7,9 @@ from doxa.adapters.markers import visible_text
 from doxa.adapters.types import Reply
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.english import compiled
+from doxa.studies.replies.mentions import MarkedReply
 from doxa.studies.replies.menu import Menu
-from doxa.studies.replies.plain_text import MARK, plain
+from doxa.studies.replies.plain_text import plain
 
 TOLERANCE = 0.05
 """How far from the whole the shares may add up. Rounding explains that much, and no more."""
@@ -26,7 +27,7 @@ _DECIMAL_COMMA = re.compile(r"((?:[:=|(]| -) ?[0-9]{1,3}),([0-9]{1,4})(?![0-9]|:
 _BARE_LIST = re.compile(r"\[?(?:[0-9.]{1,22}(?:e-?[0-9]{1,2})?%?[, \n]{0,9}+)++\]?")
 _RANGE_START = re.compile(r"[:=|] ?[0-9.]{1,9}%? ?(?:-|to) ?\Z")
 _CUT_NUMBER = re.compile(r"[0-9./]{1,22}\Z")
-_LONGEST_ENTRY = 500
+_LONGEST_ENTRY = 500  # a longer one is prose
 
 _ABOUT = r"(?:(?:about|around|approximately|roughly)\b)?"
 _PEOPLE = r"(?:(?:of (?:them|the )?)?(?:people|respondents|voters)? ?)"
@@ -66,7 +67,7 @@ def read_shares(reply: Reply, menu: Menu, order: Sequence[str]) -> Answer:
         or min(shares) < 0
         or all(round(abs(total / whole - 1), 9) > TOLERANCE for whole in wholes)
     ):
-        return Answer(question.name, question.language.why_unread(reply))
+        return question.unread(reply)
     largest = order[shares.index(max(shares))]
     probabilities = [share / total for share in shares]
     return Answer(question.name, "ok", largest, probabilities=probabilities, read_by="shares")
@@ -92,11 +93,9 @@ def _entries(text: str, menu: Menu, order: Sequence[str]) -> Iterator[Entry]:
 def _named(side: str, form: re.Pattern[str], menu: Menu, order: Sequence[str]) -> str | None:
     """The one option on this side of a share, if nothing else is said there."""
     side = side.strip(" |,-:=")
-    mentions = menu.mentions(side.rstrip("( "), order)
-    for mention in reversed(mentions):
-        side = side[: mention.start] + MARK + side[mention.end :]
-    options = {mention.value for mention in mentions}
-    return options.pop() if len(options) == 1 and form.fullmatch(side) else None
+    marked = MarkedReply(side, menu.mentions(side.rstrip("( "), order), menu.question)
+    options = {mention.value for mention in marked.mentions.values()}
+    return options.pop() if len(options) == 1 and form.fullmatch(marked.text) else None
 
 
 def _size(share: re.Match[str], in_percent: bool) -> float:

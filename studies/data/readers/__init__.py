@@ -26,11 +26,12 @@ def open_source(path: Path, sheet: str | None = None, encoding: str | None = Non
         if path.is_dir():
             return open_folder(path)
         if not path.is_file():
-            raise InputError(f"There is no file {path}.{_nearest(path)}")
-    if path.suffix.lower() not in archive.ENDINGS:
+            names = [other.name for other in path.parent.glob(f"*{path.suffix}")]
+            hint = f" {suggest(path.name, names)}" if names else ""
+            raise InputError(f"There is no file {path}.{hint}")
+        if path.suffix.lower() in archive.ENDINGS:
+            return archive.open_archive(path, sheet, _DATA, partial(_open_file, encoding=encoding))
         return _open_file(path, sheet, encoding)
-    with reading(path):
-        return archive.open_archive(path, sheet, _DATA, partial(_open_file, encoding=encoding))
 
 
 def read_table(path: Path, verbatim: Collection[str] = ("text", "reply")) -> pl.DataFrame:
@@ -61,8 +62,3 @@ def _open_file(path: Path, sheet: str | None, encoding: str | None) -> Source:
         if suffix in r.ENDINGS:
             return r.open_r(path, sheet, encoding)
         return open_delimited(path, encoding)
-
-
-def _nearest(path: Path) -> str:
-    names = [other.name for other in path.parent.glob(f"*{path.suffix}")]
-    return f" {suggest(path.name, names)}" if names else ""

@@ -17,7 +17,7 @@ from typing import IO
 import polars as pl
 
 from doxa.errors import InputError, blaming, suggest
-from doxa.studies.data.readers.source import Source, check_limit
+from doxa.studies.data.readers.source import Source, check_limit, several_tables
 from doxa.text import some
 
 MAX_MEGABYTES = 2_000
@@ -116,7 +116,4 @@ def _only(
         raise InputError(f"{path.name} has no data file: it holds {held}. Unpack it first.")
     listed = list(map(str, tables))
     hint = f" {suggest(sheet, listed)}" if sheet else ""
-    raise InputError(
-        f"{path.name} has several data files: {some(listed)}. "
-        f"Name one with data.sheet, or --sheet on the command line.{hint}"
-    )
+    raise several_tables(path, "data files", some(listed), hint)

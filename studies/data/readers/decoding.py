@@ -25,9 +25,13 @@ class Decoded(NamedTuple):
 
 
 class UndecodableError(InputError):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
-        self.line = line
+    def __init__(self, error: UnicodeDecodeError, encoding: str) -> None:
+        before = error.object[: error.start].decode(encoding, "replace")
+        self.line = len(re.findall(r"\r\n?|\n", before)) + 1
+        super().__init__(
+            f"line {self.line}: the byte 0x{error.object[error.start]:02X} is not {encoding} text. "
+            f"If it is a stray one, type that letter again. Otherwise {NAME_IT}."
+        )
 
 
 def decode(raw: bytes, encoding: str | None = None) -> Decoded:
@@ -36,7 +40,7 @@ def decode(raw: bytes, encoding: str | None = None) -> Decoded:
         try:
             return Decoded(raw.decode(encoding).removeprefix("\ufeff"), encoding)
         except UnicodeDecodeError as error:
-            raise _undecodable(error, encoding) from None
+            raise UndecodableError(error, encoding) from None
     from bs4.dammit import UnicodeDammit
 
     found = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
@@ -57,12 +61,3 @@ def check_encoding(name: str) -> None:
         raise InputError(
             f'There is no encoding "{name}". Usual ones are utf-8, cp1252, cp1251 and shift_jis.'
         ) from None
-
-
-def _undecodable(error: UnicodeDecodeError, encoding: str) -> UndecodableError:
-    before = error.object[: error.start].decode(encoding, "replace")
-    return UndecodableError(
-        len(re.findall(r"\r\n?|\n", before)) + 1,
-        f"the byte 0x{error.object[error.start]:02X} is not {encoding} text. If it is a stray one, "
-        f"type that letter again. Otherwise {NAME_IT}.",
-    )

@@ -10,7 +10,7 @@ import polars as pl
 
 from doxa.errors import InputError, suggest
 from doxa.studies.data.readers.grid import RawSheet, open_grid
-from doxa.studies.data.readers.source import Source, check_limit, quoted
+from doxa.studies.data.readers.source import Source, check_limit, quoted, several_tables
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
@@ -34,10 +34,7 @@ def open_excel(path: Path, sheet: str | None) -> Source:
     # A cover or a page of notes has one column.
     tables = [each for each in shown if each.width > 1] or shown
     if len(tables) > 1:
-        raise InputError(
-            f"{path.name} has several sheets: {', '.join(each.name for each in tables)}. "
-            "Name one with data.sheet, or --sheet on the command line."
-        )
+        raise several_tables(path, "sheets", ", ".join(each.name for each in tables))
     if not tables:
         raise InputError(f"{path.name} is empty.")
     name, cells = tables[0].name, tables[0].to_polars()

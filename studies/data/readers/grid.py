@@ -9,13 +9,13 @@ from typing import NamedTuple
 import polars as pl
 
 from doxa.errors import InputError
-from doxa.studies.data.readers.footer import Respondents
-from doxa.studies.data.readers.header import SheetRow, find_header
 from doxa.studies.data.readers.numerals import Numerals
+from doxa.studies.data.readers.sheet_rows import Respondents, SheetRow, find_header
 from doxa.studies.data.readers.source import MAX_ROWS, Source, check_limit, rows_were
 from doxa.text import count
 
 HEAD_ROWS = 100
+"""The rows at each end of a sheet by which its layout is judged."""
 
 
 class Lines(NamedTuple):

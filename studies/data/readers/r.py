@@ -19,6 +19,7 @@ from doxa.studies.data.readers.source import (
     Source,
     check_limit,
     quoted,
+    several_tables,
     told_apart,
 )
 from doxa.text import some
@@ -113,10 +114,7 @@ def _only_table(path: Path, tables: dict[str, RObject], sheet: str | None) -> tu
             raise InputError(f'{path.name} has no data frame "{sheet}". {suggest(sheet, tables)}')
         return sheet, tables[sheet]
     if len(tables) > 1:
-        raise InputError(
-            f"{path.name} has several data frames: {some(list(tables))}. "
-            "Name one with data.sheet, or --sheet on the command line."
-        )
+        raise several_tables(path, "data frames", some(list(tables)))
     return next(iter(tables.items()))
 
 

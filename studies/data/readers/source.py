@@ -125,8 +125,15 @@ def quoted(name: str) -> str:
     return f'"{name}"' if len(name) <= 60 else f'"{name[:57]}..."'
 
 
-def rows_were(rows: int, what: str = "row") -> str:
-    return f"{count(rows, what)} {'was' if rows == 1 else 'were'}"
+def rows_were(rows: int) -> str:
+    return f"{count(rows, 'row')} {'was' if rows == 1 else 'were'}"
+
+
+def several_tables(path: Path, kind: str, listed: str, hint: str = "") -> InputError:
+    return InputError(
+        f"{path.name} has several {kind}: {listed}. "
+        f"Name one with data.sheet, or --sheet on the command line.{hint}"
+    )
 
 
 def check_limit(path: Path, size: int, limit: int, unit: str) -> None:

@@ -31,7 +31,7 @@ FORMATS = {
 _PROGRAMS = {"read_sav": "an SPSS", "read_por": "an SPSS", "read_dta": "a Stata"}
 _UNSTATED = ("read_dta", "read_xport")
 """These formats have no place for the name of an encoding."""
-_FIRST_UTF8_RELEASE = 118
+_FIRST_UTF8_RELEASE = 118  # the format of Stata 14
 _HELD_BACK = re.compile(r"(?:cp|windows)[-_]?(125[58])", re.IGNORECASE)
 """Hebrew and Vietnamese. iconv holds each letter back in case an accent follows, and ReadStat never
 asks for the last one, which so turns up at the start of the next cell."""
@@ -239,7 +239,7 @@ def _columns(meta: Any, labels: dict[str, Any], text: Callable[[str], str]) -> l
 def _spell(value: object, numeric: bool, text: Callable[[str], str]) -> str:
     if isinstance(value, str):
         return f".{value}" if numeric else text(value)
-    return "" if value is None or value != value else str(value)
+    return "" if value is None or value != value else str(value)  # NaN
 
 
 def _cells(values: Sequence[object], kind: str, text: Callable[[str], str]) -> pl.Series:

@@ -1,8 +1,9 @@
-"""Which of a sheet's first rows name its columns."""
+"""Which of a sheet's first rows name its columns, and which of its last are totals and notes."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from doxa.studies.data.readers.codes import is_blank
@@ -17,6 +18,14 @@ _FIGURES = re.compile(r"[+\u2212-]?[.,]?[0-9][0-9.,:/'TZeE+\s-]*")  # a number, 
 _UNIT = re.compile(r"-*|\([^\d]*\)|\[[^\d]*\]|#[a-z][\w +]*")  # the last is a tag of Kobo's
 _WHOLE_QUESTION = {"Response", "Open-Ended Response"}
 """What SurveyMonkey writes under a question that has one column."""
+_MOST_NOTE_CELLS = 3
+"""A note's own commas cut it into cells."""
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|summe|(ins)?gesamt|mittelwert|ensemble|moyenne)\W*",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"\d+[/.-]\d+[/.-]\d+")
+_WORD = re.compile(r"[^\W\d]{2}")
 
 
 class SheetRow(NamedTuple):
@@ -29,6 +38,11 @@ class SheetRow(NamedTuple):
     @property
     def filled(self) -> set[int]:
         return {place for place, cell in enumerate(self.cells) if cell}
+
+    @property
+    def lead(self) -> str:
+        """The first cell that holds anything."""
+        return next(filter(None, self.cells))
 
     def as_labels(self) -> dict[int, str]:
         """Labels reach prompts, which must not depend on the file's kind of line end."""
@@ -89,7 +103,9 @@ def _below_notes(head: Sequence[SheetRow], top: int) -> int:
         if not (_states_details(row) or _falls_short(row, following, below)):
             break
         is_names = not _states_details(following) and not _unnamed(following, below)
-        if is_names and (_stands_out(following, below, 1) or _is_plainly_notes(row, following)):
+        # The columns may be too short or too varied to tell names from answers.
+        is_plainly_notes = _states_details(row) and not is_figures(following.lead)
+        if is_names and (is_plainly_notes or _stands_out(following, below, 1)):
             return place + 1
     return top
 
@@ -101,11 +117,6 @@ def _states_details(row: SheetRow) -> bool:
     if len(cells) >= 4 and keys == [True, False] * (len(cells) // 2):
         return True
     return any(key.endswith(":") and is_figures(value) for key, value in pairwise(cells))
-
-
-def _is_plainly_notes(row: SheetRow, following: SheetRow) -> bool:
-    """For a table whose columns are too short or too varied to tell names from answers."""
-    return _states_details(row) and not is_figures(_lead(following))
 
 
 def _falls_short(row: SheetRow, following: SheetRow, below: Sequence[SheetRow]) -> bool:
@@ -158,11 +169,7 @@ def _is_withheld(cell: str) -> bool:
 
 def _has_import_ids(rows: Sequence[SheetRow]) -> list[int]:
     """Qualtrics ends its header with a row of these."""
-    return [place for place, row in enumerate(rows) if re.match(r"\{.?.ImportId", _lead(row))]
-
-
-def _lead(row: SheetRow) -> str:
-    return row.cells[min(row.filled)]
+    return [place for place, row in enumerate(rows) if re.match(r"\{.?.ImportId", row.lead)]
 
 
 def _under_names(names: SheetRow, below: Sequence[SheetRow]) -> tuple[dict[int, str], int, str]:
@@ -207,7 +214,7 @@ def _is_two_rows(rows: Sequence[SheetRow]) -> bool:
     items = lower.filled - upper.filled
     if marked:
         return lacks_id or bool(items) or len(marked) > 1
-    is_note = _lead(upper).endswith(":") or any(map(is_figures, upper.cells))
+    is_note = upper.lead.endswith(":") or any(map(is_figures, upper.cells))
     return lacks_id and bool(items) and bool(below) and not is_note
 
 
@@ -240,3 +247,37 @@ def _with_unnamed(
             f"position, as {next(iter(unnamed.values())).name}."
         )
     return dict(sorted((columns | unnamed).items()))
+
+
+class Respondents:
+    """What a sheet's first respondents look like. `first` is the place of its first column."""
+
+    def __init__(self, rows: Sequence[SheetRow], first: int) -> None:
+        self.rows, self.first = rows, first
+        leads = [row.cells[first] for row in rows]
+        self.has_prose = any(re.search(r"[^\W\d] +[^\W\d]", lead) for lead in leads)
+        numbers = [int(lead) for lead in leads if re.fullmatch("[0-9]{1,18}", lead)]
+        self.is_numbered = len(numbers) == len(leads) >= 3 and numbers == sorted(set(numbers))
+
+    def is_closed_by(self, row: SheetRow) -> bool:
+        lead, *rest = [cell for cell in row.cells if cell] or [""]
+        if not lead or _is_withheld(lead) or _DATE.match(lead):
+            return False
+        if not row.cells[self.first]:
+            place = min(row.filled)
+            is_answer = any(each.cells[place] == lead for each in self.rows)
+            return bool(_TOTAL.fullmatch(lead)) and not is_answer
+        # Under running numbers, a word with only figures beside it is such as "Median".
+        is_summary = (
+            self.is_numbered and not re.search(r"\d", lead) and not any(map(_WORD.search, rest))
+        )
+        return bool(_TOTAL.fullmatch(lead)) or is_summary or self._is_note(lead, rest)
+
+    def _is_note(self, lead: str, rest: list[str]) -> bool:
+        is_rule = not re.search(r"\w", lead)  # such as ====
+        if not (is_rule or (" " in lead and _WORD.search(lead))):
+            return False
+        if not rest:
+            return True
+        usual = median(len(row.filled) for row in self.rows) if self.rows else 0
+        return not self.has_prose and len(rest) + 1 <= min(_MOST_NOTE_CELLS, usual - 1)
