@@ -19,6 +19,6 @@ def write_report(
     figures: "Path | None" = None,
 ) -> "Path":
     """`target` is a file or a folder, by default the current one. `figures` gets each as SVG."""
-    from doxa.report.files import write
+    from doxa.report.document import write
 
     return write(client, status, target, figures)

@@ -1,6 +1,6 @@
 """What a report's sections are made of."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -25,7 +25,7 @@ class Figure:
     svg: str
 
 
-class Message(NamedTuple):
+class PromptMessage(NamedTuple):
     role: str
     content: str
 
@@ -42,7 +42,7 @@ class Aside(NamedTuple):
     text: str
 
 
-Block = str | Aside | Bullets | Figure | Message | Table
+Block = str | Aside | Bullets | Figure | PromptMessage | Table
 Blocks = Iterator[Block]
 Cell = Callable[[Row], str]
 
@@ -85,7 +85,3 @@ def first(groups: Mapping[Any, list[Row]], most: int) -> list[Row]:
 def titled(title: str, *details: str) -> str:
     said = ", ".join(filter(None, details))
     return f"{title}: {said}" if said else title
-
-
-def section(title: str, *parts: Iterable[Block]) -> Section:
-    return Section(title, [block for part in parts for block in part])

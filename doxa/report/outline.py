@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from doxa.report.blocks import Blocks
-from doxa.report.source import Source
+from doxa.report.report_data import ReportData
 
-Part = Callable[[Source], Blocks]
-Sentences = Callable[[Source], Iterable[str]]
+Part = Callable[[ReportData], Blocks]
+Sentences = Callable[[ReportData], Iterable[str]]
 
 
 class Outline(NamedTuple):

@@ -7,33 +7,30 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from doxa import __version__
+from doxa.client.status import RunStatus
 from doxa.report.blocks import Figure, Section
 from doxa.saving import slug
 from doxa.text import literal
 from doxa.verdict import Verdict
 
-if TYPE_CHECKING:
-    from doxa.report.source import Source
-
 TEMPLATES = Path(__file__).parent / "templates"
 SIGNATURE = '<meta name="generator" content="Doxa'
 
 
-def report_page(source: "Source", sections: Sequence[Section], files: Mapping[Figure, str]) -> str:
+def report_page(status: RunStatus, sections: Sequence[Section], files: Mapping[Figure, str]) -> str:
     script = (TEMPLATES / "script.html").read_text(encoding="utf-8")
     code = script.strip().removeprefix("<script>").removesuffix("</script>")
     return (
         _templates()
         .get_template("report.html")
         .render(
-            status=source.status,
-            summary=source.status.summary(),
+            status=status,
             sections=sections,
             files=files,
             version=__version__,
@@ -46,10 +43,6 @@ def report_page(source: "Source", sections: Sequence[Section], files: Mapping[Fi
 
 def notebook_verdict(verdict: Verdict, summary: str = "") -> str:
     return _templates().get_template("notebook.html").render(verdict=verdict, summary=summary)
-
-
-def figures_of(sections: Sequence[Section]) -> list[Figure]:
-    return [block for part in sections for block in part.blocks if isinstance(block, Figure)]
 
 
 @cache

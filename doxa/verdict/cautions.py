@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from doxa.text import stretch
+from doxa.text import count, stretch
 from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
-from doxa.verdict.unread_bounds import unread
+from doxa.verdict.scoreboard import QUESTIONS, setting
 
 LIMITS = """(
     metric = 'answer_rate' and value < 0.95
@@ -22,6 +22,9 @@ WARNINGS = {
     "sd_ratio": "{model}'s answers to {questions} vary only {share} as much as people's.",
 }
 MIN_TWINS = 0.25
+"""The share of units with a twin from which the limit on any predictor is worth a sentence."""
+MAX_BOUNDED = 4
+"""Questions whose bounds are spelt out. The rest are counted."""
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -39,15 +42,16 @@ def cautions(results: Results) -> Iterator[str]:
             f"{listed(row['arm'] for row in rows)}, so its accuracy there shows no skill."
         )
     yield from _reply_warnings(results)
-    yield from unread(results)
+    yield from _unread_bounds(results)
+    yield from _unreached_reader(results)
     twins = results.rows(
         f"from twins where run = $run and share >= {MIN_TWINS} order by share desc"
     )
-    for row in twins[:1] if results.status.task == "predict" else ():
+    for row in twins[:1] if results.task.truth == "answer" else ():
         yield (
-            f"In arm {row['arm']}, {row['share']:.0%} of respondents have the same persona as "
-            f"someone who answered {row['question']} differently, so no predictor can get all of "
-            "them right."
+            f"In arm {row['arm']}, {row['share']:.0%} of {results.task.unit}s have the same "
+            f"persona as someone who answered {row['question']} differently, so no predictor "
+            "can get all of them right."
         )
 
 
@@ -72,3 +76,49 @@ def _reply_warnings(results: Results) -> Iterator[str]:
             share=stretch(*shares),
             questions=listed(row["question"] for row in found),
         )
+
+
+def _unreached_reader(results: Results) -> Iterator[str]:
+    for row in results.rows(
+        """select model, count(*) as trials from store.links
+        anti join (select key from store.calls where step = 'reader' and error is null)
+            using (key)
+        where run = $run and step = 'reader' group by all order by all"""
+    ):
+        yield (
+            f"The reader could not be reached for {count(row['trials'], 'trial')} of "
+            f"{row['model']}, whose replies are kept, and stay unread. "
+            f"`doxa retry {results.status.run}` asks it again."
+        )
+
+
+def _unread_bounds(results: Results) -> Iterator[str]:
+    """What the replies that were not read could do to the shares."""
+    rows = results.rows(
+        f"""select * from unread_bounds join {QUESTIONS} using (run, arm, question)
+        where run = $run and unread is not null
+        order by unread desc, model, arm, examples, question,
+            decisive desc, truth - lowest desc, position"""
+    )
+    series = grouped(rows, "model", "arm", "examples", "question").values()
+    doubtful = [options for options in series if options[0]["decisive"]]
+    for options in doubtful[:MAX_BOUNDED]:
+        first = options[0]
+        yield (
+            f"No answer was read from {first['unread']:.0%} of the replies of {first['model']}"
+            f"{setting(first, rows)} to {first['question']}, and that could change the conclusion. "
+            f"Its shares lie within these bounds: {listed(map(_bound, options))}."
+        )
+    if rest := doubtful[MAX_BOUNDED:]:
+        yield (
+            f"Unread replies leave {count(len(rest), 'more set')} of shares in doubt, on "
+            f"{listed(options[0]['question'] for options in rest)}. `unread_bounds` has them."
+        )
+    if any(options[0]["headline"] == "accuracy" for options in doubtful):
+        command = f"`doxa unread {results.status.run}`"
+        yield f"To narrow the bounds, read those replies yourself ({command}), or name a `reader`."
+
+
+def _bound(row: Row) -> str:
+    people = "" if row["truth"] is None else f" (people {row['truth']:.0%})"
+    return f'"{row["option"]}" {row["lowest"]:.0%} to {row["highest"]:.0%}{people}'

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
+from doxa.studies.config.task_type import TaskType, task_type
 from doxa.text import first_few, in_words
 
 Row = dict[str, Any]
@@ -34,6 +35,10 @@ class Verdict(NamedTuple):
 class Results:
     client: Client
     status: RunStatus
+
+    @property
+    def task(self) -> TaskType:
+        return task_type(self.status.task)
 
     def rows(self, query: str) -> list[Row]:
         """`$run` in the query stands for the run's number."""

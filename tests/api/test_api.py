@@ -50,7 +50,7 @@ import sys
 before = set(sys.modules)
 import doxa
 print({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
-from doxa.report.secrets import shown_extra
+from doxa.report.blocks import titled
 from doxa.sql.catalog import definitions
 print(doxa.sql.__module__, doxa.report.__module__)
 """

@@ -11,7 +11,7 @@ from doxa.daemon.runs.fitting import fit
 from doxa.planning.preparation import prepare
 from doxa.planning.tables import create_run
 from doxa.report import write_report
-from doxa.report.source import Source
+from doxa.report.report_data import ReportData
 from doxa.sql import records
 from doxa.sql.queries import query
 from doxa.sql.results import settle
@@ -50,8 +50,8 @@ class Inside(Client):
     def statuses(self):
         return read_statuses(self.db, self.run)
 
-    def source(self):
-        return Source(self, self.status(self.run))
+    def data(self):
+        return ReportData(self, self.status(self.run))
 
     def report(self):
         """The page, and the text of every file that was written."""

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from doxa.report.contents import contents
-from doxa.report.public import KEPT_BACK, NotPublic
-from doxa.report.public_rows import RULES
-from doxa.report.rare_values import RareValues
-from doxa.report.sample_prompt import sample_prompt
-from doxa.report.subtraction import MIN_PEOPLE
+from doxa.report.document import contents
+from doxa.report.privacy.public_copy import KEPT_BACK, NotPublic
+from doxa.report.privacy.rare_values import RareValues
+from doxa.report.privacy.row_rules import RULES
+from doxa.report.privacy.sample_prompt import sample_prompt
+from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.sql.catalog import views
 from doxa.sql.database import connect
 from doxa.studies.data.survey import UNIT
@@ -62,8 +62,8 @@ def study(design, data=""):
     return STUDY.format(design=design, data=data)
 
 
-def subgroups(source, view="metrics", condition="true"):
-    rows = source.view(view, "group_by <> 'all'", "model = 'fake'", condition)
+def subgroups(data, view="metrics", condition="true"):
+    rows = data.view(view, "group_by <> 'all'", "model = 'fake'", condition)
     return {row["group_value"] for row in rows}
 
 
@@ -103,13 +103,13 @@ def test_one_other_person_cannot_be_had_by_subtraction(lonely, lonely_report):
     assert "Subgroups by sex are kept back for job and vote" in said
     assert '"woman"' in said
     assert "sex: woman" not in page.text
-    source = lonely.source()
+    data = lonely.data()
     for view in ("metrics", "distributions", "distances", "failures"):
-        assert "woman" not in subgroups(source, view)
+        assert "woman" not in subgroups(data, view)
     # Each would give women's share from men's.
     assert lonely.sql(f"from gaps where run = {lonely.run} and group_by = 'sex'")
-    assert not source.view("gaps", "group_by = 'sex'")
-    assert not source.view("associations", "a = 'sex' and b = 'vote'")
+    assert not data.view("gaps", "group_by = 'sex'")
+    assert not data.view("associations", "a = 'sex' and b = 'vote'")
 
 
 def test_a_one_off_value_is_in_no_file(lonely, lonely_report):
@@ -142,19 +142,19 @@ def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
     people["w"] = np.linspace(0.5, 2, 81)
     design = 'persona = ["sex"]\nask = ["job"]\ngroups = ["vote"]'
     run = Inside(db, tmp_path, people, study(design, 'weight = "w"'))
-    source, own = run.source(), f"run = {run.run} and model = 'fake' and group_by = 'all'"
+    data, own = run.data(), f"run = {run.run} and model = 'fake' and group_by = 'all'"
     rare = f"('spy', 'king', '{ONE_OFF}')"
     [expected] = run.sql(
         f"select sum(truth) as truth, sum(predicted) as predicted from distributions "
         f"where {own} and option in {rare}"
     ).to_pylist()
-    *common, pool = source.view("distributions", own)
+    *common, pool = data.view("distributions", own)
     assert [row["option"] for row in common] == ["clerk", "cook", "nurse"]
     assert (pool["option"], pool["low"]) == ("(3 rare values)", None)
     assert {key: pool[key] for key in expected} == pytest.approx(expected)
 
     # One less the common options' shares would say how those with a rare job vote.
-    assert {row["option"] for row in source.view("distributions", "group_by = 'vote'")} == {
+    assert {row["option"] for row in data.view("distributions", "group_by = 'vote'")} == {
         "clerk",
         "cook",
     }
@@ -163,10 +163,10 @@ def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
     answers = pl.DataFrame(run.sql(f"from answers where run = {run.run} and model = 'fake'"))
     rest = answers.filter(~pl.col("truth").is_in(["clerk", "nurse"]))
     share = rest.filter(answer="clerk")["weight"].sum() / rest["weight"].sum()
-    cells = {(row["truth"], row["answer"]): row["share"] for row in source.view("confusion")}
+    cells = {(row["truth"], row["answer"]): row["share"] for row in data.view("confusion")}
     assert {truth for truth, _ in cells} == {"clerk", "nurse", "(the rest)"}
     assert cells["(the rest)", "clerk"] == pytest.approx(share)
-    (prompt,) = (block.content for block in source.sample_prompt[2:])
+    (prompt,) = (block.content for block in data.sample_prompt[2:])
     assert re.findall(r"^[A-F]\. (.*)", prompt, re.MULTILINE).count("[rare value 3]") == 1
     assert not re.search("spy|king|lighthouse", prompt)
 
@@ -177,37 +177,37 @@ def test_crossed_counts_do_not_say_how_one_person_votes(db, tmp_path, third):
     people = eighty_one() | {"vote": ["left", "right"] * 40 + ["left"]}
     people["sex"][-1] = third
     design = 'persona = ["job"]\nask = ["income"]\ngroups = ["sex", "vote", ["sex", "vote"]]'
-    source = Inside(db, tmp_path, people, study(design)).source()
-    assert subgroups(source) == {"man", "left", "right", "man x left", "man x right"}
+    data = Inside(db, tmp_path, people, study(design)).data()
+    assert subgroups(data) == {"man", "left", "right", "man x left", "man x right"}
 
 
 def test_an_arm_that_lacks_one_person_keeps_only_its_scores(db, tmp_path):
     people = eighty_one() | {"sex": ["man"] * 40 + ["woman"] * 40 + [None]}
     arms = '[arms.full]\n[arms.short]\npersona = ["sex"]'
-    source = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]\n{arms}')).source()
-    assert subgroups(source) == {"man"}  # one person is in neither subgroup
-    short = source.view("metrics", "arm = 'short'")
+    data = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]\n{arms}')).data()
+    assert subgroups(data) == {"man"}  # one person is in neither subgroup
+    short = data.view("metrics", "arm = 'short'")
     assert {(row["model"], row["group_by"]) for row in short} == {("fake", "all")}
     for view in ("distributions", "distances", "confusion", "comparisons"):
-        assert {row["arm"] for row in source.view(view)} == {"full"}
-    assert any("arm short has at most" in sentence for sentence in source.kept_back)
+        assert {row["arm"] for row in data.view(view)} == {"full"}
+    assert any("arm short has at most" in sentence for sentence in data.omissions)
 
 
 def test_no_count_says_whom_the_model_refused(db, tmp_path):
     people = eighty_one() | {"sex": ["man"] * 40 + ["woman"] * 41}
-    source = Inside(
+    data = Inside(
         db,
         tmp_path,
         people,
         study(f'{PLAIN}groups = ["sex"]'),
         lambda trial, _: {"status": "refused"} if trial.unit["job"] == ONE_OFF else {},
-    ).source()
+    ).data()
     for view in ("metrics", "distributions", "distances", "failures"):
-        rows = source.view(view, "group_by = 'sex'")
+        rows = data.view(view, "group_by = 'sex'")
         assert {(row["group_value"], row["n"]) for row in rows} == {("man", 40), ("woman", 41)}
     # With the refused person's answer in them, these less the shares would give it.
-    assert {row["truth"] for row in source.view("unread_bounds")} == {None}
-    assert any("may be off by up to 4" in sentence for sentence in source.kept_back)
+    assert {row["truth"] for row in data.view("unread_bounds")} == {None}
+    assert any("may be off by up to 4" in sentence for sentence in data.omissions)
 
 
 def test_a_hidden_flag_or_shortcut_is_still_warned_of(db, tmp_path):
@@ -219,7 +219,7 @@ def test_a_hidden_flag_or_shortcut_is_still_warned_of(db, tmp_path):
 
     run = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]'), answer)
     assert len(run.sql(f"from failures where run = {run.run} and flagged")) == 2
-    said = " ".join(run.source().kept_back)
+    said = " ".join(run.data().omissions)
     assert "fake has 1 flag for failing" in said
     assert "sex nearly gives away vote" in said
 
@@ -227,9 +227,9 @@ def test_a_hidden_flag_or_shortcut_is_still_warned_of(db, tmp_path):
 def test_figures_older_than_the_answers_have_no_subgroups(db, tmp_path):
     people = eighty_one() | {"sex": ["man"] * 40 + ["woman"] * 41}
     run = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]'))
-    assert subgroups(run.source()) == {"man", "woman"}
+    assert subgroups(run.data()) == {"man", "woman"}
     db.execute(f"delete from store.answers where run = {run.run} and model = 'fake' and trial > 70")
-    assert subgroups(run.source()) == set()
+    assert subgroups(run.data()) == set()
 
 
 def test_an_ordinary_study_loses_nothing(db, tmp_path):
@@ -249,12 +249,12 @@ def test_an_ordinary_study_loses_nothing(db, tmp_path):
         study(design),
         lambda trial, _: {"status": "off_target"} if trial.unit[UNIT] in unread else {},
     )
-    source = run.source()
-    assert source.kept_back == []
+    data = run.data()
+    assert data.omissions == []
     for table, rule in RULES.items():
         query = f"from store.{table} where run = {run.run} and ({rule.wanted})"
-        assert source.client.sql(query).to_pylist() == run.sql(query).to_pylist()
-    assert verdict(source.client, source.status) == verdict(run, source.status)
+        assert data.client.sql(query).to_pylist() == run.sql(query).to_pylist()
+    assert verdict(data.client, data.status) == verdict(run, data.status)
 
 
 def test_cells_are_judged_by_their_people(db, tmp_path):
@@ -270,40 +270,40 @@ def test_cells_are_judged_by_their_people(db, tmp_path):
             data="", scale="[0, 100]", design="known = [0, 1]\nexamples = 2"
         )
         run = Inside(db, tmp_path, pl.concat([battery.people(), moon]), text)
-        source = run.source()
+        data = run.data()
         for view in ("fidelity", "gains"):
-            assert subgroups(source, view, "group_by = 'sex'") == {"female", "male"}
-        return source, subgroups(source, "fidelity", "group_by = 'region'")
+            assert subgroups(data, view, "group_by = 'sex'") == {"female", "male"}
+        return data, subgroups(data, "fidelity", "group_by = 'region'")
 
     assert regions(MIN_PEOPLE)[1] == {"east", "north", "south"}
-    source, shown = regions(1)
+    data, shown = regions(1)
     assert len(shown) == 2
-    assert subgroups(source, "gains", "group_by = 'region'") == shown
-    said = verdict(source.client, source.status)
+    assert subgroups(data, "gains", "group_by = 'region'") == shown
+    said = verdict(data.client, data.status)
     assert {line[0] for line in said.tables[1].rows if "region" in line[0]} == {
         f"region = {name} *" for name in shown
     }
-    assert "moon" not in str(contents(source))
+    assert "moon" not in str(contents(data))
 
 
 def test_a_few_large_cells_have_figures_and_made_up_ratings(db, tmp_path):
     design = "known = 1\nexamples = 1\n[arms.one]\npersona = ['sex']"
     text = battery.STUDY.format(data="", scale="[0, 100]", design=design)
     run = Inside(db, tmp_path, battery.people(), text)
-    source = run.source()
-    assert [row["cells"] for row in source.view("fidelity", "model = 'fake'")] == [2]
+    data = run.data()
+    assert [row["cells"] for row in data.view("fidelity", "model = 'fake'")] == [2]
     # The prompt does not change with anyone's ratings.
     rows = run.bundle.inputs["rows"].with_columns(pl.col(battery.ITEMS) // 2)
     other = type(run.bundle)(run.bundle.prepared, run.bundle.inputs | {"rows": rows})
-    assert sample_prompt(other, RareValues(other)) == source.sample_prompt
-    assert [block.role for block in source.sample_prompt[1:]] == [
+    assert sample_prompt(other, RareValues(other)) == data.sample_prompt
+    assert [block.role for block in data.sample_prompt[1:]] == [
         "system", "user", "assistant", "user",
     ]  # fmt: skip
 
 
 def test_a_query_on_people_or_on_a_new_table_is_refused(lonely):
     lonely.db.execute("create table store.tomorrow as from store.truths")
-    source = lonely.source()
+    data = lonely.data()
     for query in (
         "from answers",
         "from store.truths",
@@ -315,23 +315,23 @@ def test_a_query_on_people_or_on_a_new_table_is_refused(lonely):
         "from store.tomorrow",
     ):
         with pytest.raises(NotPublic):
-            source.rows(query)
+            data.rows(query)
 
 
 def test_no_view_or_way_of_asking_shows_more(lonely):
     lonely.db.execute("alter table store.metrics add column if not exists note varchar")
     lonely.db.execute(f"update store.metrics set note = '{ONE_OFF}'")
-    source = lonely.source()
+    data = lonely.data()
     try:
         for name in (*views(), "store.runs", "store.variables", "store.answers", "store.members"):
             try:
-                rows = source.rows(f"from {name} where run = $run")
+                rows = data.rows(f"from {name} where run = $run")
             except NotPublic:
                 continue
             assert not re.search("lighthouse|nonbinary", str(rows)), name
         renamed = "select distinct group_value as who from metrics where group_by = 'sex'"
-        assert source.rows(renamed) == [{"who": "man"}]
-        assert source.rows("select distinct note from store.metrics") == [{"note": KEPT_BACK}]
+        assert data.rows(renamed) == [{"who": "man"}]
+        assert data.rows("select distinct note from store.metrics") == [{"note": KEPT_BACK}]
     finally:
         lonely.db.execute("alter table store.metrics drop column note")
 
@@ -362,8 +362,8 @@ def test_an_error_that_quotes_a_prompt_is_kept_back(db, tmp_path):
             '{error}' as error"""
     )
     assert error in " ".join(verdict(run, run.status(run.run)).cautions)
-    source = run.source()
-    shown = [source.status.summary(), *verdict(source.client, source.status).cautions]
+    data = run.data()
+    shown = [data.status.summary(), *verdict(data.client, data.status).cautions]
     assert any("got no reply" in sentence for sentence in shown)
     assert ONE_OFF not in " ".join(shown)
 
@@ -409,7 +409,7 @@ def test_no_small_group_can_be_had_by_subtracting_what_is_shown(db, tmp_path_fac
     def answer(trial, _):
         return {"status": "refused"} if people["refused"][int(trial.unit[UNIT]) - 1] else {}
 
-    source = Inside(db, tmp_path_factory.mktemp("any"), people, ANY_STUDY, answer).source()
+    data = Inside(db, tmp_path_factory.mktemp("any"), people, ANY_STUDY, answer).data()
 
     def members(row):
         inside = (people[row["question"]] >= 0) & (people["b" if row["arm"] == "two" else "c"] > 0)
@@ -419,14 +419,14 @@ def test_no_small_group_can_be_had_by_subtracting_what_is_shown(db, tmp_path_fac
 
     for question in QUESTIONS:
         own = f"question = '{question}'"
-        means = source.view("distributions", own, "model = 'fake'")
+        means = data.view("distributions", own, "model = 'fake'")
         # The sets below are the ones behind the figures.
         for row in means:
             usable = members(row) & ~people["refused"]
             assert row["truth"] == pytest.approx(people[question][usable].mean())
         assert ("one", "all") in {(row["arm"], row["group_by"]) for row in means}
-        rows = [*means, *source.view("failures", own)]
-        rows += source.view("metrics", own, "(group_by <> 'all' or model <> 'fake')")
+        rows = [*means, *data.view("failures", own)]
+        rows += data.view("metrics", own, "(group_by <> 'all' or model <> 'fake')")
         assert isolated(np.array([members(row) for row in rows])) is None
         for arm in {row["arm"] for row in means}:
             usable = [members(row) & ~people["refused"] for row in means if row["arm"] == arm]

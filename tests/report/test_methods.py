@@ -7,7 +7,7 @@ import pytest
 
 from doxa.planning.launch import launch
 from doxa.report import write_report
-from doxa.report.source import Source
+from doxa.report.report_data import ReportData
 from doxa.sql.database import connect
 from tests.harness import Doxa
 from tests.hosted.server import Server
@@ -99,7 +99,7 @@ def test_json_steers_no_terminal(edited):
 
 def test_decisions_about_the_file_and_runs_of_the_first_release(edited):
     reading = "2 rows of <b>notes</b> were left out."
-    prepared = Source(edited.client, edited.client.status(1)).prepared
+    prepared = ReportData(edited.client, edited.client.status(1)).prepared
     prepared = prepared.model_copy(
         update={"audit": prepared.audit.model_copy(update={"readings": (reading,)})}
     )

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doxa.report.subtraction import MIN_PEOPLE, showable
+from doxa.report.privacy.subtraction import MIN_PEOPLE, showable
 
 
 def isolated(groups, sizes=None):

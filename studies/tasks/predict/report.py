@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import cast
 
-from doxa.report import comparisons, distributions, known_failures, scores, subgroups
-from doxa.report.confusion import confusion
 from doxa.report.outline import Outline, Part
-from doxa.report.source import Source
+from doxa.report.report_data import ReportData
+from doxa.report.sections import comparisons, distributions, known_failures, scores, subgroups
+from doxa.report.sections.confusion import confusion
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.verdict.parts import listed
 
@@ -18,15 +18,15 @@ WAYS = {
 CONSTANTS = {"baseline:majority", "baseline:median", "baseline:mean"}
 
 
-def _data(source: Source) -> Iterator[str]:
-    weight = source.study.data.weight
+def _data(report: ReportData) -> Iterator[str]:
+    weight = report.study.data.weight
     yield f"Figures are {f'weighted by {weight}' if weight else 'unweighted'}."
 
 
-def _design(source: Source) -> Iterator[str]:
-    designs = cast(list[PredictDesign], list(source.study.arms.values()))
-    asked = [source.prepared.measures[name] for design in designs for name in design.ask]
-    if any(model.done for model in source.status.asked) and any(m.options for m in asked):
+def _design(report: ReportData) -> Iterator[str]:
+    designs = cast(list[PredictDesign], list(report.study.arms.values()))
+    asked = [report.prepared.measures[name] for design in designs for name in design.ask]
+    if any(model.done for model in report.status.asked) and any(m.options for m in asked):
         yield f"Choices were {' or '.join(dict.fromkeys(WAYS[d.answer] for d in designs))}."
         if all(design.counterbalance for design in designs):
             yield "The order of the options was counterbalanced."
@@ -37,8 +37,8 @@ def _design(source: Source) -> Iterator[str]:
         )
 
 
-def _analysis(source: Source) -> Iterator[str]:
-    data = source.study.data
+def _analysis(report: ReportData) -> Iterator[str]:
+    data = report.study.data
     parts = {"weights": data.weight, "strata": data.strata, "clusters": data.cluster}
     design = [f"{what} ({column})" for what, column in parts.items() if column]
     yield (
@@ -46,14 +46,14 @@ def _analysis(source: Source) -> Iterator[str]:
         "metrics use the usable replies. Intervals are 95%, by Taylor linearisation"
         f"{f' with {listed(design)}' if design else ''}, and Wilson's for shares."
     )
-    if any(model.model in CONSTANTS for model in source.status.models):
+    if any(model.model in CONSTANTS for model in report.status.models):
         yield "A majority, median or mean is the population's, with the unit itself included."
 
 
 SECTIONS: dict[str, tuple[Part, ...]] = {
     "Scores": (scores.by_question, scores.by_model, scores.by_topic, scores.by_examples),
     "Shortcuts": (scores.associations,),
-    "Comparisons": (comparisons.comparisons,),
+    "Comparisons": (comparisons.comparisons, comparisons.against_fewest),
     "For whom it fails": (subgroups.failures, subgroups.scores_by_subgroup),
     "Distributions": (
         distributions.distributions,

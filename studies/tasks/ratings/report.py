@@ -2,40 +2,47 @@
 
 from collections.abc import Iterator
 
-from doxa.report import comparisons, known_failures, subgroups
+from doxa.report.blocks import Blocks
 from doxa.report.outline import Outline, Part
-from doxa.report.source import Source
+from doxa.report.report_data import ReportData
+from doxa.report.sections import comparisons, known_failures, subgroups
 from doxa.studies.tasks.ratings import KNOWN, report_fidelity
 from doxa.text import in_words
 
 
-def _data(source: Source) -> Iterator[str]:
+def _data(report: ReportData) -> Iterator[str]:
     yield (
         "A cell is one combination of the persona's variables, and its true rating is its "
-        f"respondents' mean. These cells hold {source.sizes.respondents:,} respondents."
+        f"respondents' mean. These cells hold {report.sizes.respondents:,} respondents."
     )
-    weight = source.study.data.weight
+    weight = report.study.data.weight
     yield f"Cell means are {f'weighted by {weight}' if weight else 'unweighted'}."
 
 
-def _design(source: Source) -> Iterator[str]:
-    counts = sorted({n for design in source.study.arms.values() for n in KNOWN.levels(design)})
+def _design(report: ReportData) -> Iterator[str]:
+    counts = sorted({n for design in report.study.arms.values() for n in KNOWN.levels(design)})
     if any(counts):
         yield f"Prompts showed {in_words(list(map(str, counts)), 'or')} of the cell's own ratings."
 
 
-def _analysis(source: Source) -> Iterator[str]:
+def _analysis(report: ReportData) -> Iterator[str]:
     yield (
         "The fidelity error is the mean absolute error of the ratings that were not shown, "
         "averaged over draws and then over cells. Intervals are 95%, over cells."
     )
 
 
+def _comparisons(report: ReportData) -> Blocks:
+    """With the least that was shown, and with the most. The gains compare the counts."""
+    fullest = f"{report.end('known', max)} and {report.end('examples', max)}"
+    return comparisons.comparisons(report, f"({report.bare} or {fullest})")
+
+
 SECTIONS: dict[str, tuple[Part, ...]] = {
     "Fidelity": (report_fidelity.overall, report_fidelity.by_item),
     "Subgroups": (report_fidelity.by_subgroup,),
     "Gains": (report_fidelity.gains,),
-    "Comparisons": (comparisons.comparisons,),
+    "Comparisons": (_comparisons,),
     "For whom it fails": (subgroups.failures,),
     "Known failures": (known_failures.correlations,),
 }

@@ -2,9 +2,9 @@
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, table, titled
-from doxa.report.cells import across, bracketed, metric_name, plain, point, size, spread, word
 from doxa.report.charts import Point
-from doxa.report.source import OVERALL, SERIES, Source
+from doxa.report.formats import across, bracketed, metric_name, plain, point, size, spread, word
+from doxa.report.report_data import OVERALL, SERIES, ReportData
 from doxa.verdict.parts import ASKED, Row, grouped, is_baseline
 
 GRIDS = {"known": "known ratings shown", "examples": "examples shown"}
@@ -23,25 +23,25 @@ COLUMNS = {
 }
 
 
-def overall(source: Source) -> Blocks:
-    rows = source.view("fidelity", OVERALL)
+def overall(report: ReportData) -> Blocks:
+    rows = report.view("fidelity", OVERALL)
     for grid in GRIDS:
-        if along := _along(source, grid, rows):
-            yield _overall_curves(source, grid, along)
+        if along := _along(report, grid, rows):
+            yield _overall_curves(report, grid, along)
     yield from table(
         "Fidelity error at every grid point",
         "fidelity",
         [row for row in rows if not is_baseline(row)],
-        source.names(*SERIES),
+        report.names(*SERIES),
         COLUMNS,
     )
 
 
-def _overall_curves(source: Source, grid: str, rows: list[Row]) -> Figure:
+def _overall_curves(report: ReportData, grid: str, rows: list[Row]) -> Figure:
     """A line for a few counts of the other grid, with the yardsticks at its least."""
     other, points = OTHER[grid], []
     own = first(grouped((row for row in rows if not is_baseline(row)), "model", "arm"), MAX_PANELS)
-    name = source.namer(own, "model", "arm")
+    name = report.namer(own, "model", "arm")
     for (_, arm), same in grouped(own, "model", "arm").items():
         counts = sorted({row[other] for row in same})
         shown = {
@@ -49,7 +49,7 @@ def _overall_curves(source: Source, grid: str, rows: list[Row]) -> Figure:
         }
         panel, least = name(same[0]), [row for row in same if row[other] == counts[0]]
         points += [
-            point(row, panel, source.spell(row, other), row[grid], "error")
+            point(row, panel, report.spell(row, other), row[grid], "error")
             for row in same
             if row[other] in shown
         ]
@@ -62,51 +62,51 @@ def _overall_curves(source: Source, grid: str, rows: list[Row]) -> Figure:
             Point(panel, "noise floor", r[grid], r["noise_floor"], yardstick=True) for r in least
         ]
     return Figure(
-        titled(f"Fidelity error by {GRIDS[grid]}", source.shared(own, "model", "arm")),
+        titled(f"Fidelity error by {GRIDS[grid]}", report.shared(own, "model", "arm")),
         f"Bands are 95% intervals. {FLOOR} It and the baselines are those with the fewest "
         f"{GRIDS[other]}.",
         charts.curves(points, GRIDS[grid], "fidelity error"),
     )
 
 
-def by_subgroup(source: Source) -> Blocks:
+def by_subgroup(report: ReportData) -> Blocks:
     for grid, other in OTHER.items():
-        rows = source.view("fidelity", "group_by <> 'all'", ASKED, source.end(other, min))
+        rows = report.view("fidelity", "group_by <> 'all'", ASKED, report.end(other, min))
         few = [
             row
-            for same in grouped(_along(source, grid, rows), "group_by").values()
+            for same in grouped(_along(report, grid, rows), "group_by").values()
             if len(grouped(same, "group_value")) <= MAX_SUBGROUP_LINES
             for row in same
         ]
         cases = grouped(({"grid": grid} | row for row in few), "model", "arm")
-        yield from figures(cases, lambda own: _subgroup_curves(source, own), "fidelity")
-    rows = source.view("fidelity", ASKED, source.bare)
+        yield from figures(cases, lambda own: _subgroup_curves(report, own), "fidelity")
+    rows = report.view("fidelity", ASKED, report.bare)
     if any(row["group_by"] != "all" for row in rows):
-        yield from figures(grouped(rows, "arm"), lambda own: _subgroups(source, own), "fidelity")
-        names = source.names(*SERIES, "group_value")
+        yield from figures(grouped(rows, "arm"), lambda own: _subgroups(report, own), "fidelity")
+        names = report.names(*SERIES, "group_value")
         yield from table("Fidelity error by subgroup", "fidelity", rows, names, COLUMNS)
 
 
-def _subgroup_curves(source: Source, rows: list[Row]) -> Figure:
+def _subgroup_curves(report: ReportData, rows: list[Row]) -> Figure:
     grid = rows[0]["grid"]
     points = [
-        point(row, source.label(row["group_by"]), row["group_value"], row[grid], "error")._replace(
+        point(row, report.label(row["group_by"]), row["group_value"], row[grid], "error")._replace(
             floor=row["noise_floor"]
         )
         for row in first(grouped(rows, "group_by"), MAX_PANELS)
     ]
     return Figure(
-        titled(f"Fidelity error of subgroups by {GRIDS[grid]}", source.shared(rows, *SERIES)),
+        titled(f"Fidelity error of subgroups by {GRIDS[grid]}", report.shared(rows, *SERIES)),
         "Bands are 95% intervals. A dotted line is the subgroup's noise floor: a subgroup of "
         "smaller cells shows more error, however good the model.",
         charts.curves(points, GRIDS[grid], "fidelity error", apart=True),
     )
 
 
-def _subgroups(source: Source, rows: list[Row]) -> Figure:
+def _subgroups(report: ReportData, rows: list[Row]) -> Figure:
     points = []
     for row in first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS):
-        place = source.spell(row, "group_value") + " *" * row["small"]
+        place = report.spell(row, "group_value") + " *" * row["small"]
         excess = row["excess_mse"], row["excess_low"], row["excess_high"]
         points += [
             point(row, "fidelity error", row["model"], place, "error"),
@@ -114,27 +114,27 @@ def _subgroups(source: Source, rows: list[Row]) -> Figure:
             Point("excess squared error", row["model"], place, *excess, slot=row["slot"]),
         ]
     return Figure(
-        titled("Error by subgroup", source.shared(rows, *SERIES[1:])),
+        titled("Error by subgroup", report.shared(rows, *SERIES[1:])),
         "Lines are 95% intervals. Compare subgroups on the excess, which the size of their cells "
         "does not explain. * marks a subgroup too small to judge.",
         charts.dots(points, line=0),
     )
 
 
-def gains(source: Source) -> Blocks:
+def gains(report: ReportData) -> Blocks:
     rows = [
         row
         for grid, other in OTHER.items()
-        for row in source.view(
-            "gains", f"more = '{grid}'", source.end(grid, max), source.end(other, min)
+        for row in report.view(
+            "gains", f"more = '{grid}'", report.end(grid, max), report.end(other, min)
         )
     ]
-    yield from figures(grouped(rows, "arm"), lambda own: _gains(source, own), "gains")
+    yield from figures(grouped(rows, "arm"), lambda own: _gains(report, own), "gains")
     yield from table(
         "Gains by subgroup",
         "gains",
         rows,
-        source.names("model", "arm", "group_value") | {"step": _step},
+        report.names("model", "arm", "group_value") | {"step": _step},
         {
             "error before": plain("error_before"),
             "after": plain("error"),
@@ -145,13 +145,13 @@ def gains(source: Source) -> Blocks:
     )
 
 
-def _gains(source: Source, rows: list[Row]) -> Figure:
+def _gains(report: ReportData, rows: list[Row]) -> Figure:
     points = [
-        point(r, _step(r), r["model"], source.spell(r, "group_value") + " *" * r["small"], "gain")
+        point(r, _step(r), r["model"], report.spell(r, "group_value") + " *" * r["small"], "gain")
         for r in first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
     ]
     return Figure(
-        titled("Whom showing more helps", source.shared(rows, "arm")),
+        titled("Whom showing more helps", report.shared(rows, "arm")),
         "Right of the line, the error fell. Lines are 95% intervals, paired on cells, and the "
         "other grid stays at its least.",
         charts.dots(points, "fall in fidelity error", line=0),
@@ -162,18 +162,18 @@ def _step(row: Row) -> str:
     return f"{row['fewest']} to {row[row['more']]} {GRIDS[row['more']].removesuffix(' shown')}"
 
 
-def by_item(source: Source) -> Blocks:
+def by_item(report: ReportData) -> Blocks:
     metrics = ("mae", "bias", "sd_ratio")
-    rows = source.view("metrics", f"question <> 'all' and metric in {metrics}", source.bare, ASKED)
+    rows = report.view("metrics", f"question <> 'all' and metric in {metrics}", report.bare, ASKED)
     rows.sort(key=lambda row: metrics.index(row["metric"]))
 
     def draw(own: list[Row]) -> Figure:
         points = [
-            point(row, metric_name(row["metric"]), row["model"], source.label(row["question"]))
+            point(row, metric_name(row["metric"]), row["model"], report.label(row["question"]))
             for row in own
         ]
         return Figure(
-            titled("Error by item", source.shared(own, *SERIES[1:])),
+            titled("Error by item", report.shared(own, *SERIES[1:])),
             "Lines are 95% intervals. A bias above 0 means ratings higher than people's, and a "
             "spread below 1 means that cells differ less than they really do.",
             charts.dots(points, line=0),
@@ -184,12 +184,12 @@ def by_item(source: Source) -> Blocks:
         "Error by item",
         "metrics",
         spread(rows, ("question", *SERIES), "metric"),
-        source.names("question", *SERIES),
+        report.names("question", *SERIES),
         {metric_name(metric): across(metric, bracketed("value")) for metric in metrics},
     )
 
 
-def _along(source: Source, grid: str, rows: list[Row]) -> list[Row]:
+def _along(report: ReportData, grid: str, rows: list[Row]) -> list[Row]:
     """The rows of the arms that have this grid, once a model has any."""
-    own = [row for row in rows if len(getattr(source.study.arms[row["arm"]], grid)) > 1]
+    own = [row for row in rows if len(getattr(report.study.arms[row["arm"]], grid)) > 1]
     return [] if all(map(is_baseline, own)) else own

@@ -14,8 +14,8 @@ from doxa.report.blocks import (
     table,
     titled,
 )
-from doxa.report.cells import FALLBACK, across, bracketed, metric_name, plain, point, size, spread
-from doxa.report.source import CASE, OVERALL, Source
+from doxa.report.formats import FALLBACK, across, bracketed, metric_name, plain, point, size, spread
+from doxa.report.report_data import CASE, OVERALL, ReportData
 from doxa.verdict.parts import Row, grouped, is_baseline
 
 KINDS = {
@@ -30,11 +30,11 @@ MAX_PANELS = 12
 INTERVALS = "Lines are 95% intervals. Baselines are hollow."
 
 
-def by_question(source: Source) -> Blocks:
+def by_question(report: ReportData) -> Blocks:
     """Arms share a figure while it stays short."""
-    everything = source.view("metrics", OVERALL, source.bare, "value is not null")
+    everything = report.view("metrics", OVERALL, report.bare, "value is not null")
     for kind in KINDS:
-        rows = [row for row in everything if source.is_number(row) == (kind == "Numbers")]
+        rows = [row for row in everything if report.is_number(row) == (kind == "Numbers")]
         scored = {row["metric"] for row in rows if not is_baseline(row)}
         rows = [row for row in rows if row["metric"] in scored]
         drawn = [r for metric in DRAWN[kind] for r in rows if r["metric"] == metric]
@@ -43,22 +43,22 @@ def by_question(source: Source) -> Blocks:
             groups = grouped(drawn, "arm")
         else:
             groups = grouped(drawn)
-        yield from figures(groups, lambda group: _scores(source, group), "metrics")
+        yield from figures(groups, lambda group: _scores(report, group), "metrics")
         for same in grouped(rows, *(["arm"] if len(groups) > 1 else [])).values():
-            yield from _tables(source, kind, same)
+            yield from _tables(report, kind, same)
 
 
-def _scores(source: Source, rows: list[Row]) -> Figure:
+def _scores(report: ReportData, rows: list[Row]) -> Figure:
     rows = first(grouped(rows, "question"), MAX_LINES)
-    name = source.namer(rows, "question", "arm")
+    name = report.namer(rows, "question", "arm")
     points = [point(r, metric_name(r["metric"]), r["model"], name(r)) for r in rows]
     title = titled(
-        "Scores against the baselines", source.shared(rows, "question", "arm", "examples")
+        "Scores against the baselines", report.shared(rows, "question", "arm", "examples")
     )
     return Figure(title, INTERVALS, charts.dots(points))
 
 
-def _tables(source: Source, kind: str, rows: list[Row]) -> Blocks:
+def _tables(report: ReportData, kind: str, rows: list[Row]) -> Blocks:
     """Scores with the fallback have a table of their own, where it changed any."""
     values = {(*(r[c] for c in CASE), r["metric"]): r["value"] for r in rows}
     changed = any(
@@ -71,28 +71,28 @@ def _tables(source: Source, kind: str, rows: list[Row]) -> Blocks:
         yield from table(
             titled(
                 f"Scores on {kind.lower()}",
-                source.shared(rows, "arm", "examples"),
+                report.shared(rows, "arm", "examples"),
                 "with fallback" if suffix else "",
             ),
             "metrics",
             spread(rows, CASE, "metric"),
-            source.names("question", *(["arm"] if len(grouped(rows, "arm")) > 1 else []), "model"),
+            report.names("question", *(["arm"] if len(grouped(rows, "arm")) > 1 else []), "model"),
             {metric_name(m): across(m + suffix, _score) for m in KINDS[kind]}
             | {metric_name(m): across(m + suffix, plain("value")) for m in rates}
             | {"n": size()},
         )
 
 
-def by_model(source: Source) -> Blocks:
+def by_model(report: ReportData) -> Blocks:
     """Questions against models, on the AUC."""
-    rows = [row for row in _aucs(source, source.bare) if not row["arm"].startswith(TOPIC_ARM)]
+    rows = [row for row in _aucs(report, report.bare) if not row["arm"].startswith(TOPIC_ARM)]
     for same in grouped(rows, "arm").values():
         if len(grouped(same, "question")) > 1:
             yield from table(
-                titled("AUC by question and model", source.shared(same, "arm", "examples")),
+                titled("AUC by question and model", report.shared(same, "arm", "examples")),
                 "metrics",
                 spread(same, ["question"], "model"),
-                source.names("question"),
+                report.names("question"),
                 {
                     _model(own[0]): across(model, _score)
                     for (model,), own in grouped(same, "model").items()
@@ -100,18 +100,18 @@ def by_model(source: Source) -> Blocks:
             )
 
 
-def by_topic(source: Source) -> Blocks:
-    rows = _aucs(source, source.bare, f"arm like '{TOPIC_ARM}%'")
+def by_topic(report: ReportData) -> Blocks:
+    rows = _aucs(report, report.bare, f"arm like '{TOPIC_ARM}%'")
     fitted = [row for row in rows if not is_baseline(row) or row["model"] == "baseline:forest"]
-    yield from figures(grouped(fitted, "model"), lambda own: _topics(source, own), "metrics")
+    yield from figures(grouped(fitted, "model"), lambda own: _topics(report, own), "metrics")
 
 
-def _topics(source: Source, rows: list[Row]) -> Figure:
-    arms = [arm for arm in source.study.arms if arm.startswith(TOPIC_ARM)]
+def _topics(report: ReportData, rows: list[Row]) -> Figure:
+    arms = [arm for arm in report.study.arms if arm.startswith(TOPIC_ARM)]
     lines = spread(rows, ["question"], "arm")[:MAX_LINES]
     matrix = charts.Matrix(
         "",
-        [source.label(line["question"]) for line in lines],
+        [report.label(line["question"]) for line in lines],
         [arm.removeprefix(TOPIC_ARM) for arm in arms],
         [[line["across"].get(arm, {}).get("value") for arm in arms] for line in lines],
     )
@@ -122,11 +122,11 @@ def _topics(source: Source, rows: list[Row]) -> Figure:
     )
 
 
-def by_examples(source: Source) -> Blocks:
-    arms = {arm for arm, design in source.study.arms.items() if len(design.examples) > 1}
+def by_examples(report: ReportData) -> Blocks:
+    arms = {arm for arm, design in report.study.arms.items() if len(design.examples) > 1}
     if not arms:
         return
-    rows = [*_aucs(source), *source.view("metrics", OVERALL, "metric = 'mae'")]
+    rows = [*_aucs(report), *report.view("metrics", OVERALL, "metric = 'mae'")]
     rows = [row for row in rows if row["arm"] in arms and not is_baseline(row)]
     for errors in (False, True):
         same = [row for row in rows if (row["metric"] == "mae") == errors]
@@ -134,7 +134,7 @@ def by_examples(source: Source) -> Blocks:
             continue
         drawn = [row for row in same if not row["arm"].startswith(TOPIC_ARM)] or same
         cases, metric = grouped(drawn, "question", "arm"), "mean error" if errors else "AUC"
-        name = source.namer(drawn, "question", "arm")
+        name = report.namer(drawn, "question", "arm")
         points = [point(r, name(r), _model(r), r["examples"]) for r in first(cases, MAX_PANELS)]
         title = f"The effect of examples (demonstrations) on the {metric}"
         yield Figure(title, "Bands are 95% intervals.", charts.curves(points, "examples", metric))
@@ -143,42 +143,42 @@ def by_examples(source: Source) -> Blocks:
             title,
             "metrics",
             spread(same, ["question", "arm", "model"], "examples"),
-            source.names("question", "arm") | {"model": _model},
+            report.names("question", "arm") | {"model": _model},
             {
-                source.spell(own[0], "examples"): across(number, bracketed("value"))
+                report.spell(own[0], "examples"): across(number, bracketed("value"))
                 for (number,), own in sorted(grouped(same, "examples").items())
             },
         )
 
 
-def associations(source: Source) -> Blocks:
-    rows = source.view("associations", "cramers_v is not null")
+def associations(report: ReportData) -> Blocks:
+    rows = report.view("associations", "cramers_v is not null")
     found = {(row["a"], row["b"]): row["cramers_v"] for row in rows}
     present = {a for a, _ in found}
-    if not (names := [name for name in source.prepared.measures if name in present]):
+    if not (names := [name for name in report.prepared.measures if name in present]):
         return
     names = names[:MAX_LINES]
-    labels = [source.label(name) for name in names]
+    labels = [report.label(name) for name in names]
     values = [[found.get((a, b)) for b in names[:-1]] for a in names[1:]]
     lower = [line[: at + 1] + [None] * (len(line) - at - 1) for at, line in enumerate(values)]
     yield Figure(
         "How strongly people's answers go together (Cramér's V)",
-        f"0 is no association and 1 a perfect one. From {source.run['shortcut_threshold']:g}, a "
+        f"0 is no association and 1 a perfect one. From {report.run['shortcut_threshold']:g}, a "
         "variable in the persona is a shortcut: it nearly gives the answer away.",
         charts.heat([charts.Matrix("", labels[1:], labels[:-1], lower)], "", ""),
     )
     yield from table(
         "Shortcuts in the personas",
         "shortcuts",
-        source.view("shortcuts"),
-        source.names("question", "arm") | {"variable": lambda row: source.label(row["variable"])},
+        report.view("shortcuts"),
+        report.names("question", "arm") | {"variable": lambda row: report.label(row["variable"])},
         {"Cramér's V": plain("cramers_v"), "n": size()},
     )
 
 
-def _aucs(source: Source, *conditions: str) -> list[Row]:
+def _aucs(report: ReportData, *conditions: str) -> list[Row]:
     """From a model's probabilities if it gave any, and otherwise from its top answers."""
-    rows = source.view(
+    rows = report.view(
         "metrics", OVERALL, "metric in ('auc', 'auc_hard') and value is not null", *conditions
     )
     graded = {row["model"] for row in rows if row["metric"] == "auc"}

@@ -2,9 +2,9 @@
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
-from doxa.report.cells import bracketed, metric_name, plain, point, size, word
 from doxa.report.charts import Point
-from doxa.report.source import CASE, SERIES, Source
+from doxa.report.formats import bracketed, metric_name, plain, point, size, word
+from doxa.report.report_data import SERIES, ReportData
 from doxa.verdict.parts import ASKED, Row, grouped
 
 MAX_RANKED = 20
@@ -12,8 +12,8 @@ MAX_SUBGROUPS = 50
 MAX_QUESTIONS = 4
 
 
-def failures(source: Source) -> Blocks:
-    rows = source.view("failures", source.bare, "rank is not null")
+def failures(report: ReportData) -> Blocks:
+    rows = report.view("failures", report.bare, "rank is not null")
     rows.sort(key=lambda row: (not row["flagged"], row["rank"], -row["excess_mse"]))
     if not rows:
         return
@@ -23,13 +23,13 @@ def failures(source: Source) -> Blocks:
         "subgroups compared. Small subgroups are not ranked."
     )
     # Shares and numbers have errors on different scales.
-    scales = grouped(({"scale": _scale(source, row)} | row for row in rows), "model", "scale")
-    yield from figures(scales, lambda own: _ranked(source, own[:MAX_RANKED]), "failures")
+    scales = grouped(({"scale": _scale(report, row)} | row for row in rows), "model", "scale")
+    yield from figures(scales, lambda own: _ranked(report, own[:MAX_RANKED]), "failures")
     yield from table(
         "Subgroups, the flagged and the worst first",
         "failures",
         rows,
-        source.names("group_value", *(CASE if source.status.task != "ratings" else SERIES)),
+        report.names("group_value", *SERIES, *report.questions),
         {
             "rank": word("rank"),
             "flagged": lambda row: "yes" if row["flagged"] else "no",
@@ -41,16 +41,16 @@ def failures(source: Source) -> Blocks:
     )
 
 
-def _scale(source: Source, row: Row) -> str:
-    return str(row["question"]) if source.is_number(row) else ""
+def _scale(report: ReportData, row: Row) -> str:
+    return str(row["question"]) if report.is_number(row) else ""
 
 
-def _ranked(source: Source, rows: list[Row]) -> Figure:
+def _ranked(report: ReportData, rows: list[Row]) -> Figure:
     points = []
     columns = [c for c in ("question", "arm") if len(grouped(rows, c)) > 1]
-    name = source.namer(rows, *columns) if columns else None
+    name = report.namer(rows, *columns) if columns else None
     for row in sorted(rows, key=lambda row: -row["excess_mse"]):
-        place = source.spell(row, "group_value") + (f" ({name(row)})" if name else "")
+        place = report.spell(row, "group_value") + (f" ({name(row)})" if name else "")
         points += [
             Point(
                 "",
@@ -62,45 +62,44 @@ def _ranked(source: Source, rows: list[Row]) -> Figure:
             Point("", "the model, for everyone", place, row["overall_excess_mse"], yardstick=True),
             Point("", "the baseline, here", place, row["baseline_excess_mse"], yardstick=True),
         ]
-    ratings = source.status.task == "ratings"
     return Figure(
-        titled("Where the error is largest", source.shared(rows, *(SERIES if ratings else CASE))),
+        titled("Where the error is largest", report.shared(rows, *SERIES, *report.questions)),
         "Further right is worse. The baseline knows nothing about the unit.",
         charts.dots(points, "squared error beyond sampling noise", line=0),
     )
 
 
-def scores_by_subgroup(source: Source) -> Blocks:
-    rows = source.view("metrics", source.headline, source.bare, ASKED, "value is not null")
+def scores_by_subgroup(report: ReportData) -> Blocks:
+    rows = report.view("metrics", report.headline, report.bare, ASKED, "value is not null")
     if all(row["group_by"] == "all" for row in rows):
         return
     questions = grouped(rows, "question", "metric")
     for own in list(questions.values())[:MAX_QUESTIONS]:
-        yield _scores(source, first(grouped(own, "arm"), 3))
+        yield _scores(report, first(grouped(own, "arm"), 3))
     yield from left_out(len(questions) - MAX_QUESTIONS, "question", "metrics")
     yield from table(
         "Scores by subgroup",
         "metrics",
         rows,
-        source.names("question", "arm", "model", "group_value")
+        report.names("question", "arm", "model", "group_value")
         | {"metric": lambda row: metric_name(row["metric"])},
         {"value": bracketed("value"), "n": size()},
     )
 
 
-def _scores(source: Source, rows: list[Row]) -> Figure:
+def _scores(report: ReportData, rows: list[Row]) -> Figure:
     rows = first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
     points = [
         point(
             row,
-            source.shared([row], "arm"),
+            report.shared([row], "arm"),
             row["model"],
-            source.spell(row, "group_value") + " *" * row["small"],
+            report.spell(row, "group_value") + " *" * row["small"],
         )
         for row in rows
     ]
     return Figure(
-        titled("Scores by subgroup", source.shared(rows, "question", "examples")),
+        titled("Scores by subgroup", report.shared(rows, "question", "examples")),
         "Lines are 95% intervals. * marks a subgroup too small to judge.",
         charts.dots(points, metric_name(rows[0]["metric"])),
     )

@@ -4,8 +4,8 @@ from collections import Counter
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, titled
-from doxa.report.public_rows import REST
-from doxa.report.source import CASE, OVERALL, Source
+from doxa.report.privacy.row_rules import REST
+from doxa.report.report_data import CASE, OVERALL, ReportData
 from doxa.verdict.parts import ASKED, Row, grouped
 
 MAX_PANELS = 6
@@ -13,18 +13,18 @@ MAX_OPTIONS = 30
 UNUSABLE = "(unusable)"
 
 
-def confusion(source: Source) -> Blocks:
-    variables = source.rows("select variable, options from store.variables where run = $run")
+def confusion(report: ReportData) -> Blocks:
+    variables = report.rows("select variable, options from store.variables where run = $run")
     options = {row["variable"]: row["options"] for row in variables}
     rows = [
         row
-        for same in grouped(source.view("confusion", OVERALL, ASKED, source.bare), *CASE).values()
+        for same in grouped(report.view("confusion", OVERALL, ASKED, report.bare), *CASE).values()
         if len(options[same[0]["question"]]) <= MAX_OPTIONS
         for row in _without_idle_fallback(same)
     ]
     yield from figures(
         grouped(rows, "question"),
-        lambda own: _figure(source, own, options[own[0]["question"]]),
+        lambda own: _figure(report, own, options[own[0]["question"]]),
         "confusion",
     )
 
@@ -36,10 +36,10 @@ def _without_idle_fallback(rows: list[Row]) -> list[Row]:
     return strict + (helped if unusable[1] < unusable[0] else [])
 
 
-def _figure(source: Source, rows: list[Row], options: list[str]) -> Figure:
-    most = MAX_PANELS * (2 if source.status.task == "images" else 1)
+def _figure(report: ReportData, rows: list[Row], options: list[str]) -> Figure:
+    most = MAX_PANELS * (2 if report.task.counts_fallback else 1)
     rows = first(grouped(rows, "model", "arm", "with_fallback"), most)
-    name = source.namer(rows, "model", "arm")
+    name = report.namer(rows, "model", "arm")
     answers = [*options, *([None] if any(row["answer"] is None for row in rows) else [])]
     matrices = []
     for same in grouped(rows, "model", "arm", "with_fallback").values():
@@ -61,7 +61,7 @@ def _figure(source: Source, rows: list[Row], options: list[str]) -> Figure:
     if any(row["with_fallback"] for row in rows):
         note += " With fallback, an off-target reply counts as the option that CLIP found nearest."
     return Figure(
-        titled("Confusion", source.shared(rows, "question", "arm", "examples")),
+        titled("Confusion", report.shared(rows, "question", "arm", "examples")),
         note,
         charts.heat(matrices, "answer", "truth"),
     )

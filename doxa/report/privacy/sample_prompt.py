@@ -10,9 +10,9 @@ import polars as pl
 from doxa.adapters.models import RecordedModel
 from doxa.planning.bundle import Bundle
 from doxa.planning.estimate import dry_run
-from doxa.report.blocks import Aside, Block, Message
-from doxa.report.rare_values import RareValues
-from doxa.report.subtraction import MIN_PEOPLE
+from doxa.report.blocks import Aside, Block, PromptMessage
+from doxa.report.privacy.rare_values import RareValues
+from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.draws import rng
@@ -51,7 +51,7 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
         prefix = f"{step}: " if len(steps) > 1 else ""
         for message in request.messages:
             image = ", with the image" if message.image else ""
-            blocks.append(Message(f"{prefix}{message.role}{image}", message.content))
+            blocks.append(PromptMessage(f"{prefix}{message.role}{image}", message.content))
     return blocks
 
 
@@ -65,18 +65,15 @@ def _made_up(bundle: Bundle, rare: RareValues, slot: Slot) -> Bundle:
     prepared, real = rare.prepared(), bundle.inputs["rows"]
     measures = {name: _masked(measure, rare) for name, measure in bundle.prepared.measures.items()}
     values = {name: _values(measure, rare, real[name]) for name, measure in measures.items()}
-    design, is_ratings = (
-        prepared.study.arms[slot.condition.arm],
-        prepared.study.type.truth == "mean",
-    )
+    design, are_cells = prepared.study.arms[slot.condition.arm], prepared.study.type.truth == "mean"
     persona = bundle.task.persona(design, slot.question or "")
     rows = []
     match, size = design.variables().get("match", ()), slot.condition.count_of(EXAMPLES) + 1
-    personas = _personas(real, values, persona, match, size, distinct=is_ratings)
+    personas = _personas(real, values, persona, match, size, distinct=are_cells)
     for place, described in enumerate(personas):
         row = {name: own[place % len(own)] for name, own in values.items()} | described
         lots = rng(prepared.study.seed, MADE_UP, place)
-        for item in design.ask if is_ratings else ():
+        for item in design.ask if are_cells else ():
             low, high = measures[item].range or (0, 100)
             row[item] = low + (high - low) * lots.uniform(0.2, 0.8)
         rows.append(row)

@@ -1,6 +1,6 @@
 """A copy of a run that holds only what may be published. The report reads nothing else.
 
-It fails closed. A table of results is absent until it has a rule in `public_rows`, text is masked
+It fails closed. A table of results is absent until it has a rule in `row_rules`, text is masked
 until its column is named here, and people's own answers are never copied. So a new view or query
 cannot leak: at worst it is refused.
 """
@@ -16,9 +16,9 @@ from duckdb import DuckDBPyConnection
 
 from doxa.client.connection import Client
 from doxa.errors import DoxaError
-from doxa.report.clearance import Clearance
-from doxa.report.public_rows import OVERALL, RULES, SUBGROUP, PublicRows, fetch
-from doxa.report.rare_values import RareValues
+from doxa.report.privacy.rare_values import RareValues
+from doxa.report.privacy.row_rules import OVERALL, RULES, SUBGROUP, RowRules, fetch
+from doxa.report.privacy.shown_groups import ShownGroups
 from doxa.sql.catalog import definitions
 from doxa.verdict import Results
 
@@ -60,7 +60,7 @@ class PublicCopy(Client):
             self._design["groupings"].select("group_by", "variables").rows()
         )
         """The variables behind each `group_by`."""
-        self.clearance, tables = self._read_results()
+        self.groups, tables = self._read_results()
         self._copy = _database(self._design | self._described() | tables)
 
     def sql(self, text: str) -> pa.Table:
@@ -70,41 +70,41 @@ class PublicCopy(Client):
             self._empty_log.sql(text)  # which binds it, and so finds any other table missing
         except duckdb.CatalogException as error:
             raise NotPublic(
-                "A report's query may read the results that have a rule in doxa.report.public_rows,"
-                f" or else the log of replies alone. This one reads more: {text}"
+                "A report's query may read the results that have a rule in privacy/row_rules.py, "
+                f"or else the log of replies alone. This one reads more: {text}"
             ) from error
         return _masked(pl.DataFrame(self._private.client.sql(text)), LOG_TEXT).to_arrow()
 
     def drift(self, other_run: int, condition: str, *, edited: bool) -> pl.DataFrame:
         """The rows of `compare_runs`, for everyone. No stored table has them."""
         query = f"from compare_runs($run, {other_run:d}) where {OVERALL} and {condition}"
-        rule = PublicRows(self._private, self.clearance, self._rare)
+        rule = RowRules(self._private, self.groups, self._rare)
         return _masked(rule.drift(fetch(self._private, query), edited=edited), RESULT_TEXT)
 
     def subgroup_name(self, group_by: str, group_value: str) -> str:
         return self._rare.subgroup_name(self.groupings.get(group_by, ()), group_value)
 
-    def _read_results(self) -> tuple[Clearance, dict[str, pl.DataFrame]]:
+    def _read_results(self) -> tuple[ShownGroups, dict[str, pl.DataFrame]]:
         """The tables must all be of one settling, and the units judged those that it counted."""
         for _ in range(MAX_READINGS):
             tables = {name: self._table(name, DESIGN_TEXT) for name in STANDING}
-            clearance = Clearance(self._private, self.prepared)
-            rules = PublicRows(self._private, clearance, self._rare)
+            groups = ShownGroups(self._private, self.prepared)
+            rules = RowRules(self._private, groups, self._rare)
             for name, rule in RULES.items():
                 rows = rule.passing(rules, self._stored(name, rule.wanted))
                 tables[name] = _masked(self._renamed(rows), RESULT_TEXT)
             if self._table("settlements", DESIGN_TEXT).equals(tables["settlements"]):
-                return clearance, tables | {"members": self._members(clearance)}
+                return groups, tables | {"members": self._members(groups)}
         raise DoxaError("The run's figures kept changing while they were read. Try again.")
 
-    def _members(self, clearance: Clearance) -> pl.DataFrame:
+    def _members(self, groups: ShownGroups) -> pl.DataFrame:
         """No units: only the subgroups that are shown and their order, for `subgroups`."""
         places = fetch(
             self._private,
             """select run, group_by, group_value, min(position) as position
             from store.members where run = $run group by all""",
         )
-        return self._renamed(places.join(clearance.groups.filter("shown"), SUBGROUP, "semi"))
+        return self._renamed(places.join(groups.rows.filter("shown"), SUBGROUP, "semi"))
 
     def _renamed(self, rows: pl.DataFrame) -> pl.DataFrame:
         if "group_value" not in rows.columns or rows.is_empty():

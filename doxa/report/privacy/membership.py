@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doxa.report.subtraction import MIN_PEOPLE, Bools, showable
+from doxa.report.privacy.subtraction import MIN_PEOPLE, Bools, showable
 from doxa.verdict import Results
 from doxa.verdict.parts import Row
 
@@ -42,7 +42,7 @@ class Subgroup(NamedTuple):
     members: Counts
 
 
-class Roll:
+class Membership:
     def __init__(self, results: Results) -> None:
         self._results = results
         (units,) = results.rows(f"select list(size order by number) as sizes from {_NUMBERED}")
@@ -75,9 +75,9 @@ class Roll:
     def series(self) -> list[Row]:
         """Each with its SETS, and the number that had been heard when it was `settled`.
 
-        A ratings study is split by subgroup only over all its items, so it has no other series.
+        A pooled task is split by subgroup only over all its questions, so it has no other series.
         """
-        question = "'all'" if self._results.status.task == "ratings" else "question"
+        question = "'all'" if self._results.task.pooled else "question"
         last = len(self._sizes) - 1
         sets = ", ".join(
             f"cast(bitstring_agg(number, 0, {last}) filter ({test}) as blob) as {name}"

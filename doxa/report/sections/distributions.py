@@ -15,9 +15,9 @@ from doxa.report.blocks import (
     table,
     titled,
 )
-from doxa.report.cells import bracketed, metric_name, plain, point, size, word
 from doxa.report.charts import Point
-from doxa.report.source import CASE, OVERALL, SERIES, Source
+from doxa.report.formats import bracketed, metric_name, plain, point, size, word
+from doxa.report.report_data import CASE, OVERALL, SERIES, ReportData
 from doxa.verdict.parts import ASKED, Row, grouped
 
 MAX_QUESTIONS = 12
@@ -33,23 +33,23 @@ YARDSTICKS = {
 }
 
 
-def distributions(source: Source) -> Blocks:
-    rows = source.view("distributions", OVERALL, ASKED, source.bare)
+def distributions(report: ReportData) -> Blocks:
+    rows = report.view("distributions", OVERALL, ASKED, report.bare)
     # A question is drawn once, with the first few arms that ask it.
     for means in (False, True):
         questions = grouped((r for r in rows if (r["position"] == 0) == means), "question")
         if drawn := [
             row
             for own in list(questions.values())[:MAX_QUESTIONS]
-            for row in first(grouped(own, "arm"), 1 if len(source.study.arms) > 3 else 3)
+            for row in first(grouped(own, "arm"), 1 if len(report.study.arms) > 3 else 3)
         ]:
-            yield _distribution(source, drawn, "mean" if means else "share")
+            yield _distribution(report, drawn, "mean" if means else "share")
         yield from left_out(len(questions) - MAX_QUESTIONS, "question", "distributions")
     yield from table(
-        titled("Predicted and true shares and means", source.shared(rows, "examples")),
+        titled("Predicted and true shares and means", report.shared(rows, "examples")),
         "distributions",
         rows,
-        source.names("question", "arm", "model") | {"option": word("option")},
+        report.names("question", "arm", "model") | {"option": word("option")},
         {
             "predicted": plain("predicted"),
             "people": bracketed("truth", "truth_low", "truth_high"),
@@ -59,91 +59,91 @@ def distributions(source: Source) -> Blocks:
     )
 
 
-def _distribution(source: Source, rows: list[Row], what: str) -> Figure:
+def _distribution(report: ReportData, rows: list[Row], what: str) -> Figure:
     several = len(grouped(rows, "question", "arm")) > len(grouped(rows, "question"))
-    series = source.namer(rows, "model", *(["arm"] if several else []))
+    series = report.namer(rows, "model", *(["arm"] if several else []))
     points = []
     for same in list(grouped(rows, "question", "position").values())[:MAX_LINES]:
         fullest = max(same, key=lambda row: row["n"])
-        place = source.label(fullest["question"])
+        place = report.label(fullest["question"])
         place += "" if what == "mean" else f": {fullest['option']}"
         truth = fullest["truth"], fullest["truth_low"], fullest["truth_high"]
         points.append(Point("", "people", place, *truth, yardstick=True))
         points += [Point("", series(row), place, row["predicted"]) for row in same]
     return Figure(
-        titled(f"Predicted against true {what}s", source.shared(rows, "arm", "examples")),
+        titled(f"Predicted against true {what}s", report.shared(rows, "arm", "examples")),
         f"People's {what}s have 95% intervals, and are those of the units with a usable answer. "
-        + ("" if several or len(source.study.arms) == 1 else "A question is from its first arm."),
+        + ("" if several or len(report.study.arms) == 1 else "A question is from its first arm."),
         charts.dots(points, what),
     )
 
 
-def subgroup_shares(source: Source) -> Blocks:
-    rows = source.view(
-        "distributions", "group_by <> 'all'", JUDGED.format("distributions"), ASKED, source.bare
+def subgroup_shares(report: ReportData) -> Blocks:
+    rows = report.view(
+        "distributions", "group_by <> 'all'", JUDGED.format("distributions"), ASKED, report.bare
     )
     rows = [row for row in rows if row["position"] > 0]
     cases = grouped(rows, "model", "arm")
     if not (rows := first(cases, MAX_PANELS)):
         return
-    name = source.namer(rows, "model", "arm")
+    name = report.namer(rows, "model", "arm")
     points = [
-        Point(name(row), source.label(row["group_by"]), row["truth"], row["predicted"])
+        Point(name(row), report.label(row["group_by"]), row["truth"], row["predicted"])
         for own in grouped(rows, "model", "arm").values()
         for row in own[:MAX_POINTS]
     ]
     yield Figure(
-        titled("Predicted against true shares in subgroups", source.shared(rows, *SERIES)),
+        titled("Predicted against true shares in subgroups", report.shared(rows, *SERIES)),
         "A point is one option in one subgroup, small ones aside. On the line, the model is right.",
         charts.agreement(points, "people's share", "predicted share"),
     )
     yield from left_out(len(cases) - MAX_PANELS, "panel", "distributions")
 
 
-def distances(source: Source) -> Blocks:
-    tvds = source.view(
-        "distances", "metric = 'tvd'", JUDGED.format("distances"), ASKED, source.bare
+def distances(report: ReportData) -> Blocks:
+    tvds = report.view(
+        "distances", "metric = 'tvd'", JUDGED.format("distances"), ASKED, report.bare
     )
     overall = [row for row in tvds if row["group_by"] == "all"]
     groups = grouped(overall)
     if len(grouped(overall, "question", "arm")) > MAX_TOGETHER:
         groups = grouped(first(grouped(overall, "arm"), 2), "arm")
-    yield from figures(groups, lambda rows: _by_question(source, rows), "distances")
+    yield from figures(groups, lambda rows: _by_question(report, rows), "distances")
     if subgroups := [row for row in tvds if row["group_by"] != "all"]:
-        yield _by_subgroup(source, first(grouped(subgroups, "arm"), 3))
-    rows = source.view("distances", OVERALL, ASKED, source.bare)
+        yield _by_subgroup(report, first(grouped(subgroups, "arm"), 3))
+    rows = report.view("distances", OVERALL, ASKED, report.bare)
     yield from table(
         "Distances from people's shares, beside their yardsticks",
         "distances",
         rows,
-        source.names("question", "arm", "model") | {"metric": lambda r: metric_name(r["metric"])},
+        report.names("question", "arm", "model") | {"metric": lambda r: metric_name(r["metric"])},
         {"the model": plain("value")}
         | {YARDSTICKS[column]: plain(column) for column in ("uniform", "sampling")},
     )
 
 
-def _by_question(source: Source, rows: list[Row]) -> Figure:
-    name = source.namer(rows, "question", "arm")
+def _by_question(report: ReportData, rows: list[Row]) -> Figure:
+    name = report.namer(rows, "question", "arm")
     points = [
         found
         for same in list(grouped(rows, "question", "arm").values())[:MAX_LINES]
         for found in _mean_distances(same, "", name(same[0]), "uniform", "sampling")
     ]
     return Figure(
-        titled("Distance from people's shares", source.shared(rows, "arm", "examples")),
+        titled("Distance from people's shares", report.shared(rows, "arm", "examples")),
         "0 is no distance. A useful model lies left of equal shares, and a perfect one would lie "
         "near sampling error.",
         charts.dots(points, "total variation distance", line=0),
     )
 
 
-def _by_subgroup(source: Source, rows: list[Row]) -> Figure:
+def _by_subgroup(report: ReportData, rows: list[Row]) -> Figure:
     rows = first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
     points = [
         found
         for same in grouped(rows, "arm", "group_by", "group_value").values()
         for found in _mean_distances(
-            same, source.shared(same, "arm"), source.spell(same[0], "group_value"), *YARDSTICKS
+            same, report.shared(same, "arm"), report.spell(same[0], "group_value"), *YARDSTICKS
         )
     ]
     return Figure(
@@ -172,8 +172,8 @@ def _mean_distances(rows: list[Row], panel: str, place: str, *yardsticks: str) -
         )
 
 
-def estimates(source: Source) -> Blocks:
-    rows = source.view("estimates", OVERALL, ASKED)
+def estimates(report: ReportData) -> Blocks:
+    rows = report.view("estimates", OVERALL, ASKED)
     if not rows:
         return
     yield (
@@ -181,14 +181,14 @@ def estimates(source: Source) -> Blocks:
         "(PPI++). The corrected interval holds however wrong the model is."
     )
     for means in (False, True):
-        same = [r for r in rows if source.is_number(r) == means]
+        same = [r for r in rows if report.is_number(r) == means]
         if drawn := first(grouped(same, *CASE), MAX_QUESTIONS):
-            yield _estimates(source, drawn[:MAX_LINES], "mean" if means else "share")
+            yield _estimates(report, drawn[:MAX_LINES], "mean" if means else "share")
     yield from table(
         "Corrected estimates",
         "estimates",
-        [*rows, *source.view("estimates", "group_by <> 'all'", ASKED)],
-        source.names("question", *SERIES, "group_value") | {"option": word("option")},
+        [*rows, *report.view("estimates", "group_by <> 'all'", ASKED)],
+        report.names("question", *SERIES, "group_value") | {"option": word("option")},
         {
             "corrected": bracketed("estimate"),
             "people alone": plain("human_estimate"),
@@ -205,8 +205,8 @@ def _gained(row: Row) -> str:
     return "-" if row["reliance"] is None else f"{max(0, round(row['n_gained'] or 0)):,}"
 
 
-def _estimates(source: Source, rows: list[Row], what: str) -> Figure:
-    name, points = source.namer(rows, "question", *SERIES), []
+def _estimates(report: ReportData, rows: list[Row], what: str) -> Figure:
+    name, points = report.namer(rows, "question", *SERIES), []
     for row in rows:
         place = name(row) + ("" if what == "mean" else f": {row['option']}")
         points += [
@@ -214,5 +214,5 @@ def _estimates(source: Source, rows: list[Row], what: str) -> Figure:
             Point("", "people alone", place, row["human_estimate"], yardstick=True),
             Point("", "model alone", place, row["model_estimate"], yardstick=True),
         ]
-    title = titled(f"Corrected {what}s", source.shared(rows, *CASE))
+    title = titled(f"Corrected {what}s", report.shared(rows, *CASE))
     return Figure(title, "Lines are 95% intervals.", charts.dots(points, what))

@@ -3,8 +3,8 @@
 from doxa.adapters.models import GgufModel
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
-from doxa.report.cells import bracketed, metric_name, plain, point, size, word
-from doxa.report.source import OVERALL, Source
+from doxa.report.formats import bracketed, metric_name, plain, point, size, word
+from doxa.report.report_data import OVERALL, ReportData
 from doxa.text import count
 from doxa.verdict.parts import ASKED, Row, grouped
 
@@ -14,7 +14,6 @@ KINDS = {
     "baseline": "Against the baselines",
     "model": "Between models",
     "arm": "Between arms",
-    "examples": "Against the fewest examples",
 }
 COLUMNS = {
     "value": plain("value"),
@@ -31,22 +30,25 @@ BATCH_NOISE = (
 )
 
 
-def comparisons(source: Source) -> Blocks:
-    ratings = source.status.task == "ratings"
-    ends = source.bare
-    if ratings:
-        ends = f"({ends} or {source.end('known', max)} and {source.end('examples', max)})"
+def comparisons(report: ReportData, chosen: str | None = None) -> Blocks:
+    """At the conditions that the SQL `chosen` picks: by default, those that show the least."""
     for kind, title in KINDS.items():
-        if kind == "examples":
-            ends = "false" if ratings else source.end("examples", max)
-        rows = source.view("comparisons", f"kind = '{kind}'", OVERALL, source.headline, ends)
-        if rows:
-            yield from _differences(source, title, rows, "comparisons")
+        yield from _kind(report, kind, title, chosen or report.bare)
 
 
-def drift(source: Source) -> Blocks:
+def against_fewest(report: ReportData) -> Blocks:
+    yield from _kind(report, "examples", "Against the fewest examples", report.end("examples", max))
+
+
+def _kind(report: ReportData, kind: str, title: str, chosen: str) -> Blocks:
+    rows = report.view("comparisons", f"kind = '{kind}'", OVERALL, report.headline, chosen)
+    if rows:
+        yield from _differences(report, title, rows, "comparisons")
+
+
+def drift(report: ReportData) -> Blocks:
     """Against the last run of an earlier epoch: of the very same study, if there is one."""
-    earlier = source.rows(
+    earlier = report.rows(
         f"""select old.run, old.created_at, old.identity = own.identity as same
         from store.runs as own join store.runs as old using (study, task)
         where own.run = $run and old.epoch < own.epoch
@@ -55,9 +57,9 @@ def drift(source: Source) -> Blocks:
     )
     if not earlier:
         return
-    other, call = earlier[0], f"compare_runs({source.status.run}, {earlier[0]['run']})"
-    changes = source.client.drift(other["run"], source.headline, edited=not other["same"])
-    rows = source.in_order(changes.to_dicts())
+    other, call = earlier[0], f"compare_runs({report.status.run}, {earlier[0]['run']})"
+    changes = report.client.drift(other["run"], report.headline, edited=not other["same"])
+    rows = report.in_order(changes.to_dicts())
     moved = sum(row["outcome"] in ("better", "worse") for row in rows)
     yield (
         f"This run used none of the replies of run {other['run']} "
@@ -65,35 +67,34 @@ def drift(source: Source) -> Blocks:
         f"{moved:,} changed clearly. Chance alone would do that to about one in twenty."
         + ("" if other["same"] else " The study was edited in between, which may be the cause.")
     )
-    if any(isinstance(model, GgufModel) for model in source.study.models.values()):
+    if any(isinstance(model, GgufModel) for model in report.study.models.values()):
         yield BATCH_NOISE
     if rows:
-        yield from _differences(source, f"Change since run {other['run']}", rows, call)
+        yield from _differences(report, f"Change since run {other['run']}", rows, call)
 
 
-def _differences(source: Source, title: str, rows: list[Row], view: str) -> Blocks:
-    questions = () if source.status.task == "ratings" else ("question",)
-    columns = (*questions, "arm", "known", "examples")
+def _differences(report: ReportData, title: str, rows: list[Row], view: str) -> Blocks:
+    columns = (*report.questions, "arm", "known", "examples")
     for same in grouped(rows, "metric").values():
         cases = grouped(same, *columns, *([] if _side_by_side(same) else ["other"]))
         if len(cases) > MAX_DRAWN:
-            arms = list(source.study.arms)
+            arms = list(report.study.arms)
             cases = dict(sorted(cases.items(), key=lambda case: arms.index(case[1][0]["arm"])))
         if len(same) > 1:
-            yield _figure(source, title, first(cases, MAX_DRAWN), columns)
+            yield _figure(report, title, first(cases, MAX_DRAWN), columns)
         yield from left_out(len(cases) - MAX_DRAWN, "row", view)
     yield from table(
         title,
         view,
         rows,
-        source.names(*columns, "model")
+        report.names(*columns, "model")
         | {"against": _other, "metric": lambda row: metric_name(row["metric"])},
         COLUMNS,
     )
 
 
-def _figure(source: Source, title: str, rows: list[Row], columns: tuple[str, ...]) -> Figure:
-    name, metric, apart = source.namer(rows, *columns), rows[0]["metric"], _side_by_side(rows)
+def _figure(report: ReportData, title: str, rows: list[Row], columns: tuple[str, ...]) -> Figure:
+    name, metric, apart = report.namer(rows, *columns), rows[0]["metric"], _side_by_side(rows)
     points = [
         point(row, f"against {_other(row)}", row["model"], name(row), "difference")
         if apart
@@ -101,7 +102,7 @@ def _figure(source: Source, title: str, rows: list[Row], columns: tuple[str, ...
         for row in rows
     ]
     return Figure(
-        titled(title, metric_name(metric), source.shared(rows, *columns)),
+        titled(title, metric_name(metric), report.shared(rows, *columns)),
         f"{PAIRED} {'Right' if metric == 'accuracy' else 'Left'} of the line is better.",
         charts.dots(points, "difference", line=0),
     )

@@ -2,10 +2,10 @@
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
-from doxa.report.cells import across, bracketed, metric_name, plain, point, size, spread, word
 from doxa.report.charts import Point
-from doxa.report.source import CASE, OVERALL, SERIES, Source
-from doxa.report.subtraction import MIN_PEOPLE
+from doxa.report.formats import across, bracketed, metric_name, plain, point, size, spread, word
+from doxa.report.privacy.subtraction import MIN_PEOPLE
+from doxa.report.report_data import CASE, OVERALL, SERIES, ReportData
 from doxa.verdict.parts import ASKED, grouped
 
 MAX_PANELS = 6
@@ -20,15 +20,15 @@ REPLIES = (
 )
 
 
-def gaps(source: Source) -> Blocks:
-    rows = source.view("gaps", ASKED, source.bare)
+def gaps(report: ReportData) -> Blocks:
+    rows = report.view("gaps", ASKED, report.bare)
     known = [row for row in rows if None not in (row["true_spread"], row["predicted_spread"])]
     for means in (False, True):
-        same = [row for row in known if source.is_number(row) == means]
+        same = [row for row in known if report.is_number(row) == means]
         if drawn := first(grouped(same, "arm"), MAX_PANELS):
             points = [
                 point(
-                    r, source.shared([r], "arm"), r["model"], r["true_spread"], "predicted_spread"
+                    r, report.shared([r], "arm"), r["model"], r["true_spread"], "predicted_spread"
                 )
                 for r in drawn
             ]
@@ -42,7 +42,7 @@ def gaps(source: Source) -> Blocks:
         "Gaps between subgroups. An exaggeration of 1 and a structure (their order) of 1 are right",
         "gaps",
         rows,
-        source.names("question", "arm", "model", "group_by"),
+        report.names("question", "arm", "model", "group_by"),
         {
             "people's spread": plain("true_spread"),
             "the model's": plain("predicted_spread"),
@@ -53,13 +53,13 @@ def gaps(source: Source) -> Blocks:
     )
 
 
-def correlations(source: Source) -> Blocks:
-    rows = source.view("correlations", ASKED, source.bare, "difference is not null")
+def correlations(report: ReportData) -> Blocks:
+    rows = report.view("correlations", ASKED, report.bare, "difference is not null")
     if not rows:
         return
     points = [
         Point(
-            source.shared([row], "arm"),
+            report.shared([row], "arm"),
             row["model"],
             row["truth"],
             row["predicted"],
@@ -77,8 +77,8 @@ def correlations(source: Source) -> Blocks:
         "Correlations between questions, the largest differences first",
         "correlations",
         sorted(rows, key=lambda row: -abs(row["difference"])),
-        {"questions": lambda row: f"{source.label(row['a'])}, {source.label(row['b'])}"}
-        | source.names("arm", "model"),
+        {"questions": lambda row: f"{report.label(row['a'])}, {report.label(row['b'])}"}
+        | report.names("arm", "model"),
         {
             "the model": plain("predicted"),
             "people": plain("truth"),
@@ -88,14 +88,14 @@ def correlations(source: Source) -> Blocks:
     )
 
 
-def calibration(source: Source) -> Blocks:
-    cases = grouped(source.view("calibration", ASKED, source.bare), "question", "arm")
+def calibration(report: ReportData) -> Blocks:
+    cases = grouped(report.view("calibration", ASKED, report.bare), "question", "arm")
     if not (rows := first(cases, MAX_PANELS)):
         return
-    name = source.namer(rows, "question", "arm")
+    name = report.namer(rows, "question", "arm")
     points = [point(row, name(row), row["model"], row["confidence"], "accuracy") for row in rows]
     yield Figure(
-        titled("Calibration", source.shared(rows, "arm", "examples")),
+        titled("Calibration", report.shared(rows, "arm", "examples")),
         "How often the most probable option is right, by tenths of its probability, with 95% "
         "intervals. Below the line, the model is surer than it should be. A tenth of fewer than "
         f"{MIN_PEOPLE} units is left out.",
@@ -104,19 +104,19 @@ def calibration(source: Source) -> Blocks:
     yield from left_out(len(cases) - MAX_PANELS, "panel", "calibration")
 
 
-def replies(source: Source) -> Blocks:
+def replies(report: ReportData) -> Blocks:
     """Whether replies could be used, and whether the order of the options moved them."""
-    rows = source.view(
-        "metrics", OVERALL, ASKED, source.bare, f"metric in {REPLIES}", "value is not null"
+    rows = report.view(
+        "metrics", OVERALL, ASKED, report.bare, f"metric in {REPLIES}", "value is not null"
     )
     effects = [row for row in rows if row["metric"] == "order_effect"]
     cases = grouped(sorted(effects, key=lambda row: -row["value"]), "question", "arm")
     if drawn := first(cases, MAX_DRAWN):
-        name = source.namer(drawn, "question", "arm")
+        name = report.namer(drawn, "question", "arm")
         yield Figure(
             titled(
                 "Order effects, the largest first",
-                source.shared(drawn, "question", "arm", "examples"),
+                report.shared(drawn, "question", "arm", "examples"),
             ),
             "The share of answers that moves when the options are reversed, with 95% intervals.",
             charts.dots([point(r, "", r["model"], name(r)) for r in drawn], "order effect", line=0),
@@ -126,6 +126,6 @@ def replies(source: Source) -> Blocks:
         "Replies: their shares by kind, and their spread beside people's",
         "metrics",
         spread(rows, CASE, "metric"),
-        source.names("question", *SERIES[1:], "model"),
+        report.names("question", *SERIES[1:], "model"),
         {metric_name(metric): across(metric, bracketed("value")) for metric in REPLIES},
     )

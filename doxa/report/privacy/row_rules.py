@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from doxa.report.clearance import Clearance
-from doxa.report.rare_values import RareValues
-from doxa.report.roll import HEARD, SERIES
-from doxa.report.subtraction import MIN_PEOPLE
+from doxa.report.privacy.membership import HEARD, SERIES
+from doxa.report.privacy.rare_values import RareValues
+from doxa.report.privacy.shown_groups import ShownGroups
+from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.verdict import Results
 from doxa.verdict.parts import ASKED
 
@@ -23,18 +23,18 @@ _IS_OVERALL = pl.col("group_by") == "all"
 _IS_BASELINE = pl.col("model").str.starts_with("baseline:")
 
 
-class PublicRows:
+class RowRules:
     """Each public method is a rule: it takes a table's rows, and gives those that pass."""
 
-    def __init__(self, results: Results, clearance: Clearance, rare: RareValues) -> None:
-        self._results, self._clearance, self._rare = results, clearance, rare
-        self._is_ratings = results.status.task == "ratings"
-        # In a ratings study, an item is cleared with its whole table.
-        self._series = [key for key in SERIES if key != "question" or not self._is_ratings]
-        self._shown = clearance.groups.filter("shown")
-        self._hidden = clearance.groups.filter(~pl.col("shown"))
-        self._enough = pl.col("n") >= clearance.enough_units
-        self._apart = _frame(clearance.apart, "arm", "question")
+    def __init__(self, results: Results, groups: ShownGroups, rare: RareValues) -> None:
+        self._results, self._groups, self._rare = results, groups, rare
+        self._is_pooled = results.task.pooled
+        # Where questions are pooled, one is cleared with all the others.
+        self._series = [key for key in SERIES if key != "question" or not self._is_pooled]
+        self._shown = groups.rows.filter("shown")
+        self._hidden = groups.rows.filter(~pl.col("shown"))
+        self._enough = pl.col("n") >= groups.enough_units
+        self._apart = _frame(groups.apart, "arm", "question")
 
     def cleared(self, rows: pl.DataFrame) -> pl.DataFrame:
         return self._recounted(rows.filter(self._is_cleared(rows)))
@@ -51,14 +51,14 @@ class PublicRows:
         own_score = _IS_OVERALL & self._enough & ~_IS_BASELINE & self._is_scored(rows)
         varied = ~_among(rows, self._constants, self._series)
         rows = rows.filter(self._is_cleared(rows) | (own_score & varied))
-        if not self._is_ratings:
+        if not self._is_pooled:
             return self._recounted(rows)
         # `fidelity` sets a subgroup's metrics side by side, and counts its cells by the error.
         errors = rows.filter(metric="mae")
         return rows.filter(_IS_OVERALL | _among(rows, errors, [*self._series, *SUBGROUP]))
 
     def comparisons(self, rows: pl.DataFrame) -> pl.DataFrame:
-        allowed = (pair for pair, may in self._clearance.pairs.items() if may)
+        allowed = (pair for pair, may in self._groups.pairs.items() if may)
         pairs = _frame(allowed, "arm", "other", "question")
         return self.overall(rows.filter((pl.col("kind") != "arm") | _among(rows, pairs)))
 
@@ -92,7 +92,7 @@ class PublicRows:
         series = [key for key in SERIES if key != "question"]
         keys = [*series, *SUBGROUP]
         shown = _among(rows, self._shown, keys) & ~_among(rows, self._hidden, keys)
-        least = pl.when(_IS_OVERALL).then(self._clearance.enough_units).otherwise(MIN_PEOPLE)
+        least = pl.when(_IS_OVERALL).then(self._groups.enough_units).otherwise(MIN_PEOPLE)
         rows = rows.filter(shown & (pl.col("cells") >= least))
         return rows.filter(_IS_OVERALL.any().over(*series, "more"))
 
@@ -119,7 +119,7 @@ class PublicRows:
         partly shown. It is also nearly a few people's answer where all others have one value."""
         alone = self._results.rows("from store.groupings where run = $run and len(variables) = 1")
         variables = {row["group_by"]: row["variables"][0] for row in alone}
-        hidden = [lost for lost in self._clearance.hidden if lost.group_by in variables]
+        hidden = [lost for lost in self._groups.hidden if lost.group_by in variables]
         pairs = {(lost.question, variables[lost.group_by]) for lost in hidden}
         partial = _frame(pairs | {(b, a) for a, b in pairs}, "a", "b")
         lopsided = [name for name in self._rare.common if self._rare.is_nearly_constant(name)]
@@ -228,29 +228,27 @@ class PublicRows:
 
 
 class Rule(NamedTuple):
-    passing: Callable[[PublicRows, pl.DataFrame], pl.DataFrame]
+    passing: Callable[[RowRules, pl.DataFrame], pl.DataFrame]
     wanted: str = "true"
     """SQL: the rows that the rule is offered. A report has no use for the others."""
 
 
 RULES = {
-    "metrics": Rule(PublicRows.metrics, f"{OVERALL} or {ASKED} and metric in {SUBGROUP_METRICS}"),
-    "comparisons": Rule(PublicRows.comparisons, OVERALL),
-    "distributions": Rule(
-        PublicRows.distributions, f"option is not null and ({OVERALL} or {ASKED})"
-    ),
-    "distances": Rule(PublicRows.cleared, f"{OVERALL} or {ASKED} and metric = 'tvd'"),
-    "estimates": Rule(PublicRows.estimates, ASKED),
-    "unread_bounds": Rule(PublicRows.unread_bounds),
-    "failures": Rule(PublicRows.cleared),
-    "gains": Rule(PublicRows.gains),
-    "gaps": Rule(PublicRows.gaps, ASKED),
-    "confusion": Rule(PublicRows.confusion, f"{OVERALL} and {ASKED}"),
-    "calibration": Rule(PublicRows.overall),
-    "diagnostics": Rule(PublicRows.diagnostics),
-    "correlations": Rule(PublicRows.correlations),
-    "twins": Rule(PublicRows.large),
-    "associations": Rule(PublicRows.associations),
+    "metrics": Rule(RowRules.metrics, f"{OVERALL} or {ASKED} and metric in {SUBGROUP_METRICS}"),
+    "comparisons": Rule(RowRules.comparisons, OVERALL),
+    "distributions": Rule(RowRules.distributions, f"option is not null and ({OVERALL} or {ASKED})"),
+    "distances": Rule(RowRules.cleared, f"{OVERALL} or {ASKED} and metric = 'tvd'"),
+    "estimates": Rule(RowRules.estimates, ASKED),
+    "unread_bounds": Rule(RowRules.unread_bounds),
+    "failures": Rule(RowRules.cleared),
+    "gains": Rule(RowRules.gains),
+    "gaps": Rule(RowRules.gaps, ASKED),
+    "confusion": Rule(RowRules.confusion, f"{OVERALL} and {ASKED}"),
+    "calibration": Rule(RowRules.overall),
+    "diagnostics": Rule(RowRules.diagnostics),
+    "correlations": Rule(RowRules.correlations),
+    "twins": Rule(RowRules.large),
+    "associations": Rule(RowRules.associations),
 }
 
 

@@ -16,8 +16,8 @@ import numpy as np
 import polars as pl
 
 from doxa.planning.bundle import Prepared
-from doxa.report.roll import EVERYONE, SERIES, SETS, Counts, Roll, Units
-from doxa.report.subtraction import MIN_PEOPLE, Bools
+from doxa.report.privacy.membership import EVERYONE, SERIES, SETS, Counts, Membership, Units
+from doxa.report.privacy.subtraction import MIN_PEOPLE, Bools
 from doxa.verdict import Results
 from doxa.verdict.parts import Row, grouped, is_baseline
 
@@ -25,7 +25,7 @@ _SERIES_TYPES = dict(zip(SERIES, (str, str, int, int, str), strict=True))
 _GROUP_TYPES = {"group_by": str, "group_value": str, "n": int, "stated_n": int, "shown": bool}
 
 
-class Ruling(NamedTuple):
+class Decision(NamedTuple):
     """On one set of units, for each subgroup."""
 
     counts: Counts
@@ -44,13 +44,13 @@ class Hidden(NamedTuple):
     """Empty for one that is too small to name."""
 
 
-class Clearance:
+class ShownGroups:
     def __init__(self, results: Results, prepared: Prepared) -> None:
-        self._roll = roll = Roll(results)
-        self._is_ratings = results.status.task == "ratings"
-        self.enough_units = roll.enough_units
+        self._membership = membership = Membership(results)
+        self._truths_are_means = results.task.truth == "mean"
+        self.enough_units = membership.enough_units
         """For a figure on everyone. A subgroup needs MIN_PEOPLE units, even if they are cells."""
-        self._least = np.full(len(roll.subgroups), MIN_PEOPLE)
+        self._least = np.full(len(membership.subgroups), MIN_PEOPLE)
         self._least[EVERYONE] = self.enough_units
 
         self.apart: set[tuple[str, str]] = set()
@@ -63,11 +63,11 @@ class Clearance:
 
         flagged = results.rows("from failures where run = $run and flagged")
         parts = [pl.DataFrame(schema=_SERIES_TYPES | _GROUP_TYPES)]
-        for series in _by_column(roll.series(), prepared):
+        for series in _by_column(membership.series(), prepared):
             questions = {row["question"] for row in series}
             order = self._order([row for row in flagged if row["question"] in questions])
-            parts += self._rule(series, order)
-        self.groups = pl.concat(parts)
+            parts += self._decide(series, order)
+        self.rows = pl.concat(parts)
         """A row for each series, subgroup and number of units `n` that a figure may rest on, with
         whether it is `shown`, and its `stated_n`. Subgroups that are too small have no row."""
 
@@ -76,17 +76,17 @@ class Clearance:
         failing = {(row["group_by"], row["group_value"]) for row in flagged}
 
         def worth(place: int) -> tuple[bool, int, int]:
-            group_by, group_value, variables, members = self._roll.subgroups[place]
+            group_by, group_value, variables, members = self._membership.subgroups[place]
             return (group_by, group_value) not in failing, len(variables), -len(members)
 
-        return sorted(range(EVERYONE + 1, len(self._roll.subgroups)), key=worth)
+        return sorted(range(EVERYONE + 1, len(self._membership.subgroups)), key=worth)
 
-    def _rule(self, series: list[Row], order: list[int]) -> list[pl.DataFrame]:
+    def _decide(self, series: list[Row], order: list[int]) -> list[pl.DataFrame]:
         asked = {
             case: reduce(or_, (row["asked"] for row in rows))
             for case, rows in grouped(series, "arm", "question").items()
         }
-        allowed = self._rule_on_arms(asked, order)
+        allowed = self._decide_on_arms(asked, order)
         counted = list(allowed)
         parts = []
         for same in grouped(series, "arm", "question", "settled", *SETS).values():
@@ -95,33 +95,33 @@ class Clearance:
             # Figures that are older than the answers, as during a retry, rest on other units.
             is_current = row["heard"].bit_count() == row["settled"]
             places = [EVERYONE, *(allowed[units] if is_current else ())]
-            rulings = [
-                self._rule_on_set(own, places, counted, is_judged=own == units)
+            decisions = [
+                self._decide_on_set(own, places, counted, is_judged=own == units)
                 for own in dict.fromkeys((row["heard"], row["usable"], row["helped"]))
             ]
-            rulings = _agreed(rulings)
+            decisions = _agreed(decisions)
             names = [[other[key] for key in SERIES] for other in same]
-            groups = pl.concat(map(self._frame, rulings))
+            groups = pl.concat(map(self._frame, decisions))
             groups = groups.unique(["group_by", "group_value", "n"], keep="first")
             parts.append(pl.DataFrame(names, _SERIES_TYPES, orient="row").join(groups, how="cross"))
             if not all(map(is_baseline, same)):
-                self._note(row["arm"], row["question"], rulings)
+                self._note(row["arm"], row["question"], decisions)
         return parts
 
-    def _rule_on_arms(
+    def _decide_on_arms(
         self, asked: dict[tuple[str, str], Units], order: list[int]
     ) -> dict[Units, list[int]]:
         """For each set of units that an arm asks, the subgroups that it may show, in order."""
         distinct = list(dict.fromkeys(asked.values()))
-        safe = self._roll.safe([(units, EVERYONE) for units in distinct])
+        safe = self._membership.safe([(units, EVERYONE) for units in distinct])
         whole = [units for units, shown in zip(distinct, safe, strict=True) if shown]
         shared = dict.fromkeys(one & other for one, other in combinations(whole, 2))
-        eligible = {units: self._roll.counts(units) >= self._least for units in whole}
+        eligible = {units: self._membership.counts(units) >= self._least for units in whole}
         for units in whole:
-            eligible[units][list(self._roll.placing(units))] = False
+            eligible[units][list(self._membership.placing(units))] = False
         groups = [(units, EVERYONE) for units in (*whole, *shared)]
         groups += [(units, place) for place in order for units in whole if eligible[units][place]]
-        safe = self._roll.safe(groups)
+        safe = self._membership.safe(groups)
         cleared = {group for group, shown in zip(groups, safe, strict=True) if shown}
 
         self.apart |= {case for case, units in asked.items() if units not in whole}
@@ -131,34 +131,34 @@ class Clearance:
                 self.pairs[arm, other, question] = self.pairs[other, arm, question] = may
         return {units: [at for at in order if (units, at) in cleared] for units in distinct}
 
-    def _rule_on_set(
+    def _decide_on_set(
         self, units: Units, places: list[int], counted: list[Units], *, is_judged: bool
-    ) -> Ruling:
+    ) -> Decision:
         """`counted` holds the question's sets whose own counts are published, and may gain this."""
-        counts = self._roll.counts(units)
+        counts = self._membership.counts(units)
         places = [place for place in places if counts[place] >= self._least[place]]
         shown = np.zeros(len(counts), np.bool_)
-        shown[places] = is_judged or self._roll.safe([(units, place) for place in places])
+        shown[places] = is_judged or self._membership.safe([(units, place) for place in places])
         # Where two sets differ by one person, a subtraction gives that person's answer, and the
-        # subgroups whose counts differ would say who it is. A ratings report shows no answers.
+        # subgroups whose counts differ would say who it is. A cell's mean is nobody's answer.
         near = (other for other in counted if (other ^ units).bit_count() < MIN_PEOPLE)
-        like = units if units in counted or self._is_ratings else next(near, units)
+        like = units if units in counted or self._truths_are_means else next(near, units)
         if like not in counted:
             counted.append(like)
-        stated = np.maximum(self._roll.counts(like), MIN_PEOPLE)
+        stated = np.maximum(self._membership.counts(like), MIN_PEOPLE)
         stated[EVERYONE] = counts[EVERYONE]
-        return Ruling(counts, stated, shown)
+        return Decision(counts, stated, shown)
 
-    def _frame(self, ruling: Ruling) -> pl.DataFrame:
-        counts, stated, shown = (values.tolist() for values in ruling)
+    def _frame(self, decision: Decision) -> pl.DataFrame:
+        counts, stated, shown = (values.tolist() for values in decision)
         rows = [
-            (*self._roll.subgroups[at][:2], counts[at], stated[at], shown[at])
-            for at in np.flatnonzero(ruling.counts >= self._least)
+            (*self._membership.subgroups[at][:2], counts[at], stated[at], shown[at])
+            for at in np.flatnonzero(decision.counts >= self._least)
         ]
         return pl.DataFrame(rows, _GROUP_TYPES, orient="row")
 
-    def _note(self, arm: str, question: str, rulings: list[Ruling]) -> None:
-        for counts, stated, shown in rulings:
+    def _note(self, arm: str, question: str, decisions: list[Decision]) -> None:
+        for counts, stated, shown in decisions:
             if (shown & (counts != stated)).any():
                 self.recounted.add(question)
             lost = (counts > 0) & ~shown
@@ -166,7 +166,7 @@ class Clearance:
             if lost[EVERYONE] or (arm, question) in self.apart:
                 lost[EVERYONE + 1 :] = False
             for place in np.flatnonzero(lost):
-                subgroup = self._roll.subgroups[place]
+                subgroup = self._membership.subgroups[place]
                 name = subgroup.group_value if counts[place] >= MIN_PEOPLE else ""
                 self.hidden.add(Hidden(question, arm, subgroup.group_by, name))
 
@@ -181,9 +181,9 @@ def _by_column(series: list[Row], prepared: Prepared) -> list[list[Row]]:
     return list(by_column.values())
 
 
-def _agreed(rulings: list[Ruling]) -> list[Ruling]:
+def _agreed(decisions: list[Decision]) -> list[Decision]:
     """A figure is matched to its set by its count, so sets with the same count must all pass."""
     return [
-        own._replace(shown=np.all([r.shown | (r.counts != own.counts) for r in rulings], axis=0))
-        for own in rulings
+        own._replace(shown=np.all([r.shown | (r.counts != own.counts) for r in decisions], axis=0))
+        for own in decisions
     ]

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from doxa.planning.bundle import Bundle, Prepared
-from doxa.report.subtraction import MIN_PEOPLE
+from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.studies.config.variables import Variable
 from doxa.text import count
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
 from doxa.planning.bundle import Bundle
-from doxa.report.kept_back import kept_back
-from doxa.report.public import PublicCopy
-from doxa.report.rare_values import RareValues
-from doxa.report.sample_prompt import sample_prompt
+from doxa.report.privacy.omissions import omissions
+from doxa.report.privacy.public_copy import PublicCopy
+from doxa.report.privacy.rare_values import RareValues
+from doxa.report.privacy.sample_prompt import sample_prompt
 from doxa.sql.literals import matching
 from doxa.studies.design.task import SIZE
 from doxa.text import count
@@ -36,7 +36,7 @@ class Sizes(NamedTuple):
     notes: dict[str, int]
 
 
-class Source:
+class ReportData:
     """All that the sections are given. It keeps no hold on people's data."""
 
     def __init__(self, client: Client, status: RunStatus) -> None:
@@ -48,8 +48,8 @@ class Source:
         self.rows = Results(self.client, status).rows
         (self.run,) = self.rows("from store.runs where run = $run")
         self.prepared = self.client.prepared
-        self.study = self.prepared.study
-        self.kept_back = kept_back(private, self.client, rare)
+        self.study, self.task = self.prepared.study, private.task
+        self.omissions = omissions(private, self.client, rare)
         self.sample_prompt = sample_prompt(bundle, rare)
         respondents = int(task.asked[SIZE].sum())
         self.sizes = Sizes(
@@ -97,9 +97,14 @@ class Source:
     @property
     def headline(self) -> str:
         """SQL: the rows of the metric on which each question's verdict rests."""
-        if self.status.task == "ratings":
+        if self.task.pooled:
             return "metric = 'mae' and question = 'all'"
         return f"(arm, question, metric) in (select arm, question, headline from {QUESTIONS})"
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        """The column that tells headlines apart, unless all questions share one."""
+        return () if self.task.pooled else ("question",)
 
     def is_number(self, row: Row) -> bool:
         measure = self.prepared.measures.get(row["question"])

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from doxa.report.public import PublicCopy
-from doxa.report.rare_values import RareValues
-from doxa.report.subtraction import MIN_PEOPLE
+from doxa.report.privacy.public_copy import PublicCopy
+from doxa.report.privacy.rare_values import RareValues
+from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.text import count
 from doxa.verdict import Results
 from doxa.verdict.parts import grouped, listed
@@ -17,7 +17,7 @@ PROMISE = (
 )
 
 
-def kept_back(private: Results, public: PublicCopy, rare: RareValues) -> list[str]:
+def omissions(private: Results, public: PublicCopy, rare: RareValues) -> list[str]:
     """Sentences, of which a study with no small groups has none."""
     asked = {name for design in public.prepared.study.arms.values() for name in design.ask}
     published = Results(public, private.status)
@@ -27,7 +27,7 @@ def kept_back(private: Results, public: PublicCopy, rare: RareValues) -> list[st
         *_arms(public),
         *_associations(private, published),
     ]
-    if questions := sorted(public.clearance.recounted):
+    if questions := sorted(public.groups.recounted):
         said.append(
             f"On {listed(questions)}, some figures lack a few people, for want of a usable answer. "
             "So that no count says who they are, a subgroup's n may be off by up to "
@@ -44,10 +44,10 @@ def kept_back(private: Results, public: PublicCopy, rare: RareValues) -> list[st
 
 
 def _subgroups(private: Results, public: PublicCopy) -> Iterator[str]:
-    rows = [hidden._asdict() for hidden in sorted(public.clearance.hidden)]
+    rows = [hidden._asdict() for hidden in sorted(public.groups.hidden)]
     for (group_by,), own in grouped(rows, "group_by").items():
         where = ""
-        if private.status.task != "ratings":
+        if not private.task.pooled:
             where = f" for {listed(row['question'] for row in own)}"
         if len(arms := grouped(own, "arm")) < len(public.prepared.study.arms):
             where += f" in arm {listed(arm for (arm,) in arms)}"
@@ -62,14 +62,14 @@ def _subgroups(private: Results, public: PublicCopy) -> Iterator[str]:
 
 
 def _arms(public: PublicCopy) -> Iterator[str]:
-    rows = [{"arm": arm, "question": question} for arm, question in sorted(public.clearance.apart)]
+    rows = [{"arm": arm, "question": question} for arm, question in sorted(public.groups.apart)]
     for (arm,), own in grouped(rows, "arm").items():
         yield (
             f"On {listed(row['question'] for row in own)}, arm {arm} has at most its models' "
             f"overall scores. Its other figures would give away {FEW}, by whom it differs from "
             "the other arms."
         )
-    pairs = sorted(pair for pair, may in public.clearance.pairs.items() if not may)
+    pairs = sorted(pair for pair, may in public.groups.pairs.items() if not may)
     if names := [f"{arm} with {other} on {asked}" for arm, other, asked in pairs if arm < other]:
         yield f"Some arms are not compared, as that could give away {FEW}: {listed(names)}."
 
@@ -88,7 +88,7 @@ def _flags(private: Results, published: Results) -> Iterator[str]:
 
 
 def _associations(private: Results, published: Results) -> Iterator[str]:
-    if private.status.task != "predict":
+    if private.task.truth != "answer":
         return
     query = "select a, b from associations where run = $run and a < b and cramers_v is not null"
     if lost := len(private.rows(query)) - len(published.rows(query)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from doxa.report.blocks import Blocks
-from doxa.report.source import Source
+from doxa.report.report_data import ReportData
 from doxa.text import count
 from doxa.verdict import Table
 from doxa.verdict.parts import ASKED, Row, grouped
@@ -13,9 +13,9 @@ UNREAD = {"off_target": "off-target", "truncated": "cut short"}
 NO_REPLY = ("failed", "missing")
 
 
-def counts(source: Source) -> list[Row]:
+def counts(report: ReportData) -> list[Row]:
     """Of each model's answers, by how they were read. The commonest way comes first."""
-    return source.rows(
+    return report.rows(
         f"""select model, status, read_by, option_mass is not null as scored, count(*) as answers
         from store.answers join store.models using (run, model)
         where run = $run and {ASKED}
@@ -24,17 +24,17 @@ def counts(source: Source) -> list[Row]:
     )
 
 
-def sentences(source: Source, rows: list[Row]) -> Iterator[str]:
+def sentences(report: ReportData, rows: list[Row]) -> Iterator[str]:
     def total(**wanted: str) -> int:
         return sum(row["answers"] for row in rows if wanted.items() <= row.items())
 
-    if reader := source.study.reader:
+    if reader := report.study.reader:
         read = total(read_by="reader", status="ok")
         yield (
             f"Replies that the rules could not read were put to a model, {reader}, which could "
             f"also say that they state no answer. It read {count(read, 'answer')}."
         )
-    if source.study.corrections:
+    if report.study.corrections:
         read, everything = total(read_by="correction", status="ok"), total(read_by="correction")
         yield (
             f"We read {count(read, 'answer')} ourselves, as corrections, and found no answer in "

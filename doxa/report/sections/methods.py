@@ -8,13 +8,12 @@ from typing import Any
 import orjson
 
 from doxa import __version__
-from doxa.adapters.hosted.api_keys import host
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel, HostedModel, ModelSettings
-from doxa.report import reading
 from doxa.report.blocks import Blocks, Bullets
 from doxa.report.outline import Outline
-from doxa.report.secrets import shown_extra
-from doxa.report.source import Source
+from doxa.report.report_data import ReportData
+from doxa.report.sections import reading
 from doxa.studies.design.persona import spell_number
 from doxa.studies.design.reader import STEP as READER
 from doxa.text import count, dollars, in_words, stretch
@@ -22,18 +21,18 @@ from doxa.verdict import Table
 from doxa.verdict.parts import Row, listed
 
 
-def methods(source: Source, own: Outline) -> Blocks:
-    study, usage = source.study, _usage(source, f"step not in ('{READER}', 'fallback')")
-    reader = _usage(source, f"step = '{READER}'", whose="''").get("")
-    read = reading.counts(source)
-    yield " ".join([*_data_sentences(source), *own.data(source)])
-    if readings := source.prepared.audit.readings:
+def methods(report: ReportData, own: Outline) -> Blocks:
+    study, usage = report.study, _usage(report, f"step not in ('{READER}', 'fallback')")
+    reader = _usage(report, f"step = '{READER}'", whose="''").get("")
+    read = reading.counts(report)
+    yield " ".join([*_data_sentences(report), *own.data(report)])
+    if readings := report.prepared.audit.readings:
         yield Bullets("How the data file was read", readings, "plain")
     yield " ".join(
-        [*_design_sentences(source, usage), *own.design(source), *_inherited_draws(source)]
+        [*_design_sentences(report, usage), *own.design(report), *_inherited_draws(report)]
     )
     yield " ".join(
-        [*reading.sentences(source, read), *own.analysis(source), *_analysis_sentences(source)]
+        [*reading.sentences(report, read), *own.analysis(report), *_analysis_sentences(report)]
     )
     models = [(name, study.models[name], usage.get(name)) for name in study.studied]
     if name := study.reader:
@@ -41,18 +40,18 @@ def methods(source: Source, own: Outline) -> Blocks:
     yield Table("Models", ["model", "what answered", "served as", "settings"], [
         [name, _origin(model), _served(used), _settings(model)] for name, model, used in models
     ], 4)  # fmt: skip
-    yield _requests(source, usage, reader)
+    yield _requests(report, usage, reader)
     yield from reading.table(read)
-    yield Table("Files", ["file", "SHA-256"], list(_files(source)), 2)
-    yield Table("Rows read, left out and asked", ["", "number"], list(_exclusions(source)))
-    yield _variables(source)
-    yield Table("Settings", ["arm", "key", "value"], [*_design(source), *_words(source)], 3)
-    yield from source.sample_prompt
+    yield Table("Files", ["file", "SHA-256"], list(_files(report)), 2)
+    yield Table("Rows read, left out and asked", ["", "number"], list(_exclusions(report)))
+    yield _variables(report)
+    yield Table("Settings", ["arm", "key", "value"], [*_design(report), *_words(report)], 3)
+    yield from report.sample_prompt
 
 
-def _usage(source: Source, steps: str, whose: str = "model") -> dict[str, Row]:
+def _usage(report: ReportData, steps: str, whose: str = "model") -> dict[str, Row]:
     """The replies behind the run's answers, whichever run paid for them, by the SQL `whose`."""
-    rows = source.rows(
+    rows = report.rows(
         f"""with used as (
             select distinct {whose} as model, key from store.links where run = $run and {steps}
         )
@@ -66,19 +65,19 @@ def _usage(source: Source, steps: str, whose: str = "model") -> dict[str, Row]:
     return {row["model"]: row for row in rows}
 
 
-def _data_sentences(source: Source) -> Iterator[str]:
-    data, audit, sizes = source.study.data, source.prepared.audit, source.sizes
+def _data_sentences(report: ReportData) -> Iterator[str]:
+    data, audit, sizes = report.study.data, report.prepared.audit, report.sizes
     yield (
         f"We read {count(audit.rows_read, 'row')} from {_file_name(data.path)} and kept "
         f"{sizes.kept:,}."
     )
-    asked = count(sizes.asked, source.study.type.unit)
+    asked = count(sizes.asked, report.study.type.unit)
     drawn = ", drawn at random," if sizes.asked == data.sample else ""
     yield f"The study covers {asked}{drawn} in {count(sizes.trials, 'trial')} for each model."
 
 
-def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
-    study, designs = source.study, source.study.arms.values()
+def _design_sentences(report: ReportData, usage: dict[str, Row]) -> Iterator[str]:
+    study, designs = report.study, report.study.arms.values()
     questions = {name for design in designs for name in design.ask}
     dates = [row[end] for row in usage.values() for end in ("first", "last")]
     models = [f"{name} ({_origin(study.models[name])})" for name in study.studied]
@@ -98,14 +97,14 @@ def _design_sentences(source: Source, usage: dict[str, Row]) -> Iterator[str]:
         yield f"An unusable reply was asked again up to {count(reask, 'time')}."
 
 
-def _inherited_draws(source: Source) -> Iterator[str]:
+def _inherited_draws(report: ReportData) -> Iterator[str]:
     """Without these, the study file alone would not give the same prompts again."""
     earlier = [
         f"{measure.first_name} for the variable {name}"
-        for name, measure in source.prepared.measures.items()
+        for name, measure in report.prepared.measures.items()
         if measure.first_name
     ]
-    if (columns := source.prepared.heritage.id) is not None:
+    if (columns := report.prepared.heritage.id) is not None:
         earlier.insert(0, f"{in_words(columns) if columns else 'the row number'} for the id")
     if earlier:
         yield (
@@ -114,17 +113,17 @@ def _inherited_draws(source: Source) -> Iterator[str]:
         )
 
 
-def _analysis_sentences(source: Source) -> Iterator[str]:
+def _analysis_sentences(report: ReportData) -> Iterator[str]:
     yield "Differences are paired on units, and flags on subgroups have a Bonferroni correction."
-    if failed := sum(model.failed for model in source.status.asked):
+    if failed := sum(model.failed for model in report.status.asked):
         yield f"We left out {count(failed, 'trial')} for which no reply could be had."
-    if baselines := [model.model for model in source.status.models if model.is_baseline]:
+    if baselines := [model.model for model in report.status.models if model.is_baseline]:
         yield f"Baselines: {listed(name.removeprefix('baseline:') for name in baselines)}."
 
 
 def _origin(model: ModelSettings) -> str:
     if isinstance(model, HostedModel):
-        return f"{model.model}, through the {model.api} API at {host(model)}"
+        return f"{model.model}, through the {model.api} API at {provider_for(model).address.netloc}"
     if isinstance(model, GgufModel):
         return f"{_file_name(model.gguf)}, run locally with llama.cpp"
     return "recorded replies"
@@ -138,26 +137,35 @@ def _settings(model: ModelSettings) -> str:
     keys = {k: v for k, v in model.identity().items() if k not in ("api", "model", "base_url")}
     if isinstance(model, HostedModel):
         keys = {"temperature": "the vendor's default"} | keys
-        keys |= {"extra": shown_extra(model.extra)} if model.extra else {}
+        keys |= {"extra": _without_texts(model.extra)} if model.extra else {}
     elif isinstance(model, GgufModel):
         keys = {"temperature": 1} | keys
     return "; ".join(f"{key} = {_value(value)}" for key, value in keys.items()) or "-"
 
 
-def _requests(source: Source, usage: dict[str, Row], reader: Row | None) -> Table:
+def _without_texts(value: Any) -> Any:
+    """Any text in a model's `extra` may be an API key."""
+    if isinstance(value, dict):
+        return {key: _without_texts(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_texts(item) for item in value]
+    return "(withheld)" if isinstance(value, str) else value
+
+
+def _requests(report: ReportData, usage: dict[str, Row], reader: Row | None) -> Table:
     """A model's cost in the run's status takes in what the reader was paid to read its replies."""
-    rows = source.rows(
+    rows = report.rows(
         f"""select model, coalesce(sum(cost), 0) as cost from store.calls
         where run = $run and step = '{READER}' group by all"""
     )
-    for_reader, hosted = {row["model"]: row["cost"] for row in rows}, source.prepared.hosted()
+    for_reader, hosted = {row["model"]: row["cost"] for row in rows}, report.prepared.hosted()
     lines = []
-    for model in source.status.asked:
+    for model in report.status.asked:
         paid = model.cost and max(model.cost - for_reader.get(model.model, 0), 0)
         trials = f"{model.done:,}", f"{model.failed:,}"
         dates, *figures = _spent(usage.get(model.model), paid, is_hosted=model.model in hosted)
         lines.append([model.model, dates, *trials, *figures])
-    if name := source.study.reader:
+    if name := report.study.reader:
         dates, *figures = _spent(reader, sum(for_reader.values()), is_hosted=name in hosted)
         lines.append([f"{name} (reader)", dates, "-", "-", *figures])
     columns = ["model", "dates", "trials", "failed", "replies", "reused", "tokens in", "tokens out"]
@@ -176,34 +184,34 @@ def _spent(usage: Row | None, paid: float | None, *, is_hosted: bool) -> list[st
     ]
 
 
-def _files(source: Source) -> Iterator[list[str]]:
-    yield [_file_name(source.study.data.path), source.prepared.audit.sha256]
-    for name, digests in source.prepared.files.items():
+def _files(report: ReportData) -> Iterator[list[str]]:
+    yield [_file_name(report.study.data.path), report.prepared.audit.sha256]
+    for name, digests in report.prepared.files.items():
         for key, digest in digests.items():
-            yield [_file_name(getattr(source.study.models[name], key)), digest]
-    yield ["the study with its data", source.run["identity"]]
+            yield [_file_name(getattr(report.study.models[name], key)), digest]
+    yield ["the study with its data", report.run["identity"]]
 
 
-def _exclusions(source: Source) -> Iterator[list[str]]:
-    audit, sizes = source.prepared.audit, source.sizes
+def _exclusions(report: ReportData) -> Iterator[list[str]]:
+    audit, sizes = report.prepared.audit, report.sizes
     yield ["rows read", f"{audit.rows_read:,}"]
     yield from ([f"left out: they {why}", f"{rows:,}"] for why, rows in audit.dropped.items())
     yield ["rows kept", f"{sizes.kept:,}"]
     yield from ([f"of those, {what}", f"{number:,}"] for what, number in sizes.notes.items())
-    yield [f"{source.study.type.unit}s asked", f"{sizes.asked:,}"]
+    yield [f"{report.study.type.unit}s asked", f"{sizes.asked:,}"]
 
 
-def _variables(source: Source) -> Table:
+def _variables(report: ReportData) -> Table:
     """Missing values are only counted, since what a file holds there may be someone's words."""
     lines = []
-    for name, measure in source.prepared.measures.items():
+    for name, measure in report.prepared.measures.items():
         lines.append(
             [
                 name if measure.label == name else f"{name} ({measure.label})",
                 measure.column,
                 measure.question or measure.says or "",
                 _options(measure.options) if measure.options else spell_number(measure),
-                f"{sum(source.prepared.audit.missing.get(name, {}).values()):,}",
+                f"{sum(report.prepared.audit.missing.get(name, {}).values()):,}",
             ]
         )
     return Table("Variables", ["variable", "column", "wording", "values", "missing"], lines, 4)
@@ -214,26 +222,26 @@ def _options(options: tuple[str, ...]) -> str:
     return "; ".join(options) if len(options) <= 12 else f"{len(options):,} classes"
 
 
-def _design(source: Source) -> Iterator[list[str]]:
+def _design(report: ReportData) -> Iterator[list[str]]:
     """Whatever is not a default: once if all arms share it, and otherwise for each arm."""
-    for key, value in source.study.data.model_dump(exclude_defaults=True).items():
+    for key, value in report.study.data.model_dump(exclude_defaults=True).items():
         if key != "path":
             yield ["all", f"data.{key}", _value(value)]
-    keys = type(source.study.design)
+    keys = type(report.study.design)
     for key, field in keys.model_fields.items():
-        arms = {"all": source.study.design} if key in keys.STUDY_WIDE else source.study.arms
+        arms = {"all": report.study.design} if key in keys.STUDY_WIDE else report.study.arms
         values = {arm: getattr(design, key) for arm, design in arms.items()}
         if len(set(values.values())) == 1:
             values = {"all": next(iter(values.values()))}
         if any(value != field.default for value in values.values()) or key == "answer":
             yield from ([arm, key, _value(value)] for arm, value in values.items())
-    for name, step in source.study.steps.items():
+    for name, step in report.study.steps.items():
         yield ["all", f"steps.{name}", step.prompt]
 
 
-def _words(source: Source) -> Iterator[list[str]]:
+def _words(report: ReportData) -> Iterator[list[str]]:
     """The study's own sentences for prompts, and its words for reading replies."""
-    study = source.study
+    study = report.study
     for key, value in study.language.model_dump(exclude_defaults=True).items():
         yield ["all", f"language.{key}", _value(value)]
     for name, variable in study.variables.items():

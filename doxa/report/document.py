@@ -1,0 +1,75 @@
+"""A report's sections in order, and the files that it and its figures go to."""
+
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+
+from doxa.client.connection import Client
+from doxa.client.status import RunStatus
+from doxa.errors import InputError
+from doxa.report.blocks import Aside, Blocks, Bullets, Figure, Section
+from doxa.report.outline import Outline, Part
+from doxa.report.page import SIGNATURE, report_page
+from doxa.report.privacy.omissions import PROMISE
+from doxa.report.report_data import ReportData
+from doxa.report.sections import comparisons
+from doxa.report.sections.methods import methods
+from doxa.saving import replacing, run_stem
+from doxa.verdict import verdict
+
+
+def write(client: Client, status: RunStatus, target: Path | None, figures: Path | None) -> Path:
+    stem, target = run_stem(status.study, status.run), target or Path()
+    if target.is_dir():
+        target /= f"{stem}.html"
+    if target.is_file() and not _is_report(target):
+        raise InputError(f"{target} exists, and is not a Doxa report. Choose another name.")
+    report = ReportData(client, status)
+    with replacing(target) as draft:
+        sections = contents(report)
+        drawn = [block for part in sections for block in part.blocks if isinstance(block, Figure)]
+        names = {figure: f"{stem}-figure-{number}.svg" for number, figure in enumerate(drawn, 1)}
+        draft.write_text(report_page(report.status, sections, names), encoding="utf-8")
+    if figures:
+        for figure, name in names.items():
+            with replacing(figures / name) as draft:
+                draft.write_text(figure.svg, encoding="utf-8")
+    return target.absolute()
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SIGNATURE.encode() in file.read(300)
+
+
+def contents(report: ReportData) -> list[Section]:
+    """A section with nothing to show is left out."""
+    own: Outline = resolve_name(report.study.type.report)
+    outline: dict[str, tuple[Part, ...]] = {
+        "Verdict": (_verdict,),
+        "Drift": (comparisons.drift,),
+        **own.sections,
+        "Methods": (partial(methods, own=own),),
+    }
+    sections = (
+        Section(title, [block for part in parts for block in part(report)])
+        for title, parts in outline.items()
+    )
+    return [section for section in sections if section.blocks]
+
+
+def _verdict(report: ReportData) -> Blocks:
+    found = verdict(report.client, report.status)
+    if found.findings:
+        yield Bullets("", found.findings, "findings")
+    if found.cautions:
+        yield Bullets("Take care", found.cautions, "cautions")
+    if report.omissions:
+        yield Bullets("Kept back, to protect respondents", report.omissions, "plain")
+    yield from found.tables
+    if not found.tables:
+        yield "There are too few answers for a verdict."
+    yield Aside(
+        f"{found.legend if found.tables else ''} {PROMISE} Where a study is large, a figure shows "
+        "its first questions, arms and subgroups, and `doxa export` has them all."
+    )

@@ -1,0 +1,1 @@
+"""What keeps any one respondent's answers out of a report."""

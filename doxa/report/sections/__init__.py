@@ -1,0 +1,1 @@
+"""The parts from which each task's `Outline` makes up its sections."""
