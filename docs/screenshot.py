@@ -34,7 +34,7 @@ async def photograph(client, run):
     app = Monitor(client.home, run)
     async with app.run_test(size=SIZE) as pilot:
         await pilot.press("2")
-        while not app.query_one("#subgroups").sheet.rows:
+        while not app.query_one("#subgroups").table.rows:
             await pilot.pause(0.1)
         await pilot.press("v")
         await pilot.pause(0.2)

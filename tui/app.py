@@ -3,36 +3,46 @@
 import logging
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from textual.actions import parse
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
+from textual.theme import Theme
 from textual.widgets import ContentSwitcher
 
 from doxa.client.connection import Client
 from doxa.client.home import Home
 from doxa.client.status import RunStatus
-from doxa.tui.dialogs.help import described, key_list
-from doxa.tui.dialogs.viewer import Reader
+from doxa.tui.bars import PAGES, KeyBar, TopBar
+from doxa.tui.dialogs.viewer import Viewer, described, key_list
 from doxa.tui.link import Link, Update
-from doxa.tui.query.sql_pane import SqlPane
-from doxa.tui.replies.replies_pane import RepliesPane
-from doxa.tui.results.results_pane import ResultsPane
-from doxa.tui.runs.runs_pane import RunsPane
-from doxa.tui.runs.steering import STEERING, Steering, applies
-from doxa.tui.themes import DARK, LIGHT
-from doxa.tui.top_bar import PAGES, TopBar
-from doxa.tui.widgets.grid import Grid
-from doxa.tui.widgets.key_bar import KeyBar
-from doxa.tui.widgets.label import Label
+from doxa.tui.pages import Page
+from doxa.tui.query.sql_page import SqlPage
+from doxa.tui.replies.replies_page import RepliesPage
+from doxa.tui.results.results_page import ResultsPage
+from doxa.tui.runs.controls import STEERING, Steering, applies
+from doxa.tui.runs.runs_page import RunsPage
 from doxa.tui.widgets.notices import Warnings, announce
-from doxa.tui.widgets.pane import Pane
-from doxa.tui.widgets.styled import text
+from doxa.tui.widgets.styled import Label, text
+from doxa.tui.widgets.table_view import TableView
 
-PANES: dict[str, type[Pane]] = dict(
-    zip(PAGES, (RunsPane, ResultsPane, RepliesPane, SqlPane), strict=True)
+DARK = "textual-dark"
+LIGHT = Theme(
+    "doxa-light",
+    primary="#2f7de1",
+    secondary="#8f6fe8",
+    accent="#ff9d2e",
+    warning="#e89b00",
+    error="#f0506e",
+    success="#2fb866",
+    foreground="#1c2128",
+    background="#e6e9ed",
+    surface="#ffffff",
+    panel="#e6e9ed",
+    dark=False,
+    variables={"footer-key-foreground": "#1a5fb4", "text-accent": "#dd7400"},
 )
 GENERAL = [
     *(
@@ -66,9 +76,10 @@ class Monitor(App[None]):
         self._home, self._wanted = home, run
         self._live = False
         self._link = Link(home, self.post_message)
-        self._pages = ContentSwitcher(initial="runs")
-        self._panes = {page: pane(home, id=page) for page, pane in PANES.items()}
-        self._runs = cast(RunsPane, self._panes["runs"])
+        self._switcher = ContentSwitcher(initial="runs")
+        self._runs = RunsPage(home, "runs")
+        others = ResultsPage(home, "results"), RepliesPage(home, "replies"), SqlPage(home, "sql")
+        self.pages = {str(page.id): page for page in (self._runs, *others)}
         self._bar, self._trouble = TopBar(), Label(id="trouble")
         self._warnings = Warnings(self)
         self._allowed: object = None
@@ -78,14 +89,14 @@ class Monitor(App[None]):
         return self._runs.chosen
 
     @property
-    def pane(self) -> Pane:
-        return self._panes[self._pages.current or "runs"]
+    def page(self) -> Page:
+        return self.pages[self._switcher.current or "runs"]
 
     def compose(self) -> ComposeResult:
         yield self._bar
         yield self._trouble
-        with self._pages:
-            yield from self._panes.values()
+        with self._switcher:
+            yield from self.pages.values()
         yield KeyBar()
 
     def on_mount(self) -> None:
@@ -106,20 +117,20 @@ class Monitor(App[None]):
         self._trouble.show(text(update.trouble or ""))
         self._draw()
 
-    def on_grid_moved(self, event: Grid.Moved) -> None:
-        if event.grid.parent is self._runs and self.is_running:
+    def on_table_view_moved(self, event: TableView.Moved) -> None:
+        if event.view.parent is self._runs and self.is_running:
             self._draw()
 
-    def on_grid_opened(self, event: Grid.Opened) -> None:
-        if event.grid.parent is self._runs:
+    def on_table_view_opened(self, event: TableView.Opened) -> None:
+        if event.view.parent is self._runs:
             self.action_page("results")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return applies(str(parameters[0]), self.status) if action == "steer" else True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for key in described([*self.pane.BINDINGS, *self.BINDINGS]):
-            owner = self if key in described(self.BINDINGS) else self.pane
+        for key in described([*self.page.BINDINGS, *self.BINDINGS]):
+            owner = self if key in described(self.BINDINGS) else self.page
             if self.check_action(*parse(key.action)[1:]):
                 hint = f"{key.tooltip} ({self.get_key_display(key)})"
                 action = partial(self.run_action, key.action, owner)
@@ -127,9 +138,9 @@ class Monitor(App[None]):
         yield SystemCommand("Theme", "Choose other colours", self.action_change_theme)
 
     def action_page(self, page: str) -> None:
-        self._pages.current = page
+        self._switcher.current = page
         self._draw()
-        self.pane.take_focus()
+        self.page.take_focus()
 
     def action_steer(self, command: str) -> None:
         if self.status:
@@ -144,12 +155,12 @@ class Monitor(App[None]):
 
     def action_help(self) -> None:
         sections: dict[str, Iterable[BindingType]] = {"Everywhere": GENERAL, "The run": STEERING}
-        sections |= {PAGES[page]: pane.BINDINGS for page, pane in PANES.items()}
-        self.push_screen(Reader("Keys", key_list(sections, self.get_key_display)))
+        sections |= {PAGES[name]: page.BINDINGS for name, page in self.pages.items()}
+        self.push_screen(Viewer("Keys", key_list(sections, self.get_key_display)))
 
     def _draw(self) -> None:
-        self._bar.show(self.pane.id or "", self.status, live=self._live)
-        self.pane.follow(self.status)
+        self._bar.show(self.page.id or "", self.status, live=self._live)
+        self.page.follow(self.status)
         allowed = [self.check_action(*parse(key.action)[1:]) for key in STEERING]
         if allowed != self._allowed:
             self._allowed = allowed

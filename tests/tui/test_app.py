@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
-from doxa.tui.app import GENERAL, PANES
-from doxa.tui.dialogs.help import described
-from doxa.tui.runs.steering import STEERING
+from doxa.tui.app import GENERAL
+from doxa.tui.dialogs.viewer import described
+from doxa.tui.runs.controls import STEERING
 from tests.hosted.study import write_study
 from tests.tui.terminal import Terminal
 from tests.tui.user import SMALL, finish, monitor
@@ -12,8 +12,9 @@ HOLD = "import duckdb, sys; db = duckdb.connect(sys.argv[1]); print(flush=True);
 
 
 async def test_help_and_the_palette_offer_the_keys(finished):
-    keys = [*GENERAL, *STEERING, *(key for pane in PANES.values() for key in pane.BINDINGS)]
     async with monitor(finished.doxa, finished.scored) as user:
+        pages = user.app.pages.values()
+        keys = [*GENERAL, *STEERING, *(key for page in pages for key in page.BINDINGS)]
         await user.press("?")
         await user.sees(*(key.tooltip for key in described(keys)))
         await user.press("escape", "ctrl+p")

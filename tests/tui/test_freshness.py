@@ -1,6 +1,6 @@
 import pytest
 
-from doxa.tui.results.freshness import Freshness, freshness_line
+from doxa.tui.results.figures import Freshness, freshness_line
 
 
 @pytest.mark.parametrize(

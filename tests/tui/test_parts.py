@@ -8,26 +8,28 @@ from textual.app import App
 from doxa.client.home import Home
 from doxa.errors import InputError
 from doxa.sql.literals import quoted
-from doxa.tui.query.past_queries import History
+from doxa.tui.query.editor import PastQueries
 from doxa.tui.results.curves import Curves, fidelity_chart, means_chart
-from doxa.tui.runs.steering import amount
-from doxa.tui.widgets.sheet import Column, Sheet, span
+from doxa.tui.runs.controls import amount
+from doxa.tui.widgets.text_table import TextColumn, TextTable, span
 
 TEXT = st.text(st.sampled_from("ab [/]\\\x1b\n\t\r\0你好שלום\u202e\u0301"), max_size=30)
-COLUMNS = st.lists(st.builds(Column, TEXT, st.booleans(), st.booleans(), st.booleans()), min_size=1)
+COLUMNS = st.lists(
+    st.builds(TextColumn, TEXT, st.booleans(), st.booleans(), st.booleans()), min_size=1
+)
 
 
 @given(COLUMNS, st.integers(0, 200), st.data())
 def test_lines_of_a_sheet_are_equally_wide_and_hold_no_control_character(columns, room, data):
     rows = data.draw(st.lists(st.tuples(*[TEXT] * len(columns)), max_size=4))
-    sheet = Sheet(columns, rows)
-    widths = sheet.fit(room)
-    if span(sheet.natural) <= room:
-        assert widths == sheet.natural
-    for column, width, natural in zip(columns, widths, sheet.natural, strict=True):
+    table = TextTable(columns, rows)
+    widths = table.fit(room)
+    if span(table.natural) <= room:
+        assert widths == table.natural
+    for column, width, natural in zip(columns, widths, table.natural, strict=True):
         assert width == natural or column.elastic or (column.spare and not width)
-    for cells in (sheet.header, *sheet.rows):
-        laid = sheet.lay(cells, widths).plain
+    for cells in (table.header, *table.rows):
+        laid = table.lay(cells, widths).plain
         assert cell_len(laid) == span(widths)
         assert laid.isprintable()
 
@@ -51,7 +53,7 @@ def test_doubtful_amounts_are_refused(typed):
 
 
 def test_history_has_each_query_once_and_is_private(tmp_path):
-    history = History(Home(tmp_path))
+    history = PastQueries(Home(tmp_path))
     for query in ("from runs", "select\n1", "from runs"):
         history.add(query)
     (file,) = tmp_path.iterdir()

@@ -3,7 +3,7 @@ from tests.tui.user import monitor
 
 
 def feed(user):
-    return [[cell.plain for cell in row] for row in user.app.query_one("#feed").sheet.rows]
+    return [[cell.plain for cell in row] for row in user.app.query_one("#feed").table.rows]
 
 
 async def test_filters_narrow_the_feed_and_older_replies_follow(finished):

@@ -45,7 +45,7 @@ async def test_probabilities_are_judged_by_their_brier_score_in_each_arm(finishe
         await user.sees("Brier score [95%]", "arm full", "70% -5 points")
         await user.choose("a", "ageless")
         await user.sees("a arm ageless")
-        await user.until(lambda: user.app.pane._figures.case.arm == "ageless")
+        await user.until(lambda: user.app.page._figures.case.arm == "ageless")
 
 
 async def test_images_show_a_confusion_matrix_and_means(finished):

@@ -1,15 +1,19 @@
-"""A dialog to choose one of a list, which typing narrows."""
+"""Choosing one of a list, which typing narrows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
 from textual.screen import ModalScreen
-from textual.widgets import Input
+from textual.widgets import Input, Static
 
-from doxa.tui.widgets.grid import Grid
-from doxa.tui.widgets.sheet import Column, Sheet
+from doxa.tui.widgets.styled import KEY, MUTED, line
+from doxa.tui.widgets.table_view import TableView
+from doxa.tui.widgets.text_table import TextColumn, TextTable
 
 MAX_HEIGHT = 14
 LONG = 60
@@ -36,25 +40,63 @@ class Chooser(ModalScreen[int]):
             dialog.set_class(any(len(label) > LONG for label in self._labels), "roomy")
             dialog.border_subtitle = "enter chooses, esc closes"
             yield Input(placeholder="Type to narrow the list", compact=True)
-            yield Grid(id="choices", classes="")
+            yield TableView(id="choices")
 
     def on_mount(self) -> None:
-        self.query_one(Grid).styles.height = min(max(len(self._labels), 1), MAX_HEIGHT) + 1
+        self.query_one(TableView).styles.height = min(max(len(self._labels), 1), MAX_HEIGHT) + 1
         self._narrow("", self._current)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._narrow(event.value.casefold(), 0)
 
     def on_input_submitted(self) -> None:
-        self.query_one(Grid).action_open()
+        self.query_one(TableView).action_open()
 
-    def on_grid_opened(self, event: Grid.Opened) -> None:
+    def on_table_view_opened(self, event: TableView.Opened) -> None:
         self.dismiss(self._places[event.row])
 
     def action_move(self, rows: int) -> None:
-        self.query_one(Grid).action_move(rows)
+        self.query_one(TableView).action_move(rows)
 
     def _narrow(self, typed: str, cursor: int) -> None:
         self._places = [n for n, label in enumerate(self._labels) if typed in label.casefold()]
-        sheet = Sheet([Column(self._noun, elastic=True)], ([self._labels[n]] for n in self._places))
-        self.query_one(Grid).show(sheet, cursor=cursor, note="There is none.")
+        rows = ([self._labels[place]] for place in self._places)
+        table = TextTable([TextColumn(self._noun, elastic=True)], rows)
+        self.query_one(TableView).show(table, cursor=cursor, note="There is none.")
+
+
+class Picker(Static):
+    """One of a page's choices, such as the model, with the key that changes it."""
+
+    class Changed(Message):
+        pass
+
+    def __init__(self, key: str, noun: str) -> None:
+        super().__init__(id=noun)
+        self._key, self._noun = key, noun
+        self._labels: Mapping[Any, str] = {}
+        self.value: Any = None
+
+    def offer(self, labels: Mapping[Any, str], value: Any) -> None:
+        """`labels` has each value that can be chosen. With none, the picker is hidden."""
+        if (labels, value) != (self._labels, self.value):
+            self._labels, self.value = labels, value
+            name = line(labels.get(value), "bold" if value is not None else "")
+            key = (self._key, KEY)
+            self.update(Content.assemble(key, (f" {self._noun} ", MUTED), name))
+        self.display = bool(labels)
+
+    def open(self) -> None:
+        labels, values = self._labels, list(self._labels)
+
+        def chosen(place: int | None) -> None:
+            if place is not None:
+                self.offer(labels, values[place])
+                self.post_message(self.Changed())
+
+        if self.value in values:
+            chooser = Chooser(self._noun.title(), list(labels.values()), values.index(self.value))
+            self.app.push_screen(chooser, chosen)
+
+    def on_click(self) -> None:
+        self.open()

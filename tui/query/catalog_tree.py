@@ -12,13 +12,13 @@ from doxa.tui.widgets.styled import line
 from doxa.verdict.parts import grouped
 
 
-class Entry(NamedTuple):
+class CatalogEntry(NamedTuple):
     name: str
     meaning: str
     type: str = ""
 
 
-Catalog = dict[Entry, list[Entry]]
+Catalog = dict[CatalogEntry, list[CatalogEntry]]
 
 
 def read_catalog(client: Client) -> Catalog:
@@ -30,8 +30,9 @@ def read_catalog(client: Client) -> Catalog:
     known, catalog = views(), {}
     for (name,), columns in grouped(rows, "table_name").items():
         view = known.get(name)
-        catalog[Entry(name, view.description if view else "")] = [
-            Entry(c["column_name"], _meaning(view, c["column_name"]), c["type"]) for c in columns
+        catalog[CatalogEntry(name, view.description if view else "")] = [
+            CatalogEntry(c["column_name"], _meaning(view, c["column_name"]), c["type"])
+            for c in columns
         ]
     return catalog
 
@@ -42,7 +43,7 @@ def _meaning(view: Definition | None, column: str) -> str:
     return ""
 
 
-class CatalogTree(Tree[Entry]):
+class CatalogTree(Tree[CatalogEntry]):
     BORDER_TITLE = "Views"
 
     def __init__(self) -> None:

@@ -1,11 +1,15 @@
-"""The SQL editor, which suggests the names of views and columns."""
+"""Writing a query: an editor that suggests names, and the queries that were run before."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
+import orjson
 from rich.style import Style
 from textual.widgets import TextArea
 from textual.widgets.text_area import TextAreaTheme
+
+from doxa.client.home import Home
 
 LIGHT = TextAreaTheme(
     "light",
@@ -19,6 +23,7 @@ LIGHT = TextAreaTheme(
     },
 )
 _WORD = re.compile(r"\w{2,}\Z")
+MAX_SHOWN = 500
 
 
 class Editor(TextArea):
@@ -46,3 +51,21 @@ class Editor(TextArea):
 
     def _match_theme(self) -> None:
         self.theme = "css" if self.app.current_theme.dark else LIGHT.name
+
+
+class PastQueries:
+    """Kept in the home, for the next time and for other monitors."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._file = home, home.folder / "queries.jsonl"
+
+    def add(self, query: str) -> None:
+        with self._home.appending(self._file) as file:
+            file.write(orjson.dumps(query, option=orjson.OPT_APPEND_NEWLINE))
+
+    def latest_first(self) -> list[str]:
+        queries = []
+        for row in self._file.read_bytes().splitlines() if self._file.exists() else ():
+            with suppress(orjson.JSONDecodeError):  # a full disk can leave half a line
+                queries.append(str(orjson.loads(row)))
+        return list(dict.fromkeys(reversed(queries)))[:MAX_SHOWN]

@@ -1,4 +1,4 @@
-"""The result of a user's query: as a sheet, as one row in full, and as a file."""
+"""The result of a user's query: as a table, as one row in full, and as a file."""
 
 import time
 from pathlib import Path
@@ -9,10 +9,10 @@ from textual.content import Content
 
 from doxa.client.connection import Client
 from doxa.errors import InputError
-from doxa.tabular import numeric_columns, save, shown_rows
+from doxa.tabular import numeric_columns, shown_rows
 from doxa.text import count
-from doxa.tui.widgets.sheet import Column, Sheet
 from doxa.tui.widgets.styled import ACCENT, joined, line, text
+from doxa.tui.widgets.text_table import TextColumn, TextTable
 
 MAX_ROWS = 1000
 MAX_WIDTH = 48
@@ -20,36 +20,31 @@ FORMATS = (".csv", ".json", ".parquet")
 
 
 class QueryResult(NamedTuple):
-    table: pa.Table
-    sheet: Sheet
+    rows: pa.Table
+    table: TextTable
     seconds: float
 
     def summary(self) -> str:
-        rows = count(len(self.table), "row")
-        if len(self.table) > MAX_ROWS:
+        rows = count(len(self.rows), "row")
+        if len(self.rows) > MAX_ROWS:
             rows = f"the first {MAX_ROWS:,} of {rows}; an export has all"
         return f"{rows}, {self.seconds:.2f} s"
 
     def record(self, row: int) -> Content:
-        pairs = zip(
-            self.table.column_names, next(shown_rows(self.table.slice(row, 1))), strict=True
-        )
+        pairs = zip(self.rows.column_names, next(shown_rows(self.rows.slice(row, 1))), strict=True)
         return joined("\n", *(text(f"{name}  ", f"bold {ACCENT}") + text(v) for name, v in pairs))
-
-    def write(self, path: Path) -> None:
-        save([self.table], path)
 
 
 def run_query(query: str, client: Client) -> QueryResult:
     began = time.monotonic()
     table = client.sql(query)
     seconds, numeric = time.monotonic() - began, numeric_columns(table)
-    columns = [Column(name, right=name in numeric) for name in table.column_names]
+    columns = [TextColumn(name, right=name in numeric) for name in table.column_names]
     rows = (
         [line(cell).truncate(MAX_WIDTH, ellipsis=True) for cell in row]
         for row in shown_rows(table.slice(0, MAX_ROWS))
     )
-    return QueryResult(table, Sheet(columns, rows), seconds)
+    return QueryResult(table, TextTable(columns, rows), seconds)
 
 
 def export_path(typed: str) -> Path:

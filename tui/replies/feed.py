@@ -6,26 +6,24 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from doxa.client.connection import Client
-from doxa.client.status import RunStatus
 from doxa.sql.literals import matching, quoted
-from doxa.tui.widgets.sheet import Column, Sheet
 from doxa.tui.widgets.styled import BAD, GOOD, MAX_LINE, MUTED, joined, line, word
+from doxa.tui.widgets.text_table import TextColumn, TextTable
 from doxa.verdict.parts import ASKED, Results, Row
 
-PAGE = 100
+BATCH = 100
 NEAR = 20_000
 """Rows at the end of a table, where a look is cheap and nearly always enough."""
 ANSWERING = "('answer', 'constrained', 'free', 'structured')"
 COLUMNS = (
-    Column("unit", elastic=True),
-    Column("model", elastic=True, spare=True),
-    Column("question", elastic=True, spare=True),
-    Column("arm", elastic=True, spare=True),
-    Column("status"),
-    Column("answer", elastic=True),
-    Column("truth", elastic=True),
-    Column("reply", elastic=True),
+    TextColumn("unit", elastic=True),
+    TextColumn("model", elastic=True, spare=True),
+    TextColumn("question", elastic=True, spare=True),
+    TextColumn("arm", elastic=True, spare=True),
+    TextColumn("status"),
+    TextColumn("answer", elastic=True),
+    TextColumn("truth", elastic=True),
+    TextColumn("reply", elastic=True),
 )
 ANSWERS = """select a.*, t.label as true_label, t.value as true_value
     from latest as a left join (from store.truths where run = $run) as t
@@ -48,34 +46,36 @@ class Filter(NamedTuple):
         return " and ".join(tests)
 
 
-class Page(NamedTuple):
+class Feed(NamedTuple):
     rows: list[Row]
     cells: list[list[Content]]
     alike: Collection[str] = ()
     """The columns that are the same throughout the run, and so not worth their room."""
 
 
-def read_page(status: RunStatus, only: Filter, before: int | None, client: Client) -> Page:
+def read_feed(only: Filter, before: int | None, results: Results) -> Feed:
     """The latest first. Rows are stored in the order in which trials end, so `rowid` is time."""
-    results, condition = Results(client, status), only.condition()
+    condition = only.condition()
     if before is not None:
         condition += f" and rowid < {before:d}"
     rows = _latest(results, f"{condition} and rowid > {_end(results, 'answers', before) - NEAR}")
-    if len(rows) < PAGE:
+    if len(rows) < BATCH:
         rows = _latest(results, condition)
     replies = _replies(results, rows)
     cells = [_cells(row, replies.get((row["model"], row["trial"]))) for row in rows]
-    return Page(rows, cells, _alike(results))
+    return Feed(rows, cells, _alike(results))
 
 
-def read_subgroups(status: RunStatus, client: Client) -> list[tuple[str, str]]:
-    rows = Results(client, status).rows("from subgroups($run) where subgroup > 0 order by subgroup")
+def read_subgroups(results: Results) -> list[tuple[str, str]]:
+    rows = results.rows("from subgroups($run) where subgroup > 0 order by subgroup")
     return [(row["group_by"], row["group_value"]) for row in rows]
 
 
-def feed_sheet(page: Page) -> Sheet:
-    shown = [column.name not in page.alike for column in COLUMNS]
-    return Sheet(list(compress(COLUMNS, shown)), (list(compress(row, shown)) for row in page.cells))
+def feed_table(feed: Feed) -> TextTable:
+    shown = [column.name not in feed.alike for column in COLUMNS]
+    return TextTable(
+        list(compress(COLUMNS, shown)), (list(compress(row, shown)) for row in feed.cells)
+    )
 
 
 def answer_text(row: Row) -> Content:
@@ -117,7 +117,7 @@ def _latest(results: Results, condition: str) -> list[Row]:
     return results.rows(
         f"""with latest as (
             select rowid as place, * from store.answers where {condition}
-            order by rowid desc limit {PAGE}
+            order by rowid desc limit {BATCH}
         )
         {ANSWERS} order by place desc"""
     )

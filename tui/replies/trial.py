@@ -6,12 +6,9 @@ from datetime import UTC
 import orjson
 from textual.content import Content
 
-from doxa.client.connection import Client
-from doxa.client.status import RunStatus
 from doxa.sql.literals import matching, quoted
 from doxa.text import dollars
 from doxa.tui.replies.feed import ANSWERS, answer_text, truth_text
-from doxa.tui.widgets.sheet import Column, Sheet
 from doxa.tui.widgets.styled import (
     ACCENT,
     BAD,
@@ -24,14 +21,15 @@ from doxa.tui.widgets.styled import (
     text,
     word,
 )
+from doxa.tui.widgets.text_table import TextColumn, TextTable
 from doxa.verdict.parts import Results, Row
 
 BAR = 20
 MAX_LABEL = 34
 
 
-def read_trial(status: RunStatus, model: str, trial: int, client: Client) -> Content:
-    results, own = Results(client, status), matching(run=status.run, model=model, trial=trial)
+def read_trial(model: str, trial: int, results: Results) -> Content:
+    own = matching(run=results.status.run, model=model, trial=trial)
     answers = results.rows(
         f"""with latest as (select rowid as place, * from store.answers where {own})
         select found.*, options from ({ANSWERS}) as found
@@ -40,7 +38,7 @@ def read_trial(status: RunStatus, model: str, trial: int, client: Client) -> Con
     if not answers:
         return text("This trial is being asked again.", MUTED)
     blocks = [_heading(results, answers[0]), _answers(answers), *map(_probabilities, answers)]
-    return joined("\n\n", *blocks, *_requests(results, own, (status.run, model, trial)))
+    return joined("\n\n", *blocks, *_requests(results, own, (results.status.run, model, trial)))
 
 
 def _heading(results: Results, row: Row) -> Content:
@@ -56,9 +54,9 @@ def _heading(results: Results, row: Row) -> Content:
 
 
 def _answers(answers: list[Row]) -> Content:
-    columns = [Column(name) for name in ("question", "status", "answer", "truth")]
+    columns = [TextColumn(name) for name in ("question", "status", "answer", "truth")]
     rows = ([r["question"], word(r["status"]), answer_text(r), truth_text(r)] for r in answers)
-    return Sheet(columns, rows).block()
+    return TextTable(columns, rows).block()
 
 
 def _probabilities(row: Row) -> Content:
@@ -73,7 +71,12 @@ def _probabilities(row: Row) -> Content:
         ]
         for option, share in zip(row["options"], row["probabilities"], strict=True)
     ]
-    columns = [Column("option"), Column("probability"), Column("", right=True), Column("")]
+    columns = [
+        TextColumn("option"),
+        TextColumn("probability"),
+        TextColumn("", right=True),
+        TextColumn(""),
+    ]
     notes = [
         text(f"{row[name]:.1%} {meaning}", MUTED)
         for name, meaning in (
@@ -82,7 +85,7 @@ def _probabilities(row: Row) -> Content:
         )
         if row[name] is not None
     ]
-    return joined("\n", Sheet(columns, lines).block(), *notes)
+    return joined("\n", TextTable(columns, lines).block(), *notes)
 
 
 def _requests(results: Results, own: str, whose: tuple[int, str, int]) -> Iterator[Content]:

@@ -2,13 +2,56 @@
 
 from typing import NamedTuple
 
-from doxa.client.connection import Client
-from doxa.client.status import RunStatus
+from textual.content import Content
+
 from doxa.sql.literals import matching, quoted
-from doxa.tui.results.freshness import Freshness, read_freshness
+from doxa.text import duration, stretch
+from doxa.tui.widgets.styled import BAD, CAUTION, joined, line
 from doxa.verdict import Verdict, verdict
 from doxa.verdict.parts import ASKED, Results, Row
 from doxa.verdict.scoreboard import QUESTIONS
+
+
+class Freshness(NamedTuple):
+    provisional: bool
+    settled_at: float | None
+    """None if there are no figures, or their time is not on record."""
+    fewest: int | None
+    most: int | None
+    """The units behind the figures of the model that is furthest behind, and furthest ahead."""
+    units: int
+    stuck: bool
+    """The last try at newer figures failed."""
+
+
+def read_freshness(results: Results) -> Freshness:
+    (row,) = results.rows(
+        f"""with extent as (
+            select min(units) as fewest, max(units) as most
+            from store.whole_waves where run = $run and {ASKED}
+        )
+        select
+            coalesce(provisional, false) as provisional, epoch(settled_at) as settled_at,
+            fewest, most,
+            (select count(*) from store.waves where run = $run) as units,
+            exists (from store.setbacks where run = $run and part = 'figures') as stuck
+        from extent left join store.settlements on run = $run"""
+    )
+    return Freshness(**row)
+
+
+def freshness_line(freshness: Freshness, now: float) -> Content:
+    """Empty for final figures."""
+    parts = []
+    if freshness.provisional and freshness.most != 0:
+        parts.append("provisional")
+        if freshness.most:
+            extent = stretch(f"{freshness.fewest:,}", f"{freshness.most:,}")
+            parts.append(f"from {extent} of {freshness.units:,} units")
+        if freshness.settled_at is not None:
+            parts.append(f"as of {duration(max(0, now - freshness.settled_at))} ago")
+    warning = line("▲ updating failed", BAD) if freshness.stuck else None
+    return joined("  ", line(", ".join(parts), CAUTION), warning)
 
 
 class Case(NamedTuple):
@@ -38,18 +81,18 @@ class Figures(NamedTuple):
     """For each plot that suits the case, its rows for all subgroups."""
 
 
-def read_summary(status: RunStatus, shown: object, client: Client) -> Summary | None:
+def read_summary(shown: object, results: Results) -> Summary | None:
     """None if the results are still those of the version `shown`."""
-    results = Results(client, status)
+    status = results.status
     freshness = read_freshness(results)
     setbacks = results.rows("from store.setbacks where run = $run order by all")
     if (version := (freshness, setbacks, status.status, status.active)) == shown:
         return None
-    return Summary(version, verdict(client, status), _cases(results), freshness)
+    return Summary(version, verdict(results.client, status), _cases(results), freshness)
 
 
-def read_figures(status: RunStatus, case: Case, client: Client) -> Figures:
-    results = Results(client, status)
+def read_figures(case: Case, results: Results) -> Figures:
+    status = results.status
     own = matching(run=status.run, **case._asdict() | {"metric": None})
     subgroups = _subgroups(results, case, own)
     rival = next((row["other"] for row in subgroups if row["other"]), None)

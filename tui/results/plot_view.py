@@ -8,9 +8,8 @@ from textual.widgets import Static
 
 from doxa.tui.results.curves import Curves, fidelity_chart, means_chart
 from doxa.tui.results.option_plots import confusion_table, shares_table
-from doxa.tui.results.subgroup_table import subgroup_name
-from doxa.tui.widgets.sheet import packed
-from doxa.tui.widgets.styled import MUTED, joined, line, text
+from doxa.tui.widgets.styled import MUTED, joined, line, subgroup_name, text
+from doxa.tui.widgets.text_table import packed
 from doxa.verdict.parts import Row
 
 TITLES = {

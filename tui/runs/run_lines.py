@@ -1,6 +1,7 @@
 """How far a run has come, in figures and in lines of text."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from textual.content import Content
 
@@ -17,9 +18,25 @@ from doxa.tui.widgets.styled import (
     joined,
     line,
     text,
+    word,
 )
+from doxa.tui.widgets.text_table import TextColumn
+from doxa.verdict.parts import Row
 
+COLUMNS = (
+    TextColumn("run", right=True),
+    TextColumn("study", elastic=True),
+    TextColumn("status"),
+    TextColumn("progress"),
+    TextColumn("left", right=True),
+    TextColumn("cost", right=True),
+    TextColumn("task", spare=True),
+    TextColumn("trials", right=True, spare=True),
+    TextColumn("started", spare=True),
+    TextColumn("models", elastic=True, spare=True),
+)
 NEARLY = 0.9
+"""The share of a limit or a budget at which its bar warns."""
 MAX_NAME = 20
 FIGURES = 50
 """Columns kept for the figures after a model's bar."""
@@ -35,17 +52,43 @@ def percent(share: float) -> str:
     return f"{int(share * 100 + 1e-9)}%"
 
 
-def seconds_left(status: RunStatus) -> float | None:
+def _seconds_left(status: RunStatus) -> float | None:
     """Unknown while some model is held up or has yet to show a rate."""
     going = [model for model in status.asked if model.left and not model.halted]
     times = [None if model.hold_up() else model.seconds_left for model in going]
     return max(filter(None, times)) if times and all(times) else None
 
 
-def is_held_up(status: RunStatus) -> bool:
+def _is_held_up(status: RunStatus) -> bool:
     return status.status == "running" and (
         not status.active or any(model.left and model.hold_up() for model in status.asked)
     )
+
+
+def run_row(status: RunStatus) -> list[object]:
+    share, left = share_done(status), _seconds_left(status)
+    held = line(" ▲", CAUTION) if _is_held_up(status) else Content()
+    return [
+        status.run,
+        status.study,
+        word(status.status) + held,
+        gauge(share, 12, TONES.get(status.status, MUTED)) + f" {percent(share):>4}",
+        duration(left) if left else None,
+        dollars(status.cost) if status.cost else None,
+        line(status.task, MUTED),
+        f"{sum(model.done for model in status.asked):,}",
+        line(f"{datetime.fromisoformat(status.created_at).astimezone():%d %b %H:%M}", MUTED),
+        line(", ".join(model.model for model in status.asked), MUTED),
+    ]
+
+
+def error_lines(errors: list[Row]) -> Content:
+    lines = [text("\nRequests that got no reply", "bold")] if errors else []
+    for row in errors:
+        when = line(f"(last at {datetime.fromtimestamp(row['latest']):%d %b %H:%M:%S})", MUTED)
+        error = line(f"{row['model']}: {row['error']}")
+        lines.append(joined(" ", line(f"{row['times']:,} ×", BAD), error, when))
+    return joined("\n", *lines)
 
 
 def details(status: RunStatus, standstills: dict[str, float], width: int) -> Content:

@@ -1,6 +1,7 @@
 """Small pieces of styled text. All text from models and files comes to the screen through here."""
 
 from textual.content import Content
+from textual.widgets import Static
 
 from doxa.text import literal
 
@@ -36,6 +37,12 @@ def word(state: str | None) -> Content:
     return line(state, TONES.get(state or "", MUTED))
 
 
+def subgroup_name(group_by: str, group_value: str) -> str:
+    if " x " in group_by:  # where the name is cut short, the values must stay
+        return f"{group_value} ({group_by})"
+    return "everyone" if group_by == "all" else f"{group_by} = {group_value}"
+
+
 def gauge(share: float, width: int, style: str = ACCENT) -> Content:
     full, half = divmod(int(2 * width * min(max(share, 0), 1)), 2)
     return Content.assemble(("━" * full + "╸" * half, style), ("━" * (width - full - half), TRACK))
@@ -43,3 +50,18 @@ def gauge(share: float, width: int, style: str = ACCENT) -> Content:
 
 def joined(separator: str, *parts: Content | None) -> Content:
     return Content.styled(separator, MUTED).join(part for part in parts if part)
+
+
+class Label(Static):
+    """Text that is set often and changes seldom."""
+
+    def show(self, content: Content) -> None:
+        """Draw only if the text changed, and lay the screen out only if its height may have."""
+        before = self.content
+        if not (isinstance(before, Content) and before.is_same(content)):
+            self.update(content, layout=self._shape(before) != self._shape(content))
+
+    def _shape(self, content: object) -> object:
+        if not isinstance(content, Content):
+            return None
+        return [row.cell_length > self.size.width and row.plain for row in content.split()]

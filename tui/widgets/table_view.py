@@ -14,14 +14,14 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
-from doxa.tui.widgets.sheet import Sheet, span
 from doxa.tui.widgets.styled import MUTED, line
+from doxa.tui.widgets.text_table import TextTable, span
 
 FAR = 10**9
 
 
-class Grid(ScrollView, can_focus=True):
-    COMPONENT_CLASSES = {"grid--header", "grid--cursor"}
+class TableView(ScrollView, can_focus=True):
+    COMPONENT_CLASSES = {"table-view--header", "table-view--cursor"}
     BINDINGS = [
         Binding("up,k", "move(-1)", show=False),
         Binding("down,j", "move(1)", show=False),
@@ -36,38 +36,43 @@ class Grid(ScrollView, can_focus=True):
 
     @dataclass
     class Moved(Message):
-        grid: "Grid"
+        view: "TableView"
         row: int
 
     @dataclass
     class Opened(Message):
-        grid: "Grid"
+        view: "TableView"
         row: int
 
-    def __init__(self, *, id: str, classes: str = "panel") -> None:
-        super().__init__(id=id, classes=classes)
-        self.sheet, self.cursor, self.note = Sheet(), 0, ""
+    def __init__(self, title: str = "", *, id: str, note: str = "") -> None:
+        """With a title it has a frame."""
+        super().__init__(id=id, classes="panel" if title else "")
+        self.border_title = title
+        self.table, self.cursor, self.note = TextTable(), 0, note
         self._widths: list[int] = []
         self._strips: dict[tuple[int, bool], Strip] = {}
 
-    def show(self, sheet: Sheet, *, cursor: int | None = None, note: str = "") -> None:
+    def show(self, table: TextTable, *, cursor: int | None = None, note: str = "") -> None:
         """`note` stands in for the rows if there are none."""
-        self.sheet, self.note = sheet, note
+        self.table, self.note = table, note
         self._fit()
         self._place(self.cursor if cursor is None else cursor)
+
+    def clear(self, note: str) -> None:
+        self.show(TextTable(), note=note)
 
     def render_line(self, y: int) -> Strip:
         (left, top), width = self.scroll_offset, self.scrollable_content_region.width
         row = y + top - 1 if y else -1
-        if not self.sheet.rows and y == 1:
+        if not self.table.rows and y == 1:
             note = line(f" {self.note}", MUTED).render_segments(self.visual_style)
             return Strip(note).crop_extend(0, width, self.rich_style)
-        if row >= len(self.sheet.rows) or not self.sheet.columns:
+        if row >= len(self.table.rows) or not self.table.columns:
             return Strip.blank(width, self.rich_style)
         key, style = (row, row == self.cursor), self._style(row)
         if key not in self._strips:
-            cells = self.sheet.rows[row] if y else self.sheet.header
-            laid = self.sheet.lay(cells, self._widths).pad_left(1)
+            cells = self.table.rows[row] if y else self.table.header
+            laid = self.table.lay(cells, self._widths).pad_left(1)
             self._strips[key] = Strip(laid.render_segments(style))
         return self._strips[key].crop_extend(left, left + width, style.rich_style)
 
@@ -80,7 +85,7 @@ class Grid(ScrollView, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         spot = event.get_content_offset(self)
-        if spot and 0 < spot.y <= len(self.sheet.rows) - self.scroll_offset.y:
+        if spot and 0 < spot.y <= len(self.table.rows) - self.scroll_offset.y:
             self.action_move(spot.y + self.scroll_offset.y - 1 - self.cursor)
             if event.chain > 1:
                 self.action_open()
@@ -98,22 +103,22 @@ class Grid(ScrollView, can_focus=True):
         self.scroll_relative(x=direction * self.size.width // 4, animate=False)
 
     def action_open(self) -> None:
-        if self.sheet.rows:
+        if self.table.rows:
             self.post_message(self.Opened(self, self.cursor))
 
     def _style(self, row: int) -> Style:
         if row in (-1, self.cursor):
-            return self.get_visual_style("grid--header" if row < 0 else "grid--cursor")
+            return self.get_visual_style("table-view--header" if row < 0 else "table-view--cursor")
         return self.visual_style
 
     def _fit(self) -> None:
-        self._widths = self.sheet.fit(self.size.width - 2)  # a margin, and the scroll bar
+        self._widths = self.table.fit(self.size.width - 2)  # a margin, and the scroll bar
         self._strips.clear()
-        self.virtual_size = Size(span(self._widths) + 1, len(self.sheet.rows) + 1)
+        self.virtual_size = Size(span(self._widths) + 1, len(self.table.rows) + 1)
         self.refresh()
 
     def _place(self, cursor: int) -> None:
-        before, self.cursor = self.cursor, clamp(cursor, 0, max(0, len(self.sheet.rows) - 1))
+        before, self.cursor = self.cursor, clamp(cursor, 0, max(0, len(self.table.rows) - 1))
         if self.cursor != before:
             self.refresh_lines(before + 1)
             self.refresh_lines(self.cursor + 1)

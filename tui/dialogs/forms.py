@@ -1,4 +1,4 @@
-"""A dialog with a few fields, which stays open until they make sense."""
+"""Dialogs that ask the user: yes or no, or a few fields."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -7,10 +7,35 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
-from textual.widgets import Input, Static
+from textual.widgets import Button, Input, Static
 
 from doxa.errors import InputError
 from doxa.tui.widgets.styled import BAD, MUTED, line, text
+
+
+class Confirm(ModalScreen[bool]):
+    """Asks before something that cannot be undone."""
+
+    AUTO_FOCUS = "#no"
+    BINDINGS = [
+        Binding("y", "dismiss(True)"),
+        Binding("n,escape", "dismiss(False)"),
+        Binding("left,right", "app.focus_next"),
+    ]
+
+    def __init__(self, question: str, yes: str, no: str) -> None:
+        super().__init__()
+        self._question, self._yes, self._no = question, yes, no
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog danger"):
+            yield Static(text(self._question))
+            with Horizontal(classes="buttons"):
+                yield Button(f"{self._yes} (y)", "error", id="yes", compact=True)
+                yield Button(f"{self._no} (n)", id="no", compact=True)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.dismiss(event.button.id == "yes")
 
 
 class Field(NamedTuple):
@@ -22,6 +47,8 @@ class Field(NamedTuple):
 
 
 class Form(ModalScreen[dict[str, Any]]):
+    """Stays open until its fields make sense."""
+
     BINDINGS = [
         Binding("escape", "dismiss"),
         Binding("up", "app.focus_previous"),

@@ -12,23 +12,27 @@ from textual.events import DescendantFocus
 
 from doxa.client.status import RunStatus
 from doxa.text import count
-from doxa.tui.dialogs.picker import Picker
-from doxa.tui.loader import Loader
-from doxa.tui.results.figures import Case, Figures, Summary, read_figures, read_summary
-from doxa.tui.results.freshness import freshness_line
+from doxa.tui.dialogs.chooser import Picker
+from doxa.tui.pages import NO_RUNS, Loader, Page
+from doxa.tui.results.figures import (
+    Case,
+    Figures,
+    Summary,
+    freshness_line,
+    read_figures,
+    read_summary,
+)
 from doxa.tui.results.plot_view import PlotView
-from doxa.tui.results.subgroup_table import LEGEND, subgroup_sheet
-from doxa.tui.results.verdict_view import VerdictView
-from doxa.tui.widgets.grid import Grid
-from doxa.tui.widgets.label import Label
-from doxa.tui.widgets.pane import NO_RUNS, Pane
-from doxa.tui.widgets.sheet import Sheet
+from doxa.tui.results.scores import LEGEND, VerdictView, subgroup_table
+from doxa.tui.widgets.styled import Label
+from doxa.tui.widgets.table_view import TableView
+from doxa.tui.widgets.text_table import TextTable
 
 VIEWS = ("verdict", "subgroups", "plot-view")
 SOON = "The first figures come when the first few units have all their answers."
 
 
-class ResultsPane(Pane):
+class ResultsPage(Page):
     BINDINGS = [
         Binding("v", "next_view", "View", tooltip="Go round the verdict, subgroups and plot"),
         Binding("m", "pick('model')", "Model", tooltip="Choose the model"),
@@ -41,37 +45,34 @@ class ResultsPane(Pane):
         self._summary: Summary | None = None
         self._figures: Figures | None = None
         self._plot = 0
-        self._summaries = Loader(self, self.home, self._show_summary, self._fail, seconds=2)
-        self._details = Loader(self, self.home, self._show_figures, self._fail)
+        self._summaries = Loader(self, self._show_summary, self._fail, seconds=2)
+        self._details = Loader(self, self._show_figures, self._fail)
         with Horizontal(classes="pickers"):
             yield from (Picker("m", "model"), Picker("a", "arm"), Picker("n", "question"))
         yield Label(id="freshness")
         with Horizontal(id="views"):
             yield VerdictView(id="verdict", classes="panel")
             with Vertical(id="beside"):
-                yield Grid(id="subgroups")
+                yield TableView("Subgroups", id="subgroups")
                 yield PlotView(id="plot-view", classes="panel")
 
     def on_mount(self) -> None:
-        self.query_one(Grid).border_title = "Subgroups"
-        self.query_one(Grid).border_subtitle = LEGEND
+        self.query_one(TableView).border_subtitle = LEGEND
         self.add_class("-verdict")
         self.change_run()
 
     def change_run(self) -> None:
-        self._summaries.cancel()
         self._details.cancel()
         self._summary, self._plot = None, 0
         self._offer(None)
         self._show_freshness()
         self._show_figures(None)
         self.query_one(VerdictView).show(None, "Reading the results…" if self.status else NO_RUNS)
-        if self.status:
-            self._summaries.load(partial(read_summary, self.status, None), self.status)
+        self._summaries.load(partial(read_summary, None))
 
     def keep_up(self, status: RunStatus) -> None:
         shown = self._summary and self._summary.version
-        self._summaries.keep_up(partial(read_summary, status, shown), status)
+        self._summaries.keep_up(partial(read_summary, shown), status)
         self._show_freshness()
 
     def take_focus(self) -> None:
@@ -86,11 +87,11 @@ class ResultsPane(Pane):
         if self._view() == "verdict":  # which no choice changes
             self.action_next_view()
 
-    def on_grid_moved(self) -> None:
+    def on_table_view_moved(self) -> None:
         # The cursor moves first, and the plot follows it.
         self.call_after_refresh(self._show_plot)
 
-    def on_grid_opened(self) -> None:
+    def on_table_view_opened(self) -> None:
         self.action_next_view()
 
     def action_next_view(self) -> None:
@@ -126,9 +127,8 @@ class ResultsPane(Pane):
         label.show(shown)
 
     def _load_figures(self) -> None:
-        case = self._offer(self._summary)
-        if case and self.status:
-            self._details.load(partial(read_figures, self.status, case))
+        if case := self._offer(self._summary):
+            self._details.load(partial(read_figures, case))
 
     def _offer(self, summary: Summary | None) -> Case | None:
         """Each picker offers what the ones before it leave, and keeps its choice if it can."""
@@ -149,18 +149,18 @@ class ResultsPane(Pane):
         return next(iter(cases), None)
 
     def _show_figures(self, figures: Figures | None) -> None:
-        grid, chosen = self.query_one(Grid), self._subgroup()
+        view, chosen = self.query_one(TableView), self._subgroup()
         self._figures = figures
         names = [(r["group_by"], r["group_value"]) for r in figures.subgroups] if figures else []
-        sheet = subgroup_sheet(figures) if figures else Sheet()
+        table = subgroup_table(figures) if figures else TextTable()
         cursor = names.index(chosen) if chosen in names else 0
-        grid.show(sheet, cursor=cursor, note="There are no figures yet.")
+        view.show(table, cursor=cursor, note="There are no figures yet.")
         self._show_plot()
 
     def _subgroup(self) -> tuple[str, str]:
         if not (self._figures and self._figures.subgroups):
             return "all", "all"
-        row = self._figures.subgroups[self.query_one(Grid).cursor]
+        row = self._figures.subgroups[self.query_one(TableView).cursor]
         return row["group_by"], row["group_value"]
 
     def _show_plot(self) -> None:

@@ -14,8 +14,7 @@ from doxa.client.status import RunStatus
 from doxa.errors import InputError
 from doxa.text import count, dollars
 from doxa.tui.dialogs.chooser import Chooser
-from doxa.tui.dialogs.confirm import Confirm
-from doxa.tui.dialogs.form import Field, Form
+from doxa.tui.dialogs.forms import Confirm, Field, Form
 from doxa.verdict import Results
 
 STEERING = [

@@ -11,22 +11,18 @@ from textual.widgets import Static, Tree
 
 from doxa.client.connection import Client
 from doxa.errors import DoxaError
+from doxa.tabular import save
 from doxa.text import count, literal
 from doxa.tui.dialogs.chooser import Chooser
-from doxa.tui.dialogs.confirm import Confirm
-from doxa.tui.dialogs.form import Field, Form
-from doxa.tui.dialogs.viewer import Reader
-from doxa.tui.loader import Loader
-from doxa.tui.query.catalog_tree import Catalog, CatalogTree, Entry, read_catalog
-from doxa.tui.query.editor import Editor
-from doxa.tui.query.past_queries import History
+from doxa.tui.dialogs.forms import Confirm, Field, Form
+from doxa.tui.dialogs.viewer import Viewer
+from doxa.tui.pages import Loader, Page
+from doxa.tui.query.catalog_tree import Catalog, CatalogEntry, CatalogTree, read_catalog
+from doxa.tui.query.editor import Editor, PastQueries
 from doxa.tui.query.query_result import QueryResult, export_path, run_query
-from doxa.tui.widgets.grid import Grid
-from doxa.tui.widgets.label import Label
 from doxa.tui.widgets.notices import announce
-from doxa.tui.widgets.pane import Pane
-from doxa.tui.widgets.sheet import Sheet
-from doxa.tui.widgets.styled import BAD, MUTED, joined, line, text
+from doxa.tui.widgets.styled import BAD, MUTED, Label, joined, line, text
+from doxa.tui.widgets.table_view import TableView
 
 FIRST = """select model, arm, question, metric, value
 from metrics
@@ -38,7 +34,7 @@ HINT = (
 )
 
 
-class SqlPane(Pane):
+class SqlPage(Page):
     BINDINGS = [
         Binding(
             "ctrl+r,ctrl+enter,f5", "run", "Run", tooltip="Run the query, or its selected part"
@@ -52,49 +48,44 @@ class SqlPane(Pane):
 
     def compose(self) -> ComposeResult:
         self._result: QueryResult | None = None
-        self._history = History(self.home)
-        self._queries = Loader(self, self.home, self._show, self._fail)
-        self._catalogs = Loader(self, self.home, self._show_catalog, self._fail)
+        self._history = PastQueries(self.home)
+        self._queries = Loader(self, self._show, self._fail)
+        self._catalogs = Loader(self, self._show_catalog, self._fail)
         with Horizontal():
             with Vertical(id="work"):
                 yield Editor()
-                yield Grid(id="result")
-                with VerticalScroll(id="problem", classes="panel"):
+                yield TableView("Result", id="result", note="Ctrl+R runs the query.")
+                with VerticalScroll(id="problem", classes="panel") as problem:
+                    problem.border_title = "The query failed"
                     yield Static()
             yield CatalogTree()
-        yield Label(id="meaning")
-
-    def on_mount(self) -> None:
-        self.query_one(Grid).border_title = "Result"
-        self.query_one("#problem").border_title = "The query failed"
-        self._note("Ctrl+R runs the query.")
-        self.query_one("#meaning", Label).show(text(HINT, MUTED))
+        yield Label(text(HINT, MUTED), id="meaning")
 
     def take_focus(self) -> None:
         editor = self.query_one(Editor).focus()
         if not self.query_one(CatalogTree).root.children:
-            self._catalogs.load(read_catalog)
+            self._catalogs.start(read_catalog)
             editor.text = editor.text or FIRST.format(run=self.status.run if self.status else 1)
             editor.move_cursor(editor.document.end)
 
-    def on_tree_node_highlighted(self, event: Tree.NodeHighlighted[Entry]) -> None:
+    def on_tree_node_highlighted(self, event: Tree.NodeHighlighted[CatalogEntry]) -> None:
         if entry := event.node.data:
             parts = line(entry.name, "bold"), line(entry.type, MUTED), text(entry.meaning)
             self.query_one("#meaning", Label).show(joined("  ", *parts))
 
-    def on_tree_node_selected(self, event: Tree.NodeSelected[Entry]) -> None:
+    def on_tree_node_selected(self, event: Tree.NodeSelected[CatalogEntry]) -> None:
         if entry := event.node.data:
             self.query_one(Editor).focus().insert(literal(entry.name))
 
-    def on_grid_opened(self, event: Grid.Opened) -> None:
+    def on_table_view_opened(self, event: TableView.Opened) -> None:
         if self._result:
-            self.app.push_screen(Reader(f"Row {event.row + 1}", self._result.record(event.row)))
+            self.app.push_screen(Viewer(f"Row {event.row + 1}", self._result.record(event.row)))
 
     def action_run(self) -> None:
         editor = self.query_one(Editor)
         if query := (editor.selected_text or editor.text).strip():
             self._note("Running… Esc cancels.")
-            self._queries.load(partial(self._run, query))
+            self._queries.start(partial(self._run, query))
 
     def action_escape(self) -> None:
         editor = self.query_one(Editor)
@@ -129,7 +120,7 @@ class SqlPane(Pane):
     async def _export(self) -> str | None:
         if not (result := self._result):
             return "There is no result to export. Run a query first."
-        rows, field = count(len(result.table), "row"), Field("File", "query.csv", export_path)
+        rows, field = count(len(result.rows), "row"), Field("File", "query.csv", export_path)
         form = Form(f"Export {rows}", "End it with .csv, .json or .parquet.", {"file": field})
         if not (values := await self.app.push_screen_wait(form)):
             return None
@@ -137,7 +128,7 @@ class SqlPane(Pane):
         question = Confirm(f"{path} exists. Replace it?", "Replace it", "Keep it")
         if path.exists() and not await self.app.push_screen_wait(question):
             return None
-        await asyncio.to_thread(result.write, path)
+        await asyncio.to_thread(save, [result.rows], path)
         return f"Wrote {rows} to {path}"
 
     def _show_catalog(self, catalog: Catalog) -> None:
@@ -146,15 +137,15 @@ class SqlPane(Pane):
         self.query_one(Editor).learn(entry.name for entry in (*catalog, *columns))
 
     def _show(self, result: QueryResult) -> None:
-        self._result, grid = result, self.query_one(Grid)
-        grid.show(result.sheet, cursor=0, note="There are no rows.")
-        grid.border_subtitle = result.summary()
+        self._result, view = result, self.query_one(TableView)
+        view.show(result.table, cursor=0, note="There are no rows.")
+        view.border_subtitle = result.summary()
 
     def _note(self, note: str) -> None:
-        self._result, grid = None, self.query_one(Grid)
+        self._result, view = None, self.query_one(TableView)
         self.remove_class("-failed")
-        grid.show(Sheet(), note=note)
-        grid.border_subtitle = ""
+        view.clear(note)
+        view.border_subtitle = ""
 
     def _fail(self, cause: str) -> None:
         self.query_one("#problem Static", Static).update(text(cause, BAD))

@@ -11,7 +11,7 @@ GAP = 2
 NARROWEST = 10
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     name: str
     right: bool = False
     elastic: bool = False
@@ -20,11 +20,11 @@ class Column(NamedTuple):
     """It is left out where room is scarce, the last such column first."""
 
 
-class Sheet:
+class TextTable:
     """It measures its cells when it is made, so make a large one in a worker."""
 
     def __init__(
-        self, columns: Sequence[Column] = (), rows: Iterable[Sequence[object]] = ()
+        self, columns: Sequence[TextColumn] = (), rows: Iterable[Sequence[object]] = ()
     ) -> None:
         self.columns = columns
         self.header = [line(column.name) for column in columns]
