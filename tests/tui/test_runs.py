@@ -90,7 +90,7 @@ async def test_a_stalled_run_says_why_and_failed_trials_can_be_retried(doxa, ser
         assert "#1 voters" in user.screen  # keys go on meaning the run that was chosen
         await user.press("up")
         await user.finds(r"▲ hosted: HTTP 503.*next try in \d+ s")
-        monkeypatch.setattr("doxa.tui.runs.pace.STANDSTILL", 0.5)
+        monkeypatch.setattr("doxa.tui.runs.throughput.STANDSTILL", 0.5)
         server.fault, server.late = lambda asked: "late", 2.5
         await user.sees("▲ hosted: it is waiting for replies")
         server.fault = lambda asked: None
