@@ -1,4 +1,4 @@
-"""Statements on money that is owed or promised: accounts and open batches."""
+"""Statements for senders: what is owed or promised, and how a model has fared so far."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,8 @@ class Ledger(NamedTuple):
     """An account, over all its runs."""
 
     spent: float
-    doubt: float
+    unconfirmed: float
+    """The worst case of requests that went out and whose cost never came."""
     ceiling: float
     in_batches: dict[str, float]
     """By each open batch's name, the worst case of its replies that are not yet stored."""
@@ -33,17 +34,19 @@ class Costs(NamedTuple):
     squares: float = 0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class StoredBatch:
     run: int
     model: str
+    account: int | None
     name: str
-    batch_id: str | None
+    """Ours, which is stored before the batch is submitted."""
+    batch_id: str | None = None
+    """The vendor's, once it is known."""
     service: str
-    keys: list[str]
+    hashes: list[str]
     worst: float
     created_at: float
-    account: int | None
 
 
 _RUNS = "(select run from store.runs where account = $account)"
@@ -53,21 +56,24 @@ SPENT = f"""(select coalesce(sum(cost), 0) from store.calls where run in {_RUNS}
 
 
 def ledger(db: DuckDBPyConnection, account: int) -> Ledger:
-    ((spent, doubt, ceiling),) = db.execute(
+    ((spent, unconfirmed, ceiling),) = db.execute(
         f"""select {SPENT}, coalesce(sum(doubt), 0), coalesce(sum(ceiling), 0)
         from store.accounts where account = $account""",
         {"account": account},
     ).fetchall()
     in_batches = {
-        batch.name: batch.worst * len(unanswered) / len(batch.keys)
+        batch.name: batch.worst * len(unanswered) / len(batch.hashes)
         for batch, unanswered in _batches(db, "account", account)
     }
-    return Ledger(spent, doubt, ceiling, in_batches)
+    return Ledger(spent, unconfirmed, ceiling, in_batches)
 
 
-def save_account(db: DuckDBPyConnection, account: int, doubt: float, ceiling: float) -> None:
+def save_account(db: DuckDBPyConnection, account: int, unconfirmed: float, ceiling: float) -> None:
     db.execute("delete from store.accounts where account = ?", [account])
-    db.execute("insert into store.accounts values (?, ?, ?)", [account, doubt, ceiling])
+    db.execute(
+        "insert into store.accounts (account, doubt, ceiling) values (?, ?, ?)",
+        [account, unconfirmed, ceiling],
+    )
 
 
 def keep_cost(db: DuckDBPyConnection, run: int, marks: list[str]) -> None:
@@ -76,7 +82,7 @@ def keep_cost(db: DuckDBPyConnection, run: int, marks: list[str]) -> None:
     A run that itself cost nothing may be the only one to know the study's present name.
     """
     db.execute(
-        """insert into store.deleted_runs
+        """insert into store.deleted_runs (lineage, account, epoch, marks, cost)
         with charged as (
             select lineage from store.runs semi join (from store.calls where cost > 0) using (run)
             union select lineage from store.runs semi join store.accounts using (account)
@@ -101,6 +107,12 @@ def past(db: DuckDBPyConnection, account: int, run: int, model: str) -> Past:
     return Past(*row)
 
 
+def has_answered(db: DuckDBPyConnection, run: int, model: str) -> bool:
+    query = """select 1 from store.answers
+        where run = ? and model = ? and status not in ('refused', 'failed') limit 1"""
+    return bool(db.execute(query, [run, model]).fetchall())
+
+
 def costs(db: DuckDBPyConnection, run: int) -> dict[str, Costs]:
     rows = db.execute(
         """select model, count(*), sum(cost), sum(cost * cost)
@@ -115,7 +127,7 @@ def has_batches(db: DuckDBPyConnection, run: int) -> bool:
 
 
 def open_batches(db: DuckDBPyConnection, service: str) -> list[tuple[StoredBatch, set[str]]]:
-    """Those of every run, oldest first, each with its keys that have no stored reply."""
+    """Those of every run, oldest first, each with its hashes that have no stored reply."""
     return _batches(db, "service", service)
 
 
@@ -123,10 +135,13 @@ def _batches(
     db: DuckDBPyConnection, column: str, value: object
 ) -> list[tuple[StoredBatch, set[str]]]:
     query = f"""
-        select run, model, name, batch_id, service, keys, worst, epoch(created_at), account
+        select run, model, account, name, batch_id, service, keys as hashes, worst,
+            epoch(created_at) as created_at
         from store.batches where {column} = ? order by created_at
     """
-    batches = [StoredBatch(*row) for row in db.execute(query, [value]).fetchall()]
+    rows = db.execute(query, [value]).fetchall()
+    names = [name for name, *_ in db.description]
+    batches = [StoredBatch(**dict(zip(names, row, strict=True))) for row in rows]
     return [(batch, _unanswered(db, batch)) for batch in batches]
 
 
@@ -138,19 +153,19 @@ def _unanswered(db: DuckDBPyConnection, batch: StoredBatch) -> set[str]:
             select request from store.calls where error is null and epoch(sent_at) > ? - 0.001
         ) using (request)
     """
-    return {key for (key,) in db.execute(query, [batch.name, batch.created_at]).fetchall()}
+    return {request for (request,) in db.execute(query, [batch.name, batch.created_at]).fetchall()}
 
 
 def add_batch(db: DuckDBPyConnection, batch: StoredBatch) -> None:
     # One string is bound far faster than a list of 50,000.
     db.execute(
         """
-        insert into store.batches values (
-            $run, $model, $name, $batch_id, $service, string_split($keys, ' '), $worst,
-            make_timestamp(($created_at * 1e6)::bigint), $account
-        )
+        insert into store.batches by name
+        select $run as run, $model as model, $account as account, $name as name,
+            $batch_id as batch_id, $service as service, string_split($hashes, ' ') as keys,
+            $worst as worst, make_timestamp(($created_at * 1e6)::bigint) as created_at
         """,
-        vars(batch) | {"keys": " ".join(batch.keys)},
+        vars(batch) | {"hashes": " ".join(batch.hashes)},
     )
 
 

@@ -105,9 +105,6 @@ class Service:
     def failed(self, error: CallError) -> Result:
         return Result(failures.cleaned(self.provider.adapt(error)))
 
-    def worst(self, request: Request) -> float | None:
-        return self.tariff.worst(self.provider.size(request))
-
     async def call(self, method: str, path: str, **content: Any) -> Json:
         """Any other route of the API. `content` is as for `httpx.Request`."""
         headers = self._json_headers if "content" in content else self._headers

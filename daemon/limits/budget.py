@@ -32,8 +32,9 @@ class Budget:
         self.account = account
         self._dollars = dollars
         self._spent = self._spent_before = ledger.spent
-        self._doubt = max(ledger.doubt, ledger.ceiling - ledger.spent)
-        self._stored_doubt, self._ceiling = ledger.doubt, ledger.ceiling
+        self._unconfirmed = max(ledger.unconfirmed, ledger.ceiling - ledger.spent)
+        """The worst case of requests that went out and whose cost never came."""
+        self._stored_unconfirmed, self._ceiling = ledger.unconfirmed, ledger.ceiling
         self._in_flight = 0.0
         self._runaway = 0.0
         self._holds = 0
@@ -105,7 +106,7 @@ class Budget:
 
     def charge(self, worst: float, cost: float | None) -> None:
         if cost is None:
-            self._doubt += worst
+            self._unconfirmed += worst
         else:
             self._spent += cost
         self._freed.set()
@@ -136,37 +137,50 @@ class Budget:
             # Long enough to make commits rare, and short enough that a crash forfeits little.
             pace = self._in_flight + (self._spent - self._spent_before) / 20
             stride = max(min(pace, self._dollars / 100), self._in_flight / 4)
-            await self._store(self._doubt, max(need, min(need + stride, self._dollars)))
+            await self._store(self._unconfirmed, max(need, min(need + stride, self._dollars)))
 
     async def close(self) -> None:
-        doubt = self._doubt + self._in_flight
-        if self._ceiling or doubt != self._stored_doubt or self._storing.locked():
-            await self._store(doubt, 0.0)
+        unconfirmed = self._unconfirmed + self._in_flight
+        if self._ceiling or unconfirmed != self._stored_unconfirmed or self._storing.locked():
+            await self._store(unconfirmed, 0.0)
 
     def _exposure(self) -> float:
-        return self._spent + self._doubt + self._in_flight
+        return self._spent + self._unconfirmed + self._in_flight
 
-    async def _store(self, doubt: float, ceiling: float) -> None:
+    async def _store(self, unconfirmed: float, ceiling: float) -> None:
         async def store() -> None:
             async with self._storing:
                 if 0 < ceiling <= self._ceiling:  # Another sender has just raised it.
                     return
                 await self._writer.write(
-                    lambda db: spending.save_account(db, self.account, doubt, ceiling)
+                    lambda db: spending.save_account(db, self.account, unconfirmed, ceiling)
                 )
-                self._stored_doubt, self._ceiling = doubt, ceiling
+                self._stored_unconfirmed, self._ceiling = unconfirmed, ceiling
 
         # The commit goes ahead even if its sender is stopped, so what it stored must be noted.
         await asyncio.shield(store())
 
     def _used_up(self, worst: float) -> str:
-        unsure = self._doubt + sum(self._in_batches.values())
+        unsure = self._unconfirmed + sum(self._in_batches.values())
         lost = f", up to ${unsure:.4g} on requests whose cost never came" if unsure > 1e-12 else ""
         return (
             f"The budget of ${self._dollars:g} is used up: ${self._spent:.4g} spent over all the "
             f"study's edits{lost}, and the next request could cost ${worst:.2g}. Raise budget and "
             "run the study again."
         )
+
+
+class Payer(NamedTuple):
+    """The model of a run that a sender's requests are charged to."""
+
+    run: int
+    model: str
+    budget: Budget
+    writer: Writer
+
+    async def past(self) -> spending.Past:
+        account = self.budget.account
+        return await self.writer.read(lambda db: spending.past(db, account, self.run, self.model))
 
 
 class Budgets:

@@ -5,14 +5,100 @@ import math
 import time
 from collections.abc import Mapping
 
+from aiolimiter import AsyncLimiter
+
 from doxa.adapters.models import HostedModel
 from doxa.client.status import Pace
-from doxa.daemon.limits.meter import SHARE, Meter
-from doxa.daemon.limits.rate_search import Learner
+from doxa.daemon.limits.rate_search import RateSearch
 
-UNHINTED_WAIT = 0.5
-LONGEST_UNHINTED_WAIT = 60
+UNHINTED_WAIT, LONGEST_UNHINTED_WAIT = 0.5, 60
+"""Seconds after a refusal that names no wait. They double until a request is accepted."""
 REVIEW_SECONDS = 0.1
+"""How often the rate being searched for is worked out anew."""
+SHARE = 0.98
+"""Of a limit. The rest allows for requests that bunch up on the way."""
+PERIOD = 0.04
+"""Seconds' worth that may go at once. Vendors enforce a minute's limit by the second."""
+CREDIT_SECONDS = 0.5
+"""The most that overestimates can save up, so that they allow no burst."""
+LATELY_SECONDS = 10
+
+
+class Meter:
+    """Spaces out one kind of use, such as requests or tokens, to a limit a minute.
+
+    An amount passes whole and is paid off afterwards, while the next one waits. So an amount of any
+    size can pass, an overestimate can be given back, and the limiter can be swapped for one with
+    another rate, none of which aiolimiter does alone.
+    """
+
+    def __init__(self) -> None:
+        self.limit: float | None = None
+        self._limiter: AsyncLimiter | None = None
+        self._owed = 0.0
+        self._paying: asyncio.Task[None] | None = None
+        self._loop = asyncio.get_running_loop()
+        self._lately = 0.0
+        self._first_use = self._last_use = math.inf
+
+    def set_limit(self, limit: float | None) -> None:
+        if limit == self.limit or (limit and self.limit and abs(limit / self.limit - 1) < 0.004):
+            return
+        self.limit = limit
+        self.restart()
+
+    def restart(self) -> None:
+        """Goes on with no burst. A new limiter would allow one, so its capacity is owed."""
+        if self.limit is None:
+            self._limiter, self._owed = None, 0.0
+            return
+        self._limiter = AsyncLimiter(self.limit * SHARE / 60 * PERIOD, PERIOD)
+        self._owed += self._limiter.max_rate
+        self._start_paying()
+
+    def use(self, amount: float) -> None:
+        """Negative to give back."""
+        if self.limit is None:
+            return
+        now = self._loop.time()
+        self._lately = self._faded(now) + amount
+        self._first_use, self._last_use = min(self._first_use, now), now
+        self._owed = max(self._owed + amount, -self.limit / 60 * CREDIT_SECONDS)
+        self._start_paying()
+
+    async def paid(self) -> None:
+        limiter, owed = self._limiter, self._owed
+        if limiter and owed > 0 and limiter.has_capacity(owed):
+            self._owed = 0.0
+            await limiter.acquire(owed)
+        elif self._paying and owed > 0:
+            await asyncio.shield(self._paying)
+
+    def share_used(self) -> float | None:
+        if self.limit is None:
+            return None
+        now = self._loop.time()
+        seconds = LATELY_SECONDS * -math.expm1(-max(1, now - self._first_use) / LATELY_SECONDS)
+        return max(0, self._faded(now) / seconds * 60 / self.limit)
+
+    def close(self) -> None:
+        if self._paying:
+            self._paying.cancel()
+
+    def _faded(self, now: float) -> float:
+        return self._lately and self._lately * math.exp((self._last_use - now) / LATELY_SECONDS)
+
+    def _start_paying(self) -> None:
+        if self._owed > 0 and self._paying is None:
+            self._paying = asyncio.create_task(self._pay())
+
+    async def _pay(self) -> None:
+        while (limiter := self._limiter) and self._owed > 0:
+            # Half the capacity at a time, so that a late timer loses nothing.
+            part = min(self._owed, limiter.max_rate / 2)
+            await limiter.acquire(part)
+            self._owed -= part
+        self._paying = None
 
 
 class Gate:
@@ -24,7 +110,7 @@ class Gate:
         self._requests, self._tokens, self._output = Meter(), Meter(), Meter()
         self._meters = self._requests, self._tokens, self._output
         self._announced: Mapping[str, float] = {}
-        self._learner = Learner()
+        self._search = RateSearch()
         self._turn = asyncio.Lock()
         self._left = asyncio.Event()
         self._in_flight = self._concurrency = 0
@@ -65,7 +151,7 @@ class Gate:
                 if (now := self._loop.time()) >= self._cool_until:
                     break
             self._in_flight += 1
-            self._learner.admitted(now)
+            self._search.admitted(now)
             self._requests.use(1)
             self._tokens.use(tokens)
             self._output.use(output)
@@ -88,7 +174,7 @@ class Gate:
         elif wait is None:
             wait = self._unhinted_wait
             self._unhinted_wait = min(2 * wait, LONGEST_UNHINTED_WAIT)
-        self._learner.refused(entered_at, now, wait)
+        self._search.refused(entered_at, now, wait)
         self.cool(wait, "The service asked us to slow down")
 
     def cool(self, seconds: float, reason: str) -> None:
@@ -125,7 +211,7 @@ class Gate:
     def _review(self) -> None:
         self._reviewed = now = self._loop.time()
         members, announced = self._members, self._announced.get
-        rate = self._learner.rate(now)
+        rate = self._search.rate(now)
         learned = rate and rate * 60 / SHARE
         self._concurrency = min(member.concurrency for member in members)
         self._requests.set_limit(_lowest(learned, announced("requests"), *(m.rpm for m in members)))

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 MEMORY_SECONDS = 60
 MARGIN = 0.97
+"""Of the best rate that was borne, to start again from."""
 BACK_OFF = 0.95
+"""Of a rate that was too much, to climb to."""
 TELLING = 8
 """Accepted requests from which an episode's rate is more than noise."""
 STRAYS = 2
@@ -36,7 +38,7 @@ class Episode:
         return min(self.rate, self.accepted_last_second)
 
 
-class Learner:
+class RateSearch:
     """Works as TCP's CUBIC does, in requests a second.
 
     After an episode, the rate climbs from one that was borne to just under one that was too much.

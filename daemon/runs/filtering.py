@@ -1,7 +1,5 @@
 """Tell a filter's refusal of some prompts from a set-up under which none gets through."""
 
-from duckdb import DuckDBPyConnection as Connection
-
 from doxa.adapters.hosted.failures import Filtered
 from doxa.adapters.types import CallError, Reply
 from doxa.daemon.senders.sender import Call
@@ -26,18 +24,18 @@ class Blocked:
         return call in self._held
 
     def note(self, call: Call, error: CallError, sent_at: float) -> None:
-        self._sent_at.pop(call.key, None)
+        self._sent_at.pop(call.hash, None)
         if isinstance(error, Filtered):
-            self._sent_at[call.key], self._message = sent_at, str(error)
+            self._sent_at[call.hash], self._message = sent_at, str(error)
 
     def hold(self, call: Call) -> bool:
         """Takes over a call that its sender gave up, if a filter was the cause."""
-        if call.key in self._sent_at:
-            self._held[call] = self._sent_at.pop(call.key)
+        if call.hash in self._sent_at:
+            self._held[call] = self._sent_at.pop(call.hash)
         return call in self._held
 
-    def ended(self, key: str, reply: Reply | None) -> None:
-        self._sent_at.pop(key, None)
+    def ended(self, request_hash: str, reply: Reply | None) -> None:
+        self._sent_at.pop(request_hash, None)
         self.answered |= reply is not None and reply.finish != "refusal"
 
     def refusals(self) -> list[tuple[Call, float]]:
@@ -55,9 +53,3 @@ class Blocked:
             "A content filter has blocked every prompt so far, so none is counted as a refusal. "
             f"Check the wording that they share, and the filter's settings. {self._message}"
         )
-
-
-def has_answered(db: Connection, run: int, model: str) -> bool:
-    query = """select 1 from store.answers
-        where run = ? and model = ? and status not in ('refused', 'failed') limit 1"""
-    return bool(db.execute(query, [run, model]).fetchall())

@@ -4,19 +4,20 @@ import asyncio
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 import polars as pl
 
 from doxa.adapters.types import CallError, Reply
 from doxa.client.status import Pace
-from doxa.daemon.runs.filtering import REFUSAL, Blocked, has_answered
+from doxa.daemon.runs.filtering import REFUSAL, Blocked
 from doxa.daemon.runs.journal import Cause, Journal, Used
 from doxa.daemon.runs.routes import Backends
 from doxa.daemon.senders.sender import Call, Outcomes
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import InputError
 from doxa.planning.reuse import came_from
-from doxa.sql import records
+from doxa.sql import records, spending
 from doxa.sql.records import StoredReply
 from doxa.studies.design.trials import Ask, Dialogue, Traits, Trial
 from doxa.studies.replies.answer import Answer
@@ -25,54 +26,78 @@ MAX_LOOKUP = 8192
 SPARE_TRIALS = 20_000
 """How many trials may wait on requests that others sent, before no more are started."""
 MASS_REPLIES, MIN_MASS = 20, 0.005
+"""A model whose first replies put less probability on the options has been asked badly."""
+
+
+class Claims:
+    """The requests that some lane is looking up or sending, so that no other buys them too."""
+
+    def __init__(self) -> None:
+        self._claimed: set[str] = set()
+        self._waiting: dict[str, list[tuple[Callable[[Cause], None], Cause]]] = {}
+
+    def claim(self, cause: Cause, hand_back: Callable[[Cause], None]) -> bool:
+        """If another lane has the request, the cause is handed back once that lane is done. Each
+        lane must judge for itself whether the stored reply will do."""
+        request_hash = cause.keyed.key
+        if request_hash in self._claimed:
+            self._waiting.setdefault(request_hash, []).append((hand_back, cause))
+            return False
+        self._claimed.add(request_hash)
+        return True
+
+    def release(self, request_hash: str) -> None:
+        self._claimed.remove(request_hash)
+        for hand_back, cause in self._waiting.pop(request_hash, ()):
+            hand_back(cause)
+
+    def forget(self, hand_back: Callable[[Cause], None]) -> None:
+        for waiting in self._waiting.values():
+            waiting[:] = [(other, cause) for other, cause in waiting if other != hand_back]
 
 
 @dataclass(slots=True, eq=False)
-class _Open:
-    """A trial that has begun."""
-
+class OpenTrial:
     trial: Trial
     dialogue: Dialogue[Sequence[Answer]]
-    lane: "Lane"
-    wants: "list[_Want]" = field(default_factory=list)
     used: list[Used] = field(default_factory=list)
+    causes: Sequence[Cause] = ()
+    """What its present step asks."""
+    replies: dict[str, tuple[Reply | None, str]] = field(default_factory=dict)
+    """By the request's hash, each with the id that it is stored under."""
     missing: int = 0
 
 
-@dataclass(slots=True, eq=False)
-class _Want:
-    cause: Cause
-    owner: _Open
-    reply: Reply | None = None
-    reply_key: str = ""
-    """The request's own key, unless that names a stored reply which would not do."""
-
-
-Claims = dict[str, list[_Want]]
-"""For each key being looked up or sent by any run, those who want it. The first sends it."""
+class LaneState(Enum):
+    STARTING_TRIALS = auto()
+    FINISHING_TRIALS = auto()
+    STOPPING = auto()
 
 
 class Lane(Outcomes):
+    """What a trial asks is pending, then claimed while it is looked up or sent, then delivered."""
+
     def __init__(
         self, backends: Backends, traits: Traits, journal: Journal, writer: Writer, claims: Claims
     ) -> None:
         self._task, self._traits = backends.bundle.task, traits
-        self._journal, self._writer, self._claims = journal, writer, claims
+        self.journal, self._writer, self._claims = journal, writer, claims
         self._routes = backends.routes(journal.model, self)
         self._sender = self._routes[None].sender
-        self._pending: list[_Want] = []
-        self._claimed: set[str] = set()
+        self._state = LaneState.STARTING_TRIALS
+        self._open: dict[int, OpenTrial] = {}
+        self._pending: list[Cause] = []
+        self._claimed: dict[str, list[Cause]] = {}
+        """By the request's hash. It is sent for the first cause, and answers them all."""
         self._blocked = Blocked()
-        self._open = 0
         self._masses: list[float] | None = None
         self._changed = asyncio.Event()
-        self._stopping = False
 
     def pace(self) -> Pace:
         return self._sender.pace()
 
     def stop(self) -> None:
-        self._stopping = True
+        self._state = LaneState.STOPPING
         self._changed.set()
         for route in self._routes.values():
             if route.served:
@@ -83,120 +108,126 @@ class Lane(Outcomes):
         try:
             await self._drive()
         finally:
-            self._stopping = True
+            self._state = LaneState.STOPPING
             try:
-                if abandoned() and hasattr(self._sender, "abandon"):
+                if abandoned():
                     await self._sender.abandon()
                 for route in self._routes.values():
                     await route.sender.stop(route.grace)
             finally:
-                self._hand_over_claims()
+                self._claims.forget(self._ask_again)
+                for request_hash in self._claimed:
+                    self._claims.release(request_hash)
+                self._claimed.clear()
 
     def replied(self, call: Call, reply: Reply, sent_at: float) -> None:
-        want = self._claims[call.key][0]
-        route = self._routes[want.cause.ask.helper]
+        cause, reply_id = self._claimed[call.hash][0], call.reply_id or call.hash
+        route = self._routes[cause.ask.helper]
         if route.served:
             route.served.note(reply)
-        self._journal.replied(want.cause, want.reply_key, reply, sent_at, route.caps.max_tokens)
+        self.journal.replied(cause, reply_id, reply, sent_at, route.caps.max_tokens)
         self._check_mass(reply)
-        self._deliver(call.key, reply, want.reply_key)
+        self._deliver(call.hash, reply, reply_id)
 
     def erred(
         self, call: Call, error: CallError, sent_at: float, cost: float | None = None
     ) -> None:
-        self._journal.erred(self._claims[call.key][0].cause, error, sent_at, cost)
+        self.journal.erred(self._claimed[call.hash][0], error, sent_at, cost)
         self._blocked.note(call, error, sent_at)
 
     def gave_up(self, call: Call) -> None:
         # Without its reader a reply stays unread, and does not leave the denominators.
-        helper = self._claims[call.key][0].cause.ask.helper
+        helper = self._claimed[call.hash][0].ask.helper
         if helper or not self._blocked.hold(call):
-            self._deliver(call.key, Reply() if helper == "reader" else None, call.key)
+            self._deliver(call.hash, Reply() if helper == "reader" else None, call.hash)
         elif fault := self._blocked.fault():
             self.halt(fault)
         self._changed.set()
 
     def halt(self, reason: str) -> None:
-        self._journal.halted(reason)
+        self.journal.halted(reason)
         self.stop()
 
     async def _drive(self) -> None:
-        run, model = self._journal.run, self._journal.model
+        run, model = self.journal.run, self.journal.model
         done = pl.DataFrame(
             await self._writer.read(lambda db: records.finished_trials(db, run, model))
         )
         self._masses = [] if done.is_empty() and not self._traits.recorded else None
-        self._blocked.answered = await self._writer.read(lambda db: has_answered(db, run, model))
+        self._blocked.answered = await self._writer.read(
+            lambda db: spending.has_answered(db, run, model)
+        )
         chunks = self._task.chunks(done["trial"])
-        more, stride = True, 1
-        while not self._stopping and (more or self._open):
+        stride = 1
+        while self._state is not LaneState.STOPPING:
+            if self._state is LaneState.FINISHING_TRIALS and not self._open:
+                return
             self._changed.clear()
             for call, sent_at in self._blocked.refusals():
                 self.replied(call, REFUSAL, sent_at)
             room = self._sender.room()
-            if room and more:
-                more = await self._start_trials(chunks, max(room, stride))
+            if room:
+                await self._start_trials(chunks, max(room, stride))
             if room and self._pending:
                 # While every reply is found stored, look up ever more at once.
                 stride = 1 if await self._resolve() else min(4 * max(stride, 16), MAX_LOOKUP)
             elif room and (fault := self._blocked.fault(awaited=len(self._claimed))):
                 self.halt(fault)
-            elif self._open or (more and not room):
+            elif self._open or (self._state is LaneState.STARTING_TRIALS and not room):
                 await self._changed.wait()
 
-    async def _start_trials(self, chunks: Iterator[list[Trial]], wanted: int) -> bool:
-        """Start whole chunks until so many requests are wanted. False if there are no more."""
-        while len(self._pending) < wanted and not self._stopping:
-            if self._open - len(self._pending) > SPARE_TRIALS + 20 * len(self._claimed):
-                break
+    async def _start_trials(self, chunks: Iterator[list[Trial]], wanted: int) -> None:
+        """Start whole chunks until so many requests are pending."""
+        while len(self._pending) < wanted and self._state is LaneState.STARTING_TRIALS:
+            if len(self._open) - len(self._pending) > SPARE_TRIALS + 20 * len(self._claimed):
+                return
             if (chunk := next(chunks, None)) is None:
-                return False
+                self._state = LaneState.FINISHING_TRIALS
+                return
             for count, trial in enumerate(chunk):
-                self._open += 1
-                self._advance(_Open(trial, self._task.conduct(trial, self._traits), self), None)
+                self._open[trial.number] = OpenTrial(trial, self._task.conduct(trial, self._traits))
+                self._advance(self._open[trial.number], None)
                 if count % 4 == 0:
                     await asyncio.sleep(0)
-        return True
 
     async def _resolve(self) -> bool:
-        """Answer pending wants from the database, and send the rest. True if any was sent."""
-        wants, self._pending = self._pending, []
-        keys = []
-        for want in wants:
-            waiting = self._claims.setdefault(want.cause.keyed.key, [])
-            if not waiting:
-                keys.append(want.cause.keyed.key)
-            waiting.append(want)
-        self._claimed.update(keys)
-        # A key is claimed before it is looked up, and the look-up follows all earlier replies.
-        stored: dict[str, list[StoredReply]] = {key: [] for key in keys}
-        for reply in await self._writer.read(lambda db: records.find_replies(db, keys)):
+        """Answer what is pending from the database, and send the rest. True if any was sent."""
+        causes, self._pending = self._pending, []
+        stored: dict[str, list[StoredReply]] = {}
+        for cause in causes:
+            request_hash = cause.keyed.key
+            if request_hash in self._claimed:
+                self._claimed[request_hash].append(cause)
+            elif self._claims.claim(cause, self._ask_again):
+                self._claimed[request_hash], stored[request_hash] = [cause], []
+        # A request is claimed before it is looked up, and the look-up follows all earlier replies.
+        hashes = list(stored)
+        for reply in await self._writer.read(lambda db: records.find_replies(db, hashes)):
             stored[reply.request].append(reply)
-        unsure = {key: stored.pop(key) for key in keys if self._may_be_stale(key, stored[key])}
+        unsure = {each: stored.pop(each) for each in hashes if self._is_unsure(each, stored[each])}
         sent = self._reuse_or_send(stored)
-        for key in unsure:
-            await self._learn_served(key, sent)
+        for request_hash in unsure:
+            await self._learn_served(self._claimed[request_hash][0], sent)
         return bool(self._reuse_or_send(unsure) or sent)
 
-    def _may_be_stale(self, key: str, stored: Sequence[StoredReply]) -> bool:
+    def _is_unsure(self, request_hash: str, stored: Sequence[StoredReply]) -> bool:
         """Whether other runs' replies must wait until the address has shown what it serves."""
-        if not stored or any(reply.run == self._journal.run for reply in stored):
+        if not stored or any(reply.run == self.journal.run for reply in stored):
             return False
-        served = self._routes[self._claims[key][0].cause.ask.helper].served
+        served = self._routes[self._claimed[request_hash][0].ask.helper].served
         return served is not None and not served.known
 
-    async def _learn_served(self, key: str, sent: Mapping[str | None, Sequence[Call]]) -> None:
-        cause = self._claims[key][0].cause
+    async def _learn_served(self, cause: Cause, sent: Mapping[str | None, Sequence[Call]]) -> None:
         route = self._routes[cause.ask.helper]
         if (served := route.served) is None:
             return
         # A request that is needed anyway will tell, at no further cost.
         needed = sent.get(cause.ask.helper, ()) if route.prompt_replies else ()
-        while not (served.known or self._stopping):
-            if any(call.key in self._claimed and call not in self._blocked for call in needed):
+        while not served.known and self._state is not LaneState.STOPPING:
+            if any(call.hash in self._claimed and call not in self._blocked for call in needed):
                 self._changed.clear()
                 await self._changed.wait()
-            elif fault := await served.ask(cause, self._journal, route.grace):
+            elif fault := await served.ask(cause, self.journal, route.grace):
                 self.halt(fault)
 
     def _reuse_or_send(
@@ -204,16 +235,16 @@ class Lane(Outcomes):
     ) -> dict[str | None, list[Call]]:
         """Returns what was sent, by its route."""
         calls: dict[str | None, list[Call]] = {}
-        for key, replies in stored.items() if not self._stopping else ():
-            want = self._claims[key][0]
-            _, ask, keyed = want.cause
-            if replies and (found := self._choose(replies, ask)):
-                self._deliver(key, Reply(*found.content), found.key)
+        if self._state is LaneState.STOPPING:
+            return calls
+        for request_hash, replies in stored.items():
+            cause = self._claimed[request_hash][0]
+            if replies and (found := self._choose(replies, cause.ask)):
+                self._deliver(request_hash, Reply(*found.content), found.key)
                 continue
-            want.reply_key = uuid.uuid4().hex if replies else key
-            calls.setdefault(ask.helper, []).append(
-                Call(key, ask.request._replace(seed=keyed.seed))
-            )
+            request = cause.ask.request._replace(seed=cause.keyed.seed)
+            call = Call(request_hash, request, uuid.uuid4().hex if replies else None)
+            calls.setdefault(cause.ask.helper, []).append(call)
         for helper, batch in calls.items():
             self._routes[helper].sender.submit(batch)
         return calls
@@ -222,37 +253,39 @@ class Lane(Outcomes):
         """What the run has paid for stays its own, whatever the address has served since."""
         route = self._routes[ask.helper]
         whole = [reply for reply in stored if route.caps.allow(reply, ask.request)]
-        own = [reply for reply in whole if reply.run == self._journal.run]
+        own = [reply for reply in whole if reply.run == self.journal.run]
         others = came_from(whole, route.served.model) if route.served else whole
         return next(iter(own or others), None)
 
-    def _deliver(self, key: str, reply: Reply | None, reply_key: str) -> None:
-        self._claimed.remove(key)
-        self._blocked.ended(key, reply)
-        for want in self._claims.pop(key):
-            if want.owner.lane is not self:  # It must judge for itself whether the reply will do.
-                want.owner.lane._want_again(want)
-                continue
-            want.reply, want.reply_key = reply, reply_key
-            want.owner.missing -= 1
-            if not want.owner.missing:
-                self._continue(want.owner)
+    def _deliver(self, request_hash: str, reply: Reply | None, reply_id: str) -> None:
+        self._claims.release(request_hash)
+        self._blocked.ended(request_hash, reply)
+        for cause in self._claimed.pop(request_hash):
+            open_ = self._open[cause.trial.number]
+            open_.replies[request_hash] = reply, reply_id
+            open_.missing -= 1
+            if not open_.missing:
+                self._continue(open_)
         self._changed.set()
 
-    def _want_again(self, want: _Want) -> None:
-        self._pending.append(want)
+    def _ask_again(self, cause: Cause) -> None:
+        self._pending.append(cause)
         self._changed.set()
 
-    def _continue(self, open_: _Open) -> None:
-        replies = [want.reply for want in open_.wants if want.reply is not None]
-        if len(replies) == len(open_.wants):
-            open_.used += [Used(want.cause.ask, want.reply_key) for want in open_.wants]
-            self._advance(open_, replies)
-        else:
-            self._finish(open_, [Answer(q, "failed") for q in self._task.questions(open_.trial)])
-        self._changed.set()
+    def _continue(self, open_: OpenTrial) -> None:
+        replies, used = [], []
+        for cause in open_.causes:
+            reply, reply_id = open_.replies[cause.keyed.key]
+            if reply is None:
+                failed = [Answer(q, "failed") for q in self._task.questions(open_.trial)]
+                self._finish(open_, failed)
+                return
+            replies.append(reply)
+            used.append(Used(cause.ask, reply_id))
+        open_.used += used
+        self._advance(open_, replies)
 
-    def _advance(self, open_: _Open, replies: list[Reply] | None) -> None:
+    def _advance(self, open_: OpenTrial, replies: list[Reply] | None) -> None:
         try:
             asks = next(open_.dialogue) if replies is None else open_.dialogue.send(replies)
         except StopIteration as end:
@@ -261,17 +294,13 @@ class Lane(Outcomes):
             self.halt(str(error))
         else:
             trial = open_.trial
-            open_.wants = [
-                _Want(Cause(trial, ask, self._routes[ask.helper].keyer(ask, trial)), open_)
-                for ask in asks
-            ]
-            open_.missing = len(asks)
-            self._pending += open_.wants
+            open_.causes = [Cause(trial, a, self._routes[a.helper].keyer(a, trial)) for a in asks]
+            open_.replies, open_.missing = {}, len(asks)
+            self._pending += open_.causes
 
-    def _finish(self, open_: _Open, answers: Sequence[Answer]) -> None:
-        self._open -= 1
-        open_.wants = []  # they point back here, and a cycle would wait for the collector
-        self._journal.finished(open_.trial, answers, open_.used)
+    def _finish(self, open_: OpenTrial, answers: Sequence[Answer]) -> None:
+        del self._open[open_.trial.number]
+        self.journal.finished(open_.trial, answers, open_.used)
 
     def _check_mass(self, reply: Reply) -> None:
         if self._masses is None or reply.probabilities is None:
@@ -284,13 +313,3 @@ class Lane(Outcomes):
                     f"its first replies put only {mass:.2%} of their probability on the options. "
                     'Reword the prompt, or use answer = "text"; resuming goes on regardless'
                 )
-
-    def _hand_over_claims(self) -> None:
-        """Other lanes must now ask for what this one had claimed, and answer nothing for it."""
-        for key in self._claimed:
-            for want in self._claims.pop(key):
-                want.owner.lane._want_again(want)
-        for waiting in self._claims.values():
-            waiting[:] = [want for want in waiting if want.owner.lane is not self]
-        self._claimed.clear()
-        self._pending.clear()

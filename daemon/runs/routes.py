@@ -1,4 +1,4 @@
-"""The sender and the keys that go with each kind of model."""
+"""For each back end of a lane: its sender, its hashes, and which stored replies will do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

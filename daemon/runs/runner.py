@@ -3,23 +3,23 @@
 import asyncio
 import logging
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
 
 from duckdb import DuckDBPyConnection as Connection
 
-from doxa.adapters.hosted.api_keys import key_variable
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import HostedModel
 from doxa.client.status import ModelStatus, Pace, RunStatus
 from doxa.client.terms import Terms
-from doxa.daemon.limits.budget import Budget, Budgets
+from doxa.daemon.limits.budget import Budget, Budgets, Payer
 from doxa.daemon.limits.cost_watch import CostWatch, cost_reason
 from doxa.daemon.runs.fitting import store_baselines
 from doxa.daemon.runs.journal import Journal
 from doxa.daemon.runs.lane import Claims, Lane
 from doxa.daemon.runs.routes import Backends
 from doxa.daemon.runs.settling import Settler
-from doxa.daemon.senders.accounts import Accounts
-from doxa.daemon.senders.credentials import find_key
+from doxa.daemon.senders.accounts import Accounts, find_key
 from doxa.daemon.senders.sender import Outcomes, Sender
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError
@@ -36,12 +36,32 @@ class Shared:
 
     writer: Writer
     accounts: Accounts = field(default_factory=Accounts)
-    claims: Claims = field(default_factory=dict)
+    claims: Claims = field(default_factory=Claims)
     large_settling: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Large runs take turns at the database's memory, and small ones need not wait for them."""
 
     def __post_init__(self) -> None:
         self.budgets = Budgets(self.writer)
+
+
+class RunnerPhase(Enum):
+    """How far a runner has come. It never goes back."""
+
+    LOADING = auto()
+    ASKING = auto()
+    """Lanes and baselines are at work, and models can be started again."""
+    ENDING = auto()
+    """It settles the figures and stores the status. Only a new runner can go on from here."""
+
+
+class RunnerGoal(Enum):
+    """What it was last told, in whichever phase."""
+
+    FINISH = auto()
+    STOP = auto()
+    """The run is paused or cancelled."""
+    LEAVE = auto()
+    """The daemon is ending. The run stays as it is, to go on at the next start."""
 
 
 class Runner:
@@ -55,58 +75,59 @@ class Runner:
         self.status = status
         self._shared, self._writer, self._keys = shared, shared.writer, keys
         self._settler = Settler(shared.writer, status, shared.large_settling)
-        self._lanes: dict[str, tuple[Lane, Journal]] = {}
-        self._again: set[str] = set()
+        self._phase, self._goal = RunnerPhase.LOADING, RunnerGoal.FINISH
+        self._lanes: dict[str, Lane] = {}
+        self._to_start: set[str] = set()
+        """Models that get a lane, as soon as any that they have has ended."""
         self._lane_keys: dict[str, dict[str, str]] = {}
-        self._stopping = self._leaving = False
-        self._loaded = asyncio.Event()
-        self._working = True
-        self._changed = asyncio.Event()
+        self._loaded, self._changed = asyncio.Event(), asyncio.Event()
 
     async def run(self, bundle: Bundle | None) -> None:
         """`bundle` saves reading what a client has only just sent."""
         try:
             await self._load(bundle)
-            self._loaded.set()
+            self._enter(RunnerPhase.ASKING)
             await self._work()
-            if not self._leaving:
+            if self._goal is not RunnerGoal.LEAVE:
                 await self._settler.finish()
         except Exception as error:
             log.exception("Run %d failed", self.status.run)
             self.status.status, self.status.reason = "paused", _reason(error)
-        self._working = False
-        self._loaded.set()
-        if not self._leaving:
+        self._enter(RunnerPhase.ENDING)
+        if self._goal is not RunnerGoal.LEAVE:
             await self._conclude()
 
     def stop(self, *, leaving: bool = False) -> None:
-        """If the daemon is `leaving`, the run stays as it is, to go on at the next start."""
-        self._stopping, self._leaving = True, leaving
-        self._again.clear()
+        self._goal = RunnerGoal.LEAVE if leaving else RunnerGoal.STOP
+        self._to_start.clear()
         self._changed.set()
-        for lane, _ in self._lanes.values():
+        for lane in self._lanes.values():
             lane.stop()
 
     async def revive(self, prepared: Prepared | None, *, halted: bool) -> bool:
         """Take up new operating settings, and start `halted` models again. False if too late."""
         await self._loaded.wait()
-        if not self._working:
+        if self._phase is not RunnerPhase.ASKING:
             return False
         before = self._bundle.prepared.study.models
         if prepared:
             self._bundle = replace(self._bundle, prepared=prepared)
         await self._load_terms()
-        if not self._working:
+        if self._phase is not RunnerPhase.ASKING:
             return False
+        resumed = halted and self._goal is RunnerGoal.STOP
+        if resumed:
+            self._goal = RunnerGoal.FINISH
+        if self._goal is not RunnerGoal.FINISH:
+            return True
         for model in self.status.asked:
             changed = before[model.model] != self._bundle.prepared.study.models[model.model]
             # A lane that began before its key was handed over is about to halt.
             changed |= self._lane_keys.get(model.model, self._keys) != self._keys
-            if (halted and (model.halted or self._stopping)) or (changed and not self._stopping):
-                self._again.add(model.model)
+            if resumed or changed or (halted and model.halted):
+                self._to_start.add(model.model)
                 if model.model in self._lanes:
-                    self._lanes[model.model][0].stop()
-        self._stopping &= not halted
+                    self._lanes[model.model].stop()
         self._changed.set()
         return True
 
@@ -115,19 +136,22 @@ class Runner:
             if model.model == name:
                 model.halted = model.halted or reason
         if name in self._lanes:
-            self._lanes[name][0].stop()
+            self._lanes[name].stop()
 
     def refresh(self) -> None:
         """Bring the rates and the reasons for waiting up to date."""
         for model in self.status.asked:
             pace, model.rate, model.seconds_left = Pace(), None, None
-            if model.model in self._lanes:
-                lane, journal = self._lanes[model.model]
-                journal.measure_rate()
+            if lane := self._lanes.get(model.model):
+                lane.journal.measure_rate()
                 pace = lane.pace()
                 if self._writer.trouble:
                     pace = replace(pace, waiting=self._writer.trouble, until=None)
             vars(model).update(vars(pace))
+
+    def _enter(self, phase: RunnerPhase) -> None:
+        self._phase = phase
+        self._loaded.set()
 
     async def _load(self, bundle: Bundle | None) -> None:
         run = self.status.run
@@ -140,10 +164,11 @@ class Runner:
         await self._settler.begin(bundle.task)
         await self._load_terms()
         self._budget = await self._shared.budgets.join(self._stored.account, self.status.budget)
-        if not self._stopping:
-            self._again = {model.model for model in self.status.asked}
-        # A cancelled run is started only so that its lanes call off their batches.
-        self._stopping |= self.status.status == "cancelled"
+        if self._goal is RunnerGoal.FINISH:
+            self._to_start = {model.model for model in self.status.asked}
+            # A cancelled run is started only so that its lanes call off their batches.
+            if self.status.status == "cancelled":
+                self._goal = RunnerGoal.STOP
 
     async def _load_terms(self) -> None:
         run = self.status.run
@@ -158,7 +183,7 @@ class Runner:
         """Requests in flight go on being counted, so the figure in the reason is the latest."""
         if (heading := self._watch.paid(model, cost)) is not None:
             self.status.heading = heading
-            for lane, _ in self._lanes.values():
+            for lane in self._lanes.values():
                 lane.halt(cost_reason(self.status))
 
     async def _work(self) -> None:
@@ -167,13 +192,13 @@ class Runner:
         baselines.add_done_callback(lambda _: self._changed.set())
         try:
             async with asyncio.TaskGroup() as lanes:
-                while self._lanes or self._again or not (self._stopping or baselines.done()):
+                while self._lanes or self._to_start or self._awaits(baselines):
                     self._changed.clear()
                     for model in self.status.asked:
-                        if model.model in self._again and model.model not in self._lanes:
+                        if model.model in self._to_start and model.model not in self._lanes:
                             self._start(model, lanes)
                     await self._changed.wait()
-                self._working = False
+                self._enter(RunnerPhase.ENDING)
             if baselines.done():
                 baselines.result()
         finally:
@@ -182,8 +207,11 @@ class Runner:
             await asyncio.wait([baselines, settling])
             await self._shared.budgets.leave(self._stored.account)
 
+    def _awaits(self, baselines: asyncio.Task[None]) -> bool:
+        return self._goal is RunnerGoal.FINISH and not baselines.done()
+
     def _start(self, model: ModelStatus, lanes: asyncio.TaskGroup) -> None:
-        self._again.remove(model.model)
+        self._to_start.remove(model.model)
         model.halted, self._lane_keys[model.model] = None, dict(self._keys)
         journal = Journal(self._writer, self.status.run, model, self._paid)
         epoch, cap_raises = self._stored.epoch, self._stored.cap_raises
@@ -194,8 +222,8 @@ class Runner:
             self._writer,
             self._shared.claims,
         )
-        self._lanes[model.model] = lane, journal
-        if self._stopping:
+        self._lanes[model.model] = lane
+        if self._goal is not RunnerGoal.FINISH:
             lane.stop()
         lanes.create_task(self._drive(lane, model))
 
@@ -210,11 +238,10 @@ class Runner:
             self._changed.set()
 
     def _hosted_sender(self, name: str, model: HostedModel, outcomes: Outcomes) -> Sender:
-        variable = key_variable(model)
+        variable = provider_for(model).key_variable
         key = (self._keys.get(variable) or find_key(variable)) if variable else None
-        return self._shared.accounts.sender(
-            model, key, outcomes, self._budget, self._writer, self.status.run, name
-        )
+        payer = Payer(self.status.run, name, self._budget, self._writer)
+        return self._shared.accounts.sender(model, key, payer, outcomes)
 
     async def _conclude(self) -> None:
         await self._writer.flush()

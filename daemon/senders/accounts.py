@@ -2,21 +2,21 @@
 
 import asyncio
 import hashlib
+import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from doxa.adapters.hosted.http import Pool
 from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.hosted.service import Service
 from doxa.adapters.models import HostedModel
-from doxa.daemon.limits.budget import Budget
+from doxa.daemon.limits.budget import Payer
 from doxa.daemon.limits.gate import Gate
 from doxa.daemon.senders.batch_sender import BatchSender
 from doxa.daemon.senders.hosted_sender import HostedSender
 from doxa.daemon.senders.sender import Outcomes, Sender
-from doxa.daemon.storage.writer import Writer
-from doxa.sql import spending
 
 LINGER_SECONDS = 60
 """An unused account is kept this long, so that a pause or a new run cannot dodge its limits."""
@@ -40,14 +40,7 @@ class Accounts:
         self._handovers: Counter[str] = Counter()
 
     def sender(
-        self,
-        settings: HostedModel,
-        key: str | None,
-        outcomes: Outcomes,
-        budget: Budget,
-        writer: Writer,
-        run: int,
-        model: str,
+        self, settings: HostedModel, key: str | None, payer: Payer, outcomes: Outcomes
     ) -> Sender:
         provider = provider_for(settings)
         name = hashlib.sha256(repr((provider.url(""), settings.model, key)).encode()).hexdigest()
@@ -58,18 +51,17 @@ class Accounts:
         if account.expiry:
             account.expiry.cancel()
         release = partial(self._release, name, account)
-        past = partial(writer.read, lambda db: spending.past(db, budget.account, run, model))
         at_once, in_batches = (
             Service(provider_for(settings.model_copy(update={"batch": batch})), key, account.pool)
             for batch in (False, True)
         )
-        live = HostedSender(at_once, account.gate, budget, outcomes, past, release)
+        live = HostedSender(at_once, account.gate, payer, outcomes, release)
         if provider.BATCH_API is None:
             return live
-        api = provider.BATCH_API(in_batches.call, in_batches.download)
         # Whatever `batch` now says, batches that are open have been paid for.
-        parts = in_batches, api, budget, outcomes, writer, run, model, live, self._handovers
-        return BatchSender(*parts, batched=settings.batch)
+        return BatchSender(
+            in_batches, payer, outcomes, live, self._handovers, batched=settings.batch
+        )
 
     async def close(self) -> None:
         while self._accounts:
@@ -87,3 +79,16 @@ class Accounts:
         await asyncio.sleep(LINGER_SECONDS + account.gate.cooling_seconds())
         del self._accounts[name]
         await account.close()
+
+
+def find_key(variable: str) -> str | None:
+    """A key that no client has handed over: the systemd credential with the variable's name.
+
+    Never from the environment, which is that of whichever shell happened to start the daemon.
+    """
+    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
+        for file in Path(folder).iterdir():
+            # A folder loaded as the credential "keys" gives files named keys_NAME.
+            if file.name in (variable, f"keys_{variable}"):
+                return file.read_text().strip()
+    return None

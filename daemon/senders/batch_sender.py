@@ -6,11 +6,10 @@ import math
 import time
 import uuid
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from doxa.adapters.hosted.batches import BatchApi
 from doxa.adapters.hosted.bodies import Json
 from doxa.adapters.hosted.failures import QueueFull, Rejected, Unreadable
 from doxa.adapters.hosted.prices import BATCH_SHARE
@@ -18,50 +17,51 @@ from doxa.adapters.hosted.service import Service
 from doxa.adapters.types import CallError, RequestError, SetupError
 from doxa.client.status import Pace
 from doxa.client.terms import PETTY_DOLLARS
-from doxa.daemon.limits.budget import Budget
+from doxa.daemon.limits.budget import Payer
 from doxa.daemon.limits.cost_watch import FIRST_REPLIES
-from doxa.daemon.senders.background import Errands
+from doxa.daemon.senders.background import Background, Work
 from doxa.daemon.senders.health import UNREADABLE_CALLS
-from doxa.daemon.senders.hosted_sender import HostedSender, halt_reason
-from doxa.daemon.senders.sender import Call, Outcomes
-from doxa.daemon.senders.vendor_batch import Batch, Desk, Leftovers
-from doxa.daemon.storage.writer import Writer
+from doxa.daemon.senders.hosted_sender import HostedSender
+from doxa.daemon.senders.sender import Call, Outcomes, Sender, SenderState
+from doxa.daemon.senders.vendor_queue import Batch, Leftovers, VendorQueue
 from doxa.sql import spending
 from doxa.sql.spending import StoredBatch
 
 MOST_CALLS = 150_000
+"""Each call's trial stays in memory until its batch has ended."""
 TOP_UP = 1000
 QUIET_SECONDS = 1.0
 """A batch goes once no call has come for this long."""
 TRIES = 5
+"""Batches in which a call may fail."""
 ABANDON_SECONDS = 10
 
 
-class BatchSender:
-    """A batch's row is committed before it is submitted, and removed after its replies are."""
+class BatchSender(Sender):
+    """A call is unsorted until the open batches are known. Then it is claimed from one of them,
+    waits for a new one, or goes live.
+
+    A batch's row is committed before it is submitted, and removed after its replies are.
+    """
 
     def __init__(
         self,
         service: Service,
-        api: BatchApi,
-        budget: Budget,
+        payer: Payer,
         outcomes: Outcomes,
-        writer: Writer,
-        run: int,
-        model: str,
         live: HostedSender,
         handovers: Counter[str],
         *,
         batched: bool,
     ) -> None:
         """`handovers` counts, for each address, the senders that stopped with batches open."""
-        self._service, self._budget, self._outcomes = service, budget, outcomes
-        self._writer, self._owner, self._live = writer, (run, model), live
-        self._api, self._handovers, self._batched = api, handovers, batched
-        self._errands = Errands(lambda error: outcomes.halt(halt_reason(error)))
-        self._desk = Desk(service, self._api, budget, outcomes, self._errands, live.forecast)
+        self._service, self._outcomes, self._live = service, outcomes, live
+        self._payer, self._budget, self._writer = payer, payer.budget, payer.writer
+        self._handovers, self._batched = handovers, batched
+        self._background = Background(outcomes.halt)
+        self._vendor = VendorQueue(service, payer.budget, outcomes, live.forecast)
         self._address = f"{service.provider.url('')} {service.provider.settings.model}"
-        self._most_requests = self._api.MOST_REQUESTS
+        self._most_requests = self._vendor.api.MOST_REQUESTS
         self._most_queued = math.inf
         self._unsorted: list[Call] = []
         self._waiting: deque[Call] = deque()
@@ -69,16 +69,15 @@ class BatchSender:
         self._closed: set[str] = set()
         self._loaded: int | None = None
         """The count of handovers when the open batches were last read."""
-        self._tries: Counter[str] = Counter()
         self._given = asyncio.Event()
         self._arrived, self._collected = asyncio.Event(), asyncio.Event()
-        self._errands.start(self._sort())
+        self._background.start(self._sort())
         if batched:
-            self._errands.start(self._dispatch())
+            self._background.start(self._dispatch())
 
     def room(self) -> int:
         held = len(self._unsorted) + len(self._waiting) + self._submitted()
-        if held + TOP_UP > MOST_CALLS or self._errands.ended:
+        if held + TOP_UP > MOST_CALLS or self._background.state is not SenderState.SENDING:
             return 0
         return TOP_UP if self._batched else self._live.room()
 
@@ -90,7 +89,7 @@ class BatchSender:
             self._place(calls)
 
     def pace(self) -> Pace:
-        pace, waiting = self._live.pace(), self._errands.trouble
+        pace, waiting = self._live.pace(), self._vendor.outage
         if not waiting and (requests := self._submitted()):
             waiting = f"{requests:,} requests are in the vendor's queue, for up to a day"
         if self._batched:
@@ -100,15 +99,15 @@ class BatchSender:
     async def stop(self, grace: float) -> None:
         """Open batches go on at the vendor, and the next sender collects them."""
         try:
-            await asyncio.gather(self._errands.stop(grace), self._live.stop(grace))
+            await asyncio.gather(self._background.stop(grace), self._live.stop(grace))
         finally:
             self._handovers[self._address] += bool(self._open)
 
     async def abandon(self) -> None:
         """Asks the vendor to drop what it has not begun."""
-        await self._errands.stop(ABANDON_SECONDS)
-        own = [batch for batch in await self._stored() if batch.own]
-        cancels = asyncio.gather(*(batch.cancel() for batch in own), return_exceptions=True)
+        await self._background.stop(ABANDON_SECONDS)
+        own = [batch.row for batch in await self._stored() if batch.own]
+        cancels = asyncio.gather(*map(self._vendor.cancel, own), return_exceptions=True)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(cancels, ABANDON_SECONDS)
 
@@ -136,7 +135,7 @@ class BatchSender:
         rest = []
         for call in calls:
             for batch in reversed(self._open):
-                if call.key in batch.unclaimed:
+                if call.hash in batch.unclaimed:
                     batch.claim(call)
                     break
             else:
@@ -150,7 +149,8 @@ class BatchSender:
     async def _dispatch(self) -> None:
         while True:
             await self._gathered()
-            if (first := self._to_try_first()) and not await self._proven():
+            first = self._to_try_first()
+            if first and not (self._open or (await self._payer.past()).replied):
                 for _ in range(min(first, len(self._waiting))):
                     await self._live.answer(self._waiting.popleft())
                 continue
@@ -162,13 +162,11 @@ class BatchSender:
 
     async def _stored(self) -> list[Batch]:
         found = await self._writer.read(partial(spending.open_batches, service=self._address))
-        return [
-            Batch(self._desk, row, keys, own=(row.run, row.model) == self._owner)
-            for row, keys in found
-        ]
+        owner = self._payer.run, self._payer.model
+        return [Batch(row, hashes, own=(row.run, row.model) == owner) for row, hashes in found]
 
     async def _load(self) -> None:
-        """Takes up open batches, those of other runs too: an edited study shares their keys."""
+        """Takes up open batches, those of other runs too: an edited study shares requests."""
         stored = await self._stored()
         known = self._closed | {batch.row.name for batch in self._open}
         batches = [batch for batch in stored if batch.row.name not in known]
@@ -177,12 +175,12 @@ class BatchSender:
         self._open += [batch for batch in batches if batch.row.batch_id]
         for batch in batches:
             if not batch.row.batch_id:
-                arrived = await batch.find(self._ids())
+                arrived = await self._vendor.find(batch.row, self._ids())
                 self._open.append(batch)
                 if not arrived:
                     await self._close(batch)
                     continue
-            self._errands.start(self._see_through(batch))
+            self._background.start(self._follow(batch))
 
     async def _gathered(self) -> None:
         while len(self._waiting) < self._most_requests:
@@ -195,7 +193,7 @@ class BatchSender:
                 return
 
     def _worst(self, call: Call) -> float | None:
-        worst = self._live.forecast.quote(call.request).worst
+        worst = self._live.forecast.expect(call.request).worst
         return worst and worst * BATCH_SHARE
 
     def _to_try_first(self) -> int:
@@ -208,35 +206,32 @@ class BatchSender:
             return FIRST_REPLIES
         return 1 if call.request.options else 0
 
-    async def _proven(self) -> bool:
-        if self._open:
-            return True
-        account = self._budget.account
-        return (
-            await self._writer.read(lambda db: spending.past(db, account, *self._owner))
-        ).replied
-
     async def _send_batch(self) -> None:
         path = self._service.provider.path(self._waiting[0].request)
         calls, lines, worst = await self._fill(path)
         if not (calls and self._budget.fits(worst)):  # Another model may have taken the room.
             self._waiting.extendleft(reversed(calls))
             return
-        name, keys = f"doxa-{uuid.uuid4().hex}", [call.key for call in calls]
+        name, hashes = f"doxa-{uuid.uuid4().hex}", [call.hash for call in calls]
         row = StoredBatch(
-            *self._owner, name, None, self._address, keys, worst, time.time(), self._budget.account
+            run=self._payer.run,
+            model=self._payer.model,
+            account=self._budget.account,
+            name=name,
+            service=self._address,
+            hashes=hashes,
+            worst=worst,
+            created_at=time.time(),
         )
-        self._open.append(batch := Batch(self._desk, row, keys, own=True))
-        batch.behind = self._queued()
+        batch = Batch(row, set(hashes), own=True, behind=self._queued())
+        self._open.append(batch)
         for call in calls:
             batch.claim(call)
         self._budget.hold_batch(name, worst)
         with self._budget.expecting():
             await self._writer.write(partial(spending.add_batch, batch=row))
-            await self._errands.patiently(
-                lambda: self._errands.step(self._deliver(batch, path, lines))
-            )
-            self._errands.start(self._see_through(batch))
+            await self._complete(partial(self._submit_batch, batch, path, lines))
+            self._background.start(self._follow(batch))
             await asyncio.sleep(0)  # So that the budget never sees the batch unattended.
 
     async def _fill(self, path: str) -> tuple[list[Call], list[bytes], float]:
@@ -249,7 +244,8 @@ class BatchSender:
                 others.append(call)
             elif line := await self._line(call, path):
                 size, cost = size + len(line) + 1, self._worst(call) or 0
-                if (calls and size > self._api.MOST_BYTES) or not self._budget.fits(worst + cost):
+                too_large = calls and size > self._vendor.api.MOST_BYTES
+                if too_large or not self._budget.fits(worst + cost):
                     others.append(call)
                     break
                 calls.append(call)
@@ -262,16 +258,16 @@ class BatchSender:
 
     async def _line(self, call: Call, path: str) -> bytes | None:
         try:
-            line = self._api.line(call.key, path, await self._service.body(call.request))
+            line = self._vendor.api.line(call.hash, path, await self._service.body(call.request))
         except RequestError as error:
             self._outcomes.erred(call, error, time.time())
             self._outcomes.gave_up(call)
             return None
         return bytes(memoryview(line))  # orjson leaves 4 kB behind even the shortest.
 
-    async def _deliver(self, batch: Batch, path: str, lines: list[bytes]) -> None:
+    async def _submit_batch(self, batch: Batch, path: str, lines: list[bytes]) -> None:
         try:
-            confirmed = await batch.submit(path, lines, self._ids())
+            confirmed = await self._vendor.submit(batch, path, lines, self._ids())
         except (SetupError, RequestError):
             if not batch.may_have_arrived:
                 await self._close(batch)
@@ -279,18 +275,21 @@ class BatchSender:
         if confirmed:
             await self._writer.write(partial(spending.confirm_batch, batch=batch.row))
 
-    async def _see_through(self, batch: Batch) -> None:
+    async def _follow(self, batch: Batch) -> None:
+        """Until the lane has asked for all that is in it, and has been told what came of that."""
         while batch.calls or batch.unclaimed:
             if not batch.calls:
                 batch.claimed.clear()
                 await batch.claimed.wait()
             with self._budget.expecting():
-                collect = partial(self._collect, batch, await batch.ended())
-                await self._errands.patiently(lambda: self._errands.step(collect()))  # noqa: B023
+                await self._complete(partial(self._collect, batch, await self._vendor.ended(batch)))
         await self._close(batch)
 
+    async def _complete(self, step: Callable[[], Work]) -> None:
+        await self._vendor.retrying(lambda: self._background.step(step()))
+
     async def _collect(self, batch: Batch, record: Json | None) -> None:
-        left = await batch.collect(record)
+        left = await self._vendor.collect(batch, record)
         await self._budget.secure()
         if not (batch.calls or batch.unclaimed):
             await self._close(batch)
@@ -300,7 +299,7 @@ class BatchSender:
 
     def _worth_retrying(self, batch: Batch, left: Leftovers) -> list[Call]:
         """Gives up the calls that are at fault themselves, and raises the set-up's fault."""
-        errors = [error for _, error in left.failed]
+        errors = list(left.failed.values())
         if fault := next((error for error in errors if isinstance(error, SetupError)), None):
             raise fault
         if errors and not batch.replies and all(isinstance(error, Rejected) for error in errors):
@@ -309,10 +308,10 @@ class BatchSender:
         if len(unreadable) >= UNREADABLE_CALLS and not batch.replies:
             raise SetupError(f"No reply of a batch could be read. {unreadable[0]}")
         again = []
-        for call, error in left.failed:
-            self._tries[call.key] += 1
+        for call, error in left.failed.items():
+            call.failures += 1
             # A batch's reply is not damaged on its way, so buying it again would not help.
-            if isinstance(error, RequestError | Unreadable) or self._tries[call.key] >= TRIES:
+            if isinstance(error, RequestError | Unreadable) or call.failures >= TRIES:
                 self._outcomes.gave_up(call)
             else:
                 again.append(call)
@@ -325,10 +324,10 @@ class BatchSender:
             raise refusal
         if batch.behind:
             self._most_queued = min(self._most_queued, batch.behind)
-        elif len(batch.row.keys) == 1:
+        elif len(batch.row.hashes) == 1:
             raise refusal
         else:
-            self._most_requests = min(self._most_requests, len(batch.row.keys) // 2)
+            self._most_requests = min(self._most_requests, len(batch.row.hashes) // 2)
 
     async def _close(self, batch: Batch) -> None:
         if batch not in self._open:

@@ -2,12 +2,13 @@
 
 import asyncio
 import random
-from dataclasses import dataclass
 
 from doxa.adapters.hosted.failures import Garbled, TimedOut, Unreachable, Unreadable
-from doxa.adapters.types import CallError, Request, SetupError
+from doxa.adapters.types import CallError, Message, Request, SetupError
 from doxa.daemon.senders.sender import Call
 
+SOUND_REQUEST = Request((Message("user", "Reply with OK."),))
+"""What checks a service that has not yet answered one of the study's own."""
 STRIKES = 10
 """A call is given up after this many failures while other requests were succeeding."""
 UNREADABLE_TRIES = 4
@@ -15,30 +16,18 @@ UNREADABLE_TRIES = 4
 UNREADABLE_CALLS = 8
 """So many calls in a row with unreadable replies are the service's fault."""
 NEW_UNTIL = 200
+"""Successes before which the service's limits count as unknown."""
 OUTAGE_FROM = 10
+"""Failures in a row. After them one request at a time probes the service, ever less often."""
 CHECK_FROM = 4
-LONGEST_RETRY_DELAY = 2
-LONGEST_PROBE_DELAY = 30
+"""Unexplained failures of one call, after which a sound request is sent to check the service."""
+LONGEST_RETRY_DELAY, LONGEST_PROBE_DELAY = 2, 30
 WRONG_ADDRESS_SECONDS = 45
 THROTTLED_SECONDS = 900
 
 
-@dataclass(slots=True, eq=False)
-class Job:
-    """A call, and how it has fared."""
-
-    call: Call
-    failures: int = 0
-    strikes: int = 0
-    unreadable: int = 0
-    unexplained: int = 0
-    """Failures in a row during which nothing else succeeded either."""
-    successes_seen: int = -1
-    check: Request | None = None
-    """A request known to be sound, to send before the call's next try."""
-
-    def retry_delay(self) -> float:
-        return min(0.1 * 2.0 ** min(self.failures, 9), LONGEST_RETRY_DELAY) * random.uniform(0.5, 1)
+def retry_delay(call: Call) -> float:
+    return min(0.1 * 2.0 ** min(call.failures, 9), LONGEST_RETRY_DELAY) * random.uniform(0.5, 1)
 
 
 class Health:
@@ -48,8 +37,8 @@ class Health:
         self.ever_replied = False
         self.window = 1
         """The most to have in flight. It starts at one, so that a bad set-up costs one request."""
-        self.trouble: str | None = None
-        """The latest error, during an outage."""
+        self.outage: str | None = None
+        """The latest error, while the service is down."""
         self.next_probe = 0.0
         self._time = asyncio.get_running_loop().time
         self._successes = self._streak = self._unreadable = 0
@@ -63,7 +52,7 @@ class Health:
     def succeeded(self) -> None:
         self.ever_replied = True
         self.window += 1
-        self.trouble = self._throttled_since = None
+        self.outage = self._throttled_since = None
         self._successes += 1
         self._streak = self._unreadable = 0
         self.next_probe = 0.0
@@ -86,39 +75,39 @@ class Health:
         self._streak += 1
         lasted = now - self._failing_since
         if self._streak >= OUTAGE_FROM or not self._successes:
-            self.window, self.trouble = 1, str(error)
+            self.window, self.outage = 1, str(error)
             delay = min(0.1 + lasted / 4, LONGEST_PROBE_DELAY)
             self.next_probe = now + delay * random.uniform(0.5, 1)
         wrong_address = isinstance(error, Unreachable | Garbled) and not self.ever_replied
         if wrong_address and lasted > WRONG_ADDRESS_SECONDS:
             raise SetupError(f"Check base_url, and that the server is running. {error}")
 
-    def hopeless(self, job: Job, error: CallError) -> bool:
-        """Counts a failure of the job, and says whether to give it up.
+    def hopeless(self, call: Call, error: CallError) -> bool:
+        """Counts a failure of the call, and says whether to give it up.
 
         Raises `SetupError` if the service bills for reply after reply that cannot be read.
         """
-        job.failures += 1
+        call.failures += 1
         if isinstance(error, Unreadable):
-            job.unreadable += 1
-            self._unreadable += job.unreadable == 1
+            call.unreadable += 1
+            self._unreadable += call.unreadable == 1
             if self._unreadable >= UNREADABLE_CALLS:
                 raise SetupError(f"{self._unreadable} replies in a row could not be read. {error}")
-            return job.unreadable >= UNREADABLE_TRIES
+            return call.unreadable >= UNREADABLE_TRIES
         if isinstance(error, Unreachable):
             return False
         weight = 2 if isinstance(error, TimedOut) else 1
-        if job.successes_seen == self._successes:
-            job.unexplained += weight
+        if call.successes_seen == self._successes:
+            call.unexplained += weight
             return False
-        job.successes_seen, job.unexplained = self._successes, 0
-        job.strikes += weight
-        return job.strikes >= STRIKES
+        call.successes_seen, call.unexplained = self._successes, 0
+        call.strikes += weight
+        return call.strikes >= STRIKES
 
-    def in_doubt(self, job: Job) -> bool:
+    def needs_check(self, call: Call) -> bool:
         """Whether only a check of the service can show where the fault lies."""
-        return job.unexplained >= CHECK_FROM
+        return call.unexplained >= CHECK_FROM
 
-    def blame(self, job: Job) -> None:
-        """The service passed the check that followed the job's failures."""
-        job.strikes += STRIKES - 2
+    def check_passed(self, call: Call) -> None:
+        """The service is sound, so the call is given up after two more failures."""
+        call.strikes += STRIKES - 2

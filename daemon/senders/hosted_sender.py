@@ -1,36 +1,24 @@
 """Stream one run's calls to a hosted model."""
 
 import asyncio
-import logging
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
 import orjson
 
-from doxa.adapters.hosted.failures import Lost, Rejected, Throttled, Unavailable, cleaned
+from doxa.adapters.hosted.failures import Lost, Rejected, Throttled, Unavailable
 from doxa.adapters.hosted.service import Result, Service
-from doxa.adapters.types import (
-    CallError,
-    Message,
-    PassingError,
-    Reply,
-    Request,
-    RequestError,
-    SetupError,
-)
+from doxa.adapters.types import CallError, PassingError, Reply, Request, RequestError, SetupError
 from doxa.client.status import Pace
-from doxa.daemon.limits.budget import Budget, Held
-from doxa.daemon.limits.expected_use import Forecast, Quote
+from doxa.daemon.limits.budget import Held, Payer
+from doxa.daemon.limits.forecast import Expected, Forecast
 from doxa.daemon.limits.gate import Gate
-from doxa.daemon.senders.health import Health, Job
-from doxa.daemon.senders.sender import Call, Outcomes
-from doxa.sql.spending import Past
-
-log = logging.getLogger(__name__)
+from doxa.daemon.senders.health import SOUND_REQUEST, Health, retry_delay
+from doxa.daemon.senders.sender import Call, Outcomes, Sender, SenderState, halt_reason
 
 SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 1000
 FIRST_GAP_SECONDS = 0.002
@@ -42,45 +30,50 @@ REJECTIONS_LATER = 20
 
 
 class Attempt(NamedTuple):
-    job: Job
+    """One sending of a call, or of its check, while it is in flight."""
+
+    call: Call
     request: Request
-    quote: Quote
+    expected: Expected
     held: Held
     entered_at: float
     sent_at: float
 
 
-class HostedSender:
+class HostedSender(Sender):
+    """A call is fresh, then in flight. If it fails, it waits to go again, is set aside as rejected,
+    or is given up."""
+
     def __init__(
         self,
         service: Service,
         gate: Gate,
-        budget: Budget,
+        payer: Payer,
         outcomes: Outcomes,
-        past: Callable[[], Awaitable[Past]],
         on_stop: Callable[[], None],
     ) -> None:
-        self._service, self._gate, self._budget, self._outcomes = service, gate, budget, outcomes
-        self._on_stop = on_stop
+        self._service, self._gate, self._budget = service, gate, payer.budget
+        self._outcomes, self._on_stop = outcomes, on_stop
         self.forecast = Forecast(service)
         self._health = Health()
         self._loop = asyncio.get_running_loop()
+        self._state = SenderState.SENDING
         self._fresh: deque[Call] = deque()
-        self._again: deque[Job] = deque()
+        self._again: deque[Call] = deque()
         self._rejected: list[Call] = []
         self._rejection = ""
         self._flying: dict[asyncio.Task[None], Attempt] = {}
         self._unfinished = 0
-        self._sound = Request((Message("user", "Reply with OK."),))
+        self._sound = SOUND_REQUEST
         self._changed = asyncio.Event()
-        self._ended = self._stopped = False
         gate.join(service.provider.settings)
-        self._dispatcher = asyncio.create_task(self._dispatch(past))
+        self._dispatcher = asyncio.create_task(self._dispatch(payer))
 
     def room(self) -> int:
         # A top-up costs a look-up in the database, so the faster the service, the larger it is.
         top_up = min(max(8 * len(self._flying), SMALLEST_TOP_UP), LARGEST_TOP_UP)
-        return top_up if not self._ended and self._unfinished - len(self._flying) < top_up else 0
+        backlog = self._unfinished - len(self._flying)
+        return top_up if self._state is SenderState.SENDING and backlog < top_up else 0
 
     def submit(self, calls: Sequence[Call]) -> None:
         self._fresh.extend(calls)
@@ -96,14 +89,13 @@ class HostedSender:
 
     def pace(self) -> Pace:
         pace = self._gate.pace()
-        if pace.waiting or not self._health.trouble:
+        if pace.waiting or not self._health.outage:
             return pace
         until = time.time() + max(0, self._health.next_probe - self._loop.time())
-        return replace(pace, waiting=self._health.trouble, until=until)
+        return replace(pace, waiting=self._health.outage, until=until)
 
     async def stop(self, grace: float) -> None:
-        self._ended = True
-        self._dispatcher.cancel()
+        self._drain()
         try:
             await asyncio.wait([self._dispatcher])
             if self._flying:
@@ -115,23 +107,23 @@ class HostedSender:
                 self._gate.leave()
                 self._budget.settle(attempt.held, None)
                 error = Lost("The run was stopped before the reply came.")
-                self._outcomes.erred(attempt.job.call, error, attempt.sent_at)
-            if not self._stopped:
-                self._stopped = True
+                self._outcomes.erred(attempt.call, error, attempt.sent_at)
+            if self._state is SenderState.DRAINING:
+                self._state = SenderState.STOPPED
                 self._gate.part(self._service.provider.settings)
                 self._on_stop()
 
-    async def _dispatch(self, past: Callable[[], Awaitable[Past]]) -> None:
+    async def _dispatch(self, payer: Payer) -> None:
         try:
-            self._health.ever_replied, dearest = await past()
+            self._health.ever_replied, dearest = await payer.past()
             self.forecast.paid(dearest)
             for sent in count():
-                job = await self._next()
+                call = await self._next()
                 try:
-                    await self._launch(job)
+                    await self._launch(call)
                 except RequestError as error:
-                    self._outcomes.erred(job.call, error, time.time())
-                    self._give_up(job.call)
+                    self._outcomes.erred(call, error, time.time())
+                    self._give_up(call)
                 if self._health.is_new:  # So that an unknown limit shows before a burst is refused.
                     await asyncio.sleep(FIRST_GAP_SECONDS)
                 elif sent % LAUNCHED_AT_ONCE == 0:
@@ -139,33 +131,33 @@ class HostedSender:
         except Exception as error:
             self._halt(error)
 
-    async def _next(self) -> Job:
+    async def _next(self) -> Call:
         health = self._health
         while True:
             if len(self._flying) >= health.window or not (self._fresh or self._again):
                 self._changed.clear()
                 await self._changed.wait()
-            elif health.trouble and (delay := health.next_probe - self._loop.time()) > 0:
+            elif health.outage and (delay := health.next_probe - self._loop.time()) > 0:
                 await asyncio.sleep(max(delay, 0.001))
             # In an outage, untried calls go first, in case it is those tried that are at fault.
-            elif self._again and not (health.trouble and self._fresh):
+            elif self._again and not (health.outage and self._fresh):
                 return self._again.popleft()
             else:
-                return Job(self._fresh.popleft())
+                return self._fresh.popleft()
 
-    async def _launch(self, job: Job) -> None:
-        request = job.check or job.call.request
+    async def _launch(self, call: Call) -> None:
+        request = call.check or call.request
         self._service.check_key()
         body = await self._service.body(request)
-        quote = self.forecast.quote(request)
-        held = await self._budget.hold(quote.worst, quote.runaway)
+        expected = self.forecast.expect(request)
+        held = await self._budget.hold(expected.worst, expected.runaway)
         try:
-            entered_at = await self._gate.enter(quote.tokens, quote.output)
+            entered_at = await self._gate.enter(expected.tokens, expected.output)
         except BaseException:
             self._budget.settle(held, 0)
             raise
         task = asyncio.create_task(self._send(request, orjson.dumps(body)))
-        self._flying[task] = Attempt(job, request, quote, held, entered_at, time.time())
+        self._flying[task] = Attempt(call, request, expected, held, entered_at, time.time())
 
     async def _send(self, request: Request, body: bytes) -> None:
         try:
@@ -187,60 +179,60 @@ class HostedSender:
         self._gate.announce(self._service.limits)
         self._budget.settle(attempt.held, result.billed)
         if result.usage or isinstance(result.outcome, Reply):
-            self._gate.accepted(*self.forecast.learn(attempt.quote, result))
+            self._gate.accepted(*self.forecast.learn(attempt.expected, result))
 
     def _report(self, attempt: Attempt, result: Result) -> None:
-        job, outcome = attempt.job, result.outcome
+        call, outcome = attempt.call, result.outcome
         if not isinstance(outcome, Reply):
-            self._outcomes.erred(job.call, outcome, attempt.sent_at, result.cost)
+            self._outcomes.erred(call, outcome, attempt.sent_at, result.cost)
             self._handle(attempt, outcome)
             return
         self._health.succeeded()
         self._sound = attempt.request
-        if job.check:
+        if call.check:
             note = PassingError("After failures, another prompt was sent to check the service.")
-            self._outcomes.erred(job.call, note, attempt.sent_at, result.cost)
-            self._health.blame(job)
-            job.check = None
-            self._retry(job)
+            self._outcomes.erred(call, note, attempt.sent_at, result.cost)
+            self._health.check_passed(call)
+            call.check = None
+            self._retry(call)
         else:
             self._unfinished -= 1
-            self._outcomes.replied(job.call, outcome, attempt.sent_at)
+            self._outcomes.replied(call, outcome, attempt.sent_at)
         self._give_up_rejected()
 
     def _handle(self, attempt: Attempt, error: CallError) -> None:
-        job = attempt.job
+        call = attempt.call
         if isinstance(error, SetupError):
             raise error
         if isinstance(error, Throttled):
             self._gate.throttled(attempt.entered_at, error.wait)
             self._health.throttled(error)
-            self._retry(job)
-        elif isinstance(error, PassingError) or job.check:
+            self._retry(call)
+        elif isinstance(error, PassingError) or call.check:
             if isinstance(error, Unavailable) and error.wait:
                 self._gate.cool(error.wait, "The service is overloaded")
             self._health.failed(error)
-            self._retry_or_give_up(job, error)
+            self._retry_or_give_up(call, error)
         elif isinstance(error, Rejected):
-            self._rejected.append(job.call)
+            self._rejected.append(call)
             self._rejection = str(error)
         else:
-            self._give_up(job.call)
+            self._give_up(call)
 
-    def _retry_or_give_up(self, job: Job, error: CallError) -> None:
-        if job.check:
-            job.check, job.unexplained = None, 0
-        elif self._health.hopeless(job, error):
-            self._give_up(job.call)
+    def _retry_or_give_up(self, call: Call, error: CallError) -> None:
+        if call.check:
+            call.check, call.unexplained = None, 0
+        elif self._health.hopeless(call, error):
+            self._give_up(call)
             return
-        elif self._health.in_doubt(job) and not self._fresh:
-            job.check = self._sound
-            self._again.appendleft(job)
+        elif self._health.needs_check(call) and not self._fresh:
+            call.check = self._sound
+            self._again.appendleft(call)
             return
-        self._loop.call_later(job.retry_delay(), self._retry, job)
+        self._loop.call_later(retry_delay(call), self._retry, call)
 
-    def _retry(self, job: Job) -> None:
-        self._again.append(job)
+    def _retry(self, call: Call) -> None:
+        self._again.append(call)
         self._changed.set()
 
     def _judge_rejections(self) -> None:
@@ -265,14 +257,11 @@ class HostedSender:
         self._changed.set()
 
     def _halt(self, error: Exception) -> None:
-        if not self._ended:
-            self._ended = True
-            self._dispatcher.cancel()
+        if self._state is SenderState.SENDING:
+            self._drain()
             self._outcomes.halt(halt_reason(error))
 
-
-def halt_reason(error: Exception) -> str:
-    if isinstance(error, CallError):
-        return str(cleaned(error))
-    log.error("A sender failed", exc_info=error)
-    return f"Doxa failed while sending ({type(error).__name__}). The daemon's log has the details."
+    def _drain(self) -> None:
+        if self._state is SenderState.SENDING:
+            self._state = SenderState.DRAINING
+            self._dispatcher.cancel()

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from doxa.adapters.types import LocalAdapter, Reply, SetupError
-from doxa.client.status import Pace
-from doxa.daemon.senders.sender import Call, Outcomes
+from doxa.daemon.senders.sender import Call, Outcomes, Sender
 
 log = logging.getLogger(__name__)
 
 
-class LocalSender:
+class LocalSender(Sender):
     """Wants calls only when it has none, so that what shares a batch never depends on timing."""
 
     def __init__(self, adapter: LocalAdapter, outcomes: Outcomes, wants: int, batch: int) -> None:
@@ -29,9 +28,6 @@ class LocalSender:
         if not self._queue:
             self._worker = asyncio.create_task(self._work())
         self._queue += calls
-
-    def pace(self) -> Pace:
-        return Pace()
 
     async def stop(self, grace: float) -> None:
         """A batch in hand is dropped at once, as it costs nothing to ask again."""

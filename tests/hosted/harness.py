@@ -8,7 +8,7 @@ import duckdb
 
 from doxa.adapters.models import HostedModel
 from doxa.adapters.types import Message, Option, Request
-from doxa.daemon.limits.budget import Budget
+from doxa.daemon.limits.budget import Budget, Payer
 from doxa.daemon.senders.accounts import Accounts
 from doxa.daemon.senders.sender import Call
 from doxa.sql.database import MIGRATIONS
@@ -82,14 +82,14 @@ class Lane:
         self._changed = asyncio.Event()
 
     def replied(self, call, reply, sent_at):
-        assert call.key not in self.replies
-        self.replies[call.key] = reply
-        self.store.add_call(call.key, self.run, None, reply.cost)
+        assert call.hash not in self.replies
+        self.replies[call.hash] = reply
+        self.store.add_call(call.hash, self.run, None, reply.cost)
         self._changed.set()
 
     def erred(self, call, error, sent_at, cost=None):
         self.errors.append(str(error))
-        self.store.add_call(call.key, self.run, str(error), cost)
+        self.store.add_call(call.hash, self.run, str(error), cost)
 
     def gave_up(self, call):
         self.failed.append(call)
@@ -121,9 +121,8 @@ async def lane(url, *, store=None, accounts=None, dollars=None, key=KEY, run=1, 
     settings = {"api": "openai", "model": "m", "base_url": url, "key_env": "KEY"} | settings
     outcomes, own = Lane(store or Store(), run), Accounts()
     outcomes.budget = await Budget.load(outcomes.store, run, dollars)
-    outcomes.sender = (accounts or own).sender(
-        HostedModel(**settings), key, outcomes, outcomes.budget, outcomes.store, run, "m"
-    )
+    payer = Payer(run, "m", outcomes.budget, outcomes.store)
+    outcomes.sender = (accounts or own).sender(HostedModel(**settings), key, payer, outcomes)
     try:
         yield outcomes
     finally:

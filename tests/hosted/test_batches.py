@@ -4,9 +4,7 @@ import pytest
 
 from doxa.adapters.providers.anthropic import AnthropicBatches
 from doxa.adapters.providers.openai import OpenAIBatches
-from doxa.daemon.senders import background as errands
-from doxa.daemon.senders import batch_sender
-from doxa.daemon.senders import vendor_batch as batch
+from doxa.daemon.senders import batch_sender, vendor_queue
 from doxa.daemon.senders.accounts import Accounts
 from doxa.sql import records
 from tests.hosted import faults
@@ -19,8 +17,8 @@ either_api = pytest.mark.parametrize("api", ["openai", "anthropic"])
 @pytest.fixture(autouse=True)
 def brief_waits(monkeypatch):
     monkeypatch.setattr(batch_sender, "QUIET_SECONDS", 0.01)
-    monkeypatch.setattr(errands, "FIRST_DELAY", 0.005)
-    monkeypatch.setattr(batch, "LISTED_SECONDS", 0)
+    monkeypatch.setattr(vendor_queue, "FIRST_DELAY", 0.005)
+    monkeypatch.setattr(vendor_queue, "LISTED_SECONDS", 0)
 
 
 def sizes(server):
@@ -44,7 +42,9 @@ async def leave_open(server, sent, store, **settings):
 async def test_replies_find_their_calls_at_half_price(server, api):
     server.answer, sent, store = lambda asked: asked.prompt, calls(12), Store()
     done = await send(server.url, sent, api=api, store=store, batch=True, price=PRICE)
-    assert [done.replies[c.key].text for c in sent] == [c.request.messages[0].content for c in sent]
+    assert [done.replies[c.hash].text for c in sent] == [
+        c.request.messages[0].content for c in sent
+    ]
     assert sum(reply.cost for reply in done.replies.values()) == pytest.approx(server.bill(1, 4))
     assert (sizes(server), rows(store)) == ([12], [])
 

@@ -27,7 +27,7 @@ async def test_every_call_gets_one_reply_through_mixed_faults(api):
         sent = calls(150)
         done = await send(server.url, sent, api=api, timeout=0.4)
     assert {key: reply.text for key, reply in done.replies.items()} == {
-        call.key: call.request.messages[0].content for call in sent
+        call.hash: call.request.messages[0].content for call in sent
     }
     assert len(done.errors) >= sum(bool(asked.fault) for asked in server.log) > 15
     assert all(error.isprintable() and KEY not in error for error in done.errors)
@@ -135,7 +135,7 @@ async def test_what_a_strict_parser_refuses_is_paid_for_once(api, batch):
     sent, bodies = calls(len(texts)), list(texts)
     with Server(answer=lambda asked: raw(bodies[int(asked.prompt[-2])])) as server:
         done = await send(server.url, sent, api=api, batch=batch, price=PRICE)
-    assert [done.replies[call.key].text for call in sent] == list(texts.values())
+    assert [done.replies[call.hash].text for call in sent] == list(texts.values())
     assert len(server.log) == len(texts)
     assert sum(reply.cost for reply in done.replies.values()) == pytest.approx(server.bill(1, 4))
 

@@ -14,7 +14,7 @@ RUNAWAY_TOKENS = 32_768
 cap. A run's replies so far cannot rule that out, as a later question may be the first hard one."""
 
 
-class Quote(NamedTuple):
+class Expected(NamedTuple):
     size: Size
     tokens: int
     output: int
@@ -36,7 +36,7 @@ class Forecast:
         """Notes a request's cost, at the full price."""
         self._dearest = max(self._dearest, cost or 0)
 
-    def quote(self, request: Request) -> Quote:
+    def expect(self, request: Request) -> Expected:
         size = self._provider.size(request)
         read = size.input * self._input_factor
         usage = Usage(
@@ -48,16 +48,19 @@ class Forecast:
             worst = 2 * self._dearest
         if self._provider.may_pass_cap(request) and (rates := self._tariff.rates(size.input)):
             runaway = RUNAWAY_TOKENS * rates.output / MILLION
-        return Quote(size, self._provider.counted(size, usage), usage.output, worst, runaway)
+        return Expected(size, self._provider.counted(size, usage), usage.output, worst, runaway)
 
-    def learn(self, quote: Quote, result: Result) -> tuple[int, int]:
-        """Returns how many more tokens, and output tokens, were used than quoted."""
+    def learn(self, expected: Expected, result: Result) -> tuple[int, int]:
+        """Returns how many more tokens, and output tokens, were used than expected."""
         if (usage := result.usage) is None:
             return 0, 0
         self._replies += 1
         weight = 1 / min(self._replies, MEMORY)
-        self._input_factor += weight * (usage.input / max(quote.size.input, 1) - self._input_factor)
+        self._input_factor += weight * (
+            usage.input / max(expected.size.input, 1) - self._input_factor
+        )
         self._cached_share += weight * (usage.cache_read / usage.input - self._cached_share)
         self._output += weight * (usage.output - self._output)
         self.paid(result.cost)
-        return self._provider.counted(quote.size, usage) - quote.tokens, usage.output - quote.output
+        tokens = self._provider.counted(expected.size, usage)
+        return tokens - expected.tokens, usage.output - expected.output
