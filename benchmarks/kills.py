@@ -58,7 +58,7 @@ def _live_until(doxa, bundle, moment, lots):
         daemon.stderr.readline()
         running = [status.run for status in doxa.client.statuses() if status.status == "running"]
         place = Place(epoch=running[0] if running else None)  # Each run is a fresh one.
-        doxa.client.submit(bundle, place, Terms())
+        doxa.client.submit(bundle.packed(), place, Terms())
         time.sleep(lots.uniform(0, 1))
         reported = {status.run: status.models[0].done for status in doxa.client.statuses()}
         if moment == "checkpoint":

@@ -5,7 +5,6 @@ import sys
 
 import typer
 
-from doxa import __version__
 from doxa.cli import (
     demo,
     export,
@@ -22,6 +21,7 @@ from doxa.cli import (
     variables,
 )
 from doxa.errors import DoxaError, InputError
+from doxa.version import __version__
 
 app = typer.Typer(
     help="Does a language model answer like these people, and for whom does it fail?",

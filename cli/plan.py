@@ -143,7 +143,7 @@ def _calls(quote: "Quote") -> None:
 
 
 def _destinations(bundle: "Bundle") -> None:
-    from doxa.adapters.hosted.api_keys import host, key_variable
+    from doxa.adapters.hosted.provider import provider_for
 
     study, lines = bundle.prepared.study, []
     fields = dict.fromkeys(name for design in study.arms.values() for name in design.persona)
@@ -153,10 +153,13 @@ def _destinations(bundle: "Bundle") -> None:
             fields |= dict.fromkeys(design.ask)
     sent = ", ".join([*fields, *(["the images"] if study.data.image else [])]) or "no data"
     for name, model in bundle.prepared.hosted().items():
-        key = f"the key in {variable}" if (variable := key_variable(model)) else "no key"
-        parts = [sent] * (name in study.studied)
-        parts += ["the questions, and the unread replies"] * (name == study.reader)
-        lines.append(f"{name} sends to {host(model)}, with {key}: {'; '.join(parts)}.")
+        provider, parts = provider_for(model), []
+        key = f"the key in {provider.key_variable}" if provider.key_variable else "no key"
+        if name in study.studied:
+            parts.append(sent)
+        if name == study.reader:
+            parts.append("the questions, and the unread replies")
+        lines.append(f"{name} sends to {provider.address.netloc}, with {key}: {'; '.join(parts)}.")
     terminal.heading("What leaves this computer")
     terminal.bullets(lines or ["Nothing."])
 

@@ -1,5 +1,6 @@
 """The commands that start and stop the daemon."""
 
+import os
 import sys
 
 import typer
@@ -12,9 +13,10 @@ app = typer.Typer(help="Run the daemon under systemd.", no_args_is_help=True)
 
 def daemon() -> None:
     """Run the daemon in the foreground. Other commands start one when they need it."""
-    from doxa.daemon.main import main
+    from doxa.client.connection import DAEMON_COMMAND
 
-    main(on_demand=False)
+    # It takes this process's place, since systemd listens for the process that it started.
+    os.execv(sys.executable, [*DAEMON_COMMAND, "--stay"])
 
 
 def stop() -> None:

@@ -65,19 +65,19 @@ def _leave(code: int, message: str = "") -> NoReturn:
     os._exit(code)
 
 
-class _Door:
+class _Listener:
     """The socket. It is made again if it is deleted, so that a daemon can always be stopped."""
 
     def __init__(self, home: Home, server: Server) -> None:
         self._path, self._server = home.socket, server
-        self._listener: asyncio.Server | None = None
+        self._open_socket: asyncio.Server | None = None
         self._file: tuple[int, int] | None = None
         self._missed = False
 
     async def open(self) -> None:
         self.close()
         self._path.unlink(missing_ok=True)  # the lock shows that it is stale
-        self._listener = await asyncio.start_unix_server(self._server.serve, self._path)
+        self._open_socket = await asyncio.start_unix_server(self._server.serve, self._path)
         self._file = identity(self._path)
 
     async def mend(self) -> None:
@@ -89,11 +89,11 @@ class _Door:
                 await self.open()
 
     def close(self) -> None:
-        if self._listener:
+        if self._open_socket:
             if identity(self._path) == self._file:  # or else it is the next daemon's
                 self._path.unlink(missing_ok=True)
-            self._listener.close()
-            self._listener = None
+            self._open_socket.close()
+            self._open_socket = None
 
 
 async def _serve(home: Home, on_demand: bool) -> None:
@@ -107,8 +107,8 @@ async def _serve(home: Home, on_demand: bool) -> None:
     server = Server(opening, writer, holder, is_homeless)
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, server.stop_asked.set)
-    door = _Door(home, server)
-    await door.open()
+    listener = _Listener(home, server)
+    await listener.open()
     chores = [asyncio.create_task(chore) for chore in (writer.run(), feed_watchdog())]
     log.info("Listening on %s", home.socket)
     notify("READY=1")
@@ -122,9 +122,9 @@ async def _serve(home: Home, on_demand: bool) -> None:
         )
         if is_homeless():
             fault = Gone(f"The daemon's files in {home.folder} were deleted or moved.")
-            door.close()
+            listener.close()
             break
-        await door.mend()
+        await listener.mend()
         if opening.done() and not fault and opening.result().busy:
             busy_at = time.monotonic()
         if on_demand and min(time.monotonic() - busy_at, server.seconds_unused) > IDLE_SECONDS:
@@ -140,7 +140,7 @@ async def _serve(home: Home, on_demand: bool) -> None:
     elif message:
         # Clients are told why the database did not open. A stop is clean: nothing was held.
         await asyncio.sleep(PARTING_SECONDS)
-    door.close()
+    listener.close()
     log.info("Stopped")
     _leave(1 if message else 0, message)
 

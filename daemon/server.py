@@ -13,14 +13,14 @@ import orjson
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
-from doxa import __version__
-from doxa.client import messages as wire
+from doxa.client import messages
 from doxa.daemon.runs.scheduler import Scheduler
 from doxa.daemon.storage.database_file import Holder
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError, InputError
 from doxa.sql.copying import copy_database
 from doxa.sql.queries import query
+from doxa.version import __version__
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class Server:
 
     async def _responses(self, reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
         try:
-            text_size, data_size = wire.sizes(await reader.readexactly(wire.HEADER.size))
+            text_size, data_size = messages.sizes(await reader.readexactly(messages.HEADER.size))
             request = orjson.loads(await reader.readexactly(text_size))
             data = await reader.readexactly(data_size)
             # An open monitor must not keep an idle daemon alive.
@@ -85,12 +85,14 @@ class Server:
                 async for response in self._answer(request, data, reader):
                     yield response
         except DoxaError as error:
-            yield wire.encode(wire.from_error(error))
+            yield messages.encode(messages.from_error(error))
         except (ConnectionError, asyncio.IncompleteReadError):
             raise
         except Exception as error:
             log.exception("A request failed")
-            yield wire.encode(wire.from_error(DoxaError(f"The daemon failed: {error!r}"[:500])))
+            yield messages.encode(
+                messages.from_error(DoxaError(f"The daemon failed: {error!r}"[:500]))
+            )
 
     async def _answer(
         self, request: dict[str, Any], data: bytes, client: asyncio.StreamReader
@@ -98,7 +100,7 @@ class Server:
         operation, arguments = request["operation"], request["arguments"]
         if operation == "stop":
             self.stop_asked.set()
-            yield wire.encode({"more": True})
+            yield messages.encode({"more": True})
             # After a clean stop the connection ends with the process, which tells the client.
             await self._stop_failed.wait()
             raise DoxaError(self._stop_fault)
@@ -118,19 +120,19 @@ class Server:
                     yield response
             case "sql":
                 table = await self._read(lambda db: _packed(query(db, arguments["text"])), client)
-                yield wire.encode({}, table)
+                yield messages.encode({}, table)
             case "copy":
                 await self._read(lambda db: copy_database(db, Path(arguments["target"])), client)
-                yield wire.encode({})
+                yield messages.encode({})
             case "status":
-                yield wire.encode({"runs": scheduler.statuses()})
+                yield messages.encode({"runs": scheduler.statuses()})
             case _ if not self.stop_asked.is_set():  # else the client tries the next daemon
                 steering = asyncio.create_task(self._steer(scheduler, operation, arguments, data))
                 async for notice in self._notices(steering):
                     yield notice
                 if operation == "submit" and client.at_eof():  # the user pressed Ctrl-C
                     await scheduler.pause(steering.result()["run"])
-                yield wire.encode(steering.result())
+                yield messages.encode(steering.result())
 
     async def _steer(
         self, scheduler: Scheduler, operation: str, arguments: dict[str, Any], data: bytes
@@ -145,14 +147,14 @@ class Server:
         """Until the task is done, tell the client if it is held up by the database."""
         while not (await asyncio.wait([task], timeout=1))[0]:
             if self._writer.trouble:
-                yield wire.encode({"notice": self._writer.trouble})
+                yield messages.encode({"notice": self._writer.trouble})
 
     async def _watch(self, scheduler: Scheduler, run: int | None) -> AsyncIterator[bytes]:
         more = True
         while more and not self.stop_asked.is_set():
             statuses = scheduler.statuses(run)
             more = run is None or statuses[0].active
-            yield wire.encode({"runs": statuses, "more": more})
+            yield messages.encode({"runs": statuses, "more": more})
             if more:
                 await scheduler.next_ending(WATCH_SECONDS)
 

@@ -16,35 +16,18 @@ from doxa.client.status import RunStatus
 from doxa.errors import InputError
 from doxa.planning.bundle import Prepared
 from doxa.saving import replacing
+from doxa.studies.config.task_type import task_type
 from doxa.studies.data.readers import read_table
 from doxa.studies.design.corrections import listing, reply_id
 from doxa.studies.design.reader import shortened
 from doxa.studies.replies.orders import order_in, order_needed
 from doxa.text import literal
 
-_UNREAD = """with unread as (
-    select model, trial, question, arms.answer = 'distribution' as shares, options,
-        list_select(options, shown) as shown, reversed
-    from store.answers join store.arms using (run, arm, question)
-    join store.variables as v on v.run = answers.run and variable = question
-    where answers.run = {run} and status in ('off_target', 'refused', 'truncated')
-        and option_mass is null and read_by is distinct from 'correction'
-),
-last_tries as (
-    select model, trial, arg_max(key, try) as key
-    from store.links semi join unread using (model, trial)
-    where run = {run} and step = 'answer' group by all
-)
-select unread.question, shares, text, shown, count(*) as trials,
-    -- Doxa 0.1.0 stored no order but that in the prompt.
-    case when shown is null and reversed is not null then prompt end as prompt
-from unread join last_tries using (model, trial) join store.calls using (key)
-where error is null group by all"""
 # Where a spreadsheet parts cells at semicolons, it does so inside these quoted cells too.
 _FORMULA_WITHIN = re.compile(r"(;[\s\"]*)([=@+-])")
 
 
-class Line(NamedTuple):
+class UnreadReply(NamedTuple):
     """The file's columns."""
 
     trials: int
@@ -56,7 +39,7 @@ class Line(NamedTuple):
 
 
 class Unread(NamedTuple):
-    rows: list[Line]
+    rows: list[UnreadReply]
     shares: int
     """Unread replies that should have stated shares, which cannot be corrected."""
     prepared: Prepared
@@ -74,16 +57,16 @@ class Unread(NamedTuple):
 
 def unread_replies(client: Client, status: RunStatus) -> Unread:
     """One row for each distinct reply, the commonest first."""
-    if status.task == "ratings":
+    if task_type(status.task).pooled:
         raise InputError(
-            f"Run {status.run} is of ratings, whose tables only the rules read. `reask` asks "
-            "again where they cannot."
+            f"Run {status.run} is of {status.task}, whose tables only the rules read. `reask` "
+            "asks again where they cannot."
         )
-    stored = client.sql(f"select prepared from store.runs where run = {status.run}")[0][0]
+    stored = client.sql(f"select prepared from stored_runs() where run = {status.run}")[0][0]
     prepared = Prepared.model_validate_json(stored.as_py())
-    lines: dict[tuple[str, str], Line] = {}
+    lines: dict[tuple[str, str], UnreadReply] = {}
     shares = 0
-    for row in client.sql(_UNREAD.format(run=status.run)).to_pylist():
+    for row in client.sql(f"from unread_replies({status.run})").to_pylist():
         measure, said = prepared.measures[row["question"]], visible_text(row["text"] or "")
         if row["shares"]:
             shares += row["trials"]
@@ -92,13 +75,15 @@ def unread_replies(client: Client, status: RunStatus) -> Unread:
             key = measure.name, reply_id(row["text"], shown)
             trials = row["trials"] + (lines[key].trials if key in lines else 0)
             options = listing(measure, order_needed(" ".join(said.split()), shown))
-            lines[key] = Line(trials, measure.name, _cell(said), None, _cell(options), key[1])
+            lines[key] = UnreadReply(
+                trials, measure.name, _cell(said), None, _cell(options), key[1]
+            )
     places = {name: place for place, name in enumerate(prepared.measures)}
     rows = sorted(lines.values(), key=lambda r: (places[r.question], -r.trials, r.text, r.id))
     return Unread(rows, shares, prepared)
 
 
-def write_unread(rows: Sequence[Line], target: Path) -> None:
+def write_unread(rows: Sequence[UnreadReply], target: Path) -> None:
     if target.suffix.lower() != ".csv":
         raise InputError(f"{target} would be a CSV file, so its name must end in .csv.")
     if target.is_file() and not _is_untouched(target):
@@ -119,7 +104,7 @@ def _is_untouched(path: Path) -> bool:
         table = read_table(path)
     except InputError:
         return False
-    return tuple(table.columns) == Line._fields and table["answer"].is_null().all()
+    return tuple(table.columns) == UnreadReply._fields and table["answer"].is_null().all()
 
 
 def _cell(text: str) -> str:

@@ -83,7 +83,7 @@ async def _store(
         note_setback(db, status.run, name, None)
 
     # It is listed first, since a write goes through even if this task is cancelled meanwhile.
-    status.models.append(ModelStatus(name, planned=trials, done=trials, cost=0))
+    status.models.append(ModelStatus(name, planned=trials, done=trials, cost=0, is_baseline=True))
     try:
         await writer.write(insert)
     except Exception:

@@ -8,30 +8,31 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import orjson
 
-from doxa import __version__
-from doxa.client import messages as wire
+from doxa.client import messages
 from doxa.client.home import Home
 from doxa.client.status import RunStatus, pick, read_statuses
 from doxa.errors import DoxaError
+from doxa.version import __version__
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
     from doxa.client.terms import Place, Terms
-    from doxa.planning.bundle import Bundle
 
 T = TypeVar("T")
 Response = tuple[dict[str, Any], bytes]
 
+DAEMON_COMMAND = (sys.executable, "-P", "-m", "doxa.daemon")
+"""-P keeps the current folder's modules from it."""
 START_SECONDS = 60
 ALREADY_RUNNING = 3
 """The exit status of a daemon that finds another in its home."""
@@ -43,6 +44,22 @@ class NoDaemon(DoxaError):
     """No daemon is there, or it went away before it had answered."""
 
 
+class Interrupted(NoDaemon):
+    """The client itself ended the request."""
+
+
+class _Unreachable(NoDaemon):
+    """Nothing listens on the socket."""
+
+
+class PackedBundle(NamedTuple):
+    """All that a run needs, as it is sent to the daemon."""
+
+    prepared: str
+    inputs: Mapping[str, bytes]
+    key_variables: Iterable[str]
+
+
 class Client:
     """Blocks, and is safe to use from several threads. Only steering a run starts a daemon."""
 
@@ -50,7 +67,8 @@ class Client:
         self.home = home or Home.find()
         self._child: subprocess.Popen[bytes] | None = None
         self._notice: str | None = None
-        self._interrupts: set[Callable[[], object]] = set()
+        self._connections: set[socket.socket] = set()
+        self._interrupted = False
 
     def statuses(self) -> list[RunStatus]:
         def stored(db: "DuckDBPyConnection") -> list[RunStatus]:
@@ -94,19 +112,20 @@ class Client:
             shutil.move(draft, target)
 
     def interrupt(self) -> None:
-        """End this client's queries and watches, from another thread."""
-        for interrupt in list(self._interrupts):
-            with suppress(Exception):  # it may have ended by itself meanwhile
-                interrupt()
+        """End this client's queries and watches, from any thread. Later ones are ended too, so
+        one call is enough, whenever it comes."""
+        self._interrupted = True
+        for connection in list(self._connections):
+            with suppress(OSError):  # it may have ended by itself meanwhile
+                connection.shutdown(socket.SHUT_RDWR)
 
-    def submit(self, bundle: "Bundle", place: "Place", terms: "Terms") -> int:
-        prepared, inputs = bundle.prepared, bundle.packed()
+    def submit(self, bundle: PackedBundle, place: "Place", terms: "Terms") -> int:
         run: int = self._steer(
             "submit",
-            b"".join(inputs.values()),
-            prepared=prepared.model_dump_json(),
-            inputs={name: len(parquet) for name, parquet in inputs.items()},
-            keys=_keys(prepared.key_variables()),
+            b"".join(bundle.inputs.values()),
+            prepared=bundle.prepared,
+            inputs={name: len(parquet) for name, parquet in bundle.inputs.items()},
+            keys=_keys(bundle.key_variables),
             place=place.model_dump(),
             terms=terms.model_dump(),
         )["run"]
@@ -168,7 +187,7 @@ class Client:
     def _spawn(self) -> "subprocess.Popen[bytes]":
         with self.home.appending(self.home.log) as log:
             return subprocess.Popen(
-                [sys.executable, "-P", "-m", "doxa.daemon"],
+                DAEMON_COMMAND,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -180,6 +199,7 @@ class Client:
     def _steer(self, operation: str, data: bytes = b"", **arguments: Any) -> dict[str, Any]:
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
+            self._raise_if_interrupted()
             with suppress(NoDaemon):
                 response = self._call(operation, data, **arguments)[0]
                 self._tell_of_loss()
@@ -219,10 +239,8 @@ class Client:
     ) -> T:
         try:
             return served()
-        except _HungUp:
-            raise
         except NoDaemon:  # it may also have left, being idle, just as it was asked
-            pass
+            self._raise_if_interrupted()
         from doxa.sql.damage import naming_damage
         from doxa.sql.database import Locked
 
@@ -232,17 +250,21 @@ class Client:
             with suppress(_Unreachable):  # a daemon may have started this moment
                 return served()
             raise
-        self._interrupts.add(db.interrupt)
         # In a thread, since Ctrl-C does not reach Python while DuckDB streams a result.
         with naming_damage(self.home.database), db, ThreadPoolExecutor(1) as thread:
             job = thread.submit(stored, db)
             try:
+                while not wait([job], timeout=0.02).done:
+                    self._raise_if_interrupted()
                 return job.result()
             finally:
-                self._interrupts.discard(db.interrupt)
-                while not job.done():
+                while not job.done():  # DuckDB forgets an interrupt that comes before its query
                     db.interrupt()
-                    wait([job], timeout=0.05)
+                    wait([job], timeout=0.02)
+
+    def _raise_if_interrupted(self) -> None:
+        if self._interrupted:
+            raise Interrupted("The request was cancelled.") from None
 
     def _call(self, operation: str, data: bytes = b"", **arguments: Any) -> Response:
         with closing(self._responses(operation, data, **arguments)) as responses:
@@ -253,25 +275,20 @@ class Client:
     ) -> Generator[Response, None, None]:
         message = {"operation": operation, "version": __version__, "arguments": arguments}
         with self._connect() as connection, connection.makefile("rb") as stream:
-            hung_up = False
-
-            def hang_up() -> None:
-                nonlocal hung_up
-                hung_up = True
-                connection.shutdown(socket.SHUT_RDWR)
 
             def read(size: int) -> bytes:
                 if len(part := stream.read(size)) < size:
                     raise ConnectionResetError
                 return part
 
-            self._interrupts.add(hang_up)
+            self._connections.add(connection)
             try:
-                connection.sendall(wire.encode(message, data))
+                self._raise_if_interrupted()
+                connection.sendall(messages.encode(message, data))
                 while True:
-                    text_size, data_size = wire.sizes(read(wire.HEADER.size))
+                    text_size, data_size = messages.sizes(read(messages.HEADER.size))
                     response = orjson.loads(read(text_size))
-                    wire.raise_any_error(response)
+                    messages.raise_any_error(response)
                     if notice := response.get("notice"):
                         if notice != self._notice:
                             log.warning("The daemon is %s", notice)
@@ -281,11 +298,10 @@ class Client:
                     if not response.get("more"):
                         return
             except ConnectionError:
-                if hung_up:
-                    raise _HungUp("The request was cancelled.") from None
+                self._raise_if_interrupted()
                 raise NoDaemon("The daemon stopped before it had answered.") from None
             finally:
-                self._interrupts.discard(hang_up)
+                self._connections.discard(connection)
 
     def _connect(self) -> socket.socket:
         connection = socket.socket(socket.AF_UNIX)
@@ -298,14 +314,6 @@ class Client:
             connection.close()
             raise DoxaError(f"{self.home.folder} belongs to another user.") from None
         return connection
-
-
-class _Unreachable(NoDaemon):
-    """Nothing listens on the socket."""
-
-
-class _HungUp(NoDaemon):
-    """The client itself ended the connection."""
 
 
 def _open_to_read(path: Path) -> "DuckDBPyConnection":

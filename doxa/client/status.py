@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from doxa.errors import InputError, suggest
 from doxa.text import count, dollars, duration
+from doxa.version import __version__
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -43,14 +44,11 @@ class _Progress:
     seconds_left: float | None = None
     halted: str | None = None
     """Why it is paused while the run's other models may go on."""
+    is_baseline: bool = False
 
 
 @dataclass
 class ModelStatus(Pace, _Progress):
-    @property
-    def is_baseline(self) -> bool:
-        return self.model.startswith("baseline:")
-
     @property
     def left(self) -> int:
         return self.planned - self.done - self.failed
@@ -89,6 +87,12 @@ class RunStatus:
     models: list[ModelStatus] = field(default_factory=list)
     active: bool = False
     """The daemon is working on it, if only to finish requests in flight or to store metrics."""
+    asked_by: list[str] = field(default_factory=list)
+    """The versions of Doxa under which it was asking, in order."""
+    scored_by: str = __version__
+    """The version that read its replies and computed its figures."""
+    outdated: bool = False
+    """Today's code or SQL differs from that which scored it."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "RunStatus":
@@ -121,6 +125,15 @@ class RunStatus:
             f"{dollars(self.cost_ahead)}."
         )
 
+    def scoring_note(self) -> str | None:
+        if not self.outdated:
+            return None
+        build = "another build of " if self.scored_by == __version__ else ""
+        return (
+            f"Run {self.run}'s answers and figures were made by {build}Doxa {self.scored_by}. "
+            f"`doxa rescore {self.run}` makes them again by today's rules, and sends nothing."
+        )
+
     def summary(self) -> str:
         trials = count(sum(model.done for model in self.asked), "trial")
         cost = f", for {dollars(self.cost)}" if self.cost else ""
@@ -129,20 +142,30 @@ class RunStatus:
 
 
 def read_statuses(db: "DuckDBPyConnection", run: int | None = None) -> list[RunStatus]:
+    from doxa.client.code_digest import code_digest
+    from doxa.sql.versions import definitions_digest
+
+    def rows(query: str) -> list[dict[str, Any]]:
+        names = [column[0] for column in db.execute(query).description]
+        return [dict(zip(names, row, strict=True)) for row in db.fetchall()]
+
     # The number is written into the query, as a parameter would make DuckDB import pandas.
     only = "true" if run is None else f"run = {run:d}"
-    runs = db.execute(
-        f"""select run, study, task, status, reason,
-            strftime(created_at, '%Y-%m-%dT%H:%M:%SZ'), budget, heading
-        from store.runs where {only} order by run"""
-    )
-    statuses = {row[0]: RunStatus(*row) for row in runs.fetchall()}
-    models = db.execute(
-        f"""select run, model, progress.planned, done, failed, cost
-        from progress join store.models using (run, model) where {only} order by position"""
-    )
-    for number, *fields in models.fetchall():
-        statuses[number].models.append(ModelStatus(*fields))
+    statuses = {}
+    for row in rows(
+        f"""select run, study, task, status, reason, budget, heading, asked_by, scored_by,
+            code_digest, definitions_digest,
+            strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') as created_at
+        from stored_runs() where {only} order by run"""
+    ):
+        digests = row.pop("code_digest"), row.pop("definitions_digest")
+        outdated = digests != (code_digest(row["task"]), definitions_digest())
+        statuses[row["run"]] = RunStatus(**row, outdated=outdated)
+    for row in rows(
+        f"""select run, model, planned, done, failed, cost, is_baseline
+        from model_progress() where {only} order by position"""
+    ):
+        statuses[row.pop("run")].models.append(ModelStatus(**row))
     return list(statuses.values())
 
 

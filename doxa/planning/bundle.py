@@ -11,10 +11,11 @@ from typing import Any
 import orjson
 import polars as pl
 
-from doxa.adapters.hosted.api_keys import key_variable
 from doxa.adapters.hosted.prices import price
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel, HostedModel
 from doxa.adapters.recorded import RecordedAdapter
+from doxa.client.connection import PackedBundle
 from doxa.errors import InputError
 from doxa.settings import Settings
 from doxa.studies.config.schema import Study
@@ -53,7 +54,8 @@ class Prepared(Settings):
         return {n: m for n, m in self.study.models.items() if isinstance(m, HostedModel)}
 
     def key_variables(self) -> set[str]:
-        return {name for model in self.hosted().values() if (name := key_variable(model))}
+        names = (provider_for(model).key_variable for model in self.hosted().values())
+        return {name for name in names if name}
 
     def check_prices(self) -> None:
         for name, model in self.hosted().items():
@@ -90,12 +92,12 @@ class Bundle:
         frames = {name: pl.read_parquet(parquet) for name, parquet in inputs.items()}
         return cls(Prepared.model_validate_json(prepared), frames)
 
-    def packed(self) -> dict[str, bytes]:
-        packed = {}
+    def packed(self) -> PackedBundle:
+        inputs = {}
         for name, frame in self.inputs.items():
             frame.write_parquet(buffer := io.BytesIO())
-            packed[name] = buffer.getvalue()
-        return packed
+            inputs[name] = buffer.getvalue()
+        return PackedBundle(self.prepared.model_dump_json(), inputs, self.prepared.key_variables())
 
     def traits(self, name: str | None, cap_raises: int = 0) -> Traits:
         if recording := self.recordings.get(name or ""):

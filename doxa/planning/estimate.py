@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from doxa.adapters.hosted import prices
-from doxa.adapters.hosted.provider import Usage, wire_for
+from doxa.adapters.hosted.provider import Usage, provider_for
 from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
-from doxa.adapters.types import Reply, Request
+from doxa.adapters.types import Reply, Request, guess_tokens
 from doxa.planning.bundle import Bundle
 from doxa.planning.request_hash import Keyer
 from doxa.planning.reuse import Caps
@@ -26,7 +26,6 @@ DRY_TRIALS = 2000
 STRETCHES = 100
 """A larger study is sampled in so many stretches of neighbouring trials, which share requests and
 the starts of prompts as they will in the run."""
-CHARACTERS_PER_TOKEN = 3.6
 HOSTED_SECONDS = 1.5
 """A typical request's time, where no limit is set."""
 CORE_SPEED = 4e10
@@ -168,12 +167,12 @@ def _hosted(
     counted: Estimate, model: HostedModel, requests: list[Request], scale: float, tries: int
 ) -> Estimate:
     """The high end has each written reply fill its cap, and need all its `tries`."""
-    wire = wire_for(model)
-    tariff = prices.Tariff(wire)
+    provider = provider_for(model)
+    tariff = prices.Tariff(provider)
     least: list[Usage] = []
     most: list[Usage] = []
     for request in requests:
-        shortest, longest = prices.usages(wire, request)
+        shortest, longest = prices.usages(provider, request)
         least.append(shortest)
         most += [longest] * (1 if request.options else tries)
 
@@ -187,7 +186,7 @@ def _hosted(
         60 * (read + written.low) / model.tpm if model.tpm else 0,
     )
     notes = [f"{model.model} answers in batches, within a day."] * model.batch
-    if caps := [wire.cap(request) for request in requests if not request.options]:
+    if caps := [provider.cap(request) for request in requests if not request.options]:
         notes.append(
             f"For {counted.model}, the low end assumes short replies with no reasoning. The high "
             f"end assumes that each fills its cap of {max(caps):,} tokens"
@@ -211,7 +210,7 @@ def _local(
     pairs = zip(["", *texts], texts, strict=False)
     shared = sum(len(os.path.commonprefix(pair)) for pair in pairs)  # noqa: RUF071 (not paths)
     fresh = sum(map(len, texts)) - shared
-    read = scale * (fresh / CHARACTERS_PER_TOKEN + 6 * len(texts))
+    read = scale * (guess_tokens(fresh) + 6 * len(texts))
     written = scale * sum(
         0 if r.options else 4 * len(r.blanks) or r.answer_tokens / 3 for r in requests
     )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel, HostedModel
 from doxa.client.connection import Client
 from doxa.client.terms import Place
@@ -56,7 +56,7 @@ def placed(
     if not client.home.database.exists():
         return Placed(plain, Place(epoch=None, fresh=True) if fresh else Place())
     runs, study = list(_earlier_runs(client)), plain.prepared
-    deleted = client.sql("from store.deleted_runs order by account desc").to_pylist()
+    deleted = client.sql("from deleted_runs() order by account desc").to_pylist()
     lineage = _lineage(study, runs, deleted)
     own = [run for run in runs if run.lineage == lineage]
     # A copy of a study is a study of its own, but draws and replies are still worth taking over.
@@ -92,16 +92,16 @@ def same_source(prepared: Prepared, name: str) -> dict[str, Any]:
         return {"temperature": 1} | source
     if not isinstance(model, HostedModel):
         return source
-    wire = wire_for(model)
-    address = wire.address
+    provider = provider_for(model)
+    address = provider.address
     port = address.port or {"http": 80, "https": 443}[address.scheme]
-    return source | {"base_url": (address.hostname, port, wire.root(), address.query)}
+    return source | {"base_url": (address.hostname, port, provider.root(), address.query)}
 
 
 def _earlier_runs(client: Client) -> Iterator[Earlier]:
     rows = client.sql(
         """select run, identity, status, lineage, account, epoch, fresh, cap_raises, prepared
-        from store.runs order by submitted_at desc, run desc"""
+        from stored_runs() order by submitted_at desc, run desc"""
     )
     for row in rows.to_pylist():
         with suppress(ValidationError):  # Its provider may no longer be installed.

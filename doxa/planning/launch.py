@@ -50,7 +50,7 @@ def launch(
     if (warning := quoted.warning()) and confirm:
         confirm(warning + "".join(f" Run {run} of it is still running." for run in running))
     terms = quoted.terms(agreed=confirm is None or warning is not None)
-    number = client.submit(found.bundle, found.place, terms)
+    number = client.submit(found.bundle.packed(), found.place, terms)
     for run in running:
         tell(f"Run {run} is paused, since run {number} replaces it.")
     return number

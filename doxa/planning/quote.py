@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from doxa.adapters.gguf.model_files import HUB_NAME, cache_folder
-from doxa.adapters.hosted.api_keys import key_variable
-from doxa.adapters.hosted.provider import wire_for
+from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel
 from doxa.client.connection import Client
 from doxa.client.status import ASK_ABOVE_DOLLARS, RunStatus
@@ -85,9 +84,9 @@ class Quote:
         likely, unpriced = 0.0, 0
         for found in self.estimates:
             if (model := hosted.get(found.model)) and found.dollars:
-                reasons = wire_for(model).told_to_reason()
+                reasons = provider_for(model).told_to_reason()
                 likely += found.dollars.high if reasons else found.dollars.low
-            elif model and key_variable(model):
+            elif model and provider_for(model).key_variable:
                 unpriced += found.new
         if likely > ASK_ABOVE_DOLLARS and self.dollars:
             return f"This study has no budget, and may cost about {in_dollars(self.dollars)}."
@@ -181,13 +180,5 @@ def _served_before(
     runs = [run.run for run in placed.own if run.account == placed.place.account]
     if not (settled and runs):
         return {}
-    # The last reply of the run that was last submitted.
-    rows = client.sql(
-        f"""select links.model,
-            arg_max_null(served_model, (-list_position({runs}, links.run), sent_at)) as served
-        from store.links join store.calls using (key)
-        where links.run in {runs} and error is null and finish <> 'refusal'
-            and links.step not in ('reader', 'fallback')
-        group by all"""
-    ).to_pylist()
+    rows = client.sql(f"from last_served({runs})").to_pylist()
     return {row["model"]: row["served"] for row in rows if row["model"] in settled}

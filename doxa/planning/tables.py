@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
+from doxa.client.code_digest import code_digest
 from doxa.planning.bundle import Bundle
 from doxa.sql import records
+from doxa.sql.versions import note_new_run
 from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
 from doxa.studies.design.groups import groupings, members
 from doxa.studies.design.kinds import kind_of
@@ -48,6 +50,7 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
     }
     for table, frame in tables.items():
         records.insert(db, table, frame, run=run)
+    note_new_run(db, run, code_digest(study.task))
 
 
 def add_missing_waves(db: Connection, run: int, task: AnyTask) -> None:

@@ -1,0 +1,3 @@
+-- One row per deleted run of a study that cost something.
+create macro deleted_runs() as table
+from store.deleted_runs;
