@@ -5,6 +5,7 @@ A file holds one `create` statement, under a comment that describes it. In that 
     -- Stored in: NAME    a macro of one run, whose rows are kept in the table store.NAME
     -- Stored once in: NAME    the same, for rows that no answer can change
     -- Shared: yes    a macro of one run that many others read, and so is computed once
+    -- Internal: yes    a view that users are not shown; all in subfolders are
     -- Tasks: predict, images    the tasks to which a stored macro applies; default: all
     -- Higher is better: NAME, NAME    metrics, for `direction`; likewise `Lower is better`
     -- name: meaning    a column; those that many views have are in views/columns.toml
@@ -59,6 +60,10 @@ class Definition:
         return "Shared" in self.fields
 
     @property
+    def internal(self) -> bool:
+        return "Internal" in self.fields
+
+    @property
     def sliced(self) -> bool:
         return "in_slice(" in self.sql
 
@@ -70,7 +75,7 @@ class Definition:
 
 
 _FIELD = re.compile(
-    r"^(Stored in|Stored once in|Shared|Tasks|\w+ is better|[a-z_0-9]+): ", re.MULTILINE
+    r"^(Stored in|Stored once in|Shared|Internal|Tasks|\w+ is better|[a-z_0-9]+): ", re.MULTILINE
 )
 _COMMENT = re.compile(r"--.*")
 _CALL = re.compile(r"(\w+)\(")
@@ -90,12 +95,14 @@ def definitions() -> tuple[Definition, ...]:
 
 
 def views() -> dict[str, Definition]:
-    return {d.name: d for d in definitions() if d.kind == "view"}
+    return {d.name: d for d in definitions() if d.kind == "view" and not d.internal}
 
 
 def _read(path: Path) -> Definition:
     header, create, rest = path.read_text(encoding="utf-8").partition("\ncreate ")
     text = re.sub(r"^-- ?", "", header, flags=re.MULTILINE)
+    if path.parent != VIEWS:
+        text += "\nInternal: yes"
     return Definition(path.stem, text, (create + rest).strip())
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
+from doxa.studies.config.task_type import baseline_model
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -72,6 +74,14 @@ def find_replies(db: Connection, requests: Sequence[str]) -> list[StoredReply]:
     return [StoredReply(*row) for row in found]
 
 
+def add_baseline(
+    db: Connection, run: int, name: str, position: int, answers: "pl.DataFrame"
+) -> None:
+    model = baseline_model(name)
+    append(db, "models", [(run, model, position, answers["trial"].n_unique(), name)])
+    insert(db, "answers", answers, run=run, model=model, status="ok")
+
+
 def finished_trials(db: Connection, run: int, model: str) -> pa.Table:
     query = "select distinct trial from store.answers where run = ? and model = ?"
     return pa.table(db.sql(query, params=[run, model]))
@@ -88,7 +98,7 @@ def reopen_trials(db: Connection, run: int, status: str) -> int:
         union
         select model, trial from store.links
         anti join (select key from store.calls where error is null) using (key)
-        where run = $run and step = 'reader' and $status = 'failed'
+        where run = $run and role = 'reader' and $status = 'failed'
         union
         select model, trial from store.links
         where run = $run and key like 'doubtful-%' and $status = 'failed'""",
@@ -149,10 +159,11 @@ def delete_run(db: Connection, run: int) -> None:
     """
     db.execute(
         """update store.calls set run = heir.run, model = heir.model, trial = heir.trial,
-            arm = heir.arm, unit = heir.unit, step = heir.step, try = heir.try, cost = 0 * cost,
+            arm = heir.arm, unit = heir.unit, step = heir.step, try = heir.try,
+            role = heir.role, cost = 0 * cost,
             question = case when calls.question is not null then heir.question end
         from (
-            select distinct on (key) key, run, model, trial, arm, unit, question, step, try
+            select distinct on (key) key, run, model, trial, arm, unit, question, step, try, role
             from store.links join store.answers using (run, model, trial)
             where run <> $run and key in (select key from store.calls where run = $run)
             order by key, run, trial

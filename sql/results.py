@@ -41,7 +41,9 @@ def note_setback(cursor: DuckDBPyConnection, run: int, part: str, cause: str | N
     cursor.execute(f"delete from store.setbacks where {matching(run=run, part=part)}")
     if cause is not None:
         brief = cause.partition("\n")[0][:MAX_CAUSE]
-        cursor.execute(f"insert into store.setbacks select {run}, {quoted(part)}, {quoted(brief)}")
+        baseline = "null" if part == FIGURES else quoted(part.partition(":")[2])
+        values = f"{run}, {quoted(part)}, {quoted(brief)}, {baseline}"
+        cursor.execute(f"insert into store.setbacks select {values}")
 
 
 def settle_sparingly(cursor: DuckDBPyConnection, run: int, *, final: bool) -> None:
@@ -112,6 +114,9 @@ def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: 
     insert = (
         f"insert into store.{macro.table} by name select {run} as run, * from {macro.name}({run})"
     )
+    if macro.table not in ("whole_waves", "settlements", "twins", "associations"):
+        insert += f" join (select * exclude (run, levels) from condition_columns where run = {run})"
+        insert += " using (arm, known, examples)"
     if not macro.sliced:
         cursor.execute(insert)
         return

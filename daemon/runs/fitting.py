@@ -14,6 +14,7 @@ from doxa.planning.bundle import Bundle, Prepared
 from doxa.sql import records
 from doxa.sql.memory import do_without_pandas
 from doxa.sql.results import note_setback
+from doxa.studies.config.task_type import baseline_model
 from doxa.studies.data.survey import UNIT
 from doxa.worker.process import Child, Crash
 
@@ -29,13 +30,13 @@ async def store_baselines(bundle: Bundle, status: RunStatus, writer: Writer) -> 
     child = None
     try:
         for position, name in enumerate(bundle.task.baseline_names(), len(status.asked)):
-            if (model := f"baseline:{name}") in stored:
+            if (model := baseline_model(name)) in stored:
                 continue
             try:
                 if child is None or not child.alive:
                     child = await Child.start()
                 answers = await child.call(f"{__name__}:fit", bundle.prepared, bundle.inputs, name)
-                await _store(writer, status, model, position, answers)
+                await _store(writer, status, name, position, answers)
             except Exception as error:
                 log.exception("Baseline %s of run %d failed", name, status.run)
                 crashed = isinstance(error, Crash)
@@ -60,10 +61,16 @@ def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl
         return answers
     conditions = pl.DataFrame(
         [
-            (c.arm, c.levels.get("known", 0), c.levels.get("examples", 0), repeat)
+            (c.number, c.arm, c.levels.get("known", 0), c.levels.get("examples", 0), repeat)
             for c, _, repeat in task.slots
         ],
-        {"arm": pl.Categorical, "known": pl.Int8, "examples": pl.Int8, "repeat": pl.Int16},
+        {
+            "condition": pl.Int32,
+            "arm": pl.Categorical,
+            "known": pl.Int8,
+            "examples": pl.Int8,
+            "repeat": pl.Int16,
+        },
         orient="row",
     )
     row, condition = divmod(answers["trial"].to_numpy(), len(task.slots))
@@ -78,12 +85,13 @@ async def _store(
     trials = answers["trial"].n_unique()
 
     def insert(db: Connection) -> None:
-        records.append(db, "models", [(status.run, name, position, trials)])
-        records.insert(db, "answers", answers, run=status.run, model=name, status="ok")
-        note_setback(db, status.run, name, None)
+        records.add_baseline(db, status.run, name, position, answers)
+        note_setback(db, status.run, baseline_model(name), None)
 
     # It is listed first, since a write goes through even if this task is cancelled meanwhile.
-    status.models.append(ModelStatus(name, planned=trials, done=trials, cost=0, is_baseline=True))
+    status.models.append(
+        ModelStatus(baseline_model(name), planned=trials, done=trials, cost=0, is_baseline=True)
+    )
     try:
         await writer.write(insert)
     except Exception:

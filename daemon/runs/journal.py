@@ -41,7 +41,9 @@ class Journal:
         self, cause: Cause, key: str, reply: Reply, sent_at: float, max_tokens: int
     ) -> None:
         call = self._call(cause, key, sent_at)
-        self._writer.add("calls", (*call, None, *reply, cause.keyed.key, max_tokens))
+        self._writer.add(
+            "calls", (*call, None, *reply, cause.keyed.key, max_tokens, cause.ask.role)
+        )
         self._spend(reply.cost)
         if reply.cost:
             self._on_paid(self.model, reply.cost)
@@ -49,14 +51,16 @@ class Journal:
     def erred(self, cause: Cause, error: CallError, sent_at: float, cost: float | None) -> None:
         request, nothing = cause.keyed.key, (None,) * (len(Reply._fields) - 1)
         call = self._call(cause, request, sent_at)
-        self._writer.add("calls", (*call, str(error), *nothing, cost, request, None))
+        self._writer.add(
+            "calls", (*call, str(error), *nothing, cost, request, None, cause.ask.role)
+        )
         self._spend(cost)
 
     def finished(self, trial: Trial, answers: Sequence[Answer], used: Sequence[Used]) -> None:
         add, c = self._writer.add, trial.condition
         whose = (self.run, self.model, trial.number)
         for ask, key in used:
-            add("links", (*whose, ask.step, ask.attempt, key))
+            add("links", (*whose, ask.step, ask.attempt, key, ask.role))
         head = (
             *whose,
             c.arm,
@@ -66,7 +70,7 @@ class Journal:
             trial.unit[UNIT],
         )
         for answer in answers:
-            add("answers", head + answer)
+            add("answers", (*head, *answer, c.number))
         self._writer.then(self._count_failed if answers[0].status == "failed" else self._count_done)
 
     def halted(self, reason: str) -> None:

@@ -1,5 +1,7 @@
 """A task's units and design as rows of the database."""
 
+import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import polars as pl
@@ -9,10 +11,12 @@ from doxa.client.code_digest import code_digest
 from doxa.planning.bundle import Bundle
 from doxa.sql import records
 from doxa.sql.versions import note_new_run
+from doxa.studies.config.task_type import ARM, Factor
 from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
 from doxa.studies.design.groups import groupings, members
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import ROW, SIZE, WAVE, AnyTask
+from doxa.studies.design.trials import Condition
 
 
 def now() -> datetime:
@@ -32,6 +36,10 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         "shortcut_threshold": study.design.shortcut_threshold,
         "prepared": bundle.prepared.model_dump_json(),
         "budget": study.budget,
+        "truth": task.type.truth,
+        "pooled": task.type.pooled,
+        "counts_fallback": task.type.counts_fallback,
+        "notes": json.dumps(task.notes()),
     }
     models = pl.DataFrame({"model": study.studied}, {"model": pl.String})
     tables = {
@@ -39,6 +47,7 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         "models": models.with_row_index("position").with_columns(planned=len(task.trials)),
         "variables": _variables(task),
         "arms": _arms(task),
+        **factor_tables(task.type.factors, task.conditions),
         "units": task.units.select(
             unit=UNIT, weight=WEIGHT, stratum=STRATUM, cluster=CLUSTER, size=SIZE, labelled=LABELLED
         ),
@@ -65,6 +74,25 @@ def waves(task: AnyTask) -> pl.DataFrame:
     return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
 
 
+def factor_tables(
+    factors: Sequence[Factor], conditions: Sequence[Condition]
+) -> dict[str, pl.DataFrame]:
+    """The rows of `factors` and `levels`, for a task that has these factors besides the arm."""
+    described, levels = [], []
+    for position, (name, _, counts, compared) in enumerate([ARM, *factors]):
+        described.append(
+            {"factor": name, "position": position, "counts": counts, "compared": compared}
+        )
+        listed = dict.fromkeys(condition.levels[name] for condition in conditions)
+        ranks = {level: rank for rank, level in enumerate(sorted(listed) if counts else listed, 1)}
+        for number, own in conditions:
+            level = own[name]
+            levels.append(
+                {"condition": number, "factor": name, "level": str(level), "rank": ranks[level]}
+            )
+    return {"factors": pl.DataFrame(described), "levels": pl.DataFrame(levels)}
+
+
 def _variables(task: AnyTask) -> pl.DataFrame:
     fields = {"label", "options", "ordered", "topic", "mutability"}
     rows = [
@@ -82,6 +110,7 @@ def _arms(task: AnyTask) -> pl.DataFrame:
             "question": question,
             "persona": list(task.persona(design, question)),
             "answer": task.way(design, question),
+            "headline": task.headline(design, question),
         }
         for position, (arm, design) in enumerate(task.study.arms.items())
         for question in design.ask

@@ -21,16 +21,21 @@
 --     the order is not known.
 create view answers as
 select
-    a.run, r.study, a.model, a.trial, a.arm, a.known, a.examples, a.repeat, a.unit, a.question,
-    a.status, a.answer, a.value,
+    a.run, r.study, a.model, a.trial,
+    c.* exclude (run, condition, levels),
+    a.repeat, a.unit, a.question, a.status, a.answer, a.value,
     case when a.probabilities is not null then map(v.options, a.probabilities) end as probabilities,
     a.option_mass, a.order_effect, a.reversed, a.fallback_answer, a.fallback_value,
     coalesce(t.label, number_text(t.value)) as truth,
     t.value as true_value,
     u.weight,
     a.read_by,
-    list_select(v.options, a.shown) as shown
+    list_select(v.options, a.shown) as shown,
+    a.condition, c.levels,
+    m.baseline is not null as is_baseline
 from store.answers as a
+join condition_columns as c on c.run = a.run and c.condition = a.condition
+join store.models as m on m.run = a.run and m.model = a.model
 join store.runs as r on r.run = a.run
 join store.variables as v on v.run = a.run and v.variable = a.question
 join store.units as u on u.run = a.run and u.unit = a.unit

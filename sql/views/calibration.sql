@@ -5,4 +5,5 @@
 -- confidence: The mean probability of the most probable option.
 -- accuracy: The share of those options that are right. The interval is for this.
 create view calibration as
-select *, is_small(n) as small from settled('store.calibration');
+with figures as (select *, is_small(n) as small from settled('store.calibration'))
+from with_levels('figures');

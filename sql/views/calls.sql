@@ -17,14 +17,17 @@
 -- cost: Dollars.
 -- repeat: Which draw the trial is, from 1. Like `examples` and `shown`, null until the trial has
 --     finished, and for ratings.
--- shown: The options in the order in which the prompt listed them, for the steps `answer` and
+-- shown: The options in the order in which the prompt listed them, for the roles `answer` and
 --     `reversed`.
+-- role: What it is for: `answer`, `reversed` (the same with its options reversed), `step` (one of
+--     the study's own), or a second reading by the `fallback` or the `reader`.
 create view calls as
 select
     c.run, study, c.model, c.trial, c.arm, c.unit, c.question, step, try, sent_at, prompt, text,
     c.probabilities, finish, error, served_model, input_tokens, output_tokens, cached_tokens, cost,
     a.examples, a.repeat,
-    shown_at(step, v.options, a.shown) as shown
+    shown_at(role, v.options, a.shown) as shown,
+    role
 from store.calls as c
 left join store.runs as r on r.run = c.run
 left join store.answers as a

@@ -14,5 +14,6 @@ with run_pairs as materialized (
     where a.detailed and not a.baseline and a.options is not distinct from b.options
 )
 
-select *, is_small(n) as small, outcome(metric, low, high, n) as outcome
-from differences('run_pairs', run_number, other_run, false);
+select *, is_small(n) as small, outcome(metric, low, high, n) as outcome, false as is_baseline
+from differences('run_pairs', run_number, other_run, false)
+join (select * exclude (run) from condition_columns where run = run_number) using (arm, known, examples);

@@ -9,5 +9,8 @@
 -- difference: `value` less `other_value`. The interval is for this.
 -- outcome: `better`, `worse` or `unclear`, by the interval. Null for `bias` and `sd_ratio`.
 create view comparisons as
-select *, is_small(n) as small, outcome(metric, low, high, n) as outcome
-from settled('store.comparisons');
+with figures as (
+    select *, is_small(n) as small, outcome(metric, low, high, n) as outcome
+    from settled('store.comparisons')
+)
+from with_levels('figures');

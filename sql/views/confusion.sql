@@ -7,4 +7,5 @@
 -- answers: The number of answers.
 -- share: Their weighted share among those with this true option.
 create view confusion as
-from settled('store.confusion');
+with figures as (from settled('store.confusion'))
+from with_levels('figures');

@@ -7,4 +7,5 @@
 -- truth: Pearson's correlation between people's answers, for the same units.
 -- difference: `predicted` less `truth`. The interval is for this.
 create view correlations as
-select *, is_small(n) as small from settled('store.correlations');
+with figures as (select *, is_small(n) as small from settled('store.correlations'))
+from with_levels('figures');

@@ -5,4 +5,5 @@
 -- top_share: Its unweighted share of the usable answers.
 -- constant: Whether it is the only answer that the model gave.
 create view diagnostics as
-from settled('store.diagnostics');
+with figures as (from settled('store.diagnostics'))
+from with_levels('figures');

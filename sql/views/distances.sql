@@ -7,4 +7,5 @@
 -- marginal: The figure for giving the subgroup the shares of everyone.
 -- sampling: The figure to expect, from sampling error alone, for the subgroup's exact shares.
 create view distances as
-select *, is_small(n) as small from settled('store.distances');
+with figures as (select *, is_small(n) as small from settled('store.distances'))
+from with_levels('figures');

@@ -9,6 +9,9 @@
 -- truth_high: The upper end of the 95% interval for `truth`.
 -- difference: `predicted` less `truth`. `se`, `low` and `high` are for this.
 create view distributions as
-select * exclude (predicted_se, truth_se, effective_n, weight), is_small(n) as small
-from settled('store.distributions')
-where option is not null;
+with figures as (
+    select * exclude (predicted_se, truth_se, effective_n, weight), is_small(n) as small
+    from settled('store.distributions')
+    where option is not null
+)
+from with_levels('figures');

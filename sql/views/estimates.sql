@@ -11,4 +11,5 @@
 -- unlabelled: The number of units with only a prediction.
 -- n_gained: How many more people would have to answer to give the same precision. Often none.
 create view estimates as
-select *, is_small(n) as small from settled('store.estimates');
+with figures as (select *, is_small(n) as small from settled('store.estimates'))
+from with_levels('figures');

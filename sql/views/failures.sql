@@ -10,4 +10,5 @@
 -- arm's smallest `known`.
 -- flagged: Whether the error is surely larger than everyone's, allowing for all the run's tests.
 create view failures as
-select *, is_small(n) as small from settled('store.failures');
+with figures as (select *, is_small(n) as small from settled('store.failures'))
+from with_levels('figures');

@@ -23,7 +23,7 @@ select
     min(value) filter (metric = 'answer_rate') as answer_rate,
     coalesce(min(n) filter (metric = 'mae'), 0) as cells,
     is_small(cells) as small,
-    provisional
+    provisional, condition, levels, is_baseline
 from metrics
-where question = 'all' and run in (select run from store.runs where task = 'ratings')
-group by run, study, model, arm, known, examples, group_by, group_value, provisional;
+where question = 'all' and run in (select run from store.runs where pooled)
+group by run, study, model, arm, known, examples, group_by, group_value, provisional, condition, levels, is_baseline;

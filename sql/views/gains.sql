@@ -11,4 +11,5 @@
 --     (Bonferroni). The row for everyone is tested alone. Null for a small subgroup.
 -- cells: The number of cells behind the gain.
 create view gains as
-select *, is_small(cells) as small from settled('store.gains');
+with figures as (select *, is_small(cells) as small from settled('store.gains'))
+from with_levels('figures');

@@ -7,4 +7,5 @@
 -- structure: Spearman's correlation between the subgroups' predicted and true figures.
 -- subgroups: The number of subgroups.
 create view gaps as
-from settled('store.gaps');
+with figures as (from settled('store.gaps'))
+from with_levels('figures');

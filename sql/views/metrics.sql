@@ -3,4 +3,5 @@
 --
 -- value: The estimate. Null where it is undefined.
 create view metrics as
-select * exclude (weight), is_small(n) as small from settled('store.metrics');
+with figures as (select * exclude (weight), is_small(n) as small from settled('store.metrics'))
+from with_levels('figures');

@@ -26,7 +26,8 @@ select
     planned,
     coalesce(trials - finished.failed, 0) as done,
     coalesce(finished.failed, 0) as failed,
-    case when spent.run is null then 0 else spent.cost end as cost
+    case when spent.run is null then 0 else spent.cost end as cost,
+    baseline is not null as is_baseline
 from store.models
 join store.runs using (run)
 left join finished using (run, model)

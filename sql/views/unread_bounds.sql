@@ -11,4 +11,5 @@
 -- decisive: Whether the unread replies outweigh sampling error, and could decide if the model's
 --     share is like people's.
 create view unread_bounds as
-from settled('store.unread_bounds');
+with figures as (from settled('store.unread_bounds'))
+from with_levels('figures');

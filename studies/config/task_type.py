@@ -61,6 +61,11 @@ class TaskType:
     """It has the metrics `..._with_fallback`, even where no fallback was needed."""
 
 
+def baseline_model(name: str) -> str:
+    """What stands for a baseline in the column `model`. No study's own model may be so named."""
+    return f"baseline:{name}"
+
+
 def task_type(name: str) -> TaskType:
     found: TaskType = plugins.find(plugins.TASKS, name)
     return found

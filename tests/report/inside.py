@@ -38,9 +38,7 @@ class Inside(Client):
         records.insert(db, "answers", _answers(bundle.task, answer), run=self.run, model="fake")
         for position, name in enumerate(bundle.task.baseline_names(), 1):
             if not (answers := fit(bundle.prepared, bundle.inputs, name)).is_empty():
-                model, trials = f"baseline:{name}", answers["trial"].n_unique()
-                records.append(db, "models", [(self.run, model, position, trials)])
-                records.insert(db, "answers", answers, run=self.run, model=model, status="ok")
+                records.add_baseline(db, self.run, name, position, answers)
         db.execute(f"update store.runs set status = 'complete' where run = {self.run}")
         settle(db, self.run)
 
@@ -74,7 +72,12 @@ def _answers(task, answer):
             row |= answer(trial, question)
             if row["status"] != "ok":
                 row |= {"answer": None, "value": None}
-            row |= {"known": 0, **condition.levels, "repeat": trial.repeat}
+            row |= {
+                "condition": condition.number,
+                "known": 0,
+                **condition.levels,
+                "repeat": trial.repeat,
+            }
             rows.append(
                 row | {"trial": trial.number, "unit": trial.unit[UNIT], "question": question}
             )

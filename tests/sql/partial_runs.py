@@ -79,7 +79,7 @@ def coverage(db, rng, truths, persona, *, surveys, size, done, order=in_waves):
     for number, survey in enumerate(people.iter_slices(size)):
         trials, its_waves = order(make_task(survey, persona, seed=number))
         first = trials.head(round(done * len(trials)))
-        asked.append(first.select(row=pl.col(ROW) + number * size, condition="condition"))
+        asked.append(first.select(row=pl.col(ROW) + number * size, slot="slot"))
         planned.append(its_waves)
     answers = _answers(people, pl.concat(asked))
     options = {"options": OPTIONS, "groups": ["survey"], "waves": pl.concat(planned)}
@@ -105,10 +105,7 @@ def _answers(people, asked):
     votes = graded(np.column_stack([yes, 1 - yes]), OPTIONS["vote"], question="vote")
     warmths = people.select(unit=pl.int_range(pl.len()), question=pl.lit("warmth"), value="guess")
     own = pl.concat(
-        [
-            answers[asked.filter(condition=condition)["row"]]
-            for condition, answers in enumerate([votes, warmths])
-        ],
+        [answers[asked.filter(slot=slot)["row"]] for slot, answers in enumerate([votes, warmths])],
         how="diagonal",
     )
     coin = graded(np.full((len(people), 2), 0.5), OPTIONS["vote"], question="vote")

@@ -3,7 +3,10 @@
 import numpy as np
 import polars as pl
 
+from doxa.planning.tables import factor_tables
 from doxa.sql.results import settle
+from doxa.studies.config.task_type import task_type
+from doxa.studies.design.trials import Condition
 
 
 def insert(db, table, frame, **constants):
@@ -21,8 +24,8 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
 
     `people` has a column for each key of `options` (None for a number) and of `groups`, and may
     have those of `store.units`. `answers` has `unit` and any columns of `store.answers`.
-    `further` may give `strata` (default: those of `people`), `persona`, the rows of `waves`, and
-    `settled=False`.
+    `further` may give `strata` (default: those of `people`), `persona`, the rows of `waves`,
+    `factors` (default: the task's; `answers` has a column for each) and `settled=False`.
     """
     [(run,)] = db.execute("select nextval('store.run_numbers')").fetchall()
     db.execute(
@@ -30,8 +33,14 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
         f" shortcut_threshold, prepared) values ({run}, 'study {run}', '{task}', '', 0, 'complete',"
         " '2027-01-01', 0, 0.6, '{}')"
     )
+    kind = task_type(task)
+    db.execute(
+        f"update store.runs set truth = ?, pooled = ?, counts_fallback = ? where run = {run}",
+        [kind.truth, kind.pooled, kind.counts_fallback],
+    )
+    answers = _add_conditions(db, run, pl.DataFrame(answers), further.get("factors", kind.factors))
     _add_people(db, run, pl.DataFrame(people), options, groups, ordered, further.get("strata"))
-    _add_answers(db, run, pl.DataFrame(answers), next(iter(options)), further.get("persona", []))
+    _add_answers(db, run, answers, next(iter(options)), further.get("persona", []))
     if "waves" in further:
         insert(db, "waves", further["waves"], run=run)
     if further.get("settled", True):
@@ -62,21 +71,30 @@ def _add_people(db, run, people, options, groups, ordered, strata):
         insert(db, "groupings", pl.DataFrame({"variables": [[name]]}), run=run, group_by=name)
 
 
+def _add_conditions(db, run, answers, factors):
+    """Returns the answers, with the number of their condition."""
+    names = ["arm", *(factor.name for factor in factors)]
+    answers = with_defaults(answers, arm=pl.lit("main"), known=0, examples=0)
+    distinct = answers.select(names).unique(maintain_order=True)
+    conditions = [Condition(*numbered) for numbered in enumerate(distinct.rows(named=True))]
+    for table, frame in factor_tables(factors, conditions).items():
+        insert(db, table, frame, run=run)
+    return answers.join(distinct.with_row_index("condition"), on=names, maintain_order="left")
+
+
 def _add_answers(db, run, answers, question, persona):
     answers = with_defaults(
         answers,
         unit=pl.int_range(pl.len()),
         question=pl.lit(question),
         model=pl.lit("m"),
-        arm=pl.lit("main"),
-        known=0,
-        examples=0,
         repeat=1,
         status=pl.lit("ok"),
     )
     answers = with_defaults(answers, trial=pl.int_range(pl.len()).over("model"))
     insert(db, "answers", answers, run=run)
     models = answers.group_by("model", maintain_order=True).agg(planned=pl.col("trial").n_unique())
+    models = models.with_columns(baseline=pl.col("model").str.extract("^baseline:(.*)"))
     insert(db, "models", models.with_row_index("position"), run=run)
     arms = answers.select("arm", "question").unique(maintain_order=True).with_row_index("position")
     arms = arms.with_columns(persona=pl.lit(persona, pl.List(pl.String)))

@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from doxa.sql.catalog import definitions
+from doxa.sql.catalog import definitions, views
 from doxa.sql.database import connect
 from doxa.sql.results import settle
 from tests.sql.runs import add_run, graded, insert, metrics, rows
 
-VIEWS = [definition for definition in definitions() if definition.kind == "view"]
+VIEWS = list(views().values())
 YES_NO = {"q": ["yes", "no"]}
 
 
@@ -139,7 +139,14 @@ def test_the_writer_goes_on_while_a_run_settles(tmp_path):
         settling, unit = pool.submit(settle, db.cursor(), run), 0
         while not settling.done():
             unit += 1
-            place = {"trial": unit, "unit": unit, "known": 0, "examples": 0, "repeat": 1}
+            place = {
+                "trial": unit,
+                "unit": unit,
+                "known": 0,
+                "examples": 0,
+                "repeat": 1,
+                "condition": 0,
+            }
             insert(db, "answers", first, run=run, value=1, **place)
         settling.result()
         [seen] = set(metrics(db, run, "n").values())

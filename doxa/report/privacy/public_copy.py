@@ -27,7 +27,7 @@ MAX_READINGS = 5
 """A run that is going stores new results for 2% of the time, so a second reading nearly always
 falls between two of them."""
 
-DESIGN = ("runs", "models", "arms", "variables", "groupings")
+DESIGN = ("runs", "models", "arms", "variables", "groupings", "factors", "levels")
 STANDING = ("settlements", "whole_waves", "setbacks")
 """With DESIGN, the tables that say what was done and how far it got. All their rows are copied."""
 LOG = ("answers", "links", "calls")
@@ -37,7 +37,8 @@ the design alone goes to the run itself."""
 # The columns whose text passes. The study's author or Doxa wrote it, or it has been pooled.
 NAMES = {"study", "task", "model", "arm", "question", "status"}
 DESIGN_TEXT = NAMES | {"identity", "persona", "answer", "variable", "variables", "group_by", "part"}
-LOG_TEXT = NAMES | {"step", "read_by", "served", "served_model"}
+DESIGN_TEXT |= {"factor", "level", "counts", "baseline", "headline", "truth"}
+LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model"}
 RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
     "option", "truth", "answer", "top_answer",

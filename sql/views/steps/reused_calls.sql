@@ -20,7 +20,8 @@ with finished as (
 select
     l.run, study, l.model, l.trial, f.arm, f.unit, f.question, l.step, l.try, prompt, text,
     c.probabilities, finish, served_model, f.examples, f.repeat,
-    shown_at(l.step, v.options, f.shown) as shown
+    shown_at(l.role, v.options, f.shown) as shown,
+    l.role
 from store.links as l
 join finished as f on f.model = l.model and f.trial = l.trial
 join store.calls as c on c.key = l.key and c.error is null
