@@ -14,6 +14,7 @@ from doxa import plugins
 from doxa.adapters.models import Price, SampledModel
 from doxa.errors import InputError, blaming, suggest
 from doxa.settings import Settings
+from doxa.studies.config import toml_text
 from doxa.studies.config.language import Language
 from doxa.studies.config.schema import (
     DEFAULT_TASK,
@@ -26,7 +27,7 @@ from doxa.studies.config.schema import (
 )
 from doxa.studies.config.variables import Variable
 
-MAX_BYTES = 5_000_000
+MAX_BYTES = 5_000_000  # a larger file is data, named by mistake
 _TABLES: dict[str, type[Settings]] = {
     "data": Data,
     "variables": Variable,
@@ -40,6 +41,7 @@ def load_study(path: Path) -> Study:
         document = _parse(path)
         with blaming("task"):
             own = design_class(str(document.get("task", DEFAULT_TASK)))
+        # First with no arms, so that a fault in [design] is not laid to an arm that inherits it.
         study = _validate({"name": path.stem, **document, "arms": {}}, own)
         study = _validate({"name": study.name, **document, "arms": _whole_arms(document, own)}, own)
         _check_names(study, "design", study.design)
@@ -114,10 +116,13 @@ def _explain(error: ErrorDetails, design: type[Design]) -> str:
             )
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     cause = cause.replace("a valid tuple", "a list").replace("a valid dictionary", "a table")
-    # A key pasted into a model's table must not be printed.
-    secret = place[0] == "models" and isinstance(error["input"], str)
-    given = "" if secret or isinstance(error["input"], dict) else f" (it is {error['input']!r})"
-    return f"{key}: {cause}" if cause.endswith("?") else f"{key}: {cause.rstrip('.')}{given}."
+    if cause.endswith("?"):
+        return f"{key}: {cause}"
+    # A key pasted into a model's table must not be printed, and [[models]] is a list of tables.
+    hidden = (dict, str, list) if place[0] == "models" else dict
+    value = error["input"]
+    given = "" if isinstance(value, hidden) else f" (it is {toml_text.spell(value)})"
+    return f"{key}: {cause.rstrip('.')}{given}."
 
 
 def _right_place(key: str, found_in: type[Settings], design: type[Design]) -> str | None:

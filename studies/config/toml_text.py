@@ -4,20 +4,26 @@ tomlkit spells each key and value. Its tables are not used, since adding to one 
 proportion to its length, and a column may have thousands of labels.
 """
 
-from collections.abc import Mapping
 from typing import Any
-
-import tomlkit
 
 
 def line(key: str, value: Any, remark: str = "") -> str:
     """Such as `values = { 1 = "Yes" }  # remark`."""
-    if isinstance(value, Mapping):
-        spelt = f"{{ {', '.join(line(*pair) for pair in value.items())} }}"
-    else:
-        spelt = tomlkit.item(value).as_string()
-    pair = f"{tomlkit.key(key).as_string()} = {spelt}"
+    import tomlkit  # which a study with no fault never needs
+
+    pair = f"{tomlkit.key(key).as_string()} = {spell(value)}"
     return f"{pair}  {comment(remark)}" if remark else pair
+
+
+def spell(value: Any) -> str:
+    """On one line, where tomlkit would make a dict a [table]."""
+    import tomlkit
+
+    if isinstance(value, dict):
+        return f"{{ {', '.join(line(*pair) for pair in value.items())} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(spell, value))}]"
+    return str(tomlkit.item(value).as_string())
 
 
 def comment(text: str) -> str:

@@ -1,5 +1,6 @@
 """A column's codes as a variable's labels or numbers."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
-import tomlkit
 
 from doxa.errors import InputError
 from doxa.studies.config import toml_text
@@ -36,12 +36,13 @@ class Coded(NamedTuple):
 
 
 def missing_line(codes: Iterable[str]) -> str:
-    listed = [tomlkit.value(c) if _EXACT_NUMBER.fullmatch(c) else c for c in in_order(codes)]
+    listed = [json.loads(c) if _EXACT_NUMBER.fullmatch(c) else c for c in in_order(codes)]
     return toml_text.line("missing", listed)
 
 
 def recode_line(numbers: Mapping[str, float]) -> str:
-    return toml_text.line("recode", {c: tomlkit.value(f"{n:.15g}") for c, n in numbers.items()})
+    plain = {code: int(n) if n.is_integer() else n for code, n in numbers.items()}
+    return toml_text.line("recode", plain)
 
 
 class Codebook:

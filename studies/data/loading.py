@@ -8,7 +8,6 @@ from pathlib import Path
 
 import polars as pl
 
-from doxa.adapters.models import RecordedModel
 from doxa.errors import InputError, blaming, suggest
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure, Variable
@@ -242,8 +241,7 @@ class _SurveyLoader:
         self._keep("data.pattern", fits, "have a file name that does not fit data.pattern")
 
     def _add_images(self) -> None:
-        models = [self.study.models[name] for name in self.study.studied]
-        if models and all(isinstance(model, RecordedModel) for model in models):
+        if self.study.is_all_recorded:
             self._add(IMAGE, pl.lit(None, pl.String))
             self._add(IMAGE_HASH, pl.lit(None, pl.String))
             return

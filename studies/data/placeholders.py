@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
+from doxa.adapters.models import GgufModel, HostedModel
 from doxa.errors import InputError
 from doxa.studies.config import templates
 from doxa.studies.config.schema import Design, Study
@@ -18,8 +18,7 @@ _MAX_LISTED = 12
 
 def placeholders(study: Study, measures: Mapping[str, Measure]) -> list[str]:
     """A sentence for each thing to fill in. Recorded replies need no wording."""
-    models = [study.models[name] for name in study.studied]
-    if models and all(isinstance(model, RecordedModel) for model in models):
+    if study.is_all_recorded:
         return []
     found = [line for design in study.arms.values() for line in _wording(design, measures)]
     return [*dict.fromkeys(found), *_models(study)]

@@ -9,7 +9,7 @@ from doxa.errors import InputError
 from doxa.studies.config.study_file import load_study
 from doxa.studies.data.loading import load_survey
 from doxa.studies.init.from_preset import preset_study
-from doxa.studies.tasks.images import Images
+from doxa.studies.tasks.images.task import Images
 from tests.data.files import load, write_columns, write_images
 
 RECORDED = "\n[models.earlier]\nrecorded = 'replies.csv'"

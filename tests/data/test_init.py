@@ -331,3 +331,21 @@ def test_a_preset_finds_a_label_files_own_column_of_images(capsys):
     assert drafted(path, "utkface").inputs["rows"]["_unit"].to_list() == names
     init(write_columns(Path("t.csv"), a=[1], b=[2]), "cacd")
     assert "lacks the preset's columns file" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("value", ['"a\\u001b"', "true", '[1.5, "a", { b = [] }]', "2020-01-02"])
+def test_a_faulty_value_is_quoted_as_the_study_spells_it(value):
+    init(write_columns(Path("s.csv"), sex=["f", "m"] * 3, car=["Yes", "No"] * 3))
+    text = Path("s.toml").read_text().replace("[design]", f"[design]\nsystem = [{value}]")
+    Path("s.toml").write_text(text)
+    with pytest.raises(InputError) as raised:
+        load_study(Path("s.toml"))
+    assert str(raised.value).endswith(f"(it is [{value}]).")
+
+
+def test_an_api_key_in_a_list_of_models_is_not_printed():
+    init(write_columns(Path("s.csv"), sex=["f", "m"] * 3, car=["Yes", "No"] * 3))
+    with Path("s.toml").open("a") as study:
+        study.write('[[models]]\napi = "openai"\nkey = "made-up"\n')
+    with pytest.raises(InputError, match=r"models: it should be a table\.$"):
+        load_study(Path("s.toml"))

@@ -7,10 +7,6 @@ from typing import TypeVar
 
 import polars as pl
 
-from doxa.text import fold_answer
-
-fold = fold_answer
-
 Cells = TypeVar("Cells", pl.Series, pl.Expr)
 
 _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)$"

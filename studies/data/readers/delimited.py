@@ -12,7 +12,7 @@ import polars as pl
 
 from doxa.errors import InputError
 from doxa.studies.data.readers.decoding import UndecodableError, decode
-from doxa.studies.data.readers.grid import HEAD_ROWS, Lines, RawSheet, open_grid
+from doxa.studies.data.readers.sheet_table import HEAD_ROWS, Lines, RawSheet, open_sheet
 from doxa.studies.data.readers.source import MAX_COLUMNS, Source, check_limit
 
 MAX_MEGABYTES = 1_000
@@ -51,7 +51,7 @@ def open_delimited(path: Path, encoding: str | None) -> Source:
 
     cut = f"with {SEPARATORS[separator]} between the cells" if width > 1 else "in one column"
     readings = [f"The file was read as {encoding} text, {cut}."]
-    return open_grid(path, RawSheet(cells, lines=Lines(separator, widths, line_of)), readings)
+    return open_sheet(path, RawSheet(cells, lines=Lines(separator, widths, line_of)), readings)
 
 
 def _text(path: Path, encoding: str | None) -> tuple[str, str]:

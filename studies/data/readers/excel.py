@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from doxa.errors import InputError, suggest
-from doxa.studies.data.readers.grid import RawSheet, open_grid
+from doxa.studies.data.readers.sheet_table import RawSheet, open_sheet
 from doxa.studies.data.readers.source import Source, check_limit, quoted, several_tables
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def open_excel(path: Path, sheet: str | None) -> Source:
     reading = f"The sheet {quoted(name)} was read."
     if not sheet and len(book.sheet_names) > 1:
         reading = f"Of {len(book.sheet_names)} sheets, {quoted(name)} was read, as the only table."
-    return open_grid(path, RawSheet(cells.lazy(), stored_as_numbers=stored_as_numbers), [reading])
+    return open_sheet(path, RawSheet(cells.lazy(), stored_as_numbers=stored_as_numbers), [reading])
 
 
 def _sheets(book: "ExcelReader", names: list[str], charts: int) -> "list[ExcelSheet]":

@@ -35,13 +35,13 @@ class RawSheet(NamedTuple):
     """For a workbook, whether each cell holds a number and not text."""
 
 
-def open_grid(path: Path, sheet: RawSheet, readings: list[str]) -> Source:
-    grid = _Grid(path, sheet, readings)
-    columns = list(grid.header.columns.values())
-    return Source(path, columns, grid.load, readings, grid.load_as_written)
+def open_sheet(path: Path, sheet: RawSheet, readings: list[str]) -> Source:
+    table = _SheetTable(path, sheet, readings)
+    columns = list(table.header.columns.values())
+    return Source(path, columns, table.load, readings, table.load_as_written)
 
 
-class _Grid:
+class _SheetTable:
     def __init__(self, path: Path, sheet: RawSheet, readings: list[str]) -> None:
         self.path, self.sheet, self.readings = path, sheet, readings
         self.width = len(sheet.cells.collect_schema())
