@@ -5,7 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from doxa.adapters.types import Reply, Request, RequestError, SetupError
+from doxa.adapters.types import Replies, Reply, Request, SetupError
 from doxa.worker.process import Child, Crash
 
 ARCHITECTURE, WEIGHTS = "ViT-B-32-quickgelu", "openai"
@@ -21,7 +21,7 @@ class ClipAdapter:
     def __init__(self) -> None:
         self._child: Child | None = None
 
-    async def answer(self, requests: Sequence[Request]) -> list[Reply | RequestError]:
+    async def answer(self, requests: Sequence[Request]) -> Replies:
         self._child = self._child or await Child.start()
         try:
             return list(await self._child.call(f"{__name__}:nearest", requests))

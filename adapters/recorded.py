@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from doxa.adapters.types import Origin, Reply, Request, RequestError
+from doxa.adapters.types import Origin, Replies, Reply, Request, RequestError
 
 KEYS = ("unit", "question", "arm", "repeat")
 
@@ -49,7 +49,7 @@ class RecordedAdapter:
         row = rows.get(tuple(getattr(origin, key) for key in self._keys))
         return None if row is None else Entry(**entries.row(row, named=True))
 
-    async def answer(self, requests: Sequence[Request]) -> list[Reply | RequestError]:
+    async def answer(self, requests: Sequence[Request]) -> Replies:
         return [self._reply(request) for request in requests]
 
     async def close(self) -> None:

@@ -107,10 +107,13 @@ class SetupError(CallError):
     """No request can succeed until someone changes the account or the study."""
 
 
+Replies = list[Reply | RequestError]
+
+
 class LocalAdapter(Protocol):
     """A back end with no account behind it, which answers whole batches."""
 
-    async def answer(self, requests: Sequence[Request]) -> list[Reply | RequestError]:
+    async def answer(self, requests: Sequence[Request]) -> Replies:
         """One outcome per request, in order. Raises `SetupError` if the model cannot work."""
 
     async def close(self) -> None:

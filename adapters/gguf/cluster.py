@@ -14,11 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from doxa.adapters.gguf.engine import Engine
-from doxa.adapters.gguf.jobs import Outcomes
 from doxa.adapters.gguf.model_files import digest
 from doxa.adapters.gguf.replicas import share_out
 from doxa.adapters.models import GgufModel, SampledModel
-from doxa.adapters.types import Reply, Request, RequestError, SetupError
+from doxa.adapters.types import Replies, Reply, Request, RequestError, SetupError
 from doxa.worker.loop import checkpoint
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
@@ -41,7 +40,7 @@ class Replica:
 
     def answer(
         self, requests: Sequence[Request], sampling: SampledModel, caller: int, callers: set[int]
-    ) -> Outcomes | SetupError:
+    ) -> Replies | SetupError:
         try:
             self._engine = self._engine or self._load()
             self._engine.keep_only(callers)
@@ -76,7 +75,7 @@ class Cluster:
     def keep_only(self, callers: Collection[int]) -> None:
         self._callers = set(callers)
 
-    def answer(self, requests: Sequence[Request], sampling: SampledModel, caller: int) -> Outcomes:
+    def answer(self, requests: Sequence[Request], sampling: SampledModel, caller: int) -> Replies:
         outcomes: dict[int, Reply | RequestError] = {}
         for _ in range(ROUNDS):
             left = {i: request for i, request in enumerate(requests) if i not in outcomes}
@@ -91,15 +90,11 @@ class Cluster:
     ) -> dict[int, Reply | RequestError]:
         """The outcomes from the replicas that live through it. The others are replaced."""
         replicas = self._placed()
-        sent = [
-            (
-                r,
-                share,
-                r.answer.remote([requests[i] for i in share], sampling, caller, self._callers),
-            )
-            for r, share in zip(replicas, share_out(requests, len(replicas)), strict=True)
-            if share
-        ]
+        sent = []
+        for replica, share in zip(replicas, share_out(requests, len(replicas)), strict=True):
+            if own := [requests[i] for i in share]:
+                result = replica.answer.remote(own, sampling, caller, self._callers)
+                sent.append((replica, share, result))
         outcomes: dict[int, Reply | RequestError] = {}
         for replica, share, result in sent:
             self._wait([result], math.inf)

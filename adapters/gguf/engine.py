@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from doxa.adapters.gguf.branches import Branch, Job, Prompt, cells
 from doxa.adapters.gguf.context import Context
 from doxa.adapters.gguf.filling import Filling
-from doxa.adapters.gguf.jobs import Outcomes
 from doxa.adapters.gguf.model import Model
 from doxa.adapters.gguf.prompt_tokens import Prompter
 from doxa.adapters.gguf.sampler import Sampler
@@ -13,11 +12,13 @@ from doxa.adapters.gguf.scoring import Scoring
 from doxa.adapters.gguf.tree import Tree
 from doxa.adapters.gguf.writing import Writing
 from doxa.adapters.models import GgufModel, SampledModel
-from doxa.adapters.types import Reply, Request, RequestError
+from doxa.adapters.types import Replies, Reply, Request, RequestError
 from doxa.worker.loop import checkpoint
 
 THINKING_TOKENS = 2048
+"""Room for thoughts, where the study sets no `max_tokens`."""
 CACHE_BYTES = 2**30
+"""Of one tree that writes replies side by side."""
 FEWEST_CELLS, MOST_CELLS = 4096, 16384
 MOST_TREES = 4
 
@@ -39,7 +40,7 @@ class Engine:
 
     def answer(
         self, requests: Sequence[Request], sampling: SampledModel, caller: int = 0
-    ) -> Outcomes:
+    ) -> Replies:
         jobs: list[Job | RequestError] = []
         for request in requests:
             checkpoint()

@@ -196,9 +196,6 @@ def provider_for(settings: HostedModel) -> Provider:
     return kind(settings)
 
 
-wire_for = provider_for
-
-
 def chat_messages(request: Request) -> Sequence[Message]:
     """The request as a conversation, for services that cannot continue plain text."""
     if not request.completion:

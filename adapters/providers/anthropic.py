@@ -172,4 +172,4 @@ def _unbounded(schema: Any) -> Any:
     }
 
 
-PROVIDER = WIRE = Anthropic
+PROVIDER = Anthropic

@@ -39,4 +39,4 @@ class Azure(OpenAI):
         return max(size.input, usage.input) + size.cap
 
 
-PROVIDER = WIRE = Azure
+PROVIDER = Azure

@@ -118,4 +118,4 @@ def _finish(reason: str) -> Finish:
     return _FINISHES[reason]
 
 
-PROVIDER = WIRE = Gemini
+PROVIDER = Gemini

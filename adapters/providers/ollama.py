@@ -7,7 +7,6 @@ of tokens shows that reliably. Only its own routes can be told to refuse instead
 from doxa.adapters.hosted.bodies import Json
 from doxa.adapters.hosted.provider import given
 
-FINGERPRINT = "fp_ollama"
 PATHS = {"/chat/completions": "/api/chat", "/completions": "/api/generate"}
 CURE = (
     "The prompt is longer than Ollama's context. Start Ollama with a larger "
@@ -15,6 +14,10 @@ CURE = (
 )
 
 _SAMPLING = ("temperature", "top_p", "seed", "frequency_penalty", "presence_penalty")
+
+
+def sent(data: Json) -> bool:
+    return data.get("system_fingerprint") == "fp_ollama"
 
 
 def own_request(body: Json) -> Json:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from enum import Enum, auto
 from typing import Any, ClassVar
 
 import orjson
@@ -80,6 +81,15 @@ class OpenAIBatches(BatchApi):
         await self.call("POST", f"/batches/{batch_id}/cancel")
 
 
+class Dialect(Enum):
+    """Whose routes are in use. The first replies, which come alone, decide."""
+
+    UNDECIDED = auto()
+    OPENAI = auto()
+    TRYING_OLLAMA = auto()
+    OLLAMA = auto()
+
+
 class OpenAI(Provider):
     HOME = "https://api.openai.com/v1"
     KEY_VARIABLES: ClassVar = {
@@ -105,9 +115,13 @@ class OpenAI(Provider):
         self.most_image_tokens = 50_000 if "4o-mini" in settings.model else 12_000
         if self._generation >= 5:
             self.top_tokens = FEW_TOP_TOKENS
-        self._ollama = False
-        """Whether Ollama's own routes are in use. The first reply, which comes alone, decides."""
-        self._may_switch = not (self.own or settings.batch) and self.root().endswith("/v1")
+        self._dialect = Dialect.OPENAI
+        if not (self.own or settings.batch) and self.root().endswith("/v1"):
+            self._dialect = Dialect.UNDECIDED
+
+    @property
+    def _ollama(self) -> bool:
+        return self._dialect in (Dialect.TRYING_OLLAMA, Dialect.OLLAMA)
 
     def root(self) -> str:
         root = super().root().removesuffix("/completions").removesuffix("/chat")
@@ -136,8 +150,8 @@ class OpenAI(Provider):
         if self._ollama and type(error) is RequestError:
             return RequestError(f"{ollama.CURE} {error}")
         is_hidden = type(error) is SetupError or isinstance(error, Garbled)
-        if self._ollama and self._may_switch and is_hidden:
-            self._ollama = self._may_switch = False
+        if self._dialect is Dialect.TRYING_OLLAMA and is_hidden:
+            self._dialect = Dialect.OPENAI
             return Unavailable(f"Ollama is behind a gateway that hides its own routes. {error}")
         if not isinstance(error, NoLogprobs) or self.top_tokens == FEW_TOP_TOKENS:
             return error
@@ -183,10 +197,10 @@ class OpenAI(Provider):
     def content(self, data: Json) -> Content:
         if self._ollama:
             data = ollama.openai_reply(data)
-        elif self._may_switch and data.get("system_fingerprint") == ollama.FINGERPRINT:
-            self._ollama = True
+        elif self._dialect is Dialect.UNDECIDED and ollama.sent(data):
+            self._dialect = Dialect.TRYING_OLLAMA
             raise Unavailable("The server is Ollama, so it is asked again by its own routes.")
-        self._may_switch = False
+        self._dialect = Dialect.OLLAMA if self._ollama else Dialect.OPENAI
         choice = data["choices"][0]
         reason = choice.get("finish_reason")
         if choice.get("error"):
@@ -244,4 +258,4 @@ def _top(logprobs: Any) -> list[tuple[str, float | None]]:
     return list(positions[0].items()) if positions and positions[0] else []
 
 
-PROVIDER = WIRE = OpenAI
+PROVIDER = OpenAI

@@ -5,7 +5,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple, Self
 
 from doxa.adapters.types import SetupError
@@ -30,7 +29,7 @@ class Budget:
     ) -> None:
         self._writer = writer
         self.account = account
-        self._dollars = dollars
+        self.dollars = dollars
         self._spent = self._spent_before = ledger.spent
         self._unconfirmed = max(ledger.unconfirmed, ledger.ceiling - ledger.spent)
         """The worst case of requests that went out and whose cost never came."""
@@ -45,26 +44,21 @@ class Budget:
 
     @classmethod
     async def load(cls, writer: Writer, account: int, dollars: float | None) -> Self:
-        ledger = await writer.read(partial(spending.ledger, account=account))
+        ledger = await writer.read(lambda db: spending.ledger(db, account))
         return cls(writer, account, dollars, ledger)
 
-    @property
-    def dollars(self) -> float | None:
-        return self._dollars
-
-    @dollars.setter
-    def dollars(self, dollars: float | None) -> None:
-        self._dollars = dollars
+    def set_cap(self, dollars: float | None) -> None:
+        self.dollars = dollars
         self._freed.set()
 
     def fits(self, worst: float | None) -> bool:
-        if self._dollars is None:
+        if self.dollars is None:
             return True
         if worst is None:
             raise SetupError(
                 "The study has a budget, but this model's price is unknown. Set price."
             )
-        return self._exposure() + sum(self._in_batches.values()) + worst <= self._dollars
+        return self._exposure() + sum(self._in_batches.values()) + worst <= self.dollars
 
     async def wait_for_room(self, worst: float | None) -> None:
         """Raises `SetupError` when nothing that is under way could free enough."""
@@ -133,11 +127,11 @@ class Budget:
 
     async def secure(self) -> None:
         """Returns once the stored ceiling covers all that has been let out."""
-        while self._dollars is not None and (need := self._exposure()) > self._ceiling:
+        while self.dollars is not None and (need := self._exposure()) > self._ceiling:
             # Long enough to make commits rare, and short enough that a crash forfeits little.
             pace = self._in_flight + (self._spent - self._spent_before) / 20
-            stride = max(min(pace, self._dollars / 100), self._in_flight / 4)
-            await self._store(self._unconfirmed, max(need, min(need + stride, self._dollars)))
+            stride = max(min(pace, self.dollars / 100), self._in_flight / 4)
+            await self._store(self._unconfirmed, max(need, min(need + stride, self.dollars)))
 
     async def close(self) -> None:
         unconfirmed = self._unconfirmed + self._in_flight
@@ -164,7 +158,7 @@ class Budget:
         unsure = self._unconfirmed + sum(self._in_batches.values())
         lost = f", up to ${unsure:.4g} on requests whose cost never came" if unsure > 1e-12 else ""
         return (
-            f"The budget of ${self._dollars:g} is used up: ${self._spent:.4g} spent over all the "
+            f"The budget of ${self.dollars:g} is used up: ${self._spent:.4g} spent over all the "
             f"study's edits{lost}, and the next request could cost ${worst:.2g}. Raise budget and "
             "run the study again."
         )
@@ -197,7 +191,7 @@ class Budgets:
             if account not in self._budgets:
                 self._budgets[account] = await Budget.load(self._writer, account, dollars)
             self._users[account] += 1
-            self._budgets[account].dollars = dollars
+            self._budgets[account].set_cap(dollars)
             return self._budgets[account]
 
     async def leave(self, account: int) -> None:
@@ -208,4 +202,4 @@ class Budgets:
 
     def change(self, account: int, dollars: float | None) -> None:
         if account in self._budgets:
-            self._budgets[account].dollars = dollars
+            self._budgets[account].set_cap(dollars)

@@ -6,9 +6,10 @@ import math
 import time
 import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from doxa.adapters.hosted.bodies import Json
 from doxa.adapters.hosted.failures import QueueFull, Rejected, Unreadable
@@ -19,13 +20,14 @@ from doxa.client.status import Pace
 from doxa.client.terms import PETTY_DOLLARS
 from doxa.daemon.limits.budget import Payer
 from doxa.daemon.limits.cost_watch import FIRST_REPLIES
-from doxa.daemon.senders.background import Background, Work
 from doxa.daemon.senders.health import UNREADABLE_CALLS
 from doxa.daemon.senders.hosted_sender import HostedSender
-from doxa.daemon.senders.sender import Call, Outcomes, Sender, SenderState
+from doxa.daemon.senders.sender import Call, Outcomes, Sender, SenderState, halt_reason
 from doxa.daemon.senders.vendor_queue import Batch, Leftovers, VendorQueue
 from doxa.sql import spending
 from doxa.sql.spending import StoredBatch
+
+Work = Coroutine[Any, Any, None]
 
 MOST_CALLS = 150_000
 """Each call's trial stays in memory until its batch has ended."""
@@ -58,7 +60,9 @@ class BatchSender(Sender):
         self._service, self._outcomes, self._live = service, outcomes, live
         self._payer, self._budget, self._writer = payer, payer.budget, payer.writer
         self._handovers, self._batched = handovers, batched
-        self._background = Background(outcomes.halt)
+        self._state = SenderState.SENDING
+        self._loops: set[asyncio.Task[None]] = set()
+        self._steps: set[asyncio.Task[None]] = set()
         self._vendor = VendorQueue(service, payer.budget, outcomes, live.forecast)
         self._address = f"{service.provider.url('')} {service.provider.settings.model}"
         self._most_requests = self._vendor.api.MOST_REQUESTS
@@ -71,13 +75,13 @@ class BatchSender(Sender):
         """The count of handovers when the open batches were last read."""
         self._given = asyncio.Event()
         self._arrived, self._collected = asyncio.Event(), asyncio.Event()
-        self._background.start(self._sort())
+        self._start(self._sort())
         if batched:
-            self._background.start(self._dispatch())
+            self._start(self._dispatch())
 
     def room(self) -> int:
         held = len(self._unsorted) + len(self._waiting) + self._submitted()
-        if held + TOP_UP > MOST_CALLS or self._background.state is not SenderState.SENDING:
+        if held + TOP_UP > MOST_CALLS or self._state is not SenderState.SENDING:
             return 0
         return TOP_UP if self._batched else self._live.room()
 
@@ -99,13 +103,13 @@ class BatchSender(Sender):
     async def stop(self, grace: float) -> None:
         """Open batches go on at the vendor, and the next sender collects them."""
         try:
-            await asyncio.gather(self._background.stop(grace), self._live.stop(grace))
+            await asyncio.gather(self._stop_tasks(grace), self._live.stop(grace))
         finally:
             self._handovers[self._address] += bool(self._open)
 
     async def abandon(self) -> None:
         """Asks the vendor to drop what it has not begun."""
-        await self._background.stop(ABANDON_SECONDS)
+        await self._stop_tasks(ABANDON_SECONDS)
         own = [batch.row for batch in await self._stored() if batch.own]
         cancels = asyncio.gather(*map(self._vendor.cancel, own), return_exceptions=True)
         with contextlib.suppress(TimeoutError):
@@ -180,7 +184,7 @@ class BatchSender(Sender):
                 if not arrived:
                     await self._close(batch)
                     continue
-            self._background.start(self._follow(batch))
+            self._start(self._follow(batch))
 
     async def _gathered(self) -> None:
         while len(self._waiting) < self._most_requests:
@@ -231,7 +235,7 @@ class BatchSender(Sender):
         with self._budget.expecting():
             await self._writer.write(partial(spending.add_batch, batch=row))
             await self._complete(partial(self._submit_batch, batch, path, lines))
-            self._background.start(self._follow(batch))
+            self._start(self._follow(batch))
             await asyncio.sleep(0)  # So that the budget never sees the batch unattended.
 
     async def _fill(self, path: str) -> tuple[list[Call], list[bytes], float]:
@@ -285,9 +289,6 @@ class BatchSender(Sender):
                 await self._complete(partial(self._collect, batch, await self._vendor.ended(batch)))
         await self._close(batch)
 
-    async def _complete(self, step: Callable[[], Work]) -> None:
-        await self._vendor.retrying(lambda: self._background.step(step()))
-
     async def _collect(self, batch: Batch, record: Json | None) -> None:
         left = await self._vendor.collect(batch, record)
         await self._budget.secure()
@@ -337,3 +338,42 @@ class BatchSender(Sender):
             self._closed.add(batch.row.name)  # A read under way may still show its row.
             self._budget.release_batch(batch.row.name)
             await self._writer.write(partial(spending.remove_batch, batch=batch.row))
+
+    def _start(self, loop: Work) -> None:
+        """Runs work that may be cancelled at any point. If it fails, all work ends."""
+        task = asyncio.create_task(loop)
+        self._loops.add(task)
+        task.add_done_callback(self._loop_done)
+
+    async def _complete(self, step: Callable[[], Work]) -> None:
+        """Runs work that is let finish if it can, since taking it up again is costly."""
+
+        async def shielded() -> None:
+            task = asyncio.create_task(step())
+            self._steps.add(task)
+            task.add_done_callback(self._steps.discard)
+            await asyncio.shield(task)
+
+        await self._vendor.retrying(shielded)
+
+    async def _stop_tasks(self, grace: float) -> None:
+        self._drain()
+        try:
+            if self._loops or self._steps:
+                await asyncio.wait(self._loops | self._steps, timeout=grace)
+        finally:
+            self._state = SenderState.STOPPED
+            for step in self._steps:
+                step.cancel()
+
+    def _loop_done(self, task: asyncio.Task[None]) -> None:
+        self._loops.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, Exception) and self._state is SenderState.SENDING:
+            self._drain()
+            self._outcomes.halt(halt_reason(error))
+
+    def _drain(self) -> None:
+        self._state = SenderState.DRAINING
+        for task in self._loops:
+            task.cancel()

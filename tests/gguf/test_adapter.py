@@ -11,6 +11,7 @@ import pytest
 from doxa.adapters.gguf.adapter import GgufAdapter
 from doxa.adapters.models import GgufModel
 from doxa.adapters.types import Reply, RequestError, SetupError
+from doxa.worker.loop import COMMAND
 from tests.gguf.oracle import completion
 
 QUICK = [completion("x", " A")]
@@ -26,7 +27,7 @@ class Poison(NamedTuple):
 
 def workers(parent=None):
     children = psutil.Process(parent).children()
-    return [child for child in children if "child_loop" in " ".join(child.cmdline())]
+    return [child for child in children if COMMAND[-1] in child.cmdline()]
 
 
 @pytest.fixture

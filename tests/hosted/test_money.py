@@ -123,5 +123,5 @@ async def test_a_raised_budget_frees_a_waiting_request():
     waiting = asyncio.create_task(budget.hold(0.8))
     await asyncio.sleep(0)
     assert not waiting.done()
-    budget.dollars = 2
+    budget.set_cap(2)
     assert (await waiting).worst == 0.8
