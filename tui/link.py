@@ -50,9 +50,9 @@ class Link(threading.Thread):
 
     def close(self) -> None:
         self._closed.set()
-        while self.is_alive():
-            self._client.interrupt()
-            self.join(0.02)
+        self._client.interrupt()
+        if self.is_alive():
+            self.join()
 
     def _watch(self) -> None:
         drawn = 0.0

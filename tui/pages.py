@@ -1,7 +1,6 @@
 """What the four pages have in common: they follow one run, and load what they show of it."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -101,9 +100,12 @@ class Loader(Generic[T]):
         self._worker = None
 
     async def _load(self, work: Callable[[Client], T]) -> None:
-        began = time.monotonic()
+        began, client = time.monotonic(), Client(self._page.home)
         try:
-            found = await _interruptible(Client(self._page.home), work)
+            found = await asyncio.wrap_future(_THREADS.submit(work, client))
+        except asyncio.CancelledError:
+            client.interrupt()
+            raise
         except Exception as error:  # no failed query is a reason to close the monitor
             self._worker = None
             self.forget()
@@ -120,19 +122,3 @@ def _stamp(status: RunStatus) -> object:
     """An active run can store errors and metrics while its counts stand still."""
     counts = [(model.done, model.failed) for model in status.models]
     return status.status, counts, status.active and time.monotonic()
-
-
-async def _interruptible(client: Client, work: Callable[[Client], T]) -> T:
-    job = _THREADS.submit(work, client)
-
-    def insist() -> None:
-        # An interrupt is lost if it comes before a query has begun.
-        while not job.done():
-            client.interrupt()
-            time.sleep(0.02)
-
-    try:
-        return await asyncio.wrap_future(job)
-    except asyncio.CancelledError:
-        threading.Thread(target=insist).start()
-        raise

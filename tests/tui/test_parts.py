@@ -8,6 +8,7 @@ from textual.app import App
 from doxa.client.home import Home
 from doxa.errors import InputError
 from doxa.sql.literals import quoted
+from doxa.tui.conditions import FactorLevel
 from doxa.tui.query.editor import PastQueries
 from doxa.tui.results.curves import Curves, fidelity_chart, means_chart
 from doxa.tui.runs.controls import amount
@@ -63,12 +64,19 @@ def test_history_has_each_query_once_and_is_private(tmp_path):
 
 
 async def test_plots_of_one_point_or_of_no_spread_are_drawn():
-    point = {"model": "m", "known": 0, "examples": 0, "error": 0.0, "noise_floor": None}
+    def point(examples):
+        counts = [
+            FactorLevel("known", "0", 1, "known rating"),
+            FactorLevel("examples", str(examples), 1 + examples, "example"),
+        ]
+        figures = {"metric": "mae", "headline": 0.0, "noise_floor": None}
+        return {"model": "m", "is_baseline": False, "counts": counts, **figures}
+
     same = {"truth": 3.0, "predicted": 3.0}
     huge = {"truth": -1e15, "predicted": 1e15}
     charts = [
-        fidelity_chart([point]),
-        fidelity_chart([point, point | {"examples": 2}]),
+        fidelity_chart([point(0)]),
+        fidelity_chart([point(0), point(2)]),
         means_chart([same], [same]),
         means_chart([same, huge], [huge]),
     ]

@@ -45,7 +45,9 @@ async def test_probabilities_are_judged_by_their_brier_score_in_each_arm(finishe
         await user.sees("Brier score [95%]", "arm full", "70% -5 points")
         await user.choose("a", "ageless")
         await user.sees("a arm ageless")
-        await user.until(lambda: user.app.page._figures.case.arm == "ageless")
+        ageless = "select condition from conditions where arm = 'ageless'"
+        condition = finished.doxa.value(f"{ageless} and run = {finished.scored}")
+        await user.until(lambda: user.app.page._figures.case.condition == condition)
 
 
 async def test_images_show_a_confusion_matrix_and_means(finished):

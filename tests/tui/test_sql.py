@@ -2,7 +2,7 @@ import json
 
 import pyarrow.parquet as pq
 
-from doxa.sql.catalog import definitions
+from doxa.sql.catalog import views
 from tests.tui.studies import SHOWN
 from tests.tui.user import SMALL, monitor
 
@@ -47,7 +47,8 @@ async def test_a_cancelled_query_ends_in_the_daemon(finished):
 async def test_the_views_are_listed_with_their_columns_and_meanings(finished):
     async with monitor(finished.doxa) as user:
         await user.press("4")
-        await user.sees(*(f"▶ {view.name}" for view in definitions() if view.kind == "view"))
+        await user.sees(*(f"▶ {name}" for name in views()))
+        assert len(user.app.query_one("#catalog").root.children) == len(views())
         await user.paste("from conf")
         await user.press("u", "right")
         editor = user.app.query_one("#editor")

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.widgets import Tree
 
 from doxa.client.connection import Client
-from doxa.sql.catalog import Definition, views
+from doxa.sql.catalog import Definition, definitions
 from doxa.tui.widgets.styled import line
 from doxa.verdict.parts import grouped
 
@@ -22,18 +22,19 @@ Catalog = dict[CatalogEntry, list[CatalogEntry]]
 
 
 def read_catalog(client: Client) -> Catalog:
-    """Views and tables that the user has made in the file are listed too."""
+    """The public views, and any views and tables that the user has made in the file."""
     rows = client.sql(
-        """select table_name, column_name, lower(data_type) as type from duckdb_columns()
+        """select table_name, column_name as name, lower(data_type) as type from duckdb_columns()
         where schema_name = 'main' and not internal order by table_name, column_index"""
     ).to_pylist()
-    known, catalog = views(), {}
+    own, catalog = {definition.name: definition for definition in definitions()}, {}
     for (name,), columns in grouped(rows, "table_name").items():
-        view = known.get(name)
-        catalog[CatalogEntry(name, view.description if view else "")] = [
-            CatalogEntry(c["column_name"], _meaning(view, c["column_name"]), c["type"])
-            for c in columns
-        ]
+        view = own.get(name)
+        if not (view and view.internal):
+            entries = [
+                CatalogEntry(c["name"], _meaning(view, c["name"]), c["type"]) for c in columns
+            ]
+            catalog[CatalogEntry(name, view.description if view else "")] = entries
     return catalog
 
 

@@ -1,20 +1,21 @@
 """A run's latest answers, with the replies that they were read from."""
 
 from collections.abc import Collection
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
 from textual.content import Content
 
-from doxa.sql.literals import matching, quoted
+from doxa.sql.literals import quoted
+from doxa.tui.conditions import Conditions, read_conditions
 from doxa.tui.widgets.styled import BAD, GOOD, MAX_LINE, MUTED, joined, line, word
 from doxa.tui.widgets.text_table import TextColumn, TextTable
-from doxa.verdict.parts import ASKED, Results, Row
+from doxa.verdict.parts import Results, Row
 
 BATCH = 100
 NEAR = 20_000
 """Rows at the end of a table, where a look is cheap and nearly always enough."""
-ANSWERING = "('answer', 'constrained', 'free', 'structured')"
 COLUMNS = (
     TextColumn("unit", elastic=True),
     TextColumn("model", elastic=True, spare=True),
@@ -25,25 +26,14 @@ COLUMNS = (
     TextColumn("truth", elastic=True),
     TextColumn("reply", elastic=True),
 )
-ANSWERS = """select a.*, t.label as true_label, t.value as true_value
-    from latest as a left join (from store.truths where run = $run) as t
-        on t.unit = a.unit and t.variable = a.question"""
-"""SQL: the rows of `latest`, which are those of `store.answers`, with their truths."""
+Replies = dict[tuple[str, int], Content]
+"""By model and trial."""
 
 
 class Filter(NamedTuple):
     status: str | None = None
     model: str | None = None
     subgroup: tuple[str, str] | None = None
-
-    def condition(self) -> str:
-        tests = ["run = $run", ASKED, matching(model=self.model)]
-        unusable = "status not in ('ok', 'missing')"
-        tests.append(unusable if self.status == "unusable" else matching(status=self.status))
-        if self.subgroup:
-            member = matching(group_by=self.subgroup[0], group_value=self.subgroup[1])
-            tests.append(f"unit in (select unit from store.members where run = $run and {member})")
-        return " and ".join(tests)
 
 
 class Feed(NamedTuple):
@@ -54,20 +44,39 @@ class Feed(NamedTuple):
 
 
 def read_feed(only: Filter, before: int | None, results: Results) -> Feed:
-    """The latest first. Rows are stored in the order in which trials end, so `rowid` is time."""
-    condition = only.condition()
-    if before is not None:
-        condition += f" and rowid < {before:d}"
-    rows = _latest(results, f"{condition} and rowid > {_end(results, 'answers', before) - NEAR}")
+    """The latest answers, or those just before the place `before`."""
+    asked = [model.model for model in results.status.asked]
+    group_by, group_value = only.subgroup or (None, None)
+    latest = partial(
+        read_answers,
+        results,
+        [only.model] if only.model else asked,
+        most=BATCH,
+        before_place=before,
+        only_status=only.status,
+        only_by=group_by,
+        only_group=group_value,
+    )
+    end = results.rows("from last_answer($run)")[0]["place"] if before is None else before
+    rows = latest(after_place=end - NEAR)
     if len(rows) < BATCH:
-        rows = _latest(results, condition)
-    replies = _replies(results, rows)
-    cells = [_cells(row, replies.get((row["model"], row["trial"]))) for row in rows]
-    return Feed(rows, cells, _alike(results))
+        rows = latest()
+    replies, conditions = _replies(results, rows), read_conditions(results)
+    cells = [_cells(row, conditions, replies) for row in rows]
+    questions = results.rows("select distinct question from questions where run = $run")
+    alike = [name for name, found in (("question", questions), ("model", asked)) if len(found) == 1]
+    return Feed(rows, cells, alike)
+
+
+def read_answers(results: Results, models: list[str], **filters: object) -> list[Row]:
+    """`filters` are the named parameters of the macro."""
+    given = [f"{name} := {quoted(value)}" for name, value in filters.items() if value is not None]
+    names = ", ".join(map(quoted, models))
+    return results.rows(f"from latest_answers($run, [{names}], {', '.join(given)})")
 
 
 def read_subgroups(results: Results) -> list[tuple[str, str]]:
-    rows = results.rows("from subgroups($run) where subgroup > 0 order by subgroup")
+    rows = results.rows("from listed_subgroups($run) where subgroup > 0 order by subgroup")
     return [(row["group_by"], row["group_value"]) for row in rows]
 
 
@@ -97,58 +106,34 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.6g}" if abs(value) < 1 else f"{round(value, 2):.15g}"
 
 
-def _alike(results: Results) -> list[str]:
-    (counts,) = results.rows(
-        "select count(distinct question) as question from store.arms where run = $run"
-    )
-    counts["model"] = len(results.status.asked)
-    return [name for name, distinct in counts.items() if distinct == 1]
-
-
-def _end(results: Results, table: str, before: int | None = None) -> int:
-    """The place of the run's last row."""
-    if before is not None:
-        return before
-    (row,) = results.rows(f"select max(rowid) as last from store.{table} where run = $run")
-    return row["last"] or 0
-
-
-def _latest(results: Results, condition: str) -> list[Row]:
-    return results.rows(
-        f"""with latest as (
-            select rowid as place, * from store.answers where {condition}
-            order by rowid desc limit {BATCH}
-        )
-        {ANSWERS} order by place desc"""
-    )
-
-
-def _replies(results: Results, rows: list[Row]) -> dict[tuple[str, int], Content]:
+def _replies(results: Results, rows: list[Row]) -> Replies:
     """For each trial, its last written answer or, if it failed, its last error."""
     written = [r for r in rows if r["status"] != "failed" and r["option_mass"] is None]
     found = _texts(results, written) if written else {}
     if failed := [row for row in rows if row["status"] == "failed"]:
         errors = results.rows(
-            f"""select model, trial, arg_max(error, sent_at) as error from store.calls
+            f"""select model, trial, arg_max(error, sent_at) as error from placed_calls()
             where {_trials(failed)} and error is not null group by all"""
         )
         found |= {(row["model"], row["trial"]): line(row["error"], BAD) for row in errors}
     return found
 
 
-def _texts(results: Results, rows: list[Row]) -> dict[tuple[str, int], Content]:
+def _texts(results: Results, rows: list[Row]) -> Replies:
+    # A trial that asks each question apart, as of a recorded table, has no one reply.
     links = results.rows(
-        f"""select model, trial, arg_max(key, try) as key from store.links
-        where {_trials(rows)} and step in {ANSWERING} group by all"""
+        f"""select model, trial, arg_max(key, try) as key from placed_links($run)
+        where {_trials(rows)} and role = 'answer' group by all having count(distinct step) = 1"""
     )
     shown = {(row["model"], row["trial"]) for row in rows}
     keys = {trial: r["key"] for r in links if (trial := (r["model"], r["trial"])) in shown}
     texts: dict[str, str] = {}
+    (last,) = results.rows("select max(place) as place from placed_calls() where run = $run")
     # A reply that another run paid for may lie anywhere.
-    for near in (f"rowid > {_end(results, 'calls') - NEAR}", "true"):
+    for near in (f"place > {(last['place'] or 0) - NEAR}", "true"):
         if missing := ", ".join(map(quoted, set(keys.values()) - texts.keys())):
             found = results.rows(
-                f"""select key, left(text, {MAX_LINE + 1}) as text from store.calls
+                f"""select key, left(text, {MAX_LINE + 1}) as text from placed_calls()
                 where {near} and key in ({missing}) and error is null"""
             )
             texts |= {row["key"]: row["text"] for row in found}
@@ -159,15 +144,16 @@ def _trials(rows: list[Row]) -> str:
     return f"run = $run and trial in ({', '.join({str(row['trial']) for row in rows})})"
 
 
-def _cells(row: Row, reply: Content | None) -> list[Content]:
+def _cells(row: Row, conditions: Conditions, replies: Replies) -> list[Content]:
+    reply = None if row["status"] == "missing" else replies.get((row["model"], row["trial"]))
     if not reply and row["probabilities"]:
         reply = line(" ".join(f"{share:.0%}" for share in row["probabilities"]), MUTED)
-    grids = [f"{row[grid]} {grid}" for grid in ("known", "examples") if row[grid]]
+    arm, *others = (str(level) for level in conditions[row["condition"]] if not level.is_zero)
     return [
         line(row["unit"]),
         line(row["model"]),
         line(row["question"]),
-        line(", ".join(grids if grids and row["arm"] == "main" else [row["arm"], *grids])),
+        line(", ".join(others if others and arm == "main" else [arm, *others])),
         word(row["status"]),
         answer_text(row),
         truth_text(row),

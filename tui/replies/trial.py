@@ -8,7 +8,8 @@ from textual.content import Content
 
 from doxa.sql.literals import matching, quoted
 from doxa.text import dollars
-from doxa.tui.replies.feed import ANSWERS, answer_text, truth_text
+from doxa.tui.conditions import read_conditions
+from doxa.tui.replies.feed import answer_text, read_answers, truth_text
 from doxa.tui.widgets.styled import (
     ACCENT,
     BAD,
@@ -29,28 +30,21 @@ MAX_LABEL = 34
 
 
 def read_trial(model: str, trial: int, results: Results) -> Content:
-    own = matching(run=results.status.run, model=model, trial=trial)
-    answers = results.rows(
-        f"""with latest as (select rowid as place, * from store.answers where {own})
-        select found.*, options from ({ANSWERS}) as found
-        join store.variables as v on v.run = $run and v.variable = question order by place"""
-    )
+    answers = read_answers(results, [model], only_trial=trial)[::-1]
     if not answers:
         return text("This trial is being asked again.", MUTED)
     blocks = [_heading(results, answers[0]), _answers(answers), *map(_probabilities, answers)]
-    return joined("\n\n", *blocks, *_requests(results, own, (results.status.run, model, trial)))
+    return joined("\n\n", *blocks, *_requests(results, model, trial))
 
 
 def _heading(results: Results, row: Row) -> Content:
-    groups = results.rows(
-        f"""select group_by, group_value from store.members
-        where run = $run and {matching(unit=row["unit"])} and group_by <> 'all' order by all"""
-    )
-    facts = [(name, row[name]) for name in ("unit", "arm", "known", "examples", "repeat")]
-    rows = ([f for f in facts if f[1]], [tuple(group.values()) for group in groups])
-    return joined(
-        "\n", *(joined("   ", *(text(f"{n} ", MUTED) + text(v) for n, v in row)) for row in rows)
-    )
+    levels = read_conditions(results)[row["condition"]]
+    design = {level.factor: level.level for level in levels if not level.is_zero}
+    facts = [("unit", row["unit"]), *design.items(), ("repeat", row["repeat"])]
+    members = results.rows(f"from unit_subgroups($run, {quoted(row['unit'])}) order by all")
+    groups = [(group["group_by"], group["group_value"]) for group in members]
+    lines = ([text(f"{n} ", MUTED) + text(v) for n, v in pairs] for pairs in (facts, groups))
+    return joined("\n", *(joined("   ", *parts) for parts in lines))
 
 
 def _answers(answers: list[Row]) -> Content:
@@ -88,13 +82,15 @@ def _probabilities(row: Row) -> Content:
     return joined("\n", TextTable(columns, lines).block(), *notes)
 
 
-def _requests(results: Results, own: str, whose: tuple[int, str, int]) -> Iterator[Content]:
+def _requests(results: Results, model: str, trial: int) -> Iterator[Content]:
     """In the order of the trial's steps, each reply after the errors that came before it."""
-    links = results.rows(f"select key, step, try from store.links where {own} order by rowid")
-    calls = results.rows(f"from store.calls where {own} order by sent_at")
+    run = results.status.run
+    own, whose = matching(run=run, model=model, trial=trial), (run, model, trial)
+    links = results.rows(f"from placed_links($run) where {own} order by place")
+    calls = results.rows(f"from placed_calls() where {own} order by sent_at")
     answered = {call["key"] for call in calls if call["error"] is None}
     if shared := ", ".join(quoted(link["key"]) for link in links if link["key"] not in answered):
-        calls += results.rows(f"from store.calls where key in ({shared}) and error is null")
+        calls += results.rows(f"from placed_calls() where key in ({shared}) and error is null")
     # The request on which a trial failed has no link.
     linked = {link["key"] for link in links}
     links += {call["key"]: call for call in calls if call["key"] not in linked}.values()

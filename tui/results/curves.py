@@ -1,6 +1,6 @@
 """Plots on two axes. Names stay out of Plotext, which reads escape sequences in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ from textual.app import RenderResult
 from textual.color import Color
 from textual_plotext import PlotextPlot
 
-from doxa.studies.tasks.ratings.verdict import GRIDS
 from doxa.text import count
-from doxa.verdict.parts import Row, grouped, is_baseline
+from doxa.verdict.parts import Row, grouped
+from doxa.verdict.scoreboard import NAMES
 
 COLOURS = (
     "text-primary",
@@ -73,26 +73,31 @@ class Curves(PlotextPlot):
 
 
 def fidelity_chart(rows: list[Row]) -> Chart:
-    """One subgroup's error along one grid, with a curve for each count on the other."""
-    along, across = "known", "examples"
-    if len(grouped(rows, along)) == 1 < len(grouped(rows, across)):
-        along, across = across, along
-    ticks = sorted({row[along] for row in rows})
-    name = {"known": "known ratings", "examples": "examples"}[along]
-    return Chart(name, "error", list(_fidelity_series(rows, along, across)), ticks)
+    """One subgroup's headline along the first count that varies, and a curve for each other."""
+    rows = sorted(rows, key=lambda row: [level.rank for level in row["counts"]])
+    varies = [len(set(levels)) > 1 for levels in zip(*(r["counts"] for r in rows), strict=True)]
+    along = varies.index(max(varies))
 
+    def point(row: Row) -> Row:
+        others = [count(int(c.level), c.counts) for n, c in enumerate(row["counts"]) if n != along]
+        return row | {"x": int(row["counts"][along].level), "name": ", ".join(others)}
 
-def _fidelity_series(rows: list[Row], along: str, across: str) -> Iterator[Series]:
     def curve(found: list[Row], column: str) -> list[tuple[float, float]]:
-        return sorted({r[along]: r[column] for r in found if r[column] is not None}.items())
+        return sorted({r["x"]: r[column] for r in found if r[column] is not None}.items())
 
-    own = [row for row in rows if not is_baseline(row)]
-    for ((shown,), found), colour in zip(grouped(own, across).items(), cycle(COLOURS)):
-        yield Series(count(shown, GRIDS[across]), colour, curve(found, "error"))
-    if rival := [row for row in rows if is_baseline(row)]:
-        yield Series(rival[0]["model"], "foreground", curve(rival, "error"))
+    points = [point(row) for row in rows]
+    own = [row for row in points if not row["is_baseline"]]
+    series = [
+        Series(name or found[0]["model"], colour, curve(found, "headline"))
+        for ((name,), found), colour in zip(grouped(own, "name").items(), cycle(COLOURS))
+    ]
+    if rival := [row for row in points if row["is_baseline"]]:
+        series.append(Series(rival[0]["model"], "foreground", curve(rival, "headline")))
     if floor := curve(own, "noise_floor"):
-        yield Series("noise floor", QUIET, floor)
+        series.append(Series("noise floor", QUIET, floor))
+    metric, noun = rows[0]["metric"], rows[0]["counts"][along].counts
+    y = "error" if metric == "mae" else NAMES[metric]
+    return Chart(f"{noun}s", y, series, sorted({row["x"] for row in points}))
 
 
 def means_chart(rows: list[Row], chosen: list[Row]) -> Chart:

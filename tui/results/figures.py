@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from textual.content import Content
 
+from doxa.errors import InputError
 from doxa.sql.literals import matching, quoted
 from doxa.text import duration, stretch
+from doxa.tui.conditions import Conditions, read_conditions
 from doxa.tui.widgets.styled import BAD, CAUTION, joined, line
 from doxa.verdict import Verdict, verdict
-from doxa.verdict.parts import ASKED, Results, Row
-from doxa.verdict.scoreboard import QUESTIONS
+from doxa.verdict.parts import Results, Row
 
 
 class Freshness(NamedTuple):
@@ -22,22 +23,8 @@ class Freshness(NamedTuple):
     units: int
     stuck: bool
     """The last try at newer figures failed."""
-
-
-def read_freshness(results: Results) -> Freshness:
-    (row,) = results.rows(
-        f"""with extent as (
-            select min(units) as fewest, max(units) as most
-            from store.whole_waves where run = $run and {ASKED}
-        )
-        select
-            coalesce(provisional, false) as provisional, epoch(settled_at) as settled_at,
-            fewest, most,
-            (select count(*) from store.waves where run = $run) as units,
-            exists (from store.setbacks where run = $run and part = 'figures') as stuck
-        from extent left join store.settlements on run = $run"""
-    )
-    return Freshness(**row)
+    setbacks: object = None
+    """What could not be computed. The verdict tells of it, and so is read again if it changes."""
 
 
 def freshness_line(freshness: Freshness, now: float) -> Content:
@@ -56,27 +43,28 @@ def freshness_line(freshness: Freshness, now: float) -> Content:
 
 class Case(NamedTuple):
     model: str
-    arm: str
-    known: int
-    examples: int
+    condition: int
     question: str
     metric: str
     """The one on which its verdict rests."""
+    pooled: bool
 
 
 class Summary(NamedTuple):
     version: object
-    verdict: Verdict
-    cases: list[Case]
     freshness: Freshness
+    cases: list[Case]
+    conditions: Conditions
+    plot: str
+    verdict: Verdict | None
+    note: str = ""
+    """Why there is no verdict."""
 
 
 class Figures(NamedTuple):
     case: Case
-    rival: str | None
-    """The baseline that does best overall, and so is the one to beat."""
     subgroups: list[Row]
-    """Everyone comes first."""
+    """Everyone comes first. The `rival` is the baseline that does best for everyone."""
     plots: dict[str, list[Row]]
     """For each plot that suits the case, its rows for all subgroups."""
 
@@ -84,77 +72,79 @@ class Figures(NamedTuple):
 def read_summary(shown: object, results: Results) -> Summary | None:
     """None if the results are still those of the version `shown`."""
     status = results.status
-    freshness = read_freshness(results)
-    setbacks = results.rows("from store.setbacks where run = $run order by all")
-    if (version := (freshness, setbacks, status.status, status.active)) == shown:
+    freshness = Freshness(**results.rows("from figures_freshness($run)")[0])
+    version = (freshness, status.status, status.active)
+    if version == shown:
         return None
-    return Summary(version, verdict(results.client, status), _cases(results), freshness)
+    cases = [Case(**row) for row in results.rows("from judged_cases($run)")]
+    stored = (version, freshness, cases, read_conditions(results))
+    try:
+        plot = results.task.plot
+    except InputError as error:  # its package was uninstalled, and the stored figures remain
+        plot = "curves" if any(case.pooled for case in cases) else "shares"
+        return Summary(*stored, plot, None, f"The verdict needs the run's task, but {error}")
+    return Summary(*stored, plot, verdict(results.client, status))
 
 
-def read_figures(case: Case, results: Results) -> Figures:
-    status = results.status
-    own = matching(run=status.run, **case._asdict() | {"metric": None})
-    subgroups = _subgroups(results, case, own)
-    rival = next((row["other"] for row in subgroups if row["other"]), None)
-    if status.task == "ratings":
-        return Figures(case, rival, subgroups, {"fidelity": _fidelity(results, case, rival)})
-    shares = results.rows(f"from distributions where {own} order by position")
-    plots = {"means": shares}
-    if case.metric != "mae":
-        confusion = results.rows(
-            f"""select c.*, options from confusion as c
-            join store.variables as v using (run)
-            where {own} and variable = question and not with_fallback"""
-        )
-        plots = {"shares": shares, "confusion": confusion}
-        if status.task == "images":
-            plots = dict(reversed(plots.items()))
-    return Figures(case, rival, subgroups, plots)
-
-
-def _cases(results: Results) -> list[Case]:
-    ratings = """(
-        select run, arm, 'all' as question, min(position) as arm_place, 0 as question_place,
-            'mae' as headline
-        from store.arms where run = $run group by all
-    )"""
-    questions = ratings if results.status.task == "ratings" else QUESTIONS
-    rows = results.rows(
-        f"""select model, arm, known, examples, question, headline as metric
-        from store.metrics join {questions} using (run, arm, question)
-        join store.models using (run, model)
-        where group_by = 'all' and metric = 'answer_rate' and {ASKED}
-        order by position, arm_place, examples, known, question_place"""
+def read_figures(summary: Summary, case: Case, results: Results) -> Figures:
+    own = "run = $run and " + matching(
+        model=case.model, condition=case.condition, question=case.question
     )
-    return [Case(**row) for row in rows]
+    subgroups = _subgroups(results, case, own)
+    if summary.plot == "curves" and any(c.counts for c in summary.conditions[case.condition]):
+        rival = next((row["other"] for row in subgroups if row["other"]), None)
+        return Figures(case, subgroups, {"curves": _curves(results, summary, case, rival)})
+    shares = results.rows(f"from distributions where {own} order by position")
+    if case.metric == "mae":
+        return Figures(case, subgroups, {"means": shares})
+    confusion = results.rows(
+        f"""select confusion.*, options from confusion join questions using (run, arm, question)
+        where {own} and not with_fallback"""
+    )
+    if summary.plot == "confusion":
+        return Figures(case, subgroups, {"confusion": confusion, "shares": shares})
+    return Figures(case, subgroups, {"shares": shares, "confusion": confusion})
 
 
 def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
     metric = matching(metric=case.metric)
-    best = "arg_max" if case.metric == "accuracy" else "arg_min"
     return results.rows(
         f"""with against as (from comparisons where {own} and {metric} and kind = 'baseline'),
+        best as (
+            select arg_max(other, direction(metric) * other_value) as other
+            from against where group_by = 'all'
+        ),
+        names as (select model as other, baseline as rival from models where run = $run),
         rivals as (
-            select group_by, group_value, other, other_value, outcome from against
-            where other = (select {best}(other, other_value) from against where group_by = 'all')
+            select group_by, group_value, other, rival, other_value, outcome
+            from against join best using (other) join names using (other)
         ),
         failing as (select group_by, group_value, flagged from failures where {own})
-        select group_by, group_value, value, low, high, n, small, other, other_value, outcome,
-            flagged
-        from metrics join subgroups($run) using (group_by, group_value)
+        select group_by, group_value, value, low, high, n, small, other, rival, other_value,
+            outcome, flagged
+        from metrics join listed_subgroups($run) using (group_by, group_value)
         left join rivals using (group_by, group_value)
         left join failing using (group_by, group_value)
-        left join store.groupings using (run, group_by)
         where {own} and {metric}
-        order by coalesce(len(variables), 0) > 1, subgroup"""
+        order by crossed, subgroup"""
     )
 
 
-def _fidelity(results: Results, case: Case, rival: str | None) -> list[Row]:
-    return results.rows(
-        f"""select model, known, examples, group_by, group_value, error, noise_floor
-        from fidelity
-        where run = $run and {matching(arm=case.arm)} and error is not null
+def _curves(results: Results, summary: Summary, case: Case, rival: str | None) -> list[Row]:
+    """For each condition that differs from the case's by its `counts` alone."""
+    named = {level for level in summary.conditions[case.condition] if not level.counts}
+    counts = {
+        number: [level for level in levels if level.counts]
+        for number, levels in summary.conditions.items()
+        if named <= set(levels)
+    }
+    rows = results.rows(
+        f"""select model, is_baseline, condition, group_by, group_value,
+            min(value) filter ({matching(metric=case.metric)}) as headline,
+            min(value) filter (metric = 'noise_floor') as noise_floor
+        from metrics
+        where run = $run and {matching(question=case.question)} and condition in {list(counts)}
             and model in ({quoted(case.model)}, {quoted(rival or case.model)})
-        order by model, examples, known"""
+        group by all having headline is not null"""
     )
+    return [row | {"metric": case.metric, "counts": counts[row["condition"]]} for row in rows]

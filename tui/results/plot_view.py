@@ -16,7 +16,7 @@ TITLES = {
     "shares": "Shares of the answers",
     "confusion": "Confusion matrix",
     "means": "Means by subgroup",
-    "fidelity": "Fidelity",
+    "curves": "Fidelity",
 }
 
 
@@ -67,7 +67,7 @@ class PlotView(VerticalScroll):
             bars.update(confusion_table(own, colours, self.size))
             legend = text("Each row is a true option, split by what the model answered.", MUTED)
         else:
-            chart = fidelity_chart(own) if kind == "fidelity" else means_chart(rows, own)
+            chart = fidelity_chart(own) if kind == "curves" else means_chart(rows, own)
             curves.show(chart)
             keys = [text(f"↑ {chart.y}", "bold")]
             keys += [_key(series.sign, series.colour, series.name) for series in chart.series]

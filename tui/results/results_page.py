@@ -1,7 +1,6 @@
 """The verdict, the subgroups and the plot, as replies arrive."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 
 from textual.app import ComposeResult
@@ -11,7 +10,7 @@ from textual.content import Content
 from textual.events import DescendantFocus
 
 from doxa.client.status import RunStatus
-from doxa.text import count
+from doxa.tui.conditions import condition_names
 from doxa.tui.dialogs.chooser import Picker
 from doxa.tui.pages import NO_RUNS, Loader, Page
 from doxa.tui.results.figures import (
@@ -64,10 +63,10 @@ class ResultsPage(Page):
     def change_run(self) -> None:
         self._details.cancel()
         self._summary, self._plot = None, 0
-        self._offer(None)
+        self._offer()
         self._show_freshness()
         self._show_figures(None)
-        self.query_one(VerdictView).show(None, "Reading the results…" if self.status else NO_RUNS)
+        self._show_verdict("Reading the results…" if self.status else NO_RUNS)
         self._summaries.load(partial(read_summary, None))
 
     def keep_up(self, status: RunStatus) -> None:
@@ -116,9 +115,14 @@ class ResultsPage(Page):
             self._summary = summary
             active = self.status and self.status.active
             note = "" if summary.cases else SOON if active else "The run has no results."
-            self.query_one(VerdictView).show(summary.verdict, note)
+            self._show_verdict(summary.note or note)
             self._show_freshness()
             self._load_figures()
+
+    def _show_verdict(self, note: str) -> None:
+        verdict = self._summary.verdict if self._summary else None
+        models = self.status.models if self.status else []
+        self.query_one(VerdictView).show(verdict, note, {m.model for m in models if m.is_baseline})
 
     def _show_freshness(self) -> None:
         shown = freshness_line(self._summary.freshness, time.time()) if self._summary else Content()
@@ -127,24 +131,24 @@ class ResultsPage(Page):
         label.show(shown)
 
     def _load_figures(self) -> None:
-        if case := self._offer(self._summary):
-            self._details.load(partial(read_figures, case))
+        case = self._offer()
+        if case and self._summary:
+            self._details.load(partial(read_figures, self._summary, case))
 
-    def _offer(self, summary: Summary | None) -> Case | None:
+    def _offer(self) -> Case | None:
         """Each picker offers what the ones before it leave, and keeps its choice if it can."""
-        cases = summary.cases if summary else []
-        namers: dict[str, Callable[[Case], str]] = {
-            "model": lambda case: case.model,
-            "arm": partial(
-                _setting, known=any(c.known for c in cases), examples=any(c.examples for c in cases)
-            ),
-            "question": lambda case: case.question,
-        }
-        for noun, name in namers.items():
-            picker, names = self.query_one(f"#{noun}", Picker), {n: n for n in map(name, cases)}
-            picker.offer(names, picker.value if picker.value in names else next(iter(names), None))
-            cases = [case for case in cases if name(case) == picker.value]
-        if self.status and self.status.task == "ratings":  # which judges all items together
+        cases = self._summary.cases if self._summary else []
+        names = condition_names(self._summary.conditions if self._summary else {})
+        for picker, field in zip(
+            self.query(Picker), ("model", "condition", "question"), strict=True
+        ):
+            values = [getattr(case, field) for case in cases]
+            labels = {value: names.get(value, value) for value in values}
+            picker.offer(
+                labels, picker.value if picker.value in labels else next(iter(labels), None)
+            )
+            cases = [case for case in cases if getattr(case, field) == picker.value]
+        if cases and cases[0].pooled:
             self.query_one("#question", Picker).offer({}, None)
         return next(iter(cases), None)
 
@@ -171,15 +175,6 @@ class ResultsPage(Page):
             self.query_one(PlotView).clear()
 
     def _fail(self, cause: str) -> None:
-        verdict, self._summary = self._summary and self._summary.verdict, None
-        self.query_one(VerdictView).show(verdict, cause)
+        self._show_verdict(cause)
+        self._summary = None
         self._summaries.forget()
-
-
-def _setting(case: Case, *, known: bool, examples: bool) -> str:
-    """The arm, and the place on each grid that the run has."""
-    return (
-        case.arm
-        + f", {case.known} known" * known
-        + f", {count(case.examples, 'example')}" * examples
-    )

@@ -1,6 +1,6 @@
 """The verdict so far, and the table of the subgroups for whom the model does well or fails."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -32,31 +32,31 @@ class VerdictView(VerticalScroll):
     BORDER_TITLE = "Verdict"
     _verdict: Verdict | None = None
     _note = ""
+    _baselines: Collection[str] = ()
     _width = 80
 
     def compose(self) -> ComposeResult:
         yield Static()
 
-    def show(self, verdict: Verdict | None, note: str = "") -> None:
-        self._verdict, self._note = verdict, note
+    def show(self, verdict: Verdict | None, note: str, baselines: Collection[str] = ()) -> None:
+        self._verdict, self._note, self._baselines = verdict, note, baselines
         blocks = [text(note, MUTED)]
         if verdict:
-            blocks += [_table(table, self._width - 1) for table in verdict.tables]
+            blocks += [_table(table, self._width - 1, baselines) for table in verdict.tables]
             blocks += _prose(verdict)
         self.query_one(Static).update(joined("\n\n", *blocks))
 
     def on_resize(self) -> None:
         if self.size.width not in (0, self._width):
             self._width = self.size.width
-            self.show(self._verdict, self._note)
+            self.show(self._verdict, self._note, self._baselines)
 
 
-def _table(table: Table, width: int) -> Content:
+def _table(table: Table, width: int, baselines: Collection[str]) -> Content:
     """Figures that find no room go on below, beside the same names."""
     columns = [TextColumn(name, place >= table.labels) for place, name in enumerate(table.columns)]
     rows = (
-        [line(cell, MUTED if row[0].startswith("baseline:") else "") for cell in row]
-        for row in table.rows
+        [line(cell, MUTED if row[0] in baselines else "") for cell in row] for row in table.rows
     )
     laid, blocks = TextTable(columns, rows), []
     names, figures = laid.natural[: table.labels], laid.natural[table.labels :]
@@ -83,11 +83,9 @@ def subgroup_table(figures: Figures) -> TextTable:
         TextColumn("n", right=True),
         TextColumn(f"{NAMES[figures.case.metric]} [95%]", right=True),
     ]
-    if rival := figures.rival:
-        columns += [
-            TextColumn(rival.removeprefix("baseline:"), right=True),
-            TextColumn("model is", spare=True),
-        ]
+    rival = next((row["rival"] for row in figures.subgroups if row["rival"]), None)
+    if rival:
+        columns += [TextColumn(rival, right=True), TextColumn("model is", spare=True)]
     return TextTable(columns, (_row(row)[: len(columns)] for row in figures.subgroups))
 
 

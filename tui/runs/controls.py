@@ -114,7 +114,7 @@ class Steering:
 
     def _hosted_models(self) -> dict[str, dict[str, Any]]:
         results = Results(self._client, self._status)
-        (row,) = results.rows("select prepared from store.runs where run = $run")
+        (row,) = results.rows("select prepared from stored_runs() where run = $run")
         models = orjson.loads(row["prepared"])["study"]["models"]
         return {name: settings for name, settings in models.items() if "api" in settings}
 
