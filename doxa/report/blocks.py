@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from doxa.text import count
-from doxa.verdict import Table
-from doxa.verdict.parts import Row
+from doxa.verdict.parts import Row, Table
 
 MAX_ROWS = 300
 MAX_FIGURES = 6

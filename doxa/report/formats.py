@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from doxa.report.blocks import Cell
 from doxa.report.charts import Point
 from doxa.text import figure, interval
-from doxa.verdict.parts import Row, grouped, is_baseline
+from doxa.verdict.parts import Row, grouped
 from doxa.verdict.scoreboard import NAMES
 
 FALLBACK = "_with_fallback"
@@ -64,6 +64,6 @@ def across(name: object, cell: Cell) -> Cell:
 def point(row: Row, panel: str, series: str, place: object, column: str = "value") -> Point:
     """A baseline is a yardstick, and is drawn without its interval."""
     slot = row["slot"] if series == row["model"] else None
-    if is_baseline(row):
+    if row["is_baseline"]:
         return Point(panel, series, place, row[column], yardstick=True, slot=slot)
     return Point(panel, series, place, row[column], row.get("low"), row.get("high"), slot=slot)

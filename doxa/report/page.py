@@ -12,12 +12,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from doxa import __version__
 from doxa.client.status import RunStatus
 from doxa.report.blocks import Figure, Section
 from doxa.saving import slug
 from doxa.text import literal
 from doxa.verdict import Verdict
+from doxa.version import __version__
 
 TEMPLATES = Path(__file__).parent / "templates"
 SIGNATURE = '<meta name="generator" content="Doxa'

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from doxa.client.connection import Client
@@ -13,16 +13,16 @@ from doxa.report.privacy.omissions import omissions
 from doxa.report.privacy.public_copy import PublicCopy
 from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.sample_prompt import sample_prompt
-from doxa.sql.literals import matching
+from doxa.sql.publishing import stored_rows
+from doxa.studies.config.task_type import ARM, Factor
 from doxa.studies.design.task import SIZE
-from doxa.text import count
-from doxa.verdict import Results
-from doxa.verdict.parts import Row, is_baseline
-from doxa.verdict.scoreboard import QUESTIONS
+from doxa.verdict.conditions import level_name
+from doxa.verdict.parts import Results, Row
 
-OVERALL = "group_by = 'all'"
-SERIES = ("model", "arm", "known", "examples")
+SERIES = ("model", "setup", "counts")
 CASE = (*SERIES, "question")
+Naming = str | Factor
+"""What names a row: a column, a factor, or `setup` or `counts` for all the factors in them."""
 
 
 class Sizes(NamedTuple):
@@ -45,35 +45,48 @@ class ReportData:
         rare, task = RareValues(bundle), bundle.task
         self.status = _without_errors(status)
         self.client = PublicCopy(private, rare)
-        self.rows = Results(self.client, status).rows
-        (self.run,) = self.rows("from store.runs where run = $run")
+        self.results = Results(self.client, status)
+        self.rows, self.conditions = self.results.rows, self.results.conditions
+        (self.run,) = self.rows("from run_records where run = $run")
         self.prepared = self.client.prepared
         self.study, self.task = self.prepared.study, private.task
         self.omissions = omissions(private, self.client, rare)
         self.sample_prompt = sample_prompt(bundle, rare)
-        respondents = int(task.asked[SIZE].sum())
         self.sizes = Sizes(
-            len(task.survey.rows), len(task.asked), respondents, len(task.trials), task.notes()
+            kept=len(task.survey.rows),
+            asked=len(task.asked),
+            respondents=int(task.asked[SIZE].sum()),
+            trials=max((model.planned for model in status.asked), default=0),
+            notes=task.notes(),
         )
+        self.bare = self.conditions.least(*self.conditions.counted)
+        """SQL: the rows with as little shown to the model as each arm ever shows."""
 
-    def view(self, name: str, *conditions: str) -> list[Row]:
+    def view(self, name: str, *wanted: str) -> list[Row]:
         return self.in_order(
-            self.rows(f"from {name} where {' and '.join(['run = $run', *conditions])}")
+            self.rows(f"from {name} where {' and '.join(['run = $run', *wanted])}")
         )
 
     def in_order(self, rows: list[Row]) -> list[Row]:
-        """A model's rows also get its `slot`, for its look in figures."""
-        places, asked = self._places, len(self.status.asked)
+        """A model's rows also get a `setup` and `counts` to be grouped by, and a `slot`, which is
+        the model's look in figures."""
+        places = self._places
         for row in rows:
             if "model" in row:
-                row["slot"] = places.get(("model", row["model"]), 0) - asked * is_baseline(row)
+                row["setup"], row["counts"] = (
+                    self.conditions.setup(row),
+                    self.conditions.counts(row),
+                )
+                row["slot"] = places.get(("model", row["model"]), 0)
+                if row["model"] in self.results.baselines:
+                    row["slot"] -= len(self.status.asked)  # They have looks of their own.
         return sorted(
             rows,
             key=lambda row: (
                 places.get(("question", row.get("question")), -1),
                 places.get(("arm", row.get("arm")), -1),
-                row.get("examples", 0),
-                row.get("known", 0),
+                row.get("setup", ()),
+                row.get("counts", ()),
                 places.get(("model", row.get("model")), -1),
                 places.get(("subgroup", (row.get("group_by"), row.get("group_value"))), -1),
                 row.get("position") or row.get("bin") or 0,
@@ -81,25 +94,12 @@ class ReportData:
             ),
         )
 
-    def end(self, grid: str, pick: Callable[[Sequence[int]], int]) -> str:
-        """SQL: the rows at each arm's least or greatest count on a grid."""
-        tests = (
-            matching(arm=arm, **{grid: pick(getattr(design, grid, (0,)))})
-            for arm, design in self.study.arms.items()
-        )
-        return f"({' or '.join(tests)})"
-
-    @cached_property
-    def bare(self) -> str:
-        """SQL: the rows with as little shown to the model as each arm ever shows."""
-        return f"{self.end('known', min)} and {self.end('examples', min)}"
-
     @property
     def headline(self) -> str:
         """SQL: the rows of the metric on which each question's verdict rests."""
-        if self.task.pooled:
-            return "metric = 'mae' and question = 'all'"
-        return f"(arm, question, metric) in (select arm, question, headline from {QUESTIONS})"
+        question = "'all'" if self.task.pooled else "question"
+        headlines = f"select arm, {question}, headline from questions where run = $run"
+        return f"(arm, question, metric) in ({headlines})"
 
     @property
     def questions(self) -> tuple[str, ...]:
@@ -115,47 +115,63 @@ class ReportData:
         parts = self.client.groupings.get(variable, [variable])
         return " × ".join(self._labels.get(part, part) for part in parts)
 
-    def spell(self, row: Row, column: str) -> str:
-        value = row[column]
+    def spell(self, row: Row, column: Naming) -> str:
+        value = self._value(row, column)
         match column:
+            case Factor():
+                return level_name(column, value)
             case "question" | "group_by":
                 return self.label(value)
             case "group_value" if row["group_by"] == "all":
                 return "everyone"
             case "group_value":
                 return f"{self.label(row['group_by'])}: {value}"
-            case "examples":
-                return count(value, "example")
-            case "known":
-                return f"{value} known"
         return str(value)
 
-    def namer(self, among: Iterable[Row], *columns: str) -> Callable[[Row], str]:
-        """Names a row by those of the columns that tell rows apart, or else by the first."""
-        varying = _varying(among, columns) or columns[:1]
-        return lambda row: ", ".join(self.spell(row, column) for column in varying)
+    def subgroup(self, row: Row) -> str:
+        """With a star if it is too small to judge."""
+        return self.spell(row, "group_value") + (" *" if row["small"] else "")
 
-    def shared(self, rows: Sequence[Row], *columns: str) -> str:
+    def namer(self, among: Sequence[Row], *columns: Naming) -> Callable[[Row], str]:
+        """Names a row by those of the columns that tell rows apart, or else by the first."""
+        parts = self._parts(columns)
+        varying = [part for part in parts if self._differs(among, part)] or parts[:1]
+        return lambda row: ", ".join(self.spell(row, part) for part in varying)
+
+    def shared(self, rows: Sequence[Row], *columns: Naming) -> str:
         """What the rows have in common, where the study has more than that."""
-        varying = _varying(rows, columns) if rows else columns
-        said = [c for c in columns if c not in varying and self._varies(c)]
+        parts = filter(self._varies, self._parts(columns))
+        said = [part for part in parts if rows and not self._differs(rows, part)]
         return ", ".join(("arm " if c == "arm" else "") + self.spell(rows[0], c) for c in said)
 
-    def names(self, *columns: str) -> dict[str, Callable[[Row], str]]:
+    def names(self, *columns: Naming) -> dict[str, Callable[[Row], str]]:
         """A table's first columns."""
-
-        def cell(column: str) -> Callable[[Row], str]:
-            counts = column in ("known", "examples")
-            return lambda row: str(row[column]) if counts else self.spell(row, column)
-
         heads = {"group_value": "subgroup", "group_by": "subgroups by"}
-        return {heads.get(c, c): cell(c) for c in columns if self._varies(c)}
+        cells: dict[str, Callable[[Row], str]] = {}
+        for part in filter(self._varies, self._parts(columns)):
+            if isinstance(part, Factor):
+                cells[part.name] = partial(self.conditions.level, factor=part)
+            else:
+                cells[heads.get(part, part)] = partial(self.spell, column=part)
+        return cells
 
-    def _varies(self, column: str) -> bool:
-        arms = self.study.arms
-        if column in ("known", "examples"):
-            return any(any(getattr(design, column, ())) for design in arms.values())
-        return len(arms) > 1 if column == "arm" else True
+    def _parts(self, columns: Sequence[Naming]) -> list[Naming]:
+        # Of the counts, the one that changes from row to row is named first.
+        factors: dict[Naming, Sequence[Naming]] = {
+            "setup": ["arm", *self.conditions.named],
+            "counts": self.conditions.counted[::-1],
+        }
+        return [part for column in columns for part in factors.get(column, [column])]
+
+    def _value(self, row: Row, part: Naming) -> Any:
+        return self.conditions.level(row, part) if isinstance(part, Factor) else row[part]
+
+    def _differs(self, rows: Iterable[Row], part: Naming) -> bool:
+        return len({self._value(row, part) for row in rows}) > 1
+
+    def _varies(self, part: Naming) -> bool:
+        factor = ARM if part == "arm" else part
+        return not isinstance(factor, Factor) or self.conditions.varies(factor)
 
     @cached_property
     def _labels(self) -> dict[str, str]:
@@ -182,8 +198,8 @@ class ReportData:
 
 
 def _bundle(private: Results) -> Bundle:
-    (run,) = private.rows("select prepared from store.runs where run = $run")
-    rows = private.rows("from store.inputs where run = $run and name in ('rows', 'strata')")
+    (run,) = private.rows("select prepared from run_records where run = $run")
+    rows = private.rows(stored_rows("inputs", "name in ('rows', 'strata')"))
     return Bundle.unpack(run["prepared"], {row["name"]: row["parquet"] for row in rows})
 
 
@@ -191,8 +207,3 @@ def _without_errors(status: RunStatus) -> RunStatus:
     """Why a run is held up may be a server's own words, which can quote a prompt or a key."""
     models = [replace(model, halted=None, waiting=None) for model in status.models]
     return replace(status, reason=None, models=models)
-
-
-def _varying(rows: Iterable[Row], columns: Sequence[str]) -> list[str]:
-    distinct = {tuple(row[column] for column in columns) for row in rows}
-    return [c for at, c in enumerate(columns) if len({values[at] for values in distinct}) > 1]

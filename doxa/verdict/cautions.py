@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from doxa.text import count, stretch
-from doxa.verdict.parts import ASKED, Results, Row, grouped, listed
-from doxa.verdict.scoreboard import QUESTIONS, setting
+from doxa.verdict.parts import ASKED, Results, Row, by_model, grouped, listed
 
 LIMITS = """(
     metric = 'answer_rate' and value < 0.95
@@ -37,9 +36,10 @@ def cautions(results: Results) -> Iterator[str]:
     )
     for (model,), rows in grouped(constant, "model").items():
         answers = listed(f'"{row["top_answer"]}" to {row["question"]}' for row in rows)
+        setups = listed(row["arm"] + results.conditions.with_names(row) for row in rows)
         yield (
-            f"{model} gave everyone the same top answer ({answers}) in arm "
-            f"{listed(row['arm'] for row in rows)}, so its accuracy there shows no skill."
+            f"{model} gave everyone the same top answer ({answers}) in arm {setups}, so its "
+            "accuracy there shows no skill."
         )
     yield from _reply_warnings(results)
     yield from _unread_bounds(results)
@@ -74,16 +74,14 @@ def _reply_warnings(results: Results) -> Iterator[str]:
         yield WARNINGS[metric].format(
             model=model,
             share=stretch(*shares),
-            questions=listed(row["question"] for row in found),
+            questions=listed(row["question"] + results.conditions.with_names(row) for row in found),
         )
 
 
 def _unreached_reader(results: Results) -> Iterator[str]:
     for row in results.rows(
-        """select model, count(*) as trials from store.links
-        anti join (select key from store.calls where step = 'reader' and error is null)
-            using (key)
-        where run = $run and step = 'reader' group by all order by all"""
+        """select model, count(*) as trials from replies_used($run)
+        where role = 'reader' and sent_at is null group by all order by all"""
     ):
         yield (
             f"The reader could not be reached for {count(row['trials'], 'trial')} of "
@@ -95,19 +93,21 @@ def _unreached_reader(results: Results) -> Iterator[str]:
 def _unread_bounds(results: Results) -> Iterator[str]:
     """What the replies that were not read could do to the shares."""
     rows = results.rows(
-        f"""select * from unread_bounds join {QUESTIONS} using (run, arm, question)
+        """select unread_bounds.*, headline
+        from unread_bounds join questions using (run, arm, question)
         where run = $run and unread is not null
-        order by unread desc, model, arm, examples, question,
-            decisive desc, truth - lowest desc, position"""
+        order by question, decisive desc, truth - lowest desc, position"""
     )
-    series = grouped(rows, "model", "arm", "examples", "question").values()
+    rows = sorted(by_model(results, rows), key=lambda row: -row["unread"])
+    series = grouped(rows, "model", "condition", "question").values()
     doubtful = [options for options in series if options[0]["decisive"]]
     for options in doubtful[:MAX_BOUNDED]:
         first = options[0]
         yield (
             f"No answer was read from {first['unread']:.0%} of the replies of {first['model']}"
-            f"{setting(first, rows)} to {first['question']}, and that could change the conclusion. "
-            f"Its shares lie within these bounds: {listed(map(_bound, options))}."
+            f"{results.conditions.in_condition(first)} to {first['question']}, and that could "
+            f"change the conclusion. Its shares lie within these bounds: "
+            f"{listed(map(_bound, options))}."
         )
     if rest := doubtful[MAX_BOUNDED:]:
         yield (

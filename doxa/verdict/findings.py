@@ -1,60 +1,67 @@
 """Whether a model beat the baselines, what changed it, and for whom it failed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from doxa.text import count, figure, interval
-from doxa.verdict.parts import ASKED, Results, Row, grouped, listed, subgroup
-from doxa.verdict.scoreboard import NAMES, QUESTIONS, setting
+from doxa.verdict.conditions import level_name
+from doxa.verdict.parts import ASKED, Results, Row, by_model, grouped, listed, subgroup
+from doxa.verdict.scoreboard import NAMES
 
-BASELINES = {
-    "baseline:majority": "the majority-class baseline",
-    "baseline:median": "the median baseline",
-    "baseline:mean": "the mean baseline",
-    "baseline:random": "random guessing",
-    "baseline:forest": "a random forest on the persona",
-}
-"""The verdict names the first of these that a question has, and the last."""
 OUTCOMES = {"better": "beat", "worse": "did worse than", "unclear": "could not be told apart from"}
 MAX_SENTENCES = 12
+"""Past it, comparisons are counted and not spelt out."""
+MAX_ESTIMATES = 8
 
 
-def findings(results: Results) -> Iterator[str]:
+def findings(results: Results, simple: Sequence[str] = ()) -> Iterator[str]:
+    """Of the `simple` baselines, only the first that a question has is named."""
     rows = results.rows(
         f"""with asked as (
-            select model, arm, known, examples, question, n as asked from metrics
+            select model, condition, question, n as asked from metrics
             where run = $run and group_by = 'all' and metric = 'answer_rate'
         )
-        select * from comparisons join {QUESTIONS} using (run, arm, question)
-        join store.models using (run, model)
-        join asked using (model, arm, known, examples, question)
-        where group_by = 'all' and metric = headline and {ASKED}
-        order by position, arm_place, examples, question_place"""
+        select comparisons.*, position, asked
+        from comparisons join questions using (run, arm, question) join models using (run, model)
+        join asked using (model, condition, question)
+        where run = $run and group_by = 'all' and metric = headline and {ASKED}
+        order by question_position, kind <> 'model', kind, other"""
     )
-    chosen = [*_against_baselines(rows), *(row for row in rows if row["kind"] != "baseline")]
-    cases = grouped(chosen, "model", "arm", "examples", "kind", "other")
+    rows.sort(key=lambda row: (row["position"], results.conditions.place(row)))
+    chosen = list(_against_baselines(results, rows, simple))
+    chosen += [row for row in rows if row["kind"] != "baseline"]
+    cases = grouped(chosen, "model", "condition", "kind", "other")
     if len(cases) <= MAX_SENTENCES:
-        yield from (_sentence(case, rows) for case in cases.values())
+        yield from (_sentence(results, case) for case in cases.values())
     else:
-        for case in grouped(chosen, "model", "kind").values():
-            apart = case[0]["kind"] in ("baseline", "model")
-            yield from map(_tally, grouped(case, "other").values() if apart else [case])
+        for (_, kind), case in grouped(chosen, "model", "kind").items():
+            parts = grouped(case, "other").values() if kind in ("baseline", "model") else [case]
+            yield from (_tally(results, part) for part in parts)
     yield from _shares(results)
     yield from _failures(results)
     yield from _estimates(results)
 
 
-def _against_baselines(rows: list[Row]) -> Iterator[Row]:
-    *simple, fitted = BASELINES
-    for case in grouped(rows, "model", "arm", "examples", "question").values():
-        found = {row["other"]: row for row in case if row["kind"] == "baseline"}
+def _against_baselines(results: Results, rows: list[Row], simple: Sequence[str]) -> Iterator[Row]:
+    for case in grouped(rows, "model", "condition", "question").values():
+        found = {results.short_name(r["other"]): r for r in case if r["kind"] == "baseline"}
         yield from [found[name] for name in simple if name in found][:1]
-        yield from [found[fitted]] if fitted in found else []
+        yield from (found[name] for name in found if name not in simple)
 
 
-def _other(row: Row) -> str:
-    other: str = row["other"]
-    names = {"arm": f"itself in arm {other}", "examples": f"itself with {other} examples"}
-    return names.get(row["kind"]) or BASELINES.get(other, other)
+def _other(results: Results, row: Row) -> str:
+    if factor := results.conditions.factors.get(row["kind"]):
+        return f"itself with {level_name(factor, row['other'])}"
+    if row["kind"] == "arm":
+        return f"itself in arm {row['other']}"
+    return results.long_name(row["other"])
+
+
+def _others(results: Results, row: Row) -> str:
+    """What all of a model's comparisons of this kind are with."""
+    if factor := results.conditions.factors.get(row["kind"]):
+        level = f"the fewest {factor.counts}s" if factor.counts else f"an earlier {factor.name}"
+        return f"itself with {level}"
+    return "itself in an earlier arm" if row["kind"] == "arm" else results.long_name(row["other"])
 
 
 def _by_outcome(rows: list[Row]) -> dict[str, list[Row]]:
@@ -63,11 +70,12 @@ def _by_outcome(rows: list[Row]) -> dict[str, list[Row]]:
     return {word: alike for word, alike in found.items() if alike}
 
 
-def _sentence(rows: list[Row], everything: list[Row]) -> str:
+def _sentence(results: Results, rows: list[Row]) -> str:
     first = rows[0]
-    subject, other = f"{first['model']}{setting(first, everything)}", _other(first)
+    subject, other = _subject(results, first), _other(results, first)
     if len(rows) == 1:
-        among = f", among the {first['n']:,} that both answered" * (first["n"] < first["asked"])
+        is_partial = first["n"] < first["asked"]
+        among = f", among the {first['n']:,} that both answered" if is_partial else ""
         return (
             f"On {first['question']}, {subject} {OUTCOMES[first['outcome'] or 'unclear']} {other}: "
             f"{NAMES[first['metric']]} {figure(first['value'])} against "
@@ -81,14 +89,13 @@ def _sentence(rows: list[Row], everything: list[Row]) -> str:
     return f"Against {other}, {subject} was {'; '.join(clauses)}."
 
 
-def _tally(rows: list[Row]) -> str:
+def _tally(results: Results, rows: list[Row]) -> str:
     """For a design too large for a sentence per arm."""
     first, outcomes = rows[0], _by_outcome(rows)
-    others = {"arm": "itself in an earlier arm", "examples": "itself with the fewest examples"}
     counts = listed(f"{word} in {len(alike)}" for word, alike in outcomes.items())
     wins = outcomes.get("better", [])
     return (
-        f"Against {others.get(first['kind']) or _other(first)}, {first['model']} was {counts} of "
+        f"Against {_others(results, first)}, {first['model']} was {counts} of "
         f"{count(len(rows), 'comparison')}."
         + (f" It was better on {listed(row['question'] for row in wins)}." if wins else "")
         + (" About 1 in 20 differs by chance." if len(rows) >= 20 else "")
@@ -97,30 +104,34 @@ def _tally(rows: list[Row]) -> str:
 
 def _shares(results: Results) -> Iterator[str]:
     rows = results.rows(
-        f"""select model, arm, examples, count(*) as questions, avg(value) as value,
+        f"""select model, arm, condition, count(*) as questions, avg(value) as value,
             avg(uniform) as uniform, avg(sampling) as sampling, max(n) as n
         from distances where run = $run and group_by = 'all' and metric = 'tvd'
             and {ASKED}
-        group by all order by all"""
+        group by all"""
     )
+    rows = by_model(results, rows)
     for row in rows if len(rows) <= MAX_SENTENCES // 2 else ():
-        noise = f", and sampling alone explains {figure(row['sampling'])}"
+        sampling = row["sampling"]
+        noise = "" if sampling is None else f", and sampling alone explains {figure(sampling)}"
         yield (
-            f"The shares that {row['model']} gave{setting(row, rows)} are {figure(row['value'])} "
-            f"from people's ({'mean ' if row['questions'] > 1 else ''}TVD). Equal shares would be "
-            f"{figure(row['uniform'])} off{'' if row['sampling'] is None else noise}."
+            f"The shares that {row['model']} gave{results.conditions.in_condition(row)} are "
+            f"{figure(row['value'])} from people's ({'mean ' if row['questions'] > 1 else ''}TVD). "
+            f"Equal shares would be {figure(row['uniform'])} off{noise}."
         )
 
 
 def _failures(results: Results) -> Iterator[str]:
     rows = results.rows(
         """from failures where run = $run and rank is not null
-            order by model, rank"""
+        order by model, rank, arm, condition, question, group_by, group_value"""
     )
     for (model,), own in grouped(rows, "model").items():
         several = len(grouped(own, "question")) > 1
         names = [
-            subgroup(row) + (f" ({row['question']})" if several else "")
+            subgroup(row)
+            + (f" ({row['question']})" if several else "")
+            + results.conditions.with_names(row)
             for row in own
             if row["flagged"]
         ]
@@ -133,14 +144,19 @@ def _failures(results: Results) -> Iterator[str]:
 def _estimates(results: Results) -> Iterator[str]:
     rows = results.rows(
         f"""from estimates where run = $run and group_by = 'all' and {ASKED}
-        order by model, arm, examples, question, estimate desc"""
+        order by question, estimate desc"""
     )
-    for row, *_ in list(grouped(rows, "model", "arm", "examples", "question").values())[:8]:
+    series = grouped(by_model(results, rows), "model", "condition", "question")
+    for row, *_ in list(series.values())[:MAX_ESTIMATES]:
         what = "the mean" if row["option"] == "mean" else f'the share of "{row["option"]}"'
         gained = round(row["n_gained"] or 0)
         estimate = interval(row["estimate"], row["low"], row["high"])
         yield (
-            f"Corrected by {row['n']:,} people's answers, {row['model']}{setting(row, rows)} puts "
+            f"Corrected by {row['n']:,} people's answers, {_subject(results, row)} puts "
             f"{what} for {row['question']} at {estimate}, "
             f"which is worth {f'{gained:,}' if gained > 0 else 'no'} more respondents."
         )
+
+
+def _subject(results: Results, row: Row) -> str:
+    return f"{row['model']}{results.conditions.in_condition(row)}"

@@ -2,17 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
-from doxa.studies.config.task_type import TaskType, task_type
+from doxa.studies.config.task_type import TaskType, baseline_model, task_type
 from doxa.text import first_few, in_words
+from doxa.verdict.conditions import Conditions
+from doxa.verdict.conditions import Row as Row
 
-Row = dict[str, Any]
 MAX_NAMED = 6
-ASKED = "model not like 'baseline:%'"
+"""In one list of a sentence."""
+OVERALL = "group_by = 'all'"
+"""SQL: the rows on everyone."""
+ASKED = "not is_baseline"
 """SQL: the rows of the study's own models."""
+OWN_REPLIES = "role not in ('reader', 'fallback')"
+"""SQL: the requests that those models answer themselves."""
 
 
 class Table(NamedTuple):
@@ -40,14 +47,31 @@ class Results:
     def task(self) -> TaskType:
         return task_type(self.status.task)
 
+    @cached_property
+    def conditions(self) -> Conditions:
+        rows = self.rows("from factors where run = $run order by rank")
+        return Conditions(self.task.factors, rows)
+
+    @cached_property
+    def baselines(self) -> dict[str, str]:
+        """The task's own name for each, by what stands for it in the column `model`."""
+        return {baseline_model(name): name for name in self.task.baselines}
+
+    def short_name(self, model: str) -> str:
+        """For a table, such as "forest"."""
+        return self.baselines.get(model, model)
+
+    def long_name(self, model: str) -> str:
+        """For a sentence, such as "a random forest on the persona"."""
+        return self.task.baselines[self.baselines[model]] if model in self.baselines else model
+
     def rows(self, query: str) -> list[Row]:
         """`$run` in the query stands for the run's number."""
-        rows: list[Row] = self.client.sql(query.replace("$run", str(self.status.run))).to_pylist()
+        rows: list[Row] = self.arrow(query).to_pylist()
         return rows
 
-
-def is_baseline(row: Row) -> bool:
-    return str(row["model"]).startswith("baseline:")
+    def arrow(self, query: str) -> Any:
+        return self.client.sql(query.replace("$run", str(self.status.run)))
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
@@ -58,13 +82,14 @@ def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Ro
     return groups
 
 
+def by_model(results: Results, rows: Iterable[Row]) -> list[Row]:
+    """Models and their arms by name, and then in the order of the conditions."""
+    return sorted(rows, key=lambda row: (row["model"], row["arm"], results.conditions.place(row)))
+
+
 def listed(names: Iterable[str]) -> str:
     """Each name once. A long list ends with how many more there are."""
     return in_words(first_few(list(dict.fromkeys(names)), MAX_NAMED))
-
-
-def in_arm(row: Row) -> str:
-    return "" if row["arm"] == "main" else f" in arm {row['arm']}"
 
 
 def subgroup(row: Row) -> str:

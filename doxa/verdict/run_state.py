@@ -5,42 +5,27 @@ from collections.abc import Iterator
 import orjson
 
 from doxa.text import count, in_words
-from doxa.verdict.parts import ASKED, Results, grouped, listed
+from doxa.verdict.parts import OWN_REPLIES, Results, grouped, listed
 
 
 def run_cautions(results: Results) -> Iterator[str]:
     status = results.status
+    if outdated := status.scoring_note():
+        yield outdated
     yield from _mixed_models(results)
     yield from _changed_models(results)
-    (run,) = results.rows("select prepared from store.runs where run = $run")
+    (run,) = results.rows("select prepared from run_records where run = $run")
     yield from orjson.loads(run["prepared"])["cautions"]
     if left := sum(model.left for model in status.asked):
         yield f"These results are provisional, with {count(left, 'trial')} still to ask."
         yield from _extent(results)
     yield from _setbacks(results)
-    for model in status.asked:
-        if model.failed:
-            yield (
-                f"{count(model.failed, 'trial')} of {model.model} got no reply, and "
-                f"count nowhere: {_commonest_error(results, model.model)}. "
-                f"`doxa retry {status.run}` asks again."
-            )
-    for row in results.rows(
-        """select model, count(distinct trial) as trials from store.answers
-        where run = $run and status = 'truncated' group by all order by all"""
-    ):
-        yield (
-            f"{count(row['trials'], 'trial')} of {row['model']} reached the output cap with no "
-            f"answer. `doxa retry {status.run}` asks again with a higher cap."
-        )
+    yield from _lost_trials(results)
     yield from _gaps(results)
 
 
 def _extent(results: Results) -> Iterator[str]:
-    rows = results.rows(
-        f"""select model, units from store.whole_waves join store.models using (run, model)
-        where run = $run and {ASKED} order by position"""
-    )
+    rows = results.rows("from settled_units where run = $run order by position")
     sizes = [f"{count(row['units'], 'unit')} for {row['model']}" for row in rows if row["units"]]
     if sizes:
         yield (
@@ -52,12 +37,12 @@ def _extent(results: Results) -> Iterator[str]:
 
 
 def _setbacks(results: Results) -> Iterator[str]:
-    for row in results.rows("select part, cause from store.setbacks where run = $run order by all"):
-        part, cause = row["part"], row["cause"].rstrip(".")
-        if part.startswith("baseline:"):
+    for row in results.rows("from run_setbacks where run = $run order by baseline"):
+        cause = row["cause"].rstrip(".")
+        if row["baseline"]:
             yield (
-                f"The baseline {part.removeprefix('baseline:')} is missing, and no model is "
-                f"compared with it. It could not be computed: {cause}."
+                f"The baseline {row['baseline']} is missing, and no model is compared with it. "
+                f"It could not be computed: {cause}."
             )
         else:
             yield (
@@ -66,24 +51,31 @@ def _setbacks(results: Results) -> Iterator[str]:
             )
 
 
-def _commonest_error(results: Results, model: str) -> str:
-    errors = results.rows(
-        """select model, mode(error) as error from calls
-        semi join (from store.answers where run = $run and status = 'failed') using (model, trial)
-        where run = $run and error is not null group by all"""
-    )
-    causes = (row["error"].rstrip(".") for row in errors if row["model"] == model)
-    return next(causes, "a request that they shared with another run failed")
+def _lost_trials(results: Results) -> Iterator[str]:
+    rows = results.rows("from lost_trials($run) order by model")
+    errors = {row["model"]: row["error"] for row in rows if row["status"] == "failed"}
+    retry = f"`doxa retry {results.status.run}` asks again"
+    for model in results.status.asked:
+        if model.failed:
+            cause = errors.get(model.model) or "a request that they shared with another run failed"
+            yield (
+                f"{count(model.failed, 'trial')} of {model.model} got no reply, and count "
+                f"nowhere: {cause.rstrip('.')}. {retry}."
+            )
+    for row in rows:
+        if row["status"] == "truncated":
+            yield (
+                f"{count(row['trials'], 'trial')} of {row['model']} reached the output cap with no "
+                f"answer. {retry} with a higher cap."
+            )
 
 
 def _mixed_models(results: Results) -> Iterator[str]:
     """Arms and questions are set against each other, so a mix between them counts too."""
     rows = results.rows(
-        """select used.model, served_model, count(*) as replies
-        from store.links as used join store.calls as sent on sent.key = used.key
-        where used.run = $run and used.step not in ('reader', 'fallback')
-            and sent.error is null and served_model <> ''
-        group by all order by used.model, replies desc, served_model"""
+        f"""select model, served_model, count(*) as replies from replies_used($run)
+        where {OWN_REPLIES} and served_model <> ''
+        group by all order by model, replies desc, served_model"""
     )
     for (model,), served in grouped(rows, "model").items():
         if len(served) > 1:
@@ -96,17 +88,9 @@ def _mixed_models(results: Results) -> Iterator[str]:
 
 def _changed_models(results: Results) -> Iterator[str]:
     """Why a run paid for requests whose replies its plan had counted as stored."""
-    for row in results.rows(
-        """select new.model, new.step = 'reader' as helps, new.served_model,
-            list(distinct old.served_model order by old.served_model) as served,
-            count(distinct new.key) as requests
-        from store.calls as new join store.calls as old on old.request = new.request
-        where new.run = $run and new.key <> new.request and new.error is null and old.error is null
-            and old.sent_at < new.sent_at and old.served_model <> new.served_model
-        group by all order by new.model, helps, new.served_model"""
-    ):
+    for row in results.rows("from changed_models($run) order by model, is_reader, served_model"):
         yield (
-            f"The address of {'the reader' if row['helps'] else row['model']} now serves "
+            f"The address of {'the reader' if row['is_reader'] else row['model']} now serves "
             f"{row['served_model']}, where earlier runs had {listed(row['served'])}. So this run "
             f"asked again in {count(row['requests'], 'request')} that had stored replies."
         )
@@ -114,11 +98,11 @@ def _changed_models(results: Results) -> Iterator[str]:
 
 def _gaps(results: Results) -> Iterator[str]:
     rows = results.rows(
-        """select model, question, count(*) as asked, count(*) filter (status = 'missing') as gaps
-        from store.answers
-        where run = $run and model in (
-            select model from store.answers where run = $run and status = 'missing'
-        )
+        """select model, question, sum(answers)::bigint as asked,
+            sum(if(status = 'missing', answers, 0))::bigint as gaps
+        from answer_counts
+        where run = $run
+            and model in (select model from answer_counts where run = $run and status = 'missing')
         group by all order by model, gaps desc, question"""
     )
     for (model,), questions in grouped(rows, "model").items():

@@ -1,9 +1,9 @@
 """The headline metrics of each model, beside the baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 
-from doxa.text import count, figure, interval, stretch
-from doxa.verdict.parts import Results, Row, Table, grouped, in_arm, is_baseline
+from doxa.text import figure, interval, stretch
+from doxa.verdict.parts import Results, Row, Table, grouped
 
 MAX_TABLES = 8
 NAMES = {
@@ -33,42 +33,29 @@ COLUMNS = {
 }
 """By the metric on which the verdict rests."""
 
-QUESTIONS = """(
-    select run, arm, question, arms.position as arm_place, variables.position as question_place,
-        case
-            when options is null then 'mae'
-            when answer = 'text' then 'accuracy'
-            else 'brier'
-        end as headline
-    from store.arms join store.variables using (run) where question = variable and run = $run
-)"""
-"""SQL: each arm's questions, with the metric on which their verdict rests."""
 
-
-def scoreboard(results: Results) -> tuple[list[Table], str]:
+def scoreboard(results: Results, minor: Collection[str] = ()) -> tuple[list[Table], str]:
+    """Tables and their legend. A design too large for a table each omits the `minor` baselines."""
     rows = results.rows(
-        f"""select * from metrics join {QUESTIONS} using (run, arm, question)
-        join store.models using (run, model)
-        where group_by = 'all' order by question_place, arm_place, examples, position"""
+        """select metrics.*, question_position, headline, baseline
+        from metrics join questions using (run, arm, question) join models using (run, model)
+        where run = $run and group_by = 'all' order by position"""
     )
-    cases = grouped(rows, "question", "arm", "examples")
+    rows.sort(key=lambda row: (row["question_position"], results.conditions.place(row)))
+    cases = grouped(rows, "question", "condition")
     if len(cases) > MAX_TABLES:
-        tables = list(_summaries(rows))
+        headlines = [r for r in rows if r["metric"] == r["headline"] and r["baseline"] not in minor]
+        headlines.sort(key=results.conditions.place)
+        tables = [_summary(results, case) for case in grouped(headlines, "condition").values()]
         shown = {row["headline"] for row in rows}
     else:
-        tables = [_table(case, rows) for case in cases.values()]
+        tables = [_table(results, case) for case in cases.values()]
         shown = {metric for row in rows for metric in COLUMNS[row["headline"]]}
     meanings = [text for metric, text in MEANINGS.items() if metric in shown]
     return tables, " ".join(["Brackets hold 95% intervals.", *meanings])
 
 
-def setting(row: Row, among: list[Row]) -> str:
-    """The row's arm and number of examples, where `among` has more than one."""
-    varies = any(other["examples"] for other in among)
-    return in_arm(row) + (f" with {count(row['examples'], 'example')}" if varies else "")
-
-
-def _table(case: list[Row], everything: list[Row]) -> Table:
+def _table(results: Results, case: list[Row]) -> Table:
     first = case[0]
     metrics, lines = COLUMNS[first["headline"]], []
     asked = {row["model"]: row["n"] for row in case if row["metric"] == "answer_rate"}
@@ -81,31 +68,23 @@ def _table(case: list[Row], everything: list[Row]) -> Table:
             for place, metric in enumerate(metrics)
         ]
         lines.append([model, *cells, *([f"{asked.get(model, 0):,}"] if unequal else [])])
-    own = [size for model, size in asked.items() if not is_baseline({"model": model})]
+    own = [size for model, size in asked.items() if model not in results.baselines]
     sizes = stretch(f"{min(own, default=0):,}", f"{max(own, default=0):,}")
-    title = f"{first['question']}{setting(first, everything)} (n = {sizes})"
+    title = f"{first['question']}{results.conditions.in_condition(first)} (n = {sizes})"
     names = [NAMES[metric] for metric in metrics]
     return Table(title, ["model", *names, *(["n"] if unequal else [])], lines)
 
 
-def _summaries(rows: list[Row]) -> Iterator[Table]:
-    """A table per arm, with one figure per question and model."""
-    headlines = [
-        row
-        for row in rows
-        if row["metric"] == row["headline"] and row["model"] != "baseline:random"
-    ]
-    for _, case in sorted(grouped(headlines, "arm_place", "examples").items()):
-        models = [model for (model,) in grouped(case, "model")]
-        lines = []
-        for (question, metric), found in grouped(case, "question", "metric").items():
-            by_model = {row["model"]: row for row in found}
-            cells = [
-                _cell(by_model.get(m), with_interval=not m.startswith("baseline:")) for m in models
-            ]
-            lines.append([question, NAMES[metric], *cells])
-        names = [model.removeprefix("baseline:") for model in models]
-        yield Table(f"Questions{setting(case[0], rows)}", ["question", "metric", *names], lines, 2)
+def _summary(results: Results, case: list[Row]) -> Table:
+    """One figure for each question and model of a condition."""
+    models = [model for (model,) in grouped(case, "model")]
+    lines = []
+    for (question, metric), found in grouped(case, "question", "metric").items():
+        by_model = {row["model"]: row for row in found}
+        cells = [_cell(by_model.get(m), with_interval=m not in results.baselines) for m in models]
+        lines.append([question, NAMES[metric], *cells])
+    title = f"Questions{results.conditions.in_condition(case[0])}"
+    return Table(title, ["question", "metric", *map(results.short_name, models)], lines, 2)
 
 
 def _cell(row: Row | None, *, with_interval: bool) -> str:

@@ -34,7 +34,7 @@ class Inside(Client):
         self.bundle = bundle = prepare(load_study(path), path)
         [(self.run,)] = db.execute("select nextval('store.run_numbers')").fetchall()
         create_run(db, self.run, 0, bundle)
-        records.save_inputs(db, self.run, bundle.packed())
+        records.save_inputs(db, self.run, bundle.packed().inputs)
         records.insert(db, "answers", _answers(bundle.task, answer), run=self.run, model="fake")
         for position, name in enumerate(bundle.task.baseline_names(), 1):
             if not (answers := fit(bundle.prepared, bundle.inputs, name)).is_empty():

@@ -9,6 +9,7 @@ from doxa.planning.launch import launch
 from doxa.report import write_report
 from doxa.report.report_data import ReportData
 from doxa.sql.database import connect
+from doxa.version import __version__
 from tests.harness import Doxa
 from tests.hosted.server import Server
 from tests.report.test_report import lines, read
@@ -110,3 +111,22 @@ def test_decisions_about_the_file_and_runs_of_the_first_release(edited):
     page = read(write_report(edited.client, edited.client.status(1), edited.folder))
     assert [item.text for item in page.select("#methods li")] == [reading]
     assert "was not recorded" in lines(page, "answers were read")[0]["read by"]
+
+
+def test_the_versions_are_those_that_asked_and_scored(edited):
+    def reported():
+        return read(write_report(edited.client, edited.client.status(2), edited.folder))
+
+    assert "doxa rescore" not in reported().text
+    edited.client.stop()
+    with connect(edited.home.database) as db:
+        db.execute(
+            """update store.versions
+            set asked_by = ['0.0.7', '0.0.8'], scored_by = '0.0.9', code_digest = null"""
+        )
+    page = reported()
+    methods = page.select_one("#methods").text
+    assert "with Doxa 0.0.7 and 0.0.8" in methods
+    assert "Doxa 0.0.9 read the replies" in methods
+    assert f"Doxa {__version__}" not in methods
+    assert "made by Doxa 0.0.9. doxa rescore 2" in page.select_one(".cautions li").text

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doxa.report.privacy.subtraction import MIN_PEOPLE, Bools, showable
-from doxa.verdict import Results
-from doxa.verdict.parts import Row
+from doxa.sql import publishing
+from doxa.verdict.parts import Results, Row
 
 Units = int
 """A set of a run's units, with a bit for each."""
@@ -20,19 +20,6 @@ EVERYONE = 0
 """Its place among the subgroups."""
 MAX_TESTED = 2000
 """Groups of one question. The rest are kept back, as the work grows with the cube of the number."""
-SERIES = ("model", "arm", "known", "examples", "question")
-HEARD = "status not in ('failed', 'missing')"
-SETS = {
-    "asked": "true",
-    "heard": HEARD,
-    "usable": "status = 'ok'",
-    "helped": "status = 'ok' or fallback_answer is not null or fallback_value is not null",
-}
-"""SQL: the answers whose units a series' figures can rest on, if those have a true answer."""
-_NUMBERED = """(
-    select unit, size, row_number() over (order by unit) - 1 as number
-    from store.units where run = $run and weight > 0
-)"""
 
 
 class Subgroup(NamedTuple):
@@ -45,21 +32,11 @@ class Subgroup(NamedTuple):
 class Membership:
     def __init__(self, results: Results) -> None:
         self._results = results
-        (units,) = results.rows(f"select list(size order by number) as sizes from {_NUMBERED}")
+        (units,) = results.rows(publishing.UNIT_SIZES)
         self._sizes = np.array(units["sizes"], np.int64)
-        rows = results.rows(
-            f"""select group_by, group_value, coalesce(any_value(variables), []) as variables,
-                list(number) as members
-            from (from store.members where run = $run) join {_NUMBERED} using (unit)
-            left join store.groupings using (run, group_by)
-            group by group_by, group_value
-            order by group_by <> 'all', group_by, min(position), group_value"""
-        )
         self.subgroups = [
-            Subgroup(
-                row["group_by"], row["group_value"], row["variables"], np.array(row["members"])
-            )
-            for row in rows
+            Subgroup(r["group_by"], r["group_value"], r["variables"], np.array(r["members"]))
+            for r in results.rows(publishing.MEMBERS)
         ]
         # All members in one array, so that one pass counts every subgroup's part of a set.
         self._members = np.concatenate([subgroup.members for subgroup in self.subgroups])
@@ -73,34 +50,12 @@ class Membership:
         return int((np.sort(self._sizes).cumsum() < MIN_PEOPLE).sum()) + 1
 
     def series(self) -> list[Row]:
-        """Each with its SETS, and the number that had been heard when it was `settled`.
-
-        A pooled task is split by subgroup only over all its questions, so it has no other series.
-        """
-        question = "'all'" if self._results.task.pooled else "question"
-        last = len(self._sizes) - 1
-        sets = ", ".join(
-            f"cast(bitstring_agg(number, 0, {last}) filter ({test}) as blob) as {name}"
-            for name, test in SETS.items()
-        )
-        rows = self._results.rows(
-            f"""with sets as (
-                select model, arm, known, examples, {question} as question, {sets}
-                from counted_answers($run) as a join {_NUMBERED} using (unit)
-                semi join store.truths as t
-                    on t.run = $run and t.unit = a.unit and t.variable = a.question
-                group by all
-            ),
-            rates as (
-                from store.metrics where run = $run and group_by = 'all' and metric = 'answer_rate'
-            )
-            select sets.*, n as settled from sets left join rates using ({", ".join(SERIES)})
-            order by all"""
-        )
+        """Each with its sets of units, and how many had been heard when it was `settled`."""
+        query = publishing.series_units(len(self._sizes), pooled=self._results.task.pooled)
         everyone = (1 << len(self._sizes)) - 1  # without the bits that fill the first byte
         return [
-            row | {name: int.from_bytes(row[name] or b"") & everyone for name in SETS}
-            for row in rows
+            row | {name: int.from_bytes(row[name] or b"") & everyone for name in publishing.SETS}
+            for row in self._results.rows(query)
         ]
 
     def counts(self, units: Units) -> Counts:
@@ -157,13 +112,7 @@ class Membership:
     @cached_property
     def _having(self) -> dict[str, Counts]:
         """For each variable that groups units, those that have a value of it."""
-        rows = self._results.rows(
-            f"""select variable, list(number) as units
-            from store.truths join {_NUMBERED} using (unit)
-            where run = $run
-                and variable in (select unnest(variables) from store.groupings where run = $run)
-            group by variable"""
-        )
+        rows = self._results.rows(publishing.UNITS_WITH_VALUES)
         return {row["variable"]: np.array(row["units"]) for row in rows}
 
     def _mask(self, units: Units) -> Bools:

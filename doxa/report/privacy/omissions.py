@@ -6,8 +6,7 @@ from doxa.report.privacy.public_copy import PublicCopy
 from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.text import count
-from doxa.verdict import Results
-from doxa.verdict.parts import grouped, listed
+from doxa.verdict.parts import Results, grouped, listed
 
 FEW = f"fewer than {MIN_PEOPLE} people"
 PROMISE = (

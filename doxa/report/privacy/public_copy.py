@@ -12,23 +12,22 @@ from functools import cached_property
 import duckdb
 import polars as pl
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from doxa.client.connection import Client
 from doxa.errors import DoxaError
 from doxa.report.privacy.rare_values import RareValues
-from doxa.report.privacy.row_rules import OVERALL, RULES, SUBGROUP, RowRules, fetch
+from doxa.report.privacy.row_rules import RULES, SUBGROUP, RowRules, fetch
 from doxa.report.privacy.shown_groups import ShownGroups
-from doxa.sql.catalog import definitions
-from doxa.verdict import Results
+from doxa.sql.publishing import SUBGROUP_PLACES, database_of, stored_rows
+from doxa.verdict.parts import OVERALL, Results
 
 KEPT_BACK = "(kept back)"
 MAX_READINGS = 5
 """A run that is going stores new results for 2% of the time, so a second reading nearly always
 falls between two of them."""
 
-DESIGN = ("runs", "models", "arms", "variables", "groupings", "factors", "levels")
-STANDING = ("settlements", "whole_waves", "setbacks")
+DESIGN = ("runs", "models", "arms", "factors", "levels", "variables", "groupings")
+PROGRESS = ("settlements", "whole_waves", "setbacks")
 """With DESIGN, the tables that say what was done and how far it got. All their rows are copied."""
 LOG = ("answers", "links", "calls")
 """The tables of what models were sent and said, which are too large to copy. A query on them and
@@ -36,8 +35,10 @@ the design alone goes to the run itself."""
 
 # The columns whose text passes. The study's author or Doxa wrote it, or it has been pooled.
 NAMES = {"study", "task", "model", "arm", "question", "status"}
-DESIGN_TEXT = NAMES | {"identity", "persona", "answer", "variable", "variables", "group_by", "part"}
-DESIGN_TEXT |= {"factor", "level", "counts", "baseline", "headline", "truth"}
+DESIGN_TEXT = NAMES | {
+    "identity", "truth", "baseline", "persona", "answer", "headline", "factor", "level", "counts",
+    "variable", "variables", "group_by",
+}  # fmt: skip
 LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model"}
 RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
@@ -56,7 +57,7 @@ class PublicCopy(Client):
         super().__init__(private.client.home)
         self._private, self._rare = private, rare
         self.prepared = rare.prepared()
-        self._design = {name: self._table(name, DESIGN_TEXT) for name in DESIGN}
+        self._design = {name: self._table(name) for name in DESIGN}
         self.groupings: dict[str, list[str]] = dict(
             self._design["groupings"].select("group_by", "variables").rows()
         )
@@ -76,9 +77,9 @@ class PublicCopy(Client):
             ) from error
         return _masked(pl.DataFrame(self._private.client.sql(text)), LOG_TEXT).to_arrow()
 
-    def drift(self, other_run: int, condition: str, *, edited: bool) -> pl.DataFrame:
+    def drift(self, other_run: int, wanted: str, *, edited: bool) -> pl.DataFrame:
         """The rows of `compare_runs`, for everyone. No stored table has them."""
-        query = f"from compare_runs($run, {other_run:d}) where {OVERALL} and {condition}"
+        query = f"from compare_runs($run, {other_run:d}) where {OVERALL} and {wanted}"
         rule = RowRules(self._private, self.groups, self._rare)
         return _masked(rule.drift(fetch(self._private, query), edited=edited), RESULT_TEXT)
 
@@ -88,23 +89,19 @@ class PublicCopy(Client):
     def _read_results(self) -> tuple[ShownGroups, dict[str, pl.DataFrame]]:
         """The tables must all be of one settling, and the units judged those that it counted."""
         for _ in range(MAX_READINGS):
-            tables = {name: self._table(name, DESIGN_TEXT) for name in STANDING}
+            tables = {name: self._table(name) for name in PROGRESS}
             groups = ShownGroups(self._private, self.prepared)
             rules = RowRules(self._private, groups, self._rare)
             for name, rule in RULES.items():
                 rows = rule.passing(rules, self._stored(name, rule.wanted))
                 tables[name] = _masked(self._renamed(rows), RESULT_TEXT)
-            if self._table("settlements", DESIGN_TEXT).equals(tables["settlements"]):
+            if self._table("settlements").equals(tables["settlements"]):
                 return groups, tables | {"members": self._members(groups)}
         raise DoxaError("The run's figures kept changing while they were read. Try again.")
 
     def _members(self, groups: ShownGroups) -> pl.DataFrame:
         """No units: only the subgroups that are shown and their order, for `subgroups`."""
-        places = fetch(
-            self._private,
-            """select run, group_by, group_value, min(position) as position
-            from store.members where run = $run group by all""",
-        )
+        places = fetch(self._private, SUBGROUP_PLACES)
         return self._renamed(places.join(groups.rows.filter("shown"), SUBGROUP, "semi"))
 
     def _renamed(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -125,14 +122,14 @@ class PublicCopy(Client):
             "variables": variables.with_columns(options=pl.Series(options, dtype=pl.List(str))),
         }
 
-    def _table(self, name: str, text: Collection[str]) -> pl.DataFrame:
-        return _masked(self._stored(name, "true"), text)
+    def _table(self, name: str) -> pl.DataFrame:
+        return _masked(self._stored(name), DESIGN_TEXT)
 
-    def _stored(self, name: str, condition: str) -> pl.DataFrame:
-        return fetch(self._private, f"from store.{name} where run = $run and ({condition})")
+    def _stored(self, name: str, wanted: str = "true") -> pl.DataFrame:
+        return fetch(self._private, stored_rows(name, wanted))
 
     @cached_property
-    def _empty_log(self) -> DuckDBPyConnection:
+    def _empty_log(self) -> duckdb.DuckDBPyConnection:
         return _database(self._design | {name: self._stored(name, "false") for name in LOG})
 
 
@@ -146,17 +143,5 @@ def _masked(rows: pl.DataFrame, text: Collection[str]) -> pl.DataFrame:
     return rows.with_columns(masks)
 
 
-def _database(tables: Mapping[str, pl.DataFrame]) -> DuckDBPyConnection:
-    """These tables, with those of Doxa's views and macros that need no others."""
-    # One thread keeps rows in their order, and these tables are small.
-    db = duckdb.connect(
-        config={"threads": 1, "enable_external_access": False, "python_enable_replacements": False}
-    )
-    db.execute("create schema store")
-    for name, rows in tables.items():
-        db.from_arrow(rows.to_arrow()).create(f"store.{name}")
-    for definition in definitions():
-        if not definition.table:
-            with suppress(duckdb.CatalogException):
-                db.execute(definition.sql)
-    return db
+def _database(tables: Mapping[str, pl.DataFrame]) -> duckdb.DuckDBPyConnection:
+    return database_of({name: rows.to_arrow() for name, rows in tables.items()})

@@ -6,21 +6,18 @@ from typing import NamedTuple
 
 import polars as pl
 
-from doxa.report.privacy.membership import HEARD, SERIES
 from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.shown_groups import ShownGroups
 from doxa.report.privacy.subtraction import MIN_PEOPLE
-from doxa.verdict import Results
-from doxa.verdict.parts import ASKED
+from doxa.sql.publishing import NO_BASELINE, SERIES, TRUE_OPTIONS, stored_rows
+from doxa.verdict.parts import OVERALL, Results
 
-OVERALL = "group_by = 'all'"
 SUBGROUP = ("group_by", "group_value")
 SUBGROUP_METRICS = ("accuracy", "brier", "mae", "excess_mse", "noise_floor", "answer_rate")
 REST = "(the rest)"
 """The row of a confusion matrix that pools the true options of too few people."""
 
 _IS_OVERALL = pl.col("group_by") == "all"
-_IS_BASELINE = pl.col("model").str.starts_with("baseline:")
 
 
 class RowRules:
@@ -34,7 +31,8 @@ class RowRules:
         self._shown = groups.rows.filter("shown")
         self._hidden = groups.rows.filter(~pl.col("shown"))
         self._enough = pl.col("n") >= groups.enough_units
-        self._apart = _frame(groups.apart, "arm", "question")
+        self._arms = fetch(results, "select condition, arm from conditions where run = $run")
+        self._apart = self._by_condition(groups.apart, "question")
 
     def cleared(self, rows: pl.DataFrame) -> pl.DataFrame:
         return self._recounted(rows.filter(self._is_cleared(rows)))
@@ -48,8 +46,11 @@ class RowRules:
     def metrics(self, rows: pl.DataFrame) -> pl.DataFrame:
         """An arm that is apart keeps its models' scores. Those sum other things than the other
         arms' do, unless the model's answer never varies: its score is then people's share."""
-        own_score = _IS_OVERALL & self._enough & ~_IS_BASELINE & self._is_scored(rows)
-        varied = ~_among(rows, self._constants, self._series)
+        baselines = self._results.rows("from models where run = $run and baseline is not null")
+        is_baseline = pl.col("model").is_in([row["model"] for row in baselines])
+        own_score = _IS_OVERALL & self._enough & ~is_baseline & self._is_scored(rows)
+        constants = fetch(self._results, stored_rows("diagnostics", "constant"))
+        varied = ~_among(rows, constants, self._series)
         rows = rows.filter(self._is_cleared(rows) | (own_score & varied))
         if not self._is_pooled:
             return self._recounted(rows)
@@ -59,7 +60,7 @@ class RowRules:
 
     def comparisons(self, rows: pl.DataFrame) -> pl.DataFrame:
         allowed = (pair for pair, may in self._groups.pairs.items() if may)
-        pairs = _frame(allowed, "arm", "other", "question")
+        pairs = self._by_condition(allowed, "other", "question")
         return self.overall(rows.filter((pl.col("kind") != "arm") | _among(rows, pairs)))
 
     def drift(self, rows: pl.DataFrame, *, edited: bool) -> pl.DataFrame:
@@ -117,7 +118,7 @@ class RowRules:
     def associations(self, rows: pl.DataFrame) -> pl.DataFrame:
         """V sums up a table of one variable by the other, so it would complete one that is
         partly shown. It is also nearly a few people's answer where all others have one value."""
-        alone = self._results.rows("from store.groupings where run = $run and len(variables) = 1")
+        alone = self._results.rows(stored_rows("groupings", "len(variables) = 1"))
         variables = {row["group_by"]: row["variables"][0] for row in alone}
         hidden = [lost for lost in self._groups.hidden if lost.group_by in variables]
         pairs = {(lost.question, variables[lost.group_by]) for lost in hidden}
@@ -131,7 +132,8 @@ class RowRules:
         rows = rows.filter(self._is_whole(rows))
         if rows.is_empty():
             return rows
-        truths = self._truths.with_columns(pool=self._renamed(self._truths, "truth"))
+        truths = fetch(self._results, TRUE_OPTIONS)
+        truths = truths.with_columns(pool=self._renamed(truths, "truth"))
         few = (pl.col("units") < MIN_PEOPLE) | (pl.col("pool") != pl.col("truth"))
         truths = truths.with_columns(few=few).sort(~pl.col("few"), "units", "truth")
         before = (pl.col("units").cum_sum() - pl.col("units")).over(self._series)
@@ -148,6 +150,10 @@ class RowRules:
             .group_by(keys, maintain_order=True)
             .agg(pl.col("answers", "share").sum())
         )
+
+    def _by_condition(self, cases: Iterable[tuple[str, ...]], *columns: str) -> pl.DataFrame:
+        """Each case begins with an arm, and gets a row for each of that arm's conditions."""
+        return _frame(cases, "arm", *columns).join(self._arms, on="arm").drop("arm")
 
     def _shares(self, rows: pl.DataFrame) -> pl.DataFrame:
         covers = ((name, option) for name in self._rare.rare for option in self._rare.cover(name))
@@ -198,33 +204,12 @@ class RowRules:
         return pl.concat([rows.filter(~is_rare), pooled], how="diagonal_relaxed")
 
     @cached_property
-    def _constants(self) -> pl.DataFrame:
-        return fetch(self._results, "from store.diagnostics where run = $run and constant")
-
-    @cached_property
     def _shown_shares(self) -> pl.DataFrame:
         """A row for each series and subgroup whose shares or mean are shown."""
-        rows = fetch(
-            self._results,
-            f"""select distinct {", ".join([*SERIES, *SUBGROUP])}, n from store.distributions
-            where run = $run and not {OVERALL} and {ASKED}""",
-        )
+        columns = f"distinct {', '.join([*SERIES, *SUBGROUP])}, n"
+        query = stored_rows("distributions", f"not {OVERALL} and {NO_BASELINE}", columns)
+        rows = fetch(self._results, query)
         return rows.filter(self._is_cleared(rows))
-
-    @cached_property
-    def _truths(self) -> pl.DataFrame:
-        """For each series, how many units have each true option, and their weight."""
-        return fetch(
-            self._results,
-            f"""with heard as (
-                select distinct run, {", ".join(SERIES)}, unit from counted_answers($run)
-                where {ASKED} and {HEARD}
-            )
-            select {", ".join(SERIES)}, label as truth, count(*) as units, sum(weight) as weight
-            from heard join store.units using (run, unit) join store.truths using (run, unit)
-            where variable = question and label is not null and weight > 0
-            group by all""",
-        )
 
 
 class Rule(NamedTuple):
@@ -234,16 +219,20 @@ class Rule(NamedTuple):
 
 
 RULES = {
-    "metrics": Rule(RowRules.metrics, f"{OVERALL} or {ASKED} and metric in {SUBGROUP_METRICS}"),
+    "metrics": Rule(
+        RowRules.metrics, f"{OVERALL} or {NO_BASELINE} and metric in {SUBGROUP_METRICS}"
+    ),
     "comparisons": Rule(RowRules.comparisons, OVERALL),
-    "distributions": Rule(RowRules.distributions, f"option is not null and ({OVERALL} or {ASKED})"),
-    "distances": Rule(RowRules.cleared, f"{OVERALL} or {ASKED} and metric = 'tvd'"),
-    "estimates": Rule(RowRules.estimates, ASKED),
+    "distributions": Rule(
+        RowRules.distributions, f"option is not null and ({OVERALL} or {NO_BASELINE})"
+    ),
+    "distances": Rule(RowRules.cleared, f"{OVERALL} or {NO_BASELINE} and metric = 'tvd'"),
+    "estimates": Rule(RowRules.estimates, NO_BASELINE),
     "unread_bounds": Rule(RowRules.unread_bounds),
     "failures": Rule(RowRules.cleared),
     "gains": Rule(RowRules.gains),
-    "gaps": Rule(RowRules.gaps, ASKED),
-    "confusion": Rule(RowRules.confusion, f"{OVERALL} and {ASKED}"),
+    "gaps": Rule(RowRules.gaps, NO_BASELINE),
+    "confusion": Rule(RowRules.confusion, f"{OVERALL} and {NO_BASELINE}"),
     "calibration": Rule(RowRules.overall),
     "diagnostics": Rule(RowRules.diagnostics),
     "correlations": Rule(RowRules.correlations),
@@ -264,4 +253,4 @@ def _frame(rows: Iterable[tuple[str, ...]], *columns: str) -> pl.DataFrame:
 
 
 def fetch(results: Results, query: str) -> pl.DataFrame:
-    return pl.DataFrame(results.client.sql(query.replace("$run", str(results.status.run))))
+    return pl.DataFrame(results.arrow(query))

@@ -18,6 +18,8 @@ from doxa.studies.config.variables import Measure
 from doxa.studies.data.draws import rng
 from doxa.studies.data.survey import CLUSTER, IMAGE, IMAGE_HASH, LABELLED, STRATUM, UNIT, WEIGHT
 from doxa.studies.design.trials import Slot, Trial
+from doxa.text import in_words
+from doxa.verdict.conditions import level_name
 
 Value = str | float
 MADE_UP = "made-up"
@@ -43,6 +45,9 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
     asks = dry_run(made, model, trial, lambda ask, _: f"[the reply to {ask.step}]")
     steps = {ask.step: ask.request for ask in asks if ask.role != "reversed"}
     arm = f" in arm {condition.arm}" if len(study.arms) > 1 else ""
+    named = [factor for factor in study.type.factors if not factor.counts]
+    if levels := [level_name(factor, str(condition.levels[factor.name])) for factor in named]:
+        arm += f" with {in_words(levels)}"
     note = f"This is how {model} was asked{arm}, shown for a made-up unit with common values."
     if any(bundle.task.fullness(condition)[1:]):
         note += " Every answer or rating in it is invented, as is any example."

@@ -16,12 +16,12 @@ import numpy as np
 import polars as pl
 
 from doxa.planning.bundle import Prepared
-from doxa.report.privacy.membership import EVERYONE, SERIES, SETS, Counts, Membership, Units
+from doxa.report.privacy.membership import EVERYONE, Counts, Membership, Units
 from doxa.report.privacy.subtraction import MIN_PEOPLE, Bools
-from doxa.verdict import Results
-from doxa.verdict.parts import Row, grouped, is_baseline
+from doxa.sql.publishing import SERIES, SETS
+from doxa.verdict.parts import Results, Row, grouped
 
-_SERIES_TYPES = dict(zip(SERIES, (str, str, int, int, str), strict=True))
+_SERIES_TYPES = dict(zip(SERIES, (str, int, str), strict=True))
 _GROUP_TYPES = {"group_by": str, "group_value": str, "n": int, "stated_n": int, "shown": bool}
 
 
@@ -104,7 +104,7 @@ class ShownGroups:
             groups = pl.concat(map(self._frame, decisions))
             groups = groups.unique(["group_by", "group_value", "n"], keep="first")
             parts.append(pl.DataFrame(names, _SERIES_TYPES, orient="row").join(groups, how="cross"))
-            if not all(map(is_baseline, same)):
+            if not all(other["is_baseline"] for other in same):
                 self._note(row["arm"], row["question"], decisions)
         return parts
 

@@ -1,12 +1,16 @@
 """Paired differences: against baselines, between models and arms, and from an earlier run."""
 
+from functools import partial
+
 from doxa.adapters.models import GgufModel
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.formats import bracketed, metric_name, plain, point, size, word
-from doxa.report.report_data import OVERALL, ReportData
+from doxa.report.report_data import ReportData
+from doxa.sql.literals import matching
 from doxa.text import count
-from doxa.verdict.parts import ASKED, Row, grouped
+from doxa.verdict.conditions import level_name
+from doxa.verdict.parts import OVERALL, Row, grouped
 
 MAX_DRAWN = 30
 MAX_PANELS = 3
@@ -32,29 +36,29 @@ BATCH_NOISE = (
 
 def comparisons(report: ReportData, chosen: str | None = None) -> Blocks:
     """At the conditions that the SQL `chosen` picks: by default, those that show the least."""
-    for kind, title in KINDS.items():
+    named = {factor.name: f"Between levels of {factor.name}" for factor in report.conditions.named}
+    for kind, title in (KINDS | named).items():
         yield from _kind(report, kind, title, chosen or report.bare)
 
 
 def against_fewest(report: ReportData) -> Blocks:
-    yield from _kind(report, "examples", "Against the fewest examples", report.end("examples", max))
+    """The greatest of each count, while the others stay at their least."""
+    conditions = report.conditions
+    for factor in conditions.counted:
+        others = (other for other in conditions.counted if other != factor)
+        chosen = f"{conditions.most(factor)} and {conditions.least(*others)}"
+        yield from _kind(report, factor.name, f"Against the fewest {factor.counts}s", chosen)
 
 
 def _kind(report: ReportData, kind: str, title: str, chosen: str) -> Blocks:
-    rows = report.view("comparisons", f"kind = '{kind}'", OVERALL, report.headline, chosen)
+    rows = report.view("comparisons", matching(kind=kind), OVERALL, report.headline, chosen)
     if rows:
         yield from _differences(report, title, rows, "comparisons")
 
 
 def drift(report: ReportData) -> Blocks:
     """Against the last run of an earlier epoch: of the very same study, if there is one."""
-    earlier = report.rows(
-        f"""select old.run, old.created_at, old.identity = own.identity as same
-        from store.runs as own join store.runs as old using (study, task)
-        where own.run = $run and old.epoch < own.epoch
-            and old.run in (select run from store.answers where {ASKED})
-        order by same desc, old.run desc limit 1"""
-    )
+    earlier = report.rows("from earlier_run($run)")
     if not earlier:
         return
     other, call = earlier[0], f"compare_runs({report.status.run}, {earlier[0]['run']})"
@@ -74,12 +78,11 @@ def drift(report: ReportData) -> Blocks:
 
 
 def _differences(report: ReportData, title: str, rows: list[Row], view: str) -> Blocks:
-    columns = (*report.questions, "arm", "known", "examples")
+    columns = (*report.questions, "setup", "counts")
     for same in grouped(rows, "metric").values():
         cases = grouped(same, *columns, *([] if _side_by_side(same) else ["other"]))
         if len(cases) > MAX_DRAWN:
-            arms = list(report.study.arms)
-            cases = dict(sorted(cases.items(), key=lambda case: arms.index(case[1][0]["arm"])))
+            cases = dict(sorted(cases.items(), key=lambda case: case[1][0]["setup"]))
         if len(same) > 1:
             yield _figure(report, title, first(cases, MAX_DRAWN), columns)
         yield from left_out(len(cases) - MAX_DRAWN, "row", view)
@@ -88,19 +91,18 @@ def _differences(report: ReportData, title: str, rows: list[Row], view: str) -> 
         view,
         rows,
         report.names(*columns, "model")
-        | {"against": _other, "metric": lambda row: metric_name(row["metric"])},
+        | {"against": partial(_other, report), "metric": lambda row: metric_name(row["metric"])},
         COLUMNS,
     )
 
 
 def _figure(report: ReportData, title: str, rows: list[Row], columns: tuple[str, ...]) -> Figure:
     name, metric, apart = report.namer(rows, *columns), rows[0]["metric"], _side_by_side(rows)
-    points = [
-        point(row, f"against {_other(row)}", row["model"], name(row), "difference")
-        if apart
-        else point(row, "", row["model"], f"{name(row)} against {_other(row)}", "difference")
-        for row in rows
-    ]
+    points = []
+    for row in rows:
+        against = f"against {_other(report, row)}"
+        panel, place = (against, name(row)) if apart else ("", f"{name(row)} {against}")
+        points.append(point(row, panel, row["model"], place, "difference"))
     return Figure(
         titled(title, metric_name(metric), report.shared(rows, *columns)),
         f"{PAIRED} {'Right' if metric == 'accuracy' else 'Left'} of the line is better.",
@@ -113,6 +115,9 @@ def _side_by_side(rows: list[Row]) -> bool:
     return len(grouped(rows, "other")) <= MAX_PANELS
 
 
-def _other(row: Row) -> str:
-    spelling = {"arm": "arm {}", "run": "run {}", "examples": "{} examples"}.get(row["kind"], "{}")
-    return spelling.format(row["other"].removeprefix("baseline:"))
+def _other(report: ReportData, row: Row) -> str:
+    if factor := report.conditions.factors.get(row["kind"]):
+        return level_name(factor, row["other"])
+    if row["kind"] in ("arm", "run"):
+        return f"{row['kind']} {row['other']}"
+    return report.results.short_name(row["other"])

@@ -5,8 +5,8 @@ from collections import Counter
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, titled
 from doxa.report.privacy.row_rules import REST
-from doxa.report.report_data import CASE, OVERALL, ReportData
-from doxa.verdict.parts import ASKED, Row, grouped
+from doxa.report.report_data import CASE, ReportData
+from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 
 MAX_PANELS = 6
 MAX_OPTIONS = 30
@@ -14,8 +14,8 @@ UNUSABLE = "(unusable)"
 
 
 def confusion(report: ReportData) -> Blocks:
-    variables = report.rows("select variable, options from store.variables where run = $run")
-    options = {row["variable"]: row["options"] for row in variables}
+    questions = report.rows("select question, options from questions where run = $run")
+    options = {row["question"]: row["options"] for row in questions}
     rows = [
         row
         for same in grouped(report.view("confusion", OVERALL, ASKED, report.bare), *CASE).values()
@@ -38,11 +38,11 @@ def _without_idle_fallback(rows: list[Row]) -> list[Row]:
 
 def _figure(report: ReportData, rows: list[Row], options: list[str]) -> Figure:
     most = MAX_PANELS * (2 if report.task.counts_fallback else 1)
-    rows = first(grouped(rows, "model", "arm", "with_fallback"), most)
-    name = report.namer(rows, "model", "arm")
+    rows = first(grouped(rows, "model", "setup", "with_fallback"), most)
+    name = report.namer(rows, "model", "setup")
     answers = [*options, *([None] if any(row["answer"] is None for row in rows) else [])]
     matrices = []
-    for same in grouped(rows, "model", "arm", "with_fallback").values():
+    for same in grouped(rows, "model", "setup", "with_fallback").values():
         truths = [truth for truth in (*options, REST) if any(r["truth"] == truth for r in same)]
         shares: Counter[tuple[str, str | None]] = Counter()
         for row in same:
@@ -61,7 +61,7 @@ def _figure(report: ReportData, rows: list[Row], options: list[str]) -> Figure:
     if any(row["with_fallback"] for row in rows):
         note += " With fallback, an off-target reply counts as the option that CLIP found nearest."
     return Figure(
-        titled("Confusion", report.shared(rows, "question", "arm", "examples")),
+        titled("Confusion", report.shared(rows, "question", "setup", "counts")),
         note,
         charts.heat(matrices, "answer", "truth"),
     )

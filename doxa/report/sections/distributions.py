@@ -17,8 +17,8 @@ from doxa.report.blocks import (
 )
 from doxa.report.charts import Point
 from doxa.report.formats import bracketed, metric_name, plain, point, size, word
-from doxa.report.report_data import CASE, OVERALL, SERIES, ReportData
-from doxa.verdict.parts import ASKED, Row, grouped
+from doxa.report.report_data import CASE, SERIES, ReportData
+from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 
 MAX_QUESTIONS = 12
 MAX_SUBGROUPS = 40
@@ -36,20 +36,21 @@ YARDSTICKS = {
 def distributions(report: ReportData) -> Blocks:
     rows = report.view("distributions", OVERALL, ASKED, report.bare)
     # A question is drawn once, with the first few arms that ask it.
+    arms = 1 if len(report.study.arms) > 3 else 3
     for means in (False, True):
         questions = grouped((r for r in rows if (r["position"] == 0) == means), "question")
         if drawn := [
             row
             for own in list(questions.values())[:MAX_QUESTIONS]
-            for row in first(grouped(own, "arm"), 1 if len(report.study.arms) > 3 else 3)
+            for row in first(grouped(own, "arm"), arms)
         ]:
             yield _distribution(report, drawn, "mean" if means else "share")
         yield from left_out(len(questions) - MAX_QUESTIONS, "question", "distributions")
     yield from table(
-        titled("Predicted and true shares and means", report.shared(rows, "examples")),
+        titled("Predicted and true shares and means", report.shared(rows, "counts")),
         "distributions",
         rows,
-        report.names("question", "arm", "model") | {"option": word("option")},
+        report.names("question", "setup", "model") | {"option": word("option")},
         {
             "predicted": plain("predicted"),
             "people": bracketed("truth", "truth_low", "truth_high"),
@@ -60,8 +61,8 @@ def distributions(report: ReportData) -> Blocks:
 
 
 def _distribution(report: ReportData, rows: list[Row], what: str) -> Figure:
-    several = len(grouped(rows, "question", "arm")) > len(grouped(rows, "question"))
-    series = report.namer(rows, "model", *(["arm"] if several else []))
+    several = len(grouped(rows, "question", "setup")) > len(grouped(rows, "question"))
+    series = report.namer(rows, "model", *(["setup"] if several else []))
     points = []
     for same in list(grouped(rows, "question", "position").values())[:MAX_LINES]:
         fullest = max(same, key=lambda row: row["n"])
@@ -71,7 +72,7 @@ def _distribution(report: ReportData, rows: list[Row], what: str) -> Figure:
         points.append(Point("", "people", place, *truth, yardstick=True))
         points += [Point("", series(row), place, row["predicted"]) for row in same]
     return Figure(
-        titled(f"Predicted against true {what}s", report.shared(rows, "arm", "examples")),
+        titled(f"Predicted against true {what}s", report.shared(rows, "setup", "counts")),
         f"People's {what}s have 95% intervals, and are those of the units with a usable answer. "
         + ("" if several or len(report.study.arms) == 1 else "A question is from its first arm."),
         charts.dots(points, what),
@@ -83,13 +84,13 @@ def subgroup_shares(report: ReportData) -> Blocks:
         "distributions", "group_by <> 'all'", JUDGED.format("distributions"), ASKED, report.bare
     )
     rows = [row for row in rows if row["position"] > 0]
-    cases = grouped(rows, "model", "arm")
+    cases = grouped(rows, "model", "setup")
     if not (rows := first(cases, MAX_PANELS)):
         return
-    name = report.namer(rows, "model", "arm")
+    name = report.namer(rows, "model", "setup")
     points = [
         Point(name(row), report.label(row["group_by"]), row["truth"], row["predicted"])
-        for own in grouped(rows, "model", "arm").values()
+        for own in grouped(rows, "model", "setup").values()
         for row in own[:MAX_POINTS]
     ]
     yield Figure(
@@ -106,8 +107,8 @@ def distances(report: ReportData) -> Blocks:
     )
     overall = [row for row in tvds if row["group_by"] == "all"]
     groups = grouped(overall)
-    if len(grouped(overall, "question", "arm")) > MAX_TOGETHER:
-        groups = grouped(first(grouped(overall, "arm"), 2), "arm")
+    if len(grouped(overall, "question", "setup")) > MAX_TOGETHER:
+        groups = grouped(first(grouped(overall, "arm"), 2), "setup")
     yield from figures(groups, lambda rows: _by_question(report, rows), "distances")
     if subgroups := [row for row in tvds if row["group_by"] != "all"]:
         yield _by_subgroup(report, first(grouped(subgroups, "arm"), 3))
@@ -116,21 +117,21 @@ def distances(report: ReportData) -> Blocks:
         "Distances from people's shares, beside their yardsticks",
         "distances",
         rows,
-        report.names("question", "arm", "model") | {"metric": lambda r: metric_name(r["metric"])},
+        report.names("question", "setup", "model") | {"metric": lambda r: metric_name(r["metric"])},
         {"the model": plain("value")}
         | {YARDSTICKS[column]: plain(column) for column in ("uniform", "sampling")},
     )
 
 
 def _by_question(report: ReportData, rows: list[Row]) -> Figure:
-    name = report.namer(rows, "question", "arm")
+    name = report.namer(rows, "question", "setup")
     points = [
         found
-        for same in list(grouped(rows, "question", "arm").values())[:MAX_LINES]
+        for same in list(grouped(rows, "question", "setup").values())[:MAX_LINES]
         for found in _mean_distances(same, "", name(same[0]), "uniform", "sampling")
     ]
     return Figure(
-        titled("Distance from people's shares", report.shared(rows, "arm", "examples")),
+        titled("Distance from people's shares", report.shared(rows, "setup", "counts")),
         "0 is no distance. A useful model lies left of equal shares, and a perfect one would lie "
         "near sampling error.",
         charts.dots(points, "total variation distance", line=0),
@@ -141,9 +142,9 @@ def _by_subgroup(report: ReportData, rows: list[Row]) -> Figure:
     rows = first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
     points = [
         found
-        for same in grouped(rows, "arm", "group_by", "group_value").values()
+        for same in grouped(rows, "setup", "group_by", "group_value").values()
         for found in _mean_distances(
-            same, report.shared(same, "arm"), report.spell(same[0], "group_value"), *YARDSTICKS
+            same, report.shared(same, "setup"), report.spell(same[0], "group_value"), *YARDSTICKS
         )
     ]
     return Figure(

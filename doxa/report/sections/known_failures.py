@@ -5,8 +5,8 @@ from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.charts import Point
 from doxa.report.formats import across, bracketed, metric_name, plain, point, size, spread, word
 from doxa.report.privacy.subtraction import MIN_PEOPLE
-from doxa.report.report_data import CASE, OVERALL, SERIES, ReportData
-from doxa.verdict.parts import ASKED, grouped
+from doxa.report.report_data import CASE, SERIES, ReportData
+from doxa.verdict.parts import ASKED, OVERALL, grouped
 
 MAX_PANELS = 6
 MAX_DRAWN = 30
@@ -25,10 +25,10 @@ def gaps(report: ReportData) -> Blocks:
     known = [row for row in rows if None not in (row["true_spread"], row["predicted_spread"])]
     for means in (False, True):
         same = [row for row in known if report.is_number(row) == means]
-        if drawn := first(grouped(same, "arm"), MAX_PANELS):
+        if drawn := first(grouped(same, "setup"), MAX_PANELS):
             points = [
                 point(
-                    r, report.shared([r], "arm"), r["model"], r["true_spread"], "predicted_spread"
+                    r, report.shared([r], "setup"), r["model"], r["true_spread"], "predicted_spread"
                 )
                 for r in drawn
             ]
@@ -42,7 +42,7 @@ def gaps(report: ReportData) -> Blocks:
         "Gaps between subgroups. An exaggeration of 1 and a structure (their order) of 1 are right",
         "gaps",
         rows,
-        report.names("question", "arm", "model", "group_by"),
+        report.names("question", "setup", "model", "group_by"),
         {
             "people's spread": plain("true_spread"),
             "the model's": plain("predicted_spread"),
@@ -59,13 +59,13 @@ def correlations(report: ReportData) -> Blocks:
         return
     points = [
         Point(
-            report.shared([row], "arm"),
+            report.shared([row], "setup"),
             row["model"],
             row["truth"],
             row["predicted"],
             slot=row["slot"],
         )
-        for row in first(grouped(rows, "arm"), MAX_PANELS)
+        for row in first(grouped(rows, "setup"), MAX_PANELS)
     ]
     yield Figure(
         "Correlations between questions",
@@ -78,7 +78,7 @@ def correlations(report: ReportData) -> Blocks:
         "correlations",
         sorted(rows, key=lambda row: -abs(row["difference"])),
         {"questions": lambda row: f"{report.label(row['a'])}, {report.label(row['b'])}"}
-        | report.names("arm", "model"),
+        | report.names("setup", "model"),
         {
             "the model": plain("predicted"),
             "people": plain("truth"),
@@ -89,13 +89,13 @@ def correlations(report: ReportData) -> Blocks:
 
 
 def calibration(report: ReportData) -> Blocks:
-    cases = grouped(report.view("calibration", ASKED, report.bare), "question", "arm")
+    cases = grouped(report.view("calibration", ASKED, report.bare), "question", "setup")
     if not (rows := first(cases, MAX_PANELS)):
         return
-    name = report.namer(rows, "question", "arm")
+    name = report.namer(rows, "question", "setup")
     points = [point(row, name(row), row["model"], row["confidence"], "accuracy") for row in rows]
     yield Figure(
-        titled("Calibration", report.shared(rows, "arm", "examples")),
+        titled("Calibration", report.shared(rows, "setup", "counts")),
         "How often the most probable option is right, by tenths of its probability, with 95% "
         "intervals. Below the line, the model is surer than it should be. A tenth of fewer than "
         f"{MIN_PEOPLE} units is left out.",
@@ -110,13 +110,13 @@ def replies(report: ReportData) -> Blocks:
         "metrics", OVERALL, ASKED, report.bare, f"metric in {REPLIES}", "value is not null"
     )
     effects = [row for row in rows if row["metric"] == "order_effect"]
-    cases = grouped(sorted(effects, key=lambda row: -row["value"]), "question", "arm")
+    cases = grouped(sorted(effects, key=lambda row: -row["value"]), "question", "setup")
     if drawn := first(cases, MAX_DRAWN):
-        name = report.namer(drawn, "question", "arm")
+        name = report.namer(drawn, "question", "setup")
         yield Figure(
             titled(
                 "Order effects, the largest first",
-                report.shared(drawn, "question", "arm", "examples"),
+                report.shared(drawn, "question", "setup", "counts"),
             ),
             "The share of answers that moves when the options are reversed, with 95% intervals.",
             charts.dots([point(r, "", r["model"], name(r)) for r in drawn], "order effect", line=0),

@@ -7,7 +7,6 @@ from typing import Any
 
 import orjson
 
-from doxa import __version__
 from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel, HostedModel, ModelSettings
 from doxa.report.blocks import Blocks, Bullets
@@ -15,15 +14,13 @@ from doxa.report.outline import Outline
 from doxa.report.report_data import ReportData
 from doxa.report.sections import reading
 from doxa.studies.design.persona import spell_number
-from doxa.studies.design.reader import STEP as READER
 from doxa.text import count, dollars, in_words, stretch
-from doxa.verdict import Table
-from doxa.verdict.parts import Row, listed
+from doxa.verdict.parts import OWN_REPLIES, Row, Table, listed
 
 
 def methods(report: ReportData, own: Outline) -> Blocks:
-    study, usage = report.study, _usage(report, f"step not in ('{READER}', 'fallback')")
-    reader = _usage(report, f"step = '{READER}'", whose="''").get("")
+    study, usage = report.study, _usage(report, OWN_REPLIES)
+    reader = _usage(report, "role = 'reader'", whose="''").get("")
     read = reading.counts(report)
     yield " ".join([*_data_sentences(report), *own.data(report)])
     if readings := report.prepared.audit.readings:
@@ -49,18 +46,19 @@ def methods(report: ReportData, own: Outline) -> Blocks:
     yield from report.sample_prompt
 
 
-def _usage(report: ReportData, steps: str, whose: str = "model") -> dict[str, Row]:
+def _usage(report: ReportData, wanted: str, whose: str = "model") -> dict[str, Row]:
     """The replies behind the run's answers, whichever run paid for them, by the SQL `whose`."""
     rows = report.rows(
         f"""with used as (
-            select distinct {whose} as model, key from store.links where run = $run and {steps}
+            select distinct * exclude (role) replace ({whose} as model) from replies_used($run)
+            where {wanted} and sent_at is not null
         )
-        select used.model, count(*) as replies, count(*) filter (run <> $run) as reused,
+        select model, count(*) as replies, count(*) filter (reused) as reused,
             min(sent_at) as first, max(sent_at) as last,
             list_sort(list(distinct served_model) filter (served_model is not null)) as served,
             sum(input_tokens)::bigint as input, sum(output_tokens)::bigint as output,
             sum(cost) as cost
-        from used join store.calls using (key) where error is null group by all"""
+        from used group by all"""
     )
     return {row["model"]: row for row in rows}
 
@@ -84,13 +82,13 @@ def _design_sentences(report: ReportData, usage: dict[str, Row]) -> Iterator[str
     yield (
         f"We put {count(len(questions), 'question')} to {listed(models)}"
         f"{f' in {len(designs)} arms' if len(designs) > 1 else ''}, "
-        f"with Doxa {__version__} and seed {study.seed}."
+        f"with Doxa {in_words(report.status.asked_by)} and seed {study.seed}."
     )
     if dates:
         yield f"The replies date from {_days(min(dates), max(dates))} (UTC)."
-    if any(counts := sorted({n for design in designs for n in design.examples})):
-        shown = in_words(list(map(str, counts)), "or")
-        yield f"Prompts showed {shown} examples with their true answers."
+    for factor in report.conditions.named:
+        levels = in_words(report.conditions.levels(factor))
+        yield f"We asked with {factor.name} {levels}."
     if (repeats := max(design.repeats for design in designs)) > 1:
         yield f"Each trial was drawn up to {repeats} times, and scores were averaged over draws."
     if reask := max(design.reask for design in designs):
@@ -117,8 +115,9 @@ def _analysis_sentences(report: ReportData) -> Iterator[str]:
     yield "Differences are paired on units, and flags on subgroups have a Bonferroni correction."
     if failed := sum(model.failed for model in report.status.asked):
         yield f"We left out {count(failed, 'trial')} for which no reply could be had."
+    yield f"Doxa {report.status.scored_by} read the replies and computed the figures."
     if baselines := [model.model for model in report.status.models if model.is_baseline]:
-        yield f"Baselines: {listed(name.removeprefix('baseline:') for name in baselines)}."
+        yield f"Baselines: {listed(map(report.results.short_name, baselines))}."
 
 
 def _origin(model: ModelSettings) -> str:
@@ -155,8 +154,8 @@ def _without_texts(value: Any) -> Any:
 def _requests(report: ReportData, usage: dict[str, Row], reader: Row | None) -> Table:
     """A model's cost in the run's status takes in what the reader was paid to read its replies."""
     rows = report.rows(
-        f"""select model, coalesce(sum(cost), 0) as cost from store.calls
-        where run = $run and step = '{READER}' group by all"""
+        """select model, coalesce(sum(cost), 0) as cost from calls
+        where run = $run and role = 'reader' group by all"""
     )
     for_reader, hosted = {row["model"]: row["cost"] for row in rows}, report.prepared.hosted()
     lines = []

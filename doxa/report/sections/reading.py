@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from doxa.report.blocks import Blocks
 from doxa.report.report_data import ReportData
 from doxa.text import count
-from doxa.verdict import Table
-from doxa.verdict.parts import ASKED, Row, grouped
+from doxa.verdict.parts import Row, Table, grouped
 
 WAYS = {"reader": "the reader", "correction": "a correction", "code": "a recorded code"}
 UNREAD = {"off_target": "off-target", "truncated": "cut short"}
@@ -16,11 +15,10 @@ NO_REPLY = ("failed", "missing")
 def counts(report: ReportData) -> list[Row]:
     """Of each model's answers, by how they were read. The commonest way comes first."""
     return report.rows(
-        f"""select model, status, read_by, option_mass is not null as scored, count(*) as answers
-        from store.answers join store.models using (run, model)
-        where run = $run and {ASKED}
+        """select model, status, read_by, scored, sum(answers)::bigint as answers
+        from answer_counts where run = $run
         group by model, position, status, read_by, scored
-        order by position, status <> 'ok', answers desc, status, read_by"""
+        order by position, status <> 'ok', sum(answers) desc, status, read_by"""
     )
 
 

@@ -47,7 +47,7 @@ def _scale(report: ReportData, row: Row) -> str:
 
 def _ranked(report: ReportData, rows: list[Row]) -> Figure:
     points = []
-    columns = [c for c in ("question", "arm") if len(grouped(rows, c)) > 1]
+    columns = [c for c in ("question", "setup") if len(grouped(rows, c)) > 1]
     name = report.namer(rows, *columns) if columns else None
     for row in sorted(rows, key=lambda row: -row["excess_mse"]):
         place = report.spell(row, "group_value") + (f" ({name(row)})" if name else "")
@@ -81,7 +81,7 @@ def scores_by_subgroup(report: ReportData) -> Blocks:
         "Scores by subgroup",
         "metrics",
         rows,
-        report.names("question", "arm", "model", "group_value")
+        report.names("question", "setup", "model", "group_value")
         | {"metric": lambda row: metric_name(row["metric"])},
         {"value": bracketed("value"), "n": size()},
     )
@@ -92,14 +92,14 @@ def _scores(report: ReportData, rows: list[Row]) -> Figure:
     points = [
         point(
             row,
-            report.shared([row], "arm"),
+            report.shared([row], "setup"),
             row["model"],
-            report.spell(row, "group_value") + " *" * row["small"],
+            report.subgroup(row),
         )
         for row in rows
     ]
     return Figure(
-        titled("Scores by subgroup", report.shared(rows, "question", "examples")),
+        titled("Scores by subgroup", report.shared(rows, "question", "counts")),
         "Lines are 95% intervals. * marks a subgroup too small to judge.",
         charts.dots(points, metric_name(rows[0]["metric"])),
     )

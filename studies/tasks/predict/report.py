@@ -5,9 +5,12 @@ from typing import cast
 
 from doxa.report.outline import Outline, Part
 from doxa.report.report_data import ReportData
-from doxa.report.sections import comparisons, distributions, known_failures, scores, subgroups
+from doxa.report.sections import comparisons, distributions, known_failures, subgroups
 from doxa.report.sections.confusion import confusion
+from doxa.studies.config.task_type import EXAMPLES
+from doxa.studies.tasks.predict import report_scores as scores
 from doxa.studies.tasks.predict.design import PredictDesign
+from doxa.text import in_words
 from doxa.verdict.parts import listed
 
 WAYS = {
@@ -15,7 +18,7 @@ WAYS = {
     "text": "read from the written reply",
     "distribution": "the shares that the model stated",
 }
-CONSTANTS = {"baseline:majority", "baseline:median", "baseline:mean"}
+CONSTANTS = {"majority", "median", "mean"}
 
 
 def _data(report: ReportData) -> Iterator[str]:
@@ -30,6 +33,9 @@ def _design(report: ReportData) -> Iterator[str]:
         yield f"Choices were {' or '.join(dict.fromkeys(WAYS[d.answer] for d in designs))}."
         if all(design.counterbalance for design in designs):
             yield "The order of the options was counterbalanced."
+    if report.conditions.varies(EXAMPLES):
+        counts = in_words(report.conditions.levels(EXAMPLES), "or")
+        yield f"Prompts showed {counts} examples with their true answers."
     if any(design.fallback for design in designs):
         yield (
             "For a reply that stayed off-target or cut short, and never for a refusal, CLIP chose "
@@ -46,12 +52,12 @@ def _analysis(report: ReportData) -> Iterator[str]:
         "metrics use the usable replies. Intervals are 95%, by Taylor linearisation"
         f"{f' with {listed(design)}' if design else ''}, and Wilson's for shares."
     )
-    if any(model.model in CONSTANTS for model in report.status.models):
+    if any(report.results.baselines.get(m.model) in CONSTANTS for m in report.status.models):
         yield "A majority, median or mean is the population's, with the unit itself included."
 
 
 SECTIONS: dict[str, tuple[Part, ...]] = {
-    "Scores": (scores.by_question, scores.by_model, scores.by_topic, scores.by_examples),
+    "Scores": (scores.by_question, scores.by_model, scores.by_topic, scores.by_count),
     "Shortcuts": (scores.associations,),
     "Comparisons": (comparisons.comparisons, comparisons.against_fewest),
     "For whom it fails": (subgroups.failures, subgroups.scores_by_subgroup),

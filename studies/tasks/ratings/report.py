@@ -6,6 +6,7 @@ from doxa.report.blocks import Blocks
 from doxa.report.outline import Outline, Part
 from doxa.report.report_data import ReportData
 from doxa.report.sections import comparisons, known_failures, subgroups
+from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.tasks.ratings import KNOWN, report_fidelity
 from doxa.text import in_words
 
@@ -20,9 +21,10 @@ def _data(report: ReportData) -> Iterator[str]:
 
 
 def _design(report: ReportData) -> Iterator[str]:
-    counts = sorted({n for design in report.study.arms.values() for n in KNOWN.levels(design)})
-    if any(counts):
-        yield f"Prompts showed {in_words(list(map(str, counts)), 'or')} of the cell's own ratings."
+    shown = {KNOWN: "of the cell's own ratings", EXAMPLES: "examples with their true answers"}
+    for factor, what in shown.items():
+        if report.conditions.varies(factor):
+            yield f"Prompts showed {in_words(report.conditions.levels(factor), 'or')} {what}."
 
 
 def _analysis(report: ReportData) -> Iterator[str]:
@@ -34,7 +36,7 @@ def _analysis(report: ReportData) -> Iterator[str]:
 
 def _comparisons(report: ReportData) -> Blocks:
     """With the least that was shown, and with the most. The gains compare the counts."""
-    fullest = f"{report.end('known', max)} and {report.end('examples', max)}"
+    fullest = report.conditions.most(KNOWN, EXAMPLES)
     return comparisons.comparisons(report, f"({report.bare} or {fullest})")
 
 

@@ -4,11 +4,13 @@ from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, table, titled
 from doxa.report.charts import Point
 from doxa.report.formats import across, bracketed, metric_name, plain, point, size, spread, word
-from doxa.report.report_data import OVERALL, SERIES, ReportData
-from doxa.verdict.parts import ASKED, Row, grouped, is_baseline
+from doxa.report.report_data import SERIES, ReportData
+from doxa.studies.config.task_type import EXAMPLES, Factor
+from doxa.studies.tasks.ratings import KNOWN
+from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 
-GRIDS = {"known": "known ratings shown", "examples": "examples shown"}
-OTHER = {"known": "examples", "examples": "known"}
+GRIDS = {KNOWN: "known ratings shown", EXAMPLES: "examples shown"}
+OTHER = {KNOWN: EXAMPLES, EXAMPLES: KNOWN}
 MAX_CURVES = 4
 MAX_PANELS = 8
 MAX_SUBGROUP_LINES = 7
@@ -31,38 +33,41 @@ def overall(report: ReportData) -> Blocks:
     yield from table(
         "Fidelity error at every grid point",
         "fidelity",
-        [row for row in rows if not is_baseline(row)],
+        [row for row in rows if not row["is_baseline"]],
         report.names(*SERIES),
         COLUMNS,
     )
 
 
-def _overall_curves(report: ReportData, grid: str, rows: list[Row]) -> Figure:
+def _overall_curves(report: ReportData, grid: Factor, rows: list[Row]) -> Figure:
     """A line for a few counts of the other grid, with the yardsticks at its least."""
     other, points = OTHER[grid], []
-    own = first(grouped((row for row in rows if not is_baseline(row)), "model", "arm"), MAX_PANELS)
-    name = report.namer(own, "model", "arm")
-    for (_, arm), same in grouped(own, "model", "arm").items():
-        counts = sorted({row[other] for row in same})
+    own = first(
+        grouped((row for row in rows if not row["is_baseline"]), "model", "setup"), MAX_PANELS
+    )
+    name = report.namer(own, "model", "setup")
+    for (_, setup), same in grouped(own, "model", "setup").items():
+        counts = sorted({row[other.name] for row in same})
         shown = {
             counts[round(at * (len(counts) - 1) / (MAX_CURVES - 1))] for at in range(MAX_CURVES)
         }
-        panel, least = name(same[0]), [row for row in same if row[other] == counts[0]]
+        panel, least = name(same[0]), [row for row in same if row[other.name] == counts[0]]
         points += [
-            point(row, panel, report.spell(row, other), row[grid], "error")
+            point(row, panel, report.spell(row, other), row[grid.name], "error")
             for row in same
-            if row[other] in shown
+            if row[other.name] in shown
         ]
         points += [
-            point(row, panel, row["model"], row[grid], "error")
+            point(row, panel, row["model"], row[grid.name], "error")
             for row in rows
-            if is_baseline(row) and (row["arm"], row[other]) == (arm, counts[0])
+            if row["is_baseline"] and (row["setup"], row[other.name]) == (setup, counts[0])
         ]
         points += [
-            Point(panel, "noise floor", r[grid], r["noise_floor"], yardstick=True) for r in least
+            Point(panel, "noise floor", r[grid.name], r["noise_floor"], yardstick=True)
+            for r in least
         ]
     return Figure(
-        titled(f"Fidelity error by {GRIDS[grid]}", report.shared(own, "model", "arm")),
+        titled(f"Fidelity error by {GRIDS[grid]}", report.shared(own, "model", "setup")),
         f"Bands are 95% intervals. {FLOOR} It and the baselines are those with the fewest "
         f"{GRIDS[other]}.",
         charts.curves(points, GRIDS[grid], "fidelity error"),
@@ -71,18 +76,18 @@ def _overall_curves(report: ReportData, grid: str, rows: list[Row]) -> Figure:
 
 def by_subgroup(report: ReportData) -> Blocks:
     for grid, other in OTHER.items():
-        rows = report.view("fidelity", "group_by <> 'all'", ASKED, report.end(other, min))
+        rows = report.view("fidelity", "group_by <> 'all'", ASKED, report.conditions.least(other))
         few = [
             row
             for same in grouped(_along(report, grid, rows), "group_by").values()
             if len(grouped(same, "group_value")) <= MAX_SUBGROUP_LINES
             for row in same
         ]
-        cases = grouped(({"grid": grid} | row for row in few), "model", "arm")
+        cases = grouped(({"grid": grid} | row for row in few), "model", "setup")
         yield from figures(cases, lambda own: _subgroup_curves(report, own), "fidelity")
     rows = report.view("fidelity", ASKED, report.bare)
     if any(row["group_by"] != "all" for row in rows):
-        yield from figures(grouped(rows, "arm"), lambda own: _subgroups(report, own), "fidelity")
+        yield from figures(grouped(rows, "setup"), lambda own: _subgroups(report, own), "fidelity")
         names = report.names(*SERIES, "group_value")
         yield from table("Fidelity error by subgroup", "fidelity", rows, names, COLUMNS)
 
@@ -90,9 +95,9 @@ def by_subgroup(report: ReportData) -> Blocks:
 def _subgroup_curves(report: ReportData, rows: list[Row]) -> Figure:
     grid = rows[0]["grid"]
     points = [
-        point(row, report.label(row["group_by"]), row["group_value"], row[grid], "error")._replace(
-            floor=row["noise_floor"]
-        )
+        point(
+            row, report.label(row["group_by"]), row["group_value"], row[grid.name], "error"
+        )._replace(floor=row["noise_floor"])
         for row in first(grouped(rows, "group_by"), MAX_PANELS)
     ]
     return Figure(
@@ -106,7 +111,7 @@ def _subgroup_curves(report: ReportData, rows: list[Row]) -> Figure:
 def _subgroups(report: ReportData, rows: list[Row]) -> Figure:
     points = []
     for row in first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS):
-        place = report.spell(row, "group_value") + " *" * row["small"]
+        place = report.subgroup(row)
         excess = row["excess_mse"], row["excess_low"], row["excess_high"]
         points += [
             point(row, "fidelity error", row["model"], place, "error"),
@@ -126,15 +131,18 @@ def gains(report: ReportData) -> Blocks:
         row
         for grid, other in OTHER.items()
         for row in report.view(
-            "gains", f"more = '{grid}'", report.end(grid, max), report.end(other, min)
+            "gains",
+            f"more = '{grid.name}'",
+            report.conditions.most(grid),
+            report.conditions.least(other),
         )
     ]
-    yield from figures(grouped(rows, "arm"), lambda own: _gains(report, own), "gains")
+    yield from figures(grouped(rows, "setup"), lambda own: _gains(report, own), "gains")
     yield from table(
         "Gains by subgroup",
         "gains",
         rows,
-        report.names("model", "arm", "group_value") | {"step": _step},
+        report.names("model", "setup", "group_value") | {"step": _step},
         {
             "error before": plain("error_before"),
             "after": plain("error"),
@@ -147,11 +155,11 @@ def gains(report: ReportData) -> Blocks:
 
 def _gains(report: ReportData, rows: list[Row]) -> Figure:
     points = [
-        point(r, _step(r), r["model"], report.spell(r, "group_value") + " *" * r["small"], "gain")
+        point(r, _step(r), r["model"], report.subgroup(r), "gain")
         for r in first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
     ]
     return Figure(
-        titled("Whom showing more helps", report.shared(rows, "arm")),
+        titled("Whom showing more helps", report.shared(rows, "setup")),
         "Right of the line, the error fell. Lines are 95% intervals, paired on cells, and the "
         "other grid stays at its least.",
         charts.dots(points, "fall in fidelity error", line=0),
@@ -159,7 +167,8 @@ def _gains(report: ReportData, rows: list[Row]) -> Figure:
 
 
 def _step(row: Row) -> str:
-    return f"{row['fewest']} to {row[row['more']]} {GRIDS[row['more']].removesuffix(' shown')}"
+    noun = {grid.name: grid.counts for grid in GRIDS}[row["more"]]
+    return f"{row['fewest']} to {row[row['more']]} {noun}s"
 
 
 def by_item(report: ReportData) -> Blocks:
@@ -179,7 +188,7 @@ def by_item(report: ReportData) -> Blocks:
             charts.dots(points, line=0),
         )
 
-    yield from figures(grouped(rows, "arm"), draw, "metrics")
+    yield from figures(grouped(rows, "setup"), draw, "metrics")
     yield from table(
         "Error by item",
         "metrics",
@@ -189,7 +198,7 @@ def by_item(report: ReportData) -> Blocks:
     )
 
 
-def _along(report: ReportData, grid: str, rows: list[Row]) -> list[Row]:
+def _along(report: ReportData, grid: Factor, rows: list[Row]) -> list[Row]:
     """The rows of the arms that have this grid, once a model has any."""
-    own = [row for row in rows if len(getattr(report.study.arms[row["arm"]], grid)) > 1]
-    return [] if all(map(is_baseline, own)) else own
+    own = [row for row in rows if len([*grid.levels(report.study.arms[row["arm"]])]) > 1]
+    return [] if all(row["is_baseline"] for row in own) else own

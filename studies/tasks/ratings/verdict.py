@@ -2,31 +2,18 @@
 
 from collections.abc import Iterator
 
+from doxa.studies.config.task_type import EXAMPLES
+from doxa.studies.tasks.ratings import KNOWN
 from doxa.text import count, figure, interval
 from doxa.verdict.findings import OUTCOMES
-from doxa.verdict.parts import (
-    Results,
-    Row,
-    Table,
-    Verdict,
-    grouped,
-    in_arm,
-    is_baseline,
-    listed,
-    subgroup,
-)
+from doxa.verdict.parts import Results, Row, Table, Verdict, grouped, listed, subgroup
 
 LEGEND = (
     "Error is the mean distance from a cell's true rating, with its 95% interval. The noise floor "
     "is what a perfect model would show, as cells hold few people. Compare subgroups on excess, "
     "the squared error that this noise does not explain. * marks a subgroup too small to judge."
 )
-BASELINES = {
-    "baseline:midpoint": "the midpoint of the scale",
-    "baseline:mean": "the mean of the other cells",
-    "baseline:regression": "a regression on what it was shown",
-}
-GRIDS = {"known": "known rating", "examples": "example"}
+GRIDS = {factor.name: str(factor.counts) for factor in (KNOWN, EXAMPLES)}
 MAX_SUBGROUPS = 30
 MAX_SUBGROUP_TABLES = 4
 MIN_ANSWER_RATE = 0.95
@@ -35,54 +22,61 @@ MIN_ANSWER_RATE = 0.95
 def judge(results: Results) -> Verdict:
     fidelity = _corners(results, "fidelity")
     overall = [row for row in fidelity if row["group_by"] == "all"]
-    bare = [row for row in fidelity if _is_bare(row) and not is_baseline(row)]
-    subgroups = grouped((row for row in bare if row["group_by"] != "all"), "model", "arm")
+    bare = [row for row in fidelity if row["is_bare"] and not row["is_baseline"]]
+    subgroups = grouped((row for row in bare if row["group_by"] != "all"), "model", "setup")
     tables = [
-        *map(_overall_table, grouped(overall, "arm").values()),
+        *(_overall_table(results, rows) for rows in grouped(overall, "setup").values()),
         *map(_subgroup_table, list(subgroups.values())[:MAX_SUBGROUP_TABLES]),
     ]
     findings = [*_comparisons(results), *_gains(results), *_failures(results)]
     return Verdict(tables, LEGEND, findings, [*_unread(results), *_too_good(overall)])
 
 
-def _corners(results: Results, view: str, condition: str = "true") -> list[Row]:
-    """A view's rows at the ends of each arm's two grids, in the study's order."""
-    return results.rows(
-        f"""with ends as (
-            select arm, min(known) as least_known, max(known) as most_known,
-                min(examples) as least_examples, max(examples) as most_examples
-            from fidelity where run = $run group by arm
-        ),
-        arms as (select arm, min(position) as place from store.arms where run = $run group by arm)
-        select v.*, ends.* exclude (arm)
-        from {view} as v join ends using (arm) join arms using (arm)
-        join store.models using (run, model) join subgroups($run) using (group_by, group_value)
-        where run = $run and {condition}
-            and known in (least_known, most_known) and examples in (least_examples, most_examples)
-        order by position, arms.place, examples, known, subgroup"""
+def _corners(results: Results, view: str, wanted: str = "true") -> list[Row]:
+    """A view's rows at the ends of each arm's two grids, in the study's order.
+
+    Each has its `setup` in words, and says at which ends it lies.
+    """
+    conditions = results.conditions
+    rows = results.rows(
+        f"""select v.*, position,
+            {conditions.least(KNOWN)} as least_known,
+            {conditions.least(EXAMPLES)} as least_examples,
+            least_known and least_examples as is_bare,
+            {conditions.most(KNOWN, EXAMPLES)} as is_fullest
+        from {view} as v join models using (run, model)
+        join subgroups($run) using (group_by, group_value)
+        where run = $run and {wanted}
+            and (least_known or {conditions.most(KNOWN)})
+            and (least_examples or {conditions.most(EXAMPLES)})
+        order by subgroup"""
     )
+    for row in rows:
+        row["setup"] = conditions.in_setup(row)
+    return sorted(rows, key=lambda row: (row["position"], conditions.place(row)))
 
 
-def _overall_table(rows: list[Row]) -> Table:
+def _overall_table(results: Results, rows: list[Row]) -> Table:
     models = [model for (model,) in grouped(rows, "model")]
     lines = []
     for (examples, known), point in sorted(grouped(rows, "examples", "known").items()):
         errors = {
-            row["model"]: figure(row["error"]) if is_baseline(row) else _error(row) for row in point
+            row["model"]: figure(row["error"]) if row["is_baseline"] else _error(row)
+            for row in point
         }
         floor = max(point, key=lambda row: row["cells"])["noise_floor"]
         lines.append(
             [str(known), str(examples), *(errors.get(m, "-") for m in models), figure(floor)]
         )
-    names = [model.removeprefix("baseline:") for model in models]
-    title = f"Error{in_arm(rows[0])} ({count(max(row['cells'] for row in rows), 'cell')})"
+    names = map(results.short_name, models)
+    title = f"Error{rows[0]['setup']} ({count(max(row['cells'] for row in rows), 'cell')})"
     return Table(title, ["known", "examples", *names, "noise floor"], lines, 2)
 
 
 def _subgroup_table(rows: list[Row]) -> Table:
     lines = [
         [
-            subgroup(row) + " *" * row["small"],
+            subgroup(row) + (" *" if row["small"] else ""),
             f"{row['cells']:,}",
             _error(row),
             figure(row["noise_floor"]),
@@ -98,18 +92,14 @@ def _subgroup_table(rows: list[Row]) -> Table:
 
 def _comparisons(results: Results) -> Iterator[str]:
     """With the least that was shown and with the most: against baselines, models and arms."""
-    rows = _corners(
-        results,
-        "comparisons",
-        "group_by = 'all' and metric = 'mae' and kind in ('baseline', 'model', 'arm')",
-    )
-    ends = (row for row in rows if _is_bare(row) or _is_fullest(row))
-    for case in grouped(ends, "model", "arm", "known", "examples").values():
+    wanted = "group_by = 'all' and metric = 'mae' and (is_bare or is_fullest)"
+    ends = (row for row in _corners(results, "comparisons", wanted) if row["kind"] not in GRIDS)
+    for case in grouped(ends, "model", "condition").values():
         others = sorted(case, key=lambda row: (row["kind"] != "baseline", -row["other_value"]))
         clauses = [
             f"{verb} {listed(names)}"
             for outcome, verb in OUTCOMES.items()
-            if (names := [_other(row) for row in others if row["outcome"] == outcome])
+            if (names := [_other(results, row) for row in others if row["outcome"] == outcome])
         ]
         yield (
             f"{_subject(case[0])}, {_shown(case[0])}, was off by {figure(others[0]['value'])}. "
@@ -119,8 +109,8 @@ def _comparisons(results: Results) -> Iterator[str]:
 
 def _gains(results: Results) -> Iterator[str]:
     """Along each grid, while the other stays at its smallest."""
-    alone = """case more when 'known' then examples = least_examples else known = least_known end"""
-    for rows in grouped(_corners(results, "gains", alone), "model", "arm", "more").values():
+    alone = "case more when 'known' then least_examples else least_known end"
+    for rows in grouped(_corners(results, "gains", alone), "model", "setup", "more").values():
         everyone = next(row for row in rows if row["group_by"] == "all")
         grid, judged = everyone["more"], [r for r in rows if r is not everyone and r["effect"]]
         did = {"helps": "helped", "hurts": "hurt"}.get(everyone["effect"], "did not clearly change")
@@ -149,7 +139,7 @@ def _named(subgroups: list[Row], effect: str) -> str:
 
 def _failures(results: Results) -> Iterator[str]:
     rows = _corners(results, "failures", "rank is not null")
-    for case in grouped(filter(_is_bare, rows), "model", "arm").values():
+    for case in grouped((row for row in rows if row["is_bare"]), "model", "setup").values():
         flagged = [row for row in case if row["flagged"]]
         flagged.sort(key=lambda row: row["rank"])
         whom = listed(map(subgroup, flagged)) if flagged else "no subgroup clearly"
@@ -158,13 +148,13 @@ def _failures(results: Results) -> Iterator[str]:
 
 def _unread(results: Results) -> Iterator[str]:
     for row in results.rows(
-        f"""select model, arm, known, examples, answer_rate from fidelity
-        where run = $run and group_by = 'all' and answer_rate < {MIN_ANSWER_RATE}
+        f"""from fidelity where run = $run and group_by = 'all' and answer_rate < {MIN_ANSWER_RATE}
         qualify 1 = row_number() over (
-            partition by model, arm order by answer_rate, known, examples
+            partition by model, arm, levels order by answer_rate, known, examples
         )
-        order by all"""
+        order by model, arm, levels"""
     ):
+        row["setup"] = results.conditions.in_setup(row)
         yield (
             f"Only {row['answer_rate']:.0%} of the ratings of {_subject(row)} could be read, "
             f"{_shown(row)}. Its errors leave the rest out."
@@ -172,7 +162,7 @@ def _unread(results: Results) -> Iterator[str]:
 
 
 def _too_good(overall: list[Row]) -> Iterator[str]:
-    rows = (row for row in overall if (row["excess_high"] or 0) < 0 and not is_baseline(row))
+    rows = (row for row in overall if (row["excess_high"] or 0) < 0 and not row["is_baseline"])
     for (model,) in grouped(rows, "model"):
         yield (
             f"{model} is closer to the cells' means than sampling noise allows. It may have seen "
@@ -180,25 +170,18 @@ def _too_good(overall: list[Row]) -> Iterator[str]:
         )
 
 
-def _is_bare(row: Row) -> bool:
-    return (row["known"], row["examples"]) == (row["least_known"], row["least_examples"])
-
-
-def _is_fullest(row: Row) -> bool:
-    return (row["known"], row["examples"]) == (row["most_known"], row["most_examples"])
-
-
 def _error(row: Row) -> str:
     return interval(row["error"], row["low"], row["high"])
 
 
-def _other(row: Row) -> str:
-    name = f"arm {row['other']}" if row["kind"] == "arm" else row["other"]
-    return f"{BASELINES.get(name, name)} ({figure(row['other_value'])})"
+def _other(results: Results, row: Row) -> str:
+    is_model = row["kind"] in ("baseline", "model")
+    name = results.long_name(row["other"]) if is_model else f"{row['kind']} {row['other']}"
+    return f"{name} ({figure(row['other_value'])})"
 
 
 def _subject(row: Row) -> str:
-    return f"{row['model']}{in_arm(row)}"
+    return f"{row['model']}{row['setup']}"
 
 
 def _shown(row: Row) -> str:

@@ -15,8 +15,9 @@ from doxa.report.blocks import (
     titled,
 )
 from doxa.report.formats import FALLBACK, across, bracketed, metric_name, plain, point, size, spread
-from doxa.report.report_data import CASE, OVERALL, ReportData
-from doxa.verdict.parts import Row, grouped, is_baseline
+from doxa.report.report_data import CASE, ReportData
+from doxa.studies.config.task_type import EXAMPLES, Factor, baseline_model
+from doxa.verdict.parts import OVERALL, Row, grouped
 
 KINDS = {
     "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece"),
@@ -24,9 +25,8 @@ KINDS = {
 }
 DRAWN = {"Classes": ("accuracy", "kappa", "auc", "brier"), "Numbers": ("mae", "r2", "sd_ratio")}
 TOPIC_ARM = "high2high:"
-
+"""There is one such arm for each topic. They have a matrix, and would crowd other figures."""
 MAX_PANELS = 12
-
 INTERVALS = "Lines are 95% intervals. Baselines are hollow."
 
 
@@ -35,25 +35,25 @@ def by_question(report: ReportData) -> Blocks:
     everything = report.view("metrics", OVERALL, report.bare, "value is not null")
     for kind in KINDS:
         rows = [row for row in everything if report.is_number(row) == (kind == "Numbers")]
-        scored = {row["metric"] for row in rows if not is_baseline(row)}
+        scored = {row["metric"] for row in rows if not row["is_baseline"]}
         rows = [row for row in rows if row["metric"] in scored]
         drawn = [r for metric in DRAWN[kind] for r in rows if r["metric"] == metric]
-        if len(grouped(drawn, "question", "arm")) > MAX_TOGETHER:
+        if len(grouped(drawn, "question", "setup")) > MAX_TOGETHER:
             drawn = [r for r in drawn if not r["arm"].startswith(TOPIC_ARM)] or drawn
-            groups = grouped(drawn, "arm")
+            groups = grouped(drawn, "setup")
         else:
             groups = grouped(drawn)
         yield from figures(groups, lambda group: _scores(report, group), "metrics")
-        for same in grouped(rows, *(["arm"] if len(groups) > 1 else [])).values():
+        for same in grouped(rows, *(["setup"] if len(groups) > 1 else [])).values():
             yield from _tables(report, kind, same)
 
 
 def _scores(report: ReportData, rows: list[Row]) -> Figure:
     rows = first(grouped(rows, "question"), MAX_LINES)
-    name = report.namer(rows, "question", "arm")
+    name = report.namer(rows, "question", "setup")
     points = [point(r, metric_name(r["metric"]), r["model"], name(r)) for r in rows]
     title = titled(
-        "Scores against the baselines", report.shared(rows, "question", "arm", "examples")
+        "Scores against the baselines", report.shared(rows, "question", "setup", "counts")
     )
     return Figure(title, INTERVALS, charts.dots(points))
 
@@ -71,12 +71,14 @@ def _tables(report: ReportData, kind: str, rows: list[Row]) -> Blocks:
         yield from table(
             titled(
                 f"Scores on {kind.lower()}",
-                report.shared(rows, "arm", "examples"),
+                report.shared(rows, "setup", "counts"),
                 "with fallback" if suffix else "",
             ),
             "metrics",
             spread(rows, CASE, "metric"),
-            report.names("question", *(["arm"] if len(grouped(rows, "arm")) > 1 else []), "model"),
+            report.names(
+                "question", *(["setup"] if len(grouped(rows, "setup")) > 1 else []), "model"
+            ),
             {metric_name(m): across(m + suffix, _score) for m in KINDS[kind]}
             | {metric_name(m): across(m + suffix, plain("value")) for m in rates}
             | {"n": size()},
@@ -86,10 +88,10 @@ def _tables(report: ReportData, kind: str, rows: list[Row]) -> Blocks:
 def by_model(report: ReportData) -> Blocks:
     """Questions against models, on the AUC."""
     rows = [row for row in _aucs(report, report.bare) if not row["arm"].startswith(TOPIC_ARM)]
-    for same in grouped(rows, "arm").values():
+    for same in grouped(rows, "setup").values():
         if len(grouped(same, "question")) > 1:
             yield from table(
-                titled("AUC by question and model", report.shared(same, "arm", "examples")),
+                titled("AUC by question and model", report.shared(same, "setup", "counts")),
                 "metrics",
                 spread(same, ["question"], "model"),
                 report.names("question"),
@@ -102,8 +104,10 @@ def by_model(report: ReportData) -> Blocks:
 
 def by_topic(report: ReportData) -> Blocks:
     rows = _aucs(report, report.bare, f"arm like '{TOPIC_ARM}%'")
-    fitted = [row for row in rows if not is_baseline(row) or row["model"] == "baseline:forest"]
-    yield from figures(grouped(fitted, "model"), lambda own: _topics(report, own), "metrics")
+    fitted = [r for r in rows if not r["is_baseline"] or r["model"] == baseline_model("forest")]
+    yield from figures(
+        grouped(fitted, "model", "levels"), lambda own: _topics(report, own), "metrics"
+    )
 
 
 def _topics(report: ReportData, rows: list[Row]) -> Figure:
@@ -116,39 +120,51 @@ def _topics(report: ReportData, rows: list[Row]) -> Figure:
         [[line["across"].get(arm, {}).get("value") for arm in arms] for line in lines],
     )
     return Figure(
-        titled("AUC from one topic to another (high2high)", _model(rows[0])),
+        titled(
+            "AUC from one topic to another (high2high)",
+            _model(rows[0]),
+            report.shared(rows, *report.conditions.named),
+        ),
         "0.5 is chance. A blank is a question of the same topic, or one never asked beside it.",
         charts.heat([matrix], "topic shown", "question asked", middle=True),
     )
 
 
-def by_examples(report: ReportData) -> Blocks:
-    arms = {arm for arm, design in report.study.arms.items() if len(design.examples) > 1}
-    if not arms:
-        return
-    rows = [*_aucs(report), *report.view("metrics", OVERALL, "metric = 'mae'")]
-    rows = [row for row in rows if row["arm"] in arms and not is_baseline(row)]
-    for errors in (False, True):
-        same = [row for row in rows if (row["metric"] == "mae") == errors]
-        if not same:
+def by_count(report: ReportData) -> Blocks:
+    """Along each factor whose levels are counts, while the others stay at their least."""
+    counted = report.conditions.counted
+    for factor in counted:
+        arms = {arm for arm, own in report.study.arms.items() if len([*factor.levels(own)]) > 1}
+        if not arms:
             continue
-        drawn = [row for row in same if not row["arm"].startswith(TOPIC_ARM)] or same
-        cases, metric = grouped(drawn, "question", "arm"), "mean error" if errors else "AUC"
-        name = report.namer(drawn, "question", "arm")
-        points = [point(r, name(r), _model(r), r["examples"]) for r in first(cases, MAX_PANELS)]
-        title = f"The effect of examples (demonstrations) on the {metric}"
-        yield Figure(title, "Bands are 95% intervals.", charts.curves(points, "examples", metric))
-        yield from left_out(len(cases) - MAX_PANELS, "panel", "metrics")
-        yield from table(
-            title,
-            "metrics",
-            spread(same, ["question", "arm", "model"], "examples"),
-            report.names("question", "arm") | {"model": _model},
-            {
-                report.spell(own[0], "examples"): across(number, bracketed("value"))
-                for (number,), own in sorted(grouped(same, "examples").items())
-            },
-        )
+        alone = report.conditions.least(*(other for other in counted if other != factor))
+        errors = report.view("metrics", OVERALL, "metric = 'mae'", alone)
+        for metric, rows in (("AUC", _aucs(report, alone)), ("mean error", errors)):
+            if own := [row for row in rows if row["arm"] in arms and not row["is_baseline"]]:
+                yield from _curves(report, factor, metric, own)
+
+
+def _curves(report: ReportData, factor: Factor, metric: str, rows: list[Row]) -> Blocks:
+    rows = [row | {"count": int(report.conditions.level(row, factor))} for row in rows]
+    drawn = [row for row in rows if not row["arm"].startswith(TOPIC_ARM)] or rows
+    cases, name = grouped(drawn, "question", "setup"), report.namer(drawn, "question", "setup")
+    points = [point(r, name(r), _model(r), r["count"]) for r in first(cases, MAX_PANELS)]
+    noun = f"{factor.counts}s"
+    title = (
+        f"The effect of {noun}{' (demonstrations)' if factor == EXAMPLES else ''} on the {metric}"
+    )
+    yield Figure(title, "Bands are 95% intervals.", charts.curves(points, noun, metric))
+    yield from left_out(len(cases) - MAX_PANELS, "panel", "metrics")
+    yield from table(
+        title,
+        "metrics",
+        spread(rows, ["question", "setup", "model"], "count"),
+        report.names("question", "setup") | {"model": _model},
+        {
+            report.spell(own[0], factor): across(number, bracketed("value"))
+            for (number,), own in sorted(grouped(rows, "count").items())
+        },
+    )
 
 
 def associations(report: ReportData) -> Blocks:
@@ -176,10 +192,10 @@ def associations(report: ReportData) -> Blocks:
     )
 
 
-def _aucs(report: ReportData, *conditions: str) -> list[Row]:
+def _aucs(report: ReportData, *wanted: str) -> list[Row]:
     """From a model's probabilities if it gave any, and otherwise from its top answers."""
     rows = report.view(
-        "metrics", OVERALL, "metric in ('auc', 'auc_hard') and value is not null", *conditions
+        "metrics", OVERALL, "metric in ('auc', 'auc_hard') and value is not null", *wanted
     )
     graded = {row["model"] for row in rows if row["metric"] == "auc"}
     return [row for row in rows if (row["metric"] == "auc") == (row["model"] in graded)]
@@ -190,4 +206,4 @@ def _model(row: Row) -> str:
 
 
 def _score(row: Row) -> str:
-    return (plain if is_baseline(row) else bracketed)("value")(row)
+    return (plain if row["is_baseline"] else bracketed)("value")(row)
