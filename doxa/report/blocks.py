@@ -10,10 +10,6 @@ from doxa.verdict.parts import Row, Table
 MAX_ROWS = 300
 MAX_FIGURES = 6
 """Of one kind."""
-MAX_TOGETHER = 24
-"""Lines of a figure that several arms share. Past it, each arm has its own."""
-MAX_LINES = 80
-"""Down the side of a figure."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import io
 import textwrap
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import wraps
 from itertools import count
 from typing import Any, ParamSpec
@@ -122,7 +122,3 @@ def short(text: str, most: int) -> str:
 def wrapped(text: str, width: int) -> str:
     text = short(text, 2 * width - 6)
     return textwrap.fill(text, max(1, width * len(text) // max(cell_len(text), 1)))
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))

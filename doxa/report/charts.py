@@ -9,20 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from doxa.report.canvas import (
-    WIDTH,
-    Style,
-    as_svg,
-    distinct,
-    legend,
-    panels,
-    short,
-    styles,
-    wrapped,
-)
+from doxa.report.canvas import WIDTH, Style, as_svg, legend, panels, short, styles, wrapped
 
+MAX_TOGETHER = 24
+"""Lines of a figure that several arms share. Past it, each arm has its own."""
+MAX_LINES = 80
+"""Down the side of a figure."""
 MAX_WRITTEN_CELLS = 450
 MAX_WRITTEN_COLUMNS = 22
+"""Past these, numbers would not fit a matrix's cells, and it gets a colour bar."""
 
 
 class Point(NamedTuple):
@@ -53,13 +48,12 @@ def dots(points: Sequence[Point], axis: str = "", line: float | None = None) -> 
 
     `line` marks the value that means no effect.
     """
-    rows = {name: at for at, name in enumerate(distinct(point.place for point in points))}
+    rows = {name: at for at, name in enumerate(_by(points, "place"))}
     looks, by_panel = _styles(points), _by(points, "panel")
-    own = distinct(point.series for point in points if not point.yardstick)
-    if len({(p.panel, p.place) for p in points if not p.yardstick}) == sum(
-        not p.yardstick for p in points
-    ):
-        own = []  # no two share a row, so none has to make way
+    solid = [point for point in points if not point.yardstick]
+    # Series make way for each other only if two share a row.
+    is_crowded = len({(point.panel, point.place) for point in solid}) < len(solid)
+    own = list(_by(solid, "series")) if is_crowded else []
     names = [wrapped(name, 66 - 7 * min(len(by_panel), 4)) for name in rows]
     lines = max(name.count("\n") + 1 for name in names)
     pitch = max(min(0.12 + 0.07 * len(own), 0.6), 0.04 + 0.145 * lines)

@@ -44,7 +44,7 @@ def _is_report(path: Path) -> bool:
 
 def contents(report: ReportData) -> list[Section]:
     """A section with nothing to show is left out."""
-    own: Outline = resolve_name(report.study.type.report)
+    own: Outline = resolve_name(report.task.report)
     outline: dict[str, tuple[Part, ...]] = {
         "Verdict": (_verdict,),
         "Drift": (comparisons.drift,),

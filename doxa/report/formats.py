@@ -6,30 +6,6 @@ from doxa.report.blocks import Cell
 from doxa.report.charts import Point
 from doxa.text import figure, interval
 from doxa.verdict.parts import Row, grouped
-from doxa.verdict.scoreboard import NAMES
-
-FALLBACK = "_with_fallback"
-METRICS = NAMES | {
-    "auc_hard": "AUC of top answers",
-    "ece": "calibration error",
-    "mse": "MSE",
-    "r2": "R²",
-    "mape": "MAPE",
-    "jsd": "Jensen-Shannon",
-    "wasserstein": "Wasserstein",
-    "alignment": "OpinionQA alignment",
-    "simbench": "SimBench score",
-    "answer_rate": "usable",
-    "off_target_rate": "off-target",
-    "refusal_rate": "refused",
-    "option_mass": "mass on the options",
-    "order_effect": "order effect",
-}
-
-
-def metric_name(metric: str) -> str:
-    plain = metric.removesuffix(FALLBACK)
-    return METRICS.get(plain, plain) + ("" if plain == metric else ", with fallback")
 
 
 def plain(column: str) -> Cell:

@@ -47,7 +47,7 @@ class ReportData:
         self.client = PublicCopy(private, rare)
         self.results = Results(self.client, status)
         self.rows, self.conditions = self.results.rows, self.results.conditions
-        (self.run,) = self.rows("from run_records where run = $run")
+        (self.record,) = self.rows("from run_records where run = $run")
         self.prepared = self.client.prepared
         self.study, self.task = self.prepared.study, private.task
         self.omissions = omissions(private, self.client, rare)
@@ -63,9 +63,8 @@ class ReportData:
         """SQL: the rows with as little shown to the model as each arm ever shows."""
 
     def view(self, name: str, *wanted: str) -> list[Row]:
-        return self.in_order(
-            self.rows(f"from {name} where {' and '.join(['run = $run', *wanted])}")
-        )
+        tests = " and ".join(["run = $run", *wanted])
+        return self.in_order(self.rows(f"from {name} where {tests}"))
 
     def in_order(self, rows: list[Row]) -> list[Row]:
         """A model's rows also get a `setup` and `counts` to be grouped by, and a `slot`, which is
@@ -73,10 +72,8 @@ class ReportData:
         places = self._places
         for row in rows:
             if "model" in row:
-                row["setup"], row["counts"] = (
-                    self.conditions.setup(row),
-                    self.conditions.counts(row),
-                )
+                row["setup"] = self.conditions.setup(row)
+                row["counts"] = self.conditions.counts(row)
                 row["slot"] = places.get(("model", row["model"]), 0)
                 if row["model"] in self.results.baselines:
                     row["slot"] -= len(self.status.asked)  # They have looks of their own.

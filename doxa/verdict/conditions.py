@@ -26,9 +26,10 @@ class Conditions:
             self._rows[row["condition"]][row["factor"]] = row
             self._levels[row["factor"]][row["level"]] = None
         # The task may have gained a factor since the run began.
-        self.factors = {factor.name: factor for factor in factors if factor.name in self._levels}
-        self.named = [factor for factor in self.factors.values() if not factor.counts]
-        self.counted = [factor for factor in self.factors.values() if factor.counts]
+        factors = [factor for factor in factors if factor.name in self._levels]
+        self.factors = {factor.name: factor for factor in (ARM, *factors)}
+        self.named = [factor for factor in factors if not factor.counts]
+        self.counted = [factor for factor in factors if factor.counts]
 
     def levels(self, factor: Factor) -> list[str]:
         return list(self._levels[factor.name])

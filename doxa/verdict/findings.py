@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from doxa.text import count, figure, interval
-from doxa.verdict.conditions import level_name
-from doxa.verdict.parts import ASKED, Results, Row, by_model, grouped, listed, subgroup
-from doxa.verdict.scoreboard import NAMES
+from doxa.verdict.parts import ASKED, OVERALL, Results, Row, by_model, grouped, listed, subgroup
+from doxa.verdict.scoreboard import metric_name
 
 OUTCOMES = {"better": "beat", "worse": "did worse than", "unclear": "could not be told apart from"}
 MAX_SENTENCES = 12
@@ -48,22 +47,6 @@ def _against_baselines(results: Results, rows: list[Row], simple: Sequence[str])
         yield from (found[name] for name in found if name not in simple)
 
 
-def _other(results: Results, row: Row) -> str:
-    if factor := results.conditions.factors.get(row["kind"]):
-        return f"itself with {level_name(factor, row['other'])}"
-    if row["kind"] == "arm":
-        return f"itself in arm {row['other']}"
-    return results.long_name(row["other"])
-
-
-def _others(results: Results, row: Row) -> str:
-    """What all of a model's comparisons of this kind are with."""
-    if factor := results.conditions.factors.get(row["kind"]):
-        level = f"the fewest {factor.counts}s" if factor.counts else f"an earlier {factor.name}"
-        return f"itself with {level}"
-    return "itself in an earlier arm" if row["kind"] == "arm" else results.long_name(row["other"])
-
-
 def _by_outcome(rows: list[Row]) -> dict[str, list[Row]]:
     words = zip(OUTCOMES, ("better", "worse", "not surely different"), strict=True)
     found = {word: [r for r in rows if (r["outcome"] or "unclear") == key] for key, word in words}
@@ -72,13 +55,15 @@ def _by_outcome(rows: list[Row]) -> dict[str, list[Row]]:
 
 def _sentence(results: Results, rows: list[Row]) -> str:
     first = rows[0]
-    subject, other = _subject(results, first), _other(results, first)
+    subject, other = _subject(results, first), results.other(first)
+    if first["kind"] in results.conditions.factors:
+        other = f"itself {'in' if first['kind'] == 'arm' else 'with'} {other}"
     if len(rows) == 1:
         is_partial = first["n"] < first["asked"]
         among = f", among the {first['n']:,} that both answered" if is_partial else ""
         return (
             f"On {first['question']}, {subject} {OUTCOMES[first['outcome'] or 'unclear']} {other}: "
-            f"{NAMES[first['metric']]} {figure(first['value'])} against "
+            f"{metric_name(first['metric'])} {figure(first['value'])} against "
             f"{figure(first['other_value'])}{among}, a difference of "
             f"{interval(first['difference'], first['low'], first['high'])}."
         )
@@ -93,10 +78,12 @@ def _tally(results: Results, rows: list[Row]) -> str:
     """For a design too large for a sentence per arm."""
     first, outcomes = rows[0], _by_outcome(rows)
     counts = listed(f"{word} in {len(alike)}" for word, alike in outcomes.items())
-    wins = outcomes.get("better", [])
+    wins, other = outcomes.get("better", []), results.other(first)
+    if factor := results.conditions.factors.get(first["kind"]):
+        level = f"the fewest {factor.counts}s" if factor.counts else f"an earlier {factor.name}"
+        other = f"itself {'in' if first['kind'] == 'arm' else 'with'} {level}"
     return (
-        f"Against {_others(results, first)}, {first['model']} was {counts} of "
-        f"{count(len(rows), 'comparison')}."
+        f"Against {other}, {first['model']} was {counts} of {count(len(rows), 'comparison')}."
         + (f" It was better on {listed(row['question'] for row in wins)}." if wins else "")
         + (" About 1 in 20 differs by chance." if len(rows) >= 20 else "")
     )
@@ -105,9 +92,8 @@ def _tally(results: Results, rows: list[Row]) -> str:
 def _shares(results: Results) -> Iterator[str]:
     rows = results.rows(
         f"""select model, arm, condition, count(*) as questions, avg(value) as value,
-            avg(uniform) as uniform, avg(sampling) as sampling, max(n) as n
-        from distances where run = $run and group_by = 'all' and metric = 'tvd'
-            and {ASKED}
+            avg(uniform) as uniform, avg(sampling) as sampling
+        from distances where run = $run and {OVERALL} and metric = 'tvd' and {ASKED}
         group by all"""
     )
     rows = by_model(results, rows)

@@ -9,7 +9,7 @@ from doxa.client.connection import Client
 from doxa.client.status import RunStatus
 from doxa.studies.config.task_type import TaskType, baseline_model, task_type
 from doxa.text import first_few, in_words
-from doxa.verdict.conditions import Conditions
+from doxa.verdict.conditions import Conditions, level_name
 from doxa.verdict.conditions import Row as Row
 
 MAX_NAMED = 6
@@ -61,9 +61,13 @@ class Results:
         """For a table, such as "forest"."""
         return self.baselines.get(model, model)
 
-    def long_name(self, model: str) -> str:
-        """For a sentence, such as "a random forest on the persona"."""
-        return self.task.baselines[self.baselines[model]] if model in self.baselines else model
+    def other(self, row: Row, *, in_full: bool = True) -> str:
+        """What a row of `comparisons` is set against: a level, a model or a baseline."""
+        other: str = row["other"]
+        if factor := self.conditions.factors.get(row["kind"]):
+            return level_name(factor, other)
+        name = self.short_name(other)
+        return self.task.baselines[name] if in_full and other in self.baselines else name
 
     def rows(self, query: str) -> list[Row]:
         """`$run` in the query stands for the run's number."""

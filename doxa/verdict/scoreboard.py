@@ -6,6 +6,8 @@ from doxa.text import figure, interval, stretch
 from doxa.verdict.parts import Results, Row, Table, grouped
 
 MAX_TABLES = 8
+"""Past it, a condition's questions share one."""
+FALLBACK = "_with_fallback"
 NAMES = {
     "accuracy": "accuracy",
     "brier": "Brier score",
@@ -16,6 +18,20 @@ NAMES = {
     "rmse": "RMSE",
     "bias": "bias",
     "sd_ratio": "spread",
+    "auc_hard": "AUC of top answers",
+    "ece": "calibration error",
+    "mse": "MSE",
+    "r2": "R²",
+    "mape": "MAPE",
+    "jsd": "Jensen-Shannon",
+    "wasserstein": "Wasserstein",
+    "alignment": "OpinionQA alignment",
+    "simbench": "SimBench score",
+    "answer_rate": "usable",
+    "off_target_rate": "off-target",
+    "refusal_rate": "refused",
+    "option_mass": "mass on the options",
+    "order_effect": "order effect",
 }
 MEANINGS = {
     "accuracy": "Accuracy is the share of answers that match the person's.",
@@ -34,6 +50,11 @@ COLUMNS = {
 """By the metric on which the verdict rests."""
 
 
+def metric_name(metric: str) -> str:
+    plain = metric.removesuffix(FALLBACK)
+    return NAMES.get(plain, plain) + ("" if plain == metric else ", with fallback")
+
+
 def scoreboard(results: Results, minor: Collection[str] = ()) -> tuple[list[Table], str]:
     """Tables and their legend. A design too large for a table each omits the `minor` baselines."""
     rows = results.rows(
@@ -50,14 +71,18 @@ def scoreboard(results: Results, minor: Collection[str] = ()) -> tuple[list[Tabl
         shown = {row["headline"] for row in rows}
     else:
         tables = [_table(results, case) for case in cases.values()]
-        shown = {metric for row in rows for metric in COLUMNS[row["headline"]]}
+        shown = {metric for row in rows for metric in _columns(row)}
     meanings = [text for metric, text in MEANINGS.items() if metric in shown]
     return tables, " ".join(["Brackets hold 95% intervals.", *meanings])
 
 
+def _columns(row: Row) -> tuple[str, ...]:
+    return COLUMNS.get(row["headline"], (row["headline"],))
+
+
 def _table(results: Results, case: list[Row]) -> Table:
     first = case[0]
-    metrics, lines = COLUMNS[first["headline"]], []
+    metrics, lines = _columns(first), []
     asked = {row["model"]: row["n"] for row in case if row["metric"] == "answer_rate"}
     # Where some rows are of other people than the rest, the table must not hide it.
     unequal = len(set(asked.values())) > 1
@@ -71,7 +96,7 @@ def _table(results: Results, case: list[Row]) -> Table:
     own = [size for model, size in asked.items() if model not in results.baselines]
     sizes = stretch(f"{min(own, default=0):,}", f"{max(own, default=0):,}")
     title = f"{first['question']}{results.conditions.in_condition(first)} (n = {sizes})"
-    names = [NAMES[metric] for metric in metrics]
+    names = map(metric_name, metrics)
     return Table(title, ["model", *names, *(["n"] if unequal else [])], lines)
 
 
@@ -82,7 +107,7 @@ def _summary(results: Results, case: list[Row]) -> Table:
     for (question, metric), found in grouped(case, "question", "metric").items():
         by_model = {row["model"]: row for row in found}
         cells = [_cell(by_model.get(m), with_interval=m not in results.baselines) for m in models]
-        lines.append([question, NAMES[metric], *cells])
+        lines.append([question, metric_name(metric), *cells])
     title = f"Questions{results.conditions.in_condition(case[0])}"
     return Table(title, ["question", "metric", *map(results.short_name, models)], lines, 2)
 

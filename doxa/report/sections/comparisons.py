@@ -5,20 +5,16 @@ from functools import partial
 from doxa.adapters.models import GgufModel
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
-from doxa.report.formats import bracketed, metric_name, plain, point, size, word
+from doxa.report.formats import bracketed, plain, point, size, word
 from doxa.report.report_data import ReportData
-from doxa.sql.literals import matching
+from doxa.sql.literals import matching, quoted
 from doxa.text import count
-from doxa.verdict.conditions import level_name
 from doxa.verdict.parts import OVERALL, Row, grouped
+from doxa.verdict.scoreboard import metric_name
 
 MAX_DRAWN = 30
 MAX_PANELS = 3
-KINDS = {
-    "baseline": "Against the baselines",
-    "model": "Between models",
-    "arm": "Between arms",
-}
+KINDS = {"baseline": "Against the baselines", "model": "Between models", "arm": "Between arms"}
 COLUMNS = {
     "value": plain("value"),
     "other": plain("other_value"),
@@ -103,9 +99,10 @@ def _figure(report: ReportData, title: str, rows: list[Row], columns: tuple[str,
         against = f"against {_other(report, row)}"
         panel, place = (against, name(row)) if apart else ("", f"{name(row)} {against}")
         points.append(point(row, panel, row["model"], place, "difference"))
+    (better,) = report.rows(f"select direction({quoted(metric)}) > 0 as is_higher")
     return Figure(
         titled(title, metric_name(metric), report.shared(rows, *columns)),
-        f"{PAIRED} {'Right' if metric == 'accuracy' else 'Left'} of the line is better.",
+        f"{PAIRED} {'Right' if better['is_higher'] else 'Left'} of the line is better.",
         charts.dots(points, "difference", line=0),
     )
 
@@ -116,8 +113,5 @@ def _side_by_side(rows: list[Row]) -> bool:
 
 
 def _other(report: ReportData, row: Row) -> str:
-    if factor := report.conditions.factors.get(row["kind"]):
-        return level_name(factor, row["other"])
-    if row["kind"] in ("arm", "run"):
-        return f"{row['kind']} {row['other']}"
-    return report.results.short_name(row["other"])
+    name = report.results.other(row, in_full=False)
+    return f"run {name}" if row["kind"] == "run" else name

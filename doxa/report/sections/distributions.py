@@ -4,21 +4,12 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from doxa.report import charts
-from doxa.report.blocks import (
-    MAX_LINES,
-    MAX_TOGETHER,
-    Blocks,
-    Figure,
-    figures,
-    first,
-    left_out,
-    table,
-    titled,
-)
+from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
 from doxa.report.charts import Point
-from doxa.report.formats import bracketed, metric_name, plain, point, size, word
+from doxa.report.formats import bracketed, plain, point, size, word
 from doxa.report.report_data import CASE, SERIES, ReportData
 from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
+from doxa.verdict.scoreboard import metric_name
 
 MAX_QUESTIONS = 12
 MAX_SUBGROUPS = 40
@@ -64,7 +55,7 @@ def _distribution(report: ReportData, rows: list[Row], what: str) -> Figure:
     several = len(grouped(rows, "question", "setup")) > len(grouped(rows, "question"))
     series = report.namer(rows, "model", *(["setup"] if several else []))
     points = []
-    for same in list(grouped(rows, "question", "position").values())[:MAX_LINES]:
+    for same in list(grouped(rows, "question", "position").values())[: charts.MAX_LINES]:
         fullest = max(same, key=lambda row: row["n"])
         place = report.label(fullest["question"])
         place += "" if what == "mean" else f": {fullest['option']}"
@@ -107,7 +98,7 @@ def distances(report: ReportData) -> Blocks:
     )
     overall = [row for row in tvds if row["group_by"] == "all"]
     groups = grouped(overall)
-    if len(grouped(overall, "question", "setup")) > MAX_TOGETHER:
+    if len(grouped(overall, "question", "setup")) > charts.MAX_TOGETHER:
         groups = grouped(first(grouped(overall, "arm"), 2), "setup")
     yield from figures(groups, lambda rows: _by_question(report, rows), "distances")
     if subgroups := [row for row in tvds if row["group_by"] != "all"]:
@@ -127,7 +118,7 @@ def _by_question(report: ReportData, rows: list[Row]) -> Figure:
     name = report.namer(rows, "question", "setup")
     points = [
         found
-        for same in list(grouped(rows, "question", "setup").values())[:MAX_LINES]
+        for same in list(grouped(rows, "question", "setup").values())[: charts.MAX_LINES]
         for found in _mean_distances(same, "", name(same[0]), "uniform", "sampling")
     ]
     return Figure(
@@ -163,14 +154,8 @@ def _mean_distances(rows: list[Row], panel: str, place: str, *yardsticks: str) -
     for (model,), own in grouped(rows, "model").items():
         yield Point(panel, model, place, mean(own, "value"), slot=own[0]["slot"])
     for column in yardsticks:
-        yield Point(
-            panel,
-            YARDSTICKS[column],
-            place,
-            mean(rows, column),
-            yardstick=True,
-            slot=list(YARDSTICKS).index(column),
-        )
+        slot = list(YARDSTICKS).index(column)
+        yield Point(panel, YARDSTICKS[column], place, mean(rows, column), yardstick=True, slot=slot)
 
 
 def estimates(report: ReportData) -> Blocks:
@@ -184,7 +169,7 @@ def estimates(report: ReportData) -> Blocks:
     for means in (False, True):
         same = [r for r in rows if report.is_number(r) == means]
         if drawn := first(grouped(same, *CASE), MAX_QUESTIONS):
-            yield _estimates(report, drawn[:MAX_LINES], "mean" if means else "share")
+            yield _estimates(report, drawn[: charts.MAX_LINES], "mean" if means else "share")
     yield from table(
         "Corrected estimates",
         "estimates",

@@ -3,10 +3,11 @@
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.charts import Point
-from doxa.report.formats import across, bracketed, metric_name, plain, point, size, spread, word
+from doxa.report.formats import across, bracketed, plain, point, size, spread, word
 from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.report.report_data import CASE, SERIES, ReportData
 from doxa.verdict.parts import ASKED, OVERALL, grouped
+from doxa.verdict.scoreboard import metric_name
 
 MAX_PANELS = 6
 MAX_DRAWN = 30
@@ -58,14 +59,8 @@ def correlations(report: ReportData) -> Blocks:
     if not rows:
         return
     points = [
-        Point(
-            report.shared([row], "setup"),
-            row["model"],
-            row["truth"],
-            row["predicted"],
-            slot=row["slot"],
-        )
-        for row in first(grouped(rows, "setup"), MAX_PANELS)
+        Point(report.shared([r], "setup"), r["model"], r["truth"], r["predicted"], slot=r["slot"])
+        for r in first(grouped(rows, "setup"), MAX_PANELS)
     ]
     yield Figure(
         "Correlations between questions",

@@ -69,7 +69,7 @@ def _data_sentences(report: ReportData) -> Iterator[str]:
         f"We read {count(audit.rows_read, 'row')} from {_file_name(data.path)} and kept "
         f"{sizes.kept:,}."
     )
-    asked = count(sizes.asked, report.study.type.unit)
+    asked = count(sizes.asked, report.task.unit)
     drawn = ", drawn at random," if sizes.asked == data.sample else ""
     yield f"The study covers {asked}{drawn} in {count(sizes.trials, 'trial')} for each model."
 
@@ -188,7 +188,7 @@ def _files(report: ReportData) -> Iterator[list[str]]:
     for name, digests in report.prepared.files.items():
         for key, digest in digests.items():
             yield [_file_name(getattr(report.study.models[name], key)), digest]
-    yield ["the study with its data", report.run["identity"]]
+    yield ["the study with its data", report.record["identity"]]
 
 
 def _exclusions(report: ReportData) -> Iterator[list[str]]:
@@ -197,7 +197,7 @@ def _exclusions(report: ReportData) -> Iterator[list[str]]:
     yield from ([f"left out: they {why}", f"{rows:,}"] for why, rows in audit.dropped.items())
     yield ["rows kept", f"{sizes.kept:,}"]
     yield from ([f"of those, {what}", f"{number:,}"] for what, number in sizes.notes.items())
-    yield [f"{report.study.type.unit}s asked", f"{sizes.asked:,}"]
+    yield [f"{report.task.unit}s asked", f"{sizes.asked:,}"]
 
 
 def _variables(report: ReportData) -> Table:

@@ -3,9 +3,10 @@
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
 from doxa.report.charts import Point
-from doxa.report.formats import bracketed, metric_name, plain, point, size, word
+from doxa.report.formats import bracketed, plain, point, size, word
 from doxa.report.report_data import SERIES, ReportData
 from doxa.verdict.parts import ASKED, Row, grouped
+from doxa.verdict.scoreboard import metric_name
 
 MAX_RANKED = 20
 MAX_SUBGROUPS = 50
@@ -51,14 +52,9 @@ def _ranked(report: ReportData, rows: list[Row]) -> Figure:
     name = report.namer(rows, *columns) if columns else None
     for row in sorted(rows, key=lambda row: -row["excess_mse"]):
         place = report.spell(row, "group_value") + (f" ({name(row)})" if name else "")
+        series = "flagged" if row["flagged"] else "not flagged"
         points += [
-            Point(
-                "",
-                "flagged" if row["flagged"] else "not flagged",
-                place,
-                row["excess_mse"],
-                slot=int(row["flagged"]),
-            ),
+            Point("", series, place, row["excess_mse"], slot=int(row["flagged"])),
             Point("", "the model, for everyone", place, row["overall_excess_mse"], yardstick=True),
             Point("", "the baseline, here", place, row["baseline_excess_mse"], yardstick=True),
         ]
@@ -90,12 +86,7 @@ def scores_by_subgroup(report: ReportData) -> Blocks:
 def _scores(report: ReportData, rows: list[Row]) -> Figure:
     rows = first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
     points = [
-        point(
-            row,
-            report.shared([row], "setup"),
-            row["model"],
-            report.subgroup(row),
-        )
+        point(row, report.shared([row], "setup"), row["model"], report.subgroup(row))
         for row in rows
     ]
     return Figure(

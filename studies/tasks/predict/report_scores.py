@@ -3,21 +3,12 @@
 from math import isclose
 
 from doxa.report import charts
-from doxa.report.blocks import (
-    MAX_LINES,
-    MAX_TOGETHER,
-    Blocks,
-    Figure,
-    figures,
-    first,
-    left_out,
-    table,
-    titled,
-)
-from doxa.report.formats import FALLBACK, across, bracketed, metric_name, plain, point, size, spread
+from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
+from doxa.report.formats import across, bracketed, plain, point, size, spread
 from doxa.report.report_data import CASE, ReportData
 from doxa.studies.config.task_type import EXAMPLES, Factor, baseline_model
 from doxa.verdict.parts import OVERALL, Row, grouped
+from doxa.verdict.scoreboard import FALLBACK, metric_name
 
 KINDS = {
     "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece"),
@@ -38,7 +29,7 @@ def by_question(report: ReportData) -> Blocks:
         scored = {row["metric"] for row in rows if not row["is_baseline"]}
         rows = [row for row in rows if row["metric"] in scored]
         drawn = [r for metric in DRAWN[kind] for r in rows if r["metric"] == metric]
-        if len(grouped(drawn, "question", "setup")) > MAX_TOGETHER:
+        if len(grouped(drawn, "question", "setup")) > charts.MAX_TOGETHER:
             drawn = [r for r in drawn if not r["arm"].startswith(TOPIC_ARM)] or drawn
             groups = grouped(drawn, "setup")
         else:
@@ -49,7 +40,7 @@ def by_question(report: ReportData) -> Blocks:
 
 
 def _scores(report: ReportData, rows: list[Row]) -> Figure:
-    rows = first(grouped(rows, "question"), MAX_LINES)
+    rows = first(grouped(rows, "question"), charts.MAX_LINES)
     name = report.namer(rows, "question", "setup")
     points = [point(r, metric_name(r["metric"]), r["model"], name(r)) for r in rows]
     title = titled(
@@ -112,7 +103,7 @@ def by_topic(report: ReportData) -> Blocks:
 
 def _topics(report: ReportData, rows: list[Row]) -> Figure:
     arms = [arm for arm in report.study.arms if arm.startswith(TOPIC_ARM)]
-    lines = spread(rows, ["question"], "arm")[:MAX_LINES]
+    lines = spread(rows, ["question"], "arm")[: charts.MAX_LINES]
     matrix = charts.Matrix(
         "",
         [report.label(line["question"]) for line in lines],
@@ -173,13 +164,13 @@ def associations(report: ReportData) -> Blocks:
     present = {a for a, _ in found}
     if not (names := [name for name in report.prepared.measures if name in present]):
         return
-    names = names[:MAX_LINES]
+    names = names[: charts.MAX_LINES]
     labels = [report.label(name) for name in names]
     values = [[found.get((a, b)) for b in names[:-1]] for a in names[1:]]
     lower = [line[: at + 1] + [None] * (len(line) - at - 1) for at, line in enumerate(values)]
     yield Figure(
         "How strongly people's answers go together (Cramér's V)",
-        f"0 is no association and 1 a perfect one. From {report.run['shortcut_threshold']:g}, a "
+        f"0 is no association and 1 a perfect one. From {report.record['shortcut_threshold']:g}, a "
         "variable in the persona is a shortcut: it nearly gives the answer away.",
         charts.heat([charts.Matrix("", labels[1:], labels[:-1], lower)], "", ""),
     )

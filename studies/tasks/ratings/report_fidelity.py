@@ -3,11 +3,12 @@
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, table, titled
 from doxa.report.charts import Point
-from doxa.report.formats import across, bracketed, metric_name, plain, point, size, spread, word
+from doxa.report.formats import across, bracketed, plain, point, size, spread, word
 from doxa.report.report_data import SERIES, ReportData
 from doxa.studies.config.task_type import EXAMPLES, Factor
 from doxa.studies.tasks.ratings import KNOWN
 from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
+from doxa.verdict.scoreboard import metric_name
 
 GRIDS = {KNOWN: "known ratings shown", EXAMPLES: "examples shown"}
 OTHER = {KNOWN: EXAMPLES, EXAMPLES: KNOWN}

@@ -96,11 +96,11 @@ def _comparisons(results: Results) -> Iterator[str]:
     ends = (row for row in _corners(results, "comparisons", wanted) if row["kind"] not in GRIDS)
     for case in grouped(ends, "model", "condition").values():
         others = sorted(case, key=lambda row: (row["kind"] != "baseline", -row["other_value"]))
-        clauses = [
-            f"{verb} {listed(names)}"
-            for outcome, verb in OUTCOMES.items()
-            if (names := [_other(results, row) for row in others if row["outcome"] == outcome])
-        ]
+        clauses = []
+        for outcome, verb in OUTCOMES.items():
+            alike = [row for row in others if row["outcome"] == outcome]
+            if names := [f"{results.other(r)} ({figure(r['other_value'])})" for r in alike]:
+                clauses.append(f"{verb} {listed(names)}")
         yield (
             f"{_subject(case[0])}, {_shown(case[0])}, was off by {figure(others[0]['value'])}. "
             f"It {'; it '.join(clauses)}."
@@ -138,10 +138,9 @@ def _named(subgroups: list[Row], effect: str) -> str:
 
 
 def _failures(results: Results) -> Iterator[str]:
-    rows = _corners(results, "failures", "rank is not null")
-    for case in grouped((row for row in rows if row["is_bare"]), "model", "setup").values():
-        flagged = [row for row in case if row["flagged"]]
-        flagged.sort(key=lambda row: row["rank"])
+    rows = _corners(results, "failures", "rank is not null and is_bare")
+    for case in grouped(rows, "model", "setup").values():
+        flagged = sorted((row for row in case if row["flagged"]), key=lambda row: row["rank"])
         whom = listed(map(subgroup, flagged)) if flagged else "no subgroup clearly"
         yield f"Allowing for the noise of small cells, {_subject(case[0])} does worse for {whom}."
 
@@ -172,12 +171,6 @@ def _too_good(overall: list[Row]) -> Iterator[str]:
 
 def _error(row: Row) -> str:
     return interval(row["error"], row["low"], row["high"])
-
-
-def _other(results: Results, row: Row) -> str:
-    is_model = row["kind"] in ("baseline", "model")
-    name = results.long_name(row["other"]) if is_model else f"{row['kind']} {row['other']}"
-    return f"{name} ({figure(row['other_value'])})"
 
 
 def _subject(row: Row) -> str:
