@@ -77,7 +77,7 @@ def _arms(bundle: "Bundle") -> None:
 
 
 def _shortcuts(bundle: "Bundle") -> None:
-    from doxa.planning.preparation import find_shortcuts
+    from doxa.planning.tables import find_shortcuts
     from doxa.verdict.cautions import shortcut_warning
     from doxa.verdict.parts import grouped
 

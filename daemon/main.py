@@ -20,7 +20,7 @@ from doxa.client.status import read_statuses
 from doxa.daemon.notify import feed_watchdog, notify
 from doxa.daemon.runs.scheduler import Scheduler
 from doxa.daemon.server import PARTING_SECONDS, Server
-from doxa.daemon.storage.database_file import Gone, Holder
+from doxa.daemon.storage.database_file import DatabaseFile, Gone
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError
 from doxa.sql.memory import do_without_pandas
@@ -97,14 +97,18 @@ class _Listener:
 
 
 async def _serve(home: Home, on_demand: bool) -> None:
-    loop, holder, lock = asyncio.get_running_loop(), Holder(home.database), identity(home.lock)
+    loop, database, lock = (
+        asyncio.get_running_loop(),
+        DatabaseFile(home.database),
+        identity(home.lock),
+    )
 
     def is_homeless() -> bool:
-        return holder.gone or identity(home.lock) != lock
+        return database.gone or identity(home.lock) != lock
 
-    writer = Writer(holder)
+    writer = Writer(database)
     opening = asyncio.create_task(_open(writer))
-    server = Server(opening, writer, holder, is_homeless)
+    server = Server(opening, writer, database, is_homeless)
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, server.stop_asked.set)
     listener = _Listener(home, server)

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from doxa.client import messages
 from doxa.daemon.runs.scheduler import Scheduler
-from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError, InputError
 from doxa.sql.copying import copy_database
@@ -39,11 +39,11 @@ class Server:
         self,
         opening: asyncio.Task[Scheduler],
         writer: Writer,
-        holder: Holder,
+        database: DatabaseFile,
         is_homeless: Callable[[], bool],
     ) -> None:
         self.stop_asked = asyncio.Event()
-        self._opening, self._writer, self._holder = opening, writer, holder
+        self._opening, self._writer, self._database = opening, writer, database
         self._is_homeless = is_homeless
         self._stop_failed, self._stop_fault = asyncio.Event(), ""
         self._clients = 0
@@ -161,7 +161,7 @@ class Server:
     async def _read(self, work: Callable[[Connection], T], client: asyncio.StreamReader) -> T:
         """Run `work` in a thread, for as long as the client stays."""
         async with self._queries:
-            job = asyncio.create_task(self._holder.in_thread(work, write=False))
+            job = asyncio.create_task(self._database.in_thread(work, write=False))
             gone = asyncio.create_task(client.read())
             await asyncio.wait([job, gone], return_when=asyncio.FIRST_COMPLETED)
             gone.cancel()

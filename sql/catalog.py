@@ -1,42 +1,68 @@
-"""The views and macros under `views/`, as their files declare them.
+"""The views and macros under `views/`, and those that other packages add, as their files say.
 
-A file holds one `create` statement, under a comment that describes it. In that comment:
+A file holds one `create view` or `create macro` statement, of the same name as itself, under a
+comment that describes it. In that comment:
 
     -- Stored in: NAME    a macro of one run, whose rows are kept in the table store.NAME
     -- Stored once in: NAME    the same, for rows that no answer can change
+    -- Only if: CONDITION    on the run's row of store.runs; default: for every run
     -- Shared: yes    a macro of one run that many others read, and so is computed once
-    -- Internal: yes    a view that users are not shown; all in subfolders are
-    -- Tasks: predict, images    the tasks to which a stored macro applies; default: all
+    -- Sliced: yes    a stored macro that calls `in_slice`
+    -- Internal: yes    a view that users are not shown, like all that are in a subfolder
     -- Higher is better: NAME, NAME    metrics, for `direction`; likewise `Lower is better`
     -- name: meaning    a column; those that many views have are in views/columns.toml
 
 The macros in `scores/` and in `statistics/` are also stacked in a macro named after the folder.
 """
 
+import json
 import re
 import tomllib
 from dataclasses import dataclass
 from functools import cache, cached_property
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Any
+
+from doxa.errors import DoxaError
+from doxa.sql.literals import quoted
 
 VIEWS = Path(__file__).parent / "views"
 STACKS = {"scores": "run_number", "statistics": "cases"}
 """The folders whose macros are stacked, with the parameter that those macros take."""
+ENTRY_POINTS = "doxa.metrics"
+"""Each names a package, which may have the folders of STACKS and `families/`."""
+
+_FIELD = re.compile(
+    r"^(Stored in|Stored once in|Only if|Shared|Sliced|Internal|\w+ is better|[a-z_0-9]+): ",
+    re.MULTILINE,
+)
+_FILE = re.compile(
+    r"(?P<header>.*?)^create (?P<kind>view|macro) (?P<name>\w+)(?P<parameters>\(.*?\))?"
+    r"\s+as(?P<table>\s+table)?\s(?P<body>.*)",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
 class Definition:
     name: str
+    kind: str
+    """What `drop` calls it: view, macro or macro table."""
+    parameters: str
+    """With their brackets."""
+    body: str
     header: str
-    sql: str
+    path: Path | None = None
+    """None for those that the catalog makes itself."""
 
     @property
-    def kind(self) -> str:
-        """What `drop` calls it."""
-        if self.sql.startswith("create view"):
-            return "view"
-        return "macro table" if ") as table" in self.sql else "macro"
+    def sql(self) -> str:
+        return self.statement("create")
+
+    def statement(self, verb: str) -> str:
+        noun, _, table = self.kind.partition(" ")
+        return f"{verb} {noun} {self.name}{self.parameters} as {table}\n{self.body}"
 
     @property
     def description(self) -> str:
@@ -48,99 +74,145 @@ class Definition:
         return {k: " ".join(v.split()) for k, v in zip(parts[1::2], parts[2::2], strict=True)}
 
     @property
-    def once(self) -> bool:
-        return "Stored once in" in self.fields
-
-    @property
     def table(self) -> str | None:
-        return self.fields.get("Stored once in" if self.once else "Stored in")
-
-    @property
-    def shared(self) -> bool:
-        return "Shared" in self.fields
+        return self.fields.get("Stored in") or self.fields.get("Stored once in")
 
     @property
     def internal(self) -> bool:
-        return "Internal" in self.fields
-
-    @property
-    def sliced(self) -> bool:
-        return "in_slice(" in self.sql
-
-    def applies_to(self, task: str) -> bool:
-        return task in self.fields.get("Tasks", task).split(", ")
+        return "Internal" in self.fields or self.path is None or self.path.parent != VIEWS
 
     def meaning(self, column: str) -> str:
         return self.fields.get(column) or _common_columns()[column]
 
 
-_FIELD = re.compile(
-    r"^(Stored in|Stored once in|Shared|Internal|Tasks|\w+ is better|[a-z_0-9]+): ", re.MULTILINE
-)
-_COMMENT = re.compile(r"--.*")
-_CALL = re.compile(r"(\w+)\(")
-_TABLE = re.compile(r"\b(?:from|join)\s+([\w.]+)")
+@cache
+def own_definitions() -> tuple[Definition, ...]:
+    """Those in Doxa's own files. This needs neither DuckDB nor a search of what is installed."""
+    return tuple(map(_read, sorted(VIEWS.rglob("*.sql"))))
+
+
+def views() -> dict[str, Definition]:
+    """The public ones."""
+    return {d.name: d for d in own_definitions() if d.kind == "view" and not d.internal}
+
+
+@cache
+def declared() -> dict[str, Definition]:
+    """Every view and macro by its name, those of other packages too."""
+    read = [*own_definitions(), *map(_read, _other_packages_files())]
+    stacks = [_stack(folder, parameter, read) for folder, parameter in STACKS.items()]
+    found: dict[str, Definition] = {}
+    for definition in (*stacks, _direction(read), *read):
+        if found.setdefault(definition.name, definition) is not definition:
+            raise DoxaError(f'{definition.path}: the name "{definition.name}" is taken.')
+    return found
 
 
 @cache
 def definitions() -> tuple[Definition, ...]:
-    """Every view and macro, each after those whose rows it reads."""
-    found = [_read(path) for path in sorted(VIEWS.rglob("*.sql"))]
-    found += [_stack(folder, parameter) for folder, parameter in STACKS.items()]
-    found.append(_direction(found))
-    order: TopologicalSorter[Definition] = TopologicalSorter()
-    for definition in found:
-        order.add(definition, *_sources(definition, found))
-    return tuple(order.static_order())
+    """The same, each after those whose rows it reads."""
+    try:
+        return tuple(declared()[name] for name in TopologicalSorter(_sources()).static_order())
+    except CycleError as error:
+        raise DoxaError(f"These macros read each other: {', '.join(error.args[1])}.") from None
 
 
-def views() -> dict[str, Definition]:
-    return {d.name: d for d in definitions() if d.kind == "view" and not d.internal}
+@cache
+def scoring() -> tuple[Definition, ...]:
+    """Those that a run's stored figures depend on, in that order."""
+    needed = {definition.name for definition in definitions() if definition.table}
+    for definition in reversed(definitions()):
+        if definition.name in needed:
+            needed.update(_sources()[definition.name])
+    return tuple(definition for definition in definitions() if definition.name in needed)
+
+
+def _other_packages_files() -> list[Path]:
+    from importlib.metadata import entry_points
+
+    files: list[Path] = []
+    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
+        try:
+            places = entry.load().__path__
+        except Exception as error:  # Another package's code may fail in any way.
+            raise DoxaError(
+                f'The metrics "{entry.name}" ({entry.value}) cannot be loaded: {error}. '
+                "Mend or uninstall that package."
+            ) from error
+        for folder in (*STACKS, "families"):
+            files += sorted(path for place in places for path in Path(place, folder).glob("*.sql"))
+    return files
 
 
 def _read(path: Path) -> Definition:
-    header, create, rest = path.read_text(encoding="utf-8").partition("\ncreate ")
-    text = re.sub(r"^-- ?", "", header, flags=re.MULTILINE)
-    if path.parent != VIEWS:
-        text += "\nInternal: yes"
-    return Definition(path.stem, text, (create + rest).strip())
+    parts = _FILE.match(path.read_text(encoding="utf-8"))
+    if parts is None or parts["name"] != path.stem:
+        raise DoxaError(f"{path}: no line begins `create macro {path.stem}(...) as`.")
+    kind = "macro table" if parts["table"] else parts["kind"]
+    header = re.sub(r"^-- ?", "", parts["header"], flags=re.MULTILINE)
+    return Definition(path.stem, kind, parts["parameters"] or "", parts["body"], header, path)
 
 
-def _stack(folder: str, parameter: str) -> Definition:
-    paths = sorted((VIEWS / folder).glob("*.sql"))
-    parts = " union all by name ".join(f"from {path.stem}({parameter})" for path in paths)
+def _stack(folder: str, parameter: str, read: list[Definition]) -> Definition:
+    names = [d.name for d in read if d.path and d.path.parent.name == folder]
+    body = " union all by name ".join(f"from {name}({parameter})" for name in names)
     header = f"The rows of every macro in {folder}/."
     if parameter == "run_number":
         header += "\nShared: yes"
-    return Definition(folder, header, f"create macro {folder}({parameter}) as table {parts}")
+    return Definition(folder, "macro table", f"({parameter})", body, header)
 
 
-def _direction(found: list[Definition]) -> Definition:
+def _direction(read: list[Definition]) -> Definition:
     cases = " ".join(
         f"when '{metric}' then {sign}"
-        for definition in found
+        for definition in read
         for field, sign in (("Higher is better", 1), ("Lower is better", -1))
         for metric in re.findall(r"\w+", definition.fields.get(field, ""))
     )
-    return Definition(
-        "direction",
-        "1 for a metric of which more is better, -1 if less is, and null if neither.",
-        f"create macro direction(metric) as case replace(metric, '_with_fallback', '') {cases} end",
-    )
+    body = f"case replace(metric, '_with_fallback', '') {cases} end"
+    header = "1 for a metric of which more is better, -1 if less is, and null if neither."
+    return Definition("direction", "macro", "(metric)", body, header)
 
 
-def _sources(reader: Definition, found: list[Definition]) -> list[Definition]:
-    sql = _COMMENT.sub("", reader.sql)
-    called, named = set(_CALL.findall(sql)), set(_TABLE.findall(sql))
-    return [
-        other
-        for other in found
-        if other is not reader
-        and (
-            other.name in (named if other.kind == "view" else called)
-            or (f"store.{other.table}" in named and other.table != reader.table)
-        )
-    ]
+@cache
+def _sources() -> dict[str, list[str]]:
+    """For each definition, those that it reads, or that fill a table that it reads."""
+    import duckdb
+
+    found = declared().values()
+    queries = (f"select {d.body}" if d.kind == "macro" else d.body for d in found)
+    trees = (f"json_serialize_sql({quoted(query)}, skip_empty := true)" for query in queries)
+    with duckdb.connect(config={"threads": 1}) as db:
+        [parsed] = db.execute(f"select {', '.join(trees)}").fetchall()
+    sources = {}
+    for reader, tree in zip(found, parsed, strict=True):
+        called, tables = _names_in(tree)
+        if "Sliced" in reader.fields:
+            called.add("workload")  # which says how many slices there must be
+        sources[reader.name] = [
+            other.name
+            for other in found
+            if other.name in (tables if other.kind == "view" else called)
+            or (f"store.{other.table}" in tables and other.table != reader.table)
+        ]
+    return sources
+
+
+def _names_in(tree: str) -> tuple[set[str], set[str]]:
+    """The functions and the tables that DuckDB's parser found in a query, less its own steps."""
+    called, tables, steps = set(), set(), set()
+
+    def note(node: dict[str, Any]) -> dict[str, Any]:
+        if "function_name" in node:
+            called.add(node["function_name"])
+        elif node.get("type") == "BASE_TABLE":
+            tables.add(".".join(filter(None, (node.get("schema_name"), node["table_name"]))))
+        elif "map" in node:
+            steps.update(step["key"] for step in node["map"])
+        return node
+
+    json.loads(tree, object_hook=note)
+    return called, tables - steps
 
 
 @cache

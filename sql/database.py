@@ -5,9 +5,9 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from doxa.errors import DoxaError
-from doxa.sql.catalog import definitions
+from doxa.sql.catalog import Definition, declared, definitions, own_definitions
 from doxa.sql.damage import LOGS, naming_damage, recovering
 from doxa.sql.memory import USUAL_LIMIT
 
@@ -40,6 +40,8 @@ create table if not exists ledger.definitions (
     name varchar not null, kind varchar not null, digest varchar not null
 );
 """
+_Entry = tuple[str, str, str]
+"""A row of ledger.definitions."""
 
 
 class Locked(DoxaError):
@@ -149,12 +151,14 @@ def _refuse_newer(db: DuckDBPyConnection, path: Path) -> None:
         )
 
 
-def _installed(db: DuckDBPyConnection) -> set[tuple[str, str, str]]:
+def _installed(db: DuckDBPyConnection) -> set[_Entry]:
     return set(db.execute("select name, kind, digest from ledger.definitions").fetchall())
 
 
 def _is_current(db: DuckDBPyConnection) -> bool:
-    return len(_applied(db)) == len(list(MIGRATIONS.glob("*.sql"))) and _installed(db) == _wanted()
+    """For a reader, which leaves other packages' macros as the last writer found them."""
+    migrated = len(_applied(db)) == len(list(MIGRATIONS.glob("*.sql")))
+    return migrated and _installed(db) >= _entries(own_definitions())
 
 
 def _upgrade(db: DuckDBPyConnection) -> None:
@@ -166,21 +170,24 @@ def _upgrade(db: DuckDBPyConnection) -> None:
             with transaction(db):
                 db.execute(file.read_text(encoding="utf-8"))
                 db.execute(f"insert into ledger.migrations values ('{file.name}')")
-    if (installed := _installed(db)) != _wanted():
-        _install(db, installed)
+    installed, wanted = _installed(db), _entries(declared().values())
+    if installed != wanted:
+        _install(db, installed, wanted)
 
 
-@cache
-def _wanted() -> set[tuple[str, str, str]]:
-    return {(d.name, d.kind, hashlib.sha256(d.sql.encode()).hexdigest()) for d in definitions()}
+def _entries(found: Iterable[Definition]) -> set[_Entry]:
+    return {(d.name, d.kind, hashlib.sha256(d.sql.encode()).hexdigest()) for d in found}
 
 
-def _install(db: DuckDBPyConnection, installed: set[tuple[str, str, str]]) -> None:
-    """Replace Doxa's own views and macros, and leave those that the user made."""
+def _install(db: DuckDBPyConnection, installed: set[_Entry], wanted: set[_Entry]) -> None:
+    """Replace the catalog's views and macros, and leave those that the user made."""
     with transaction(db):
         for name, kind, _ in installed:
             db.execute(f"drop {kind} if exists {name}")
         for definition in definitions():
-            db.execute(definition.sql)
-        rows = ", ".join(map(str, _wanted()))
+            try:
+                db.execute(definition.sql)
+            except duckdb.ProgrammingError as error:  # as in a file of another package
+                raise DoxaError(f"{definition.path or definition.name}: {error}") from error
+        rows = ", ".join(map(str, wanted))
         db.execute(f"delete from ledger.definitions; insert into ledger.definitions values {rows}")

@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
+from doxa.sql.results import note_setback
 from doxa.studies.config.task_type import baseline_model
 
 if TYPE_CHECKING:
     import polars as pl
+
+Row = dict[str, Any]
+"""By column name."""
 
 
 class StoredRun(NamedTuple):
@@ -50,15 +54,24 @@ def insert(db: Connection, table: str, frame: "pl.DataFrame", **constants: objec
     _using(db, frame.to_arrow(), f"insert into store.{table} by name select *{added}", constants)
 
 
-def append(db: Connection, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Insert whole rows. Times are microseconds since 1970."""
+def append(db: Connection, table: str, rows: Sequence[Row]) -> None:
+    """A column that a row lacks is null. Times are microseconds since 1970."""
     if table not in _schemas:
         _schemas[table] = pa.table(db.sql(f"from store.{table} limit 0")).schema
     schema = _schemas[table]
-    columns = [
-        pa.array(values, f.type) for values, f in zip(zip(*rows, strict=True), schema, strict=True)
-    ]
-    _using(db, pa.table(columns, schema=schema), f"insert into store.{table} select *", {})
+    # Arrow would pass over such a name. Rows are made alike, so the first speaks for all.
+    if rows and (unknown := rows[0].keys() - schema.names):
+        raise ValueError(f"store.{table} has no column {min(unknown)}")
+    given = pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))
+    _using(db, given, f"insert into store.{table} by name select *", {})
+
+
+def delete(db: Connection, table: str, run: int) -> None:
+    db.execute(f"delete from store.{table} where run = {run:d}")
+
+
+def has_rows(db: Connection, table: str, run: int) -> bool:
+    return bool(db.execute(f"from store.{table} where run = {run:d} limit 1").fetchall())
 
 
 def _using(db: Connection, given: pa.Table, select: str, parameters: Mapping[str, Any]) -> None:
@@ -78,8 +91,22 @@ def add_baseline(
     db: Connection, run: int, name: str, position: int, answers: "pl.DataFrame"
 ) -> None:
     model = baseline_model(name)
-    append(db, "models", [(run, model, position, answers["trial"].n_unique(), name)])
+    row = {"run": run, "model": model, "baseline": name, "position": position}
+    append(db, "models", [row | {"planned": answers["trial"].n_unique()}])
     insert(db, "answers", answers, run=run, model=model, status="ok")
+    note_setback(db, run, None, name)
+
+
+def unstored_calls(db: Connection, calls: Sequence[Row]) -> list[Row]:
+    """Of rows that an earlier daemon could not commit, or did not know that it had."""
+    runs = {run for (run,) in db.execute("select run from store.runs").fetchall()}
+    query = "select key, epoch_us(sent_at), error from store.calls where key in (select unnest(?))"
+    stored = set(db.execute(query, [[row["key"] for row in calls]]).fetchall())
+    return [
+        row
+        for row in calls
+        if row["run"] in runs and (row["key"], row["sent_at"], row.get("error")) not in stored
+    ]
 
 
 def finished_trials(db: Connection, run: int, model: str) -> pa.Table:
@@ -148,8 +175,8 @@ def load_inputs(db: Connection, run: int) -> dict[str, bytes]:
 
 
 def save_inputs(db: Connection, run: int, inputs: Mapping[str, bytes]) -> None:
-    db.execute("delete from store.inputs where run = ?", [run])
-    append(db, "inputs", [(run, name, parquet) for name, parquet in inputs.items()])
+    delete(db, "inputs", run)
+    append(db, "inputs", [{"run": run, "name": name, "parquet": inputs[name]} for name in inputs])
 
 
 def delete_run(db: Connection, run: int) -> None:
@@ -177,7 +204,7 @@ def delete_run(db: Connection, run: int) -> None:
             and table_oid in (select table_oid from duckdb_tables())"""
     )
     for (table,) in tables.fetchall():
-        db.execute(f"delete from store.{table} where run = ?", [run])
+        delete(db, table, run)
 
 
 def _value(db: Connection, query: str, parameters: object) -> Any:

@@ -3,7 +3,7 @@
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ class Reserve:
                 return True
         return False
 
-    def keep(self, rows: Sequence[Sequence[Any]]) -> None:
+    def keep(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """Adds rows to those kept. Raises `OSError` if even this cannot be written."""
         packed = zlib.compress(json.dumps(rows, default=list).encode())
         frame = len(packed).to_bytes(LENGTH_BYTES) + packed
@@ -69,9 +69,9 @@ class Reserve:
             os.fsync(file)
         self._end += len(frame)
 
-    def kept(self) -> list[list[Any]]:
+    def kept(self) -> list[dict[str, Any]]:
         """What an earlier daemon left here, up to a write that it did not finish."""
-        rows: list[list[Any]] = []
+        rows: list[dict[str, Any]] = []
         with suppress(FileNotFoundError, zlib.error), self.path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
             while 0 < (length := int.from_bytes(file.read(LENGTH_BYTES))) <= size:

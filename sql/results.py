@@ -1,14 +1,15 @@
 """Computing a run's metrics and storing them, so that the views read quickly."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection, OutOfMemoryException
 
-from doxa.sql.catalog import Definition, definitions
+from doxa.sql.catalog import Definition, declared, scoring
 from doxa.sql.database import transaction
-from doxa.sql.literals import matching, quoted
+from doxa.sql.literals import quoted
 from doxa.sql.memory import HIGHEST_LIMIT, LEAN_LIMIT, USUAL_LIMIT, give_back, limited
 
 SLICE_ROWS = 1_500_000
@@ -16,10 +17,10 @@ SLICE_ROWS = 1_500_000
 LEAN_SLICE_ROWS = 450_000
 MAX_LEAN_ANSWERS = 1_000_000
 """With more, settling in lean memory would mostly spill, or fail and begin again."""
-FIGURES = "figures"
-"""The part of `store.setbacks` that stands for settling itself."""
 MAX_CAUSE = 300
 """Characters of an error that the verdict shows. The daemon's log has all of it."""
+
+Work = Callable[[DuckDBPyConnection], None]
 
 
 class Extent(NamedTuple):
@@ -35,18 +36,37 @@ def whole_extent(cursor: DuckDBPyConnection, run: int) -> Extent:
     return Extent({model: units for model, units, _ in rows}, sum(trials for *_, trials in rows))
 
 
-def note_setback(cursor: DuckDBPyConnection, run: int, part: str, cause: str | None) -> None:
-    """Record why a part of the results could not be computed or, with None, that it now has."""
+def note_setback(
+    cursor: DuckDBPyConnection, run: int, cause: str | None, baseline: str | None = None
+) -> None:
+    """Record why a baseline, or else the figures, could not be computed. None clears it."""
     # The values are written into the statements, as a parameter would make DuckDB import pandas.
-    cursor.execute(f"delete from store.setbacks where {matching(run=run, part=part)}")
+    name = "null" if baseline is None else quoted(baseline)
+    cursor.execute(
+        f"delete from store.setbacks where run = {run:d} and baseline is not distinct from {name}"
+    )
     if cause is not None:
-        brief = cause.partition("\n")[0][:MAX_CAUSE]
-        baseline = "null" if part == FIGURES else quoted(part.partition(":")[2])
-        values = f"{run}, {quoted(part)}, {quoted(brief)}, {baseline}"
-        cursor.execute(f"insert into store.setbacks select {values}")
+        brief = quoted(cause.partition("\n")[0][:MAX_CAUSE])
+        cursor.execute(
+            f"insert into store.setbacks (run, baseline, cause, part) values ({run:d}, {name}, {brief}, coalesce('baseline:' || {name}, 'figures'))"
+        )
 
 
-def settle_sparingly(cursor: DuckDBPyConnection, run: int, *, final: bool) -> None:
+def shortcuts_of(cursor: DuckDBPyConnection, run: int) -> list[dict[str, Any]]:
+    """The rows of `shortcuts` for a run that has not been settled, the strongest first."""
+    _store(cursor, declared()["associations_of"], run, SLICE_ROWS)
+    found = cursor.sql(
+        f"""select arm, question, variable, cramers_v
+        from shortcuts join questions using (run, arm, question)
+        where run = {run:d} order by question, cramers_v desc, arm_position"""
+    )
+    rows: list[dict[str, Any]] = found.to_arrow_table().to_pylist()
+    return rows
+
+
+def settle_sparingly(
+    cursor: DuckDBPyConnection, run: int, *, final: bool, first: Work | None = None
+) -> None:
     """Settle in the least memory that will do. Only `final` figures may take more than usual."""
     give_back()
     [(answers,)] = cursor.execute(
@@ -54,18 +74,25 @@ def settle_sparingly(cursor: DuckDBPyConnection, run: int, *, final: bool) -> No
     ).fetchall()
     if answers <= MAX_LEAN_ANSWERS:
         with suppress(OutOfMemoryException), limited(cursor, LEAN_LIMIT):
-            return settle(cursor, run, LEAN_SLICE_ROWS)
+            return settle(cursor, run, LEAN_SLICE_ROWS, first)
     if final:
         with suppress(OutOfMemoryException), limited(cursor, USUAL_LIMIT):
-            return settle(cursor, run)
+            return settle(cursor, run, first=first)
     with limited(cursor, HIGHEST_LIMIT if final else USUAL_LIMIT):
-        return settle(cursor, run)
+        return settle(cursor, run, first=first)
 
 
-def settle(cursor: DuckDBPyConnection, run: int, slice_rows: int = SLICE_ROWS) -> None:
-    """Replace all stored results of a run, at once, by those of its whole waves."""
+def settle(
+    cursor: DuckDBPyConnection, run: int, slice_rows: int = SLICE_ROWS, first: Work | None = None
+) -> None:
+    """Replace all stored results of a run, at once, by those of its whole waves.
+
+    `first` is done in the same transaction.
+    """
     with transaction(cursor):
-        note_setback(cursor, run, FIGURES, None)
+        if first:
+            first(cursor)
+        note_setback(cursor, run, None)
         macros = _due(cursor, run)
         emptied: set[str] = set()
         for macro in macros:
@@ -82,17 +109,17 @@ def settle(cursor: DuckDBPyConnection, run: int, slice_rows: int = SLICE_ROWS) -
 
 def _due(cursor: DuckDBPyConnection, run: int) -> list[Definition]:
     """The table macros that the run needs: none if it has been deleted."""
+    macros = [macro for macro in scoring() if macro.kind == "macro table"]
+    tests = ", ".join(macro.fields.get("Only if", "true") for macro in macros)
     found = cursor.execute(
-        "select task, provisional is not null from store.runs "
-        f"left join store.settlements using (run) where run = {run:d}"
+        f"select [{tests}], run in (select run from store.settlements) "
+        f"from store.runs where run = {run:d}"
     ).fetchall()
     return [
         macro
-        for task, settled_before in found
-        for macro in definitions()
-        if macro.kind == "macro table"
-        and macro.applies_to(task)
-        and not (macro.once and settled_before)
+        for passed, settled_before in found
+        for macro, applies in zip(macros, passed, strict=True)
+        if applies and not (settled_before and "Stored once in" in macro.fields)
     ]
 
 
@@ -101,8 +128,8 @@ def _define(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
 
     That keeps the hints `materialized` and `not materialized`, which the file's format drops.
     """
-    cursor.execute(macro.sql.replace("create macro", "create temp macro", 1))
-    if macro.shared:
+    cursor.execute(macro.statement("create temp"))
+    if "Shared" in macro.fields:
         name = macro.name
         cursor.execute(
             f"create temp table {name}_rows as from {name}({run});"
@@ -116,8 +143,8 @@ def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: 
     )
     if macro.table not in ("whole_waves", "settlements", "twins", "associations"):
         insert += f" join (select * exclude (run, levels) from condition_columns where run = {run})"
-        insert += " using (arm, known, examples)"
-    if not macro.sliced:
+        insert += " using (condition)"
+    if "Sliced" not in macro.fields:
         cursor.execute(insert)
         return
     [(rows,)] = cursor.execute(f"from workload({run})").fetchall()

@@ -5,7 +5,7 @@ from functools import cache
 
 from duckdb import DuckDBPyConnection as Connection
 
-from doxa.sql.catalog import VIEWS, definitions
+from doxa.sql.catalog import declared
 from doxa.version import __version__
 
 _NOT_SCORING = ("planning", "monitor", "report")
@@ -14,8 +14,12 @@ _NOT_SCORING = ("planning", "monitor", "report")
 
 @cache
 def _scoring_sql() -> str:
-    others = {path.stem for folder in _NOT_SCORING for path in (VIEWS / folder).rglob("*.sql")}
-    macros = [d.sql for d in definitions() if d.kind != "view" and d.name not in others]
+    # By folder, as every `doxa status` asks, and `catalog.scoring` would have to parse them all.
+    macros = [
+        d.sql
+        for d in declared().values()
+        if d.kind != "view" and not (d.path and d.path.parent.name in _NOT_SCORING)
+    ]
     return "\n\n".join(sorted(macros))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 
 import polars as pl
-from duckdb import DuckDBPyConnection as Connection
 
 from doxa.client.status import ModelStatus, RunStatus
 from doxa.daemon.storage.writer import Writer
@@ -30,7 +29,7 @@ async def store_baselines(bundle: Bundle, status: RunStatus, writer: Writer) -> 
     child = None
     try:
         for position, name in enumerate(bundle.task.baseline_names(), len(status.asked)):
-            if (model := baseline_model(name)) in stored:
+            if baseline_model(name) in stored:
                 continue
             try:
                 if child is None or not child.alive:
@@ -41,14 +40,16 @@ async def store_baselines(bundle: Bundle, status: RunStatus, writer: Writer) -> 
                 log.exception("Baseline %s of run %d failed", name, status.run)
                 crashed = isinstance(error, Crash)
                 cause = f"its process ended, with {error}" if crashed else cause_of(error)
-                await writer.write(partial(note_setback, run=status.run, part=model, cause=cause))
+                await writer.write(
+                    partial(note_setback, run=status.run, cause=cause, baseline=name)
+                )
     finally:
         if child:
             await child.stop()
 
 
 def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl.DataFrame:
-    """The baseline's answers, with all that `store.answers` says of their trials."""
+    """The baseline's answers, with the condition, repeat and unit of their trials."""
     do_without_pandas()
     task = Bundle(prepared, inputs).task
     try:
@@ -84,16 +85,12 @@ async def _store(
         return
     trials = answers["trial"].n_unique()
 
-    def insert(db: Connection) -> None:
-        records.add_baseline(db, status.run, name, position, answers)
-        note_setback(db, status.run, baseline_model(name), None)
-
     # It is listed first, since a write goes through even if this task is cancelled meanwhile.
     status.models.append(
         ModelStatus(baseline_model(name), planned=trials, done=trials, cost=0, is_baseline=True)
     )
     try:
-        await writer.write(insert)
+        await writer.write(lambda db: records.add_baseline(db, status.run, name, position, answers))
     except Exception:
         status.models.pop()
         raise

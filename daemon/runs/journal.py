@@ -3,12 +3,13 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from doxa.adapters.types import CallError, Reply
 from doxa.client.status import ModelStatus
 from doxa.daemon.storage.writer import Writer
 from doxa.planning.request_hash import Keyed
+from doxa.sql.records import Row
 from doxa.studies.data.survey import UNIT
 from doxa.studies.design.trials import Ask, Trial
 from doxa.studies.replies.answer import Answer
@@ -40,37 +41,34 @@ class Journal:
     def replied(
         self, cause: Cause, key: str, reply: Reply, sent_at: float, max_tokens: int
     ) -> None:
-        call = self._call(cause, key, sent_at)
-        self._writer.add(
-            "calls", (*call, None, *reply, cause.keyed.key, max_tokens, cause.ask.role)
-        )
+        call = self._call(cause, sent_at)
+        call.update(reply._asdict(), key=key, max_tokens=max_tokens)
+        self._writer.add("calls", call)
         self._spend(reply.cost)
         if reply.cost:
             self._on_paid(self.model, reply.cost)
 
     def erred(self, cause: Cause, error: CallError, sent_at: float, cost: float | None) -> None:
-        request, nothing = cause.keyed.key, (None,) * (len(Reply._fields) - 1)
-        call = self._call(cause, request, sent_at)
-        self._writer.add(
-            "calls", (*call, str(error), *nothing, cost, request, None, cause.ask.role)
-        )
+        call = self._call(cause, sent_at)
+        call.update(key=call["request"], error=str(error), cost=cost)
+        self._writer.add("calls", call)
         self._spend(cost)
 
     def finished(self, trial: Trial, answers: Sequence[Answer], used: Sequence[Used]) -> None:
-        add, c = self._writer.add, trial.condition
-        whose = (self.run, self.model, trial.number)
+        add = self._writer.add
+        whose: Row = {"run": self.run, "model": self.model, "trial": trial.number}
         for ask, key in used:
-            add("links", (*whose, ask.step, ask.attempt, key, ask.role))
-        head = (
-            *whose,
-            c.arm,
-            c.levels.get("known", 0),
-            c.levels.get("examples", 0),
-            trial.repeat,
-            trial.unit[UNIT],
-        )
+            add(
+                "links",
+                whose | {"step": ask.step, "role": ask.role, "try": ask.attempt, "key": key},
+            )
+        whose.update(condition=trial.condition.number, repeat=trial.repeat, unit=trial.unit[UNIT])
+        whose.update(
+            {"known": 0, "examples": 0}
+            | {k: v for k, v in trial.condition.levels.items() if k in ("arm", "known", "examples")}
+        )  # OLD
         for answer in answers:
-            add("answers", (*head, *answer, c.number))
+            add("answers", whose | answer._asdict())
         self._writer.then(self._count_failed if answers[0].status == "failed" else self._count_done)
 
     def halted(self, reason: str) -> None:
@@ -87,12 +85,22 @@ class Journal:
         status.rate = (left - status.left) / (now - since) if left > status.left else None
         status.seconds_left = status.left / status.rate if status.rate else None
 
-    def _call(self, cause: Cause, key: str, sent_at: float) -> tuple[Any, ...]:
-        (number, unit, condition, question, _), ask, keyed = cause
-        return (
-            *(key, self.run, self.model, number, condition.arm, unit[UNIT]),
-            *(question, ask.step, ask.attempt, int(sent_at * 1e6), keyed.prompt),
-        )
+    def _call(self, cause: Cause, sent_at: float) -> Row:
+        trial, ask = cause.trial, cause.ask
+        return {
+            "request": cause.keyed.key,
+            "run": self.run,
+            "model": self.model,
+            "trial": trial.number,
+            "arm": trial.condition.arm,
+            "unit": trial.unit[UNIT],
+            "question": trial.question,
+            "step": ask.step,
+            "role": ask.role,
+            "try": ask.attempt,
+            "sent_at": int(sent_at * 1e6),
+            "prompt": cause.keyed.prompt,
+        }
 
     def _spend(self, cost: float | None) -> None:
         if cost is not None:

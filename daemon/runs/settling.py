@@ -13,8 +13,8 @@ from duckdb import DuckDBPyConnection as Connection
 from doxa.client.status import RunStatus
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import cause_of
-from doxa.planning.tables import add_missing_waves
-from doxa.sql.results import FIGURES, Extent, note_setback, settle_sparingly, whole_extent
+from doxa.planning.tables import fill_in
+from doxa.sql.results import Extent, note_setback, settle_sparingly, whole_extent
 from doxa.studies.design.task import AnyTask
 
 FIRST_SECONDS = 5
@@ -74,7 +74,7 @@ class Settler:
         asked = {name for design in task.study.arms.values() for name in design.ask}
         options = max(len(task.measures[name].options or ()) for name in asked)
         self._large_trials = LARGE_TRIALS / max(1, options / USUAL_OPTIONS)
-        await self._writer.write(partial(add_missing_waves, run=self._status.run, task=task))
+        await self._writer.write(partial(fill_in, run=self._status.run, task=task))
 
     async def keep_up(self, baselines_stored: Callable[[], bool]) -> None:
         """Until it is cancelled. What goes wrong is shown with the figures, and the run goes on."""
@@ -93,7 +93,7 @@ class Settler:
             except Exception as error:
                 log.exception("The provisional figures of run %d failed", self._status.run)
                 await self._writer.write(
-                    partial(note_setback, run=self._status.run, part=FIGURES, cause=cause_of(error))
+                    partial(note_setback, run=self._status.run, cause=cause_of(error))
                 )
             await asyncio.sleep(pause)
 

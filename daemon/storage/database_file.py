@@ -1,4 +1,4 @@
-"""The daemon's hold on the database file.
+"""When the daemon has the database file open, and how.
 
 A DuckDB writer locks out even readers in other processes, so the file is open for writing only
 from a write until `release`, and for reading only while a query runs.
@@ -30,7 +30,7 @@ class Gone(DoxaError):
     """The file that the daemon was writing has been deleted, moved or replaced."""
 
 
-class Holder:
+class DatabaseFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file: tuple[int, int] | None = None

@@ -11,11 +11,12 @@ from typing import TypeVar
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
-from doxa.daemon.storage.commit_group import BAD_ROW, Fault, Group, Row, Sieve, not_yet_stored
-from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage.commit_group import BAD_ROW, BadRowFilter, CommitGroup, Fault
+from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.errors import DoxaError
 from doxa.sql.damage import Damaged
 from doxa.sql.database import Locked, Unopened, transaction
+from doxa.sql.records import Row, unstored_calls
 from doxa.sql.reserve import Reserve
 
 T = TypeVar("T")
@@ -39,19 +40,19 @@ log = logging.getLogger(__name__)
 
 
 class Writer:
-    def __init__(self, holder: Holder) -> None:
+    def __init__(self, database: DatabaseFile) -> None:
         self.trouble: str | None = None
         """Why nothing can be written at present."""
         self.able = asyncio.Event()
         """Set while a reply could be stored. Nothing is bought at other times."""
         self.on_bad_row: Callable[[int, str, str], None] = lambda run, model, reason: None
-        self.reserve = Reserve(holder.path)
-        self._holder = holder
+        self.reserve = Reserve(database.path)
+        self._database = database
         self._thread = ThreadPoolExecutor(1, "writer")
         self._turn, self._keeping = asyncio.Lock(), asyncio.Lock()
-        self._gathering, self._committing = Group(), Group()
+        self._gathering, self._committing = CommitGroup(), CommitGroup()
         self._latest: Row | None = None
-        self._sieve = Sieve()
+        self._filter = BadRowFilter()
         self._in_reserve = 0
         """How many of the uncommitted calls, from the oldest, are kept there."""
         self._urgent = 0
@@ -91,7 +92,7 @@ class Writer:
         try:
             while True:
                 try:
-                    return await self._holder.in_thread(work, write=True)
+                    return await self._database.in_thread(work, write=True)
                 except PASSING as error:
                     # With the queries interrupted, more memory will not come.
                     short_of_memory += isinstance(error, duckdb.OutOfMemoryException)
@@ -107,8 +108,8 @@ class Writer:
         """Commit, and let other programs open the file."""
         await self.flush()
         async with self.urgent():
-            if not await self._in_turn(self._holder.release) and await self._borrow():
-                await self._in_turn(self._holder.release)
+            if not await self._in_turn(self._database.release) and await self._borrow():
+                await self._in_turn(self._database.release)
 
     @asynccontextmanager
     async def urgent(self) -> AsyncIterator[None]:
@@ -138,7 +139,7 @@ class Writer:
     async def restore(self) -> None:
         """Commit the calls that an earlier daemon left in the reserve. Runs redo their answers."""
         if kept := await self._in_turn(self.reserve.kept):
-            for row in await self.read(partial(not_yet_stored, kept)):
+            for row in await self.read(partial(unstored_calls, calls=kept)):
                 self.add("calls", row)
                 self._in_reserve += 1
             await self.flush()
@@ -160,12 +161,12 @@ class Writer:
     async def _after_rows(self, work: Callable[[Connection], T]) -> T:
         async with self._turn:
             self._committing.extend(self._gathering)  # It is empty, unless its commit was given up.
-            self._gathering = Group()
+            self._gathering = CommitGroup()
             stored = await self._commit(self._committing)
             async with self._keeping:
                 had_kept = self._in_reserve
                 self._in_reserve = max(0, had_kept - len(self._committing.calls))
-                self._committing = Group()
+                self._committing = CommitGroup()
                 if had_kept and not self._in_reserve:
                     await self._in_turn(self.reserve.clear)
             for callback, _ in stored.callbacks:
@@ -173,15 +174,15 @@ class Writer:
             self._used.set()
             return await self._persist(partial(self._transact, work))
 
-    async def _commit(self, group: Group) -> Group:
+    async def _commit(self, group: CommitGroup) -> CommitGroup:
         """Returns the part that was stored."""
         if not group.rows:
             return group
-        if not self._sieve.lost_replies:
+        if not self._filter.lost_replies:
             with suppress(*BAD_ROW):
                 await self._persist(partial(self._transact, group.store))
                 return group
-        sound, faults = await self._persist(partial(self._sift, group))
+        sound, faults = await self._persist(partial(self._without_bad_rows, group))
         await self._persist(partial(self._transact, sound.store))
         # The first fault of a model is the cause of its others.
         for run, model, reason in {fault[:2]: fault for fault in reversed(faults)}.values():
@@ -201,7 +202,7 @@ class Writer:
 
     async def _wait_out(self, error: Exception) -> None:
         if isinstance(error, duckdb.OutOfMemoryException | duckdb.FatalException):
-            await asyncio.to_thread(self._holder.interrupt_readers)
+            await asyncio.to_thread(self._database.interrupt_readers)
         cause = str(error).partition("\n")[0]
         self._note_trouble(f"waiting to write the database: {cause}")
         await self.keep_calls()
@@ -227,20 +228,20 @@ class Writer:
         return await self._in_turn(self.reserve.lend)
 
     async def _fill_reserve(self) -> None:
-        if not (self._urgent or self._holder.gone):
+        if not (self._urgent or self._database.gone):
             await self._in_turn(self.reserve.fill)
             self._note_trouble(self.trouble)
 
     async def _in_turn(self, action: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._thread.submit(action))
 
-    def _sift(self, group: Group) -> tuple[Group, list[Fault]]:
-        with self._holder.cursor(write=True) as db:
-            return self._sieve.sift(group, db)
+    def _without_bad_rows(self, group: CommitGroup) -> tuple[CommitGroup, list[Fault]]:
+        with self._database.cursor(write=True) as db:
+            return self._filter.apply(group, db)
 
     def _transact(self, work: Callable[[Connection], T]) -> T:
         try:
-            with self._holder.cursor(write=True) as db, transaction(db):
+            with self._database.cursor(write=True) as db, transaction(db):
                 result = work(db)
         except (duckdb.Error, Damaged) as error:
             # Only the checkpoint after it failed, and to do it again would store the rows twice.

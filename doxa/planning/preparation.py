@@ -1,10 +1,8 @@
 """From a study file to a bundle. This runs in the client, which can read the user's files."""
 
 import hashlib
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from doxa.adapters.gguf.model_files import digest, fetch
 from doxa.adapters.hosted.option_tokens import token_owners
@@ -13,8 +11,7 @@ from doxa.adapters.types import SetupError
 from doxa.errors import InputError, blaming, suggest
 from doxa.planning.bundle import Bundle, Prepared
 from doxa.planning.estimate import dry_run
-from doxa.planning.tables import create_run
-from doxa.sql.database import connect
+from doxa.planning.tables import find_shortcuts
 from doxa.studies.config.schema import Study
 from doxa.studies.data.loading import load_survey
 from doxa.studies.design.corrections import load_corrections
@@ -154,19 +151,6 @@ def _check_hosted_options(bundle: Bundle) -> None:
                     token_owners(ask.request.options)
             except SetupError as error:
                 raise InputError(f"variables.{question}, for models.{name}: {error}") from None
-
-
-def find_shortcuts(bundle: Bundle) -> list[dict[str, Any]]:
-    """The persona variables that give an answer away, by the SQL that the verdict uses."""
-    with closing(connect(None)) as db:
-        create_run(db, 1, 0, bundle)
-        found = db.sql(
-            """select arm, question, a as variable, cramers_v
-            from associations_of(1) join store.arms on b = question and list_contains(persona, a)
-            where shortcut order by question, cramers_v desc, position"""
-        )
-        rows: list[dict[str, Any]] = found.to_arrow_table().to_pylist()
-        return rows
 
 
 def _knowing_shortcuts(bundle: Bundle) -> Bundle:

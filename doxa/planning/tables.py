@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import closing
 from datetime import UTC, datetime
+from typing import Any
 
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
@@ -10,6 +12,8 @@ from duckdb import DuckDBPyConnection as Connection
 from doxa.client.code_digest import code_digest
 from doxa.planning.bundle import Bundle
 from doxa.sql import records
+from doxa.sql.database import connect
+from doxa.sql.results import shortcuts_of
 from doxa.sql.versions import note_new_run
 from doxa.studies.config.task_type import ARM, Factor
 from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
@@ -36,15 +40,49 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         "shortcut_threshold": study.design.shortcut_threshold,
         "prepared": bundle.prepared.model_dump_json(),
         "budget": study.budget,
+    }
+    models = pl.DataFrame({"model": study.studied}, {"model": pl.String})
+    models = models.with_row_index("position").with_columns(planned=len(task.trials))
+    records.insert(db, "runs", pl.DataFrame([row | _about(task)]), run=run)
+    records.insert(db, "models", models, run=run)
+    for table, frame in _design_tables(task).items():
+        records.insert(db, table, frame, run=run)
+    note_new_run(db, run, code_digest(study.task))
+
+
+def replace_design(db: Connection, run: int, task: AnyTask) -> None:
+    """Write the run's units, subgroups and conditions afresh, as the task now makes them."""
+    for table, frame in _design_tables(task).items():
+        records.delete(db, table, run)
+        records.insert(db, table, frame, run=run)
+
+
+def fill_in(db: Connection, run: int, task: AnyTask) -> None:
+    """Store what Doxa 0.1.0 did not. The run's answers then count as their waves fill up."""
+    if not records.has_rows(db, "waves", run):
+        records.insert(db, "waves", waves(task), run=run)
+        records.update_run(db, run, **_about(task))
+
+
+def find_shortcuts(bundle: Bundle) -> list[dict[str, Any]]:
+    """The persona variables that give an answer away, by the SQL that the verdict uses."""
+    with closing(connect(None)) as db:
+        create_run(db, 1, 0, bundle)
+        return shortcuts_of(db, 1)
+
+
+def _about(task: AnyTask) -> dict[str, object]:
+    """What SQL and the report need to know of a task, as columns of its run."""
+    return {
         "truth": task.type.truth,
         "pooled": task.type.pooled,
         "counts_fallback": task.type.counts_fallback,
         "notes": json.dumps(task.notes()),
     }
-    models = pl.DataFrame({"model": study.studied}, {"model": pl.String})
-    tables = {
-        "runs": pl.DataFrame([row]),
-        "models": models.with_row_index("position").with_columns(planned=len(task.trials)),
+
+
+def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
+    return {
         "variables": _variables(task),
         "arms": _arms(task),
         **factor_tables(task.type.factors, task.conditions),
@@ -57,19 +95,10 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         "members": members(task),
         "waves": waves(task),
     }
-    for table, frame in tables.items():
-        records.insert(db, table, frame, run=run)
-    note_new_run(db, run, code_digest(study.task))
-
-
-def add_missing_waves(db: Connection, run: int, task: AnyTask) -> None:
-    """For a run begun before there were waves. Its answers count as their waves fill up."""
-    if not db.execute("from store.waves where run = ? limit 1", [run]).fetchall():
-        records.insert(db, "waves", waves(task), run=run)
 
 
 def waves(task: AnyTask) -> pl.DataFrame:
-    """The rows of `store.waves`."""
+    """Each unit that is asked, with its wave and its number of trials."""
     trials = task.trials.group_by(ROW).len("trials")
     return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
 

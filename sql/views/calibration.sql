@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question and tenth of confidence: how often the most probable
+-- One row per model, condition, question and tenth of confidence: how often the most probable
 -- option is right. In a calibrated model, accuracy equals confidence.
 --
 -- bin: The tenth, from 1 (up to 0.1) to 10 (over 0.9).

@@ -1,9 +1,9 @@
--- One row per model, arm, grid point, question, subgroup, metric and thing that it is compared
+-- One row per model, condition, question, subgroup, metric and thing that it is compared
 -- with, paired on the units that both answered. Means of a score are compared in every subgroup,
 -- and the other metrics for everyone. A ratings study has the one question `all`.
 --
--- kind: What differs: `baseline`, `model`, `arm` or `examples`.
--- other: The baseline, the earlier model or arm, or the smallest count of examples.
+-- kind: What differs: `baseline`, `model`, or a factor such as `arm` or `examples`.
+-- other: The baseline, the earlier model or level, or the smallest count.
 -- value: This row's metric, on the shared units.
 -- other_value: The other's metric, on the shared units.
 -- difference: `value` less `other_value`. The interval is for this.

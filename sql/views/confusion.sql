@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question, subgroup, true option and answer that occurs.
+-- One row per model, condition, question, subgroup, true option and answer that occurs.
 --
 -- with_fallback: Whether the fallback's choices count as answers. Filter on it in an images study.
 -- truth: The true option.

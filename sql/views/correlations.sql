@@ -1,4 +1,4 @@
--- One row per model, arm, grid point and pair of questions that are numbers, ordered or have two
+-- One row per model, condition and pair of questions that are numbers, ordered or have two
 -- options. It shows whether the model's answers go together as people's do.
 --
 -- a: One question.

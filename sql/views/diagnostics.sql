@@ -1,4 +1,4 @@
--- One row per model, arm, grid point and question: whether the model gives everyone one answer.
+-- One row per model, condition and question: whether the model gives everyone one answer.
 -- Such a model has an `auc_hard` of exactly 0.5, and an accuracy that says nothing about it.
 --
 -- top_answer: The model's commonest answer.

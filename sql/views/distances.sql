@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question with options, subgroup and metric: how far the
+-- One row per model, condition, question with options, subgroup and metric: how far the
 -- predicted shares lie from the true ones, beside three yardsticks.
 --
 -- metric: `tvd`, `jsd` or `simbench`; for ordered options also `wasserstein` and `alignment`.

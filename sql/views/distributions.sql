@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question, subgroup and option: the predicted share beside
+-- One row per model, condition, question, subgroup and option: the predicted share beside
 -- the true one, among units with a usable answer. A number has one row, for its mean.
 --
 -- option: The option, or `mean`.

@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question, subgroup and option, in a study with
+-- One row per model, condition, question, subgroup and option, in a study with
 -- `data.labelled`: people's share or mean, from the labelled subsample and the model's predictions.
 --
 -- option: The option, or `mean` for a number.

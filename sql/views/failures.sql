@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question and subgroup: for whom the model fails.
+-- One row per model, condition, question and subgroup: for whom the model fails.
 --
 -- excess_mse: The squared error that sampling noise does not explain; below 0 by chance. It is that
 -- of the subgroup's shares or mean for respondents, the mean over its cells for ratings, and the

@@ -1,4 +1,4 @@
--- One row per model, arm, grid point and subgroup of a ratings study. Each cell counts once, and
+-- One row per model, condition and subgroup of a ratings study. Each cell counts once, and
 -- intervals are over cells. See Simmons and Savinov (2024), equations 1 and 2.
 --
 -- error: The absolute error of the ratings that were not shown, averaged over each table, then
@@ -11,19 +11,23 @@
 -- answer_rate: The share of the ratings asked for that could be read. Only those have an error.
 -- cells: The number of cells behind the error.
 create view fidelity as
-select
-    run, study, model, arm, known, examples, group_by, group_value,
-    min(value) filter (metric = 'mae') as error,
-    min(low) filter (metric = 'mae') as low,
-    min(high) filter (metric = 'mae') as high,
-    min(value) filter (metric = 'noise_floor') as noise_floor,
-    min(value) filter (metric = 'excess_mse') as excess_mse,
-    min(low) filter (metric = 'excess_mse') as excess_low,
-    min(high) filter (metric = 'excess_mse') as excess_high,
-    min(value) filter (metric = 'answer_rate') as answer_rate,
-    coalesce(min(n) filter (metric = 'mae'), 0) as cells,
-    is_small(cells) as small,
-    provisional, condition, levels, is_baseline
-from metrics
-where question = 'all' and run in (select run from store.runs where pooled)
-group by run, study, model, arm, known, examples, group_by, group_value, provisional, condition, levels, is_baseline;
+with figures as (
+    select
+        run, study, model, condition, group_by, group_value, null as arm, null as known, null as examples,
+        min(value) filter (metric = 'mae') as error,
+        min(low) filter (metric = 'mae') as low,
+        min(high) filter (metric = 'mae') as high,
+        min(value) filter (metric = 'noise_floor') as noise_floor,
+        min(value) filter (metric = 'excess_mse') as excess_mse,
+        min(low) filter (metric = 'excess_mse') as excess_low,
+        min(high) filter (metric = 'excess_mse') as excess_high,
+        min(value) filter (metric = 'answer_rate') as answer_rate,
+        coalesce(min(n) filter (metric = 'mae'), 0) as cells,
+        is_small(cells) as small,
+        provisional
+    from settled('store.metrics')
+    where question = 'all' and run in (select run from store.runs where pooled)
+    group by run, study, model, condition, group_by, group_value, provisional
+)
+
+from with_levels('figures');

@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question and way of grouping people: whether the model sets
+-- One row per model, condition, question and way of grouping people: whether the model sets
 -- subgroups as far apart as they are, and in the right order. Small subgroups are left out.
 --
 -- true_spread: The standard deviation between the subgroups' true shares or means, less noise.

@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question, subgroup and metric. In a ratings study, each item
+-- One row per model, condition, question, subgroup and metric. In a ratings study, each item
 -- has overall rows, and the question `all` has rows for every subgroup.
 --
 -- value: The estimate. Null where it is undefined.

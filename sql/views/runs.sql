@@ -1,6 +1,6 @@
 -- One row per run.
 --
--- task: `predict`, `ratings` or `images`.
+-- task: The study's task, such as `predict`.
 -- status: `running`, `paused`, `cancelled`, `complete` or `incomplete`.
 -- reason: Why it is paused.
 -- epoch: Goes up with each `--fresh`. Replies are reused only within an epoch.

@@ -4,6 +4,7 @@
 -- cramers_v: Its Cramér's V with the question.
 create view shortcuts as
 select run, study, arm, question, a as variable, cramers_v, n
-from associations
+from store.associations
+join store.runs using (run)
 join store.arms using (run)
 where shortcut and b = question and list_contains(persona, a);

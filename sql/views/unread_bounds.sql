@@ -1,4 +1,4 @@
--- One row per model, arm, grid point, question and option, where some replies gave no answer: how
+-- One row per model, condition, question and option, where some replies gave no answer: how
 -- low and how high the model's share could be, whatever those replies meant. Replies that
 -- `corrections` marks as stating no answer are left out.
 --

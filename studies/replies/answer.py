@@ -7,7 +7,7 @@ Status = Literal["ok", "off_target", "refused", "empty", "truncated", "failed", 
 
 
 class Answer(NamedTuple):
-    """The columns of `store.answers` from `question` on."""
+    """Each field is stored in the column of its name."""
 
     question: str
     status: Status

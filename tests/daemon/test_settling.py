@@ -7,7 +7,7 @@ import pytest
 from doxa.client.status import read_statuses
 from doxa.daemon.runs import settling
 from doxa.daemon.runs.settling import Settler, Settling, is_due
-from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.daemon.storage.writer import Writer
 from doxa.sql.database import connect
 from doxa.sql.results import Extent
@@ -50,7 +50,7 @@ async def test_figures_that_fail_are_logged_and_on_record_until_they_succeed(
         add_run(db, {"x": [1]}, {"value": [2]}, options={"x": None}, waves=waves, settled=False)
         db.execute("alter table store.whole_waves rename waves to out_of_the_way")
         (status,) = read_statuses(db)
-    writer = Writer(Holder(tmp_path / "results.duckdb"))
+    writer = Writer(DatabaseFile(tmp_path / "results.duckdb"))
     settler = Settler(writer, status, asyncio.Lock())
 
     def execute(statement):

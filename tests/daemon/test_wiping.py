@@ -9,7 +9,7 @@ import threading
 import duckdb
 import pytest
 
-from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.sql.copying import mark_for_wiping, wiping_mark
 from doxa.sql.database import connect
 from tests.hosted.study import files_holding
@@ -62,13 +62,13 @@ def test_a_deleted_run_is_in_no_file_and_all_else_stays(doxa, server):
 def test_a_kill_loses_nothing_and_the_next_daemon_finishes(path, at):
     assert subprocess.run([sys.executable, "-c", KILLED, path, *at.split()]).returncode == -9
     assert notes(path) == [("kept",)]
-    Holder(path).release()
+    DatabaseFile(path).release()
     assert (list(path.parent.iterdir()), notes(path)) == ([path], [("kept",)])
     assert not files_holding(SECRET, path.parent)
 
 
 async def test_a_query_makes_way_and_is_run_again(path):
-    holder, begun = Holder(path), threading.Event()
+    database, begun = DatabaseFile(path), threading.Event()
 
     def query(db):
         if wiping_mark(path).exists():
@@ -76,10 +76,10 @@ async def test_a_query_makes_way_and_is_run_again(path):
             db.execute("select sum(range) from range(1e15::bigint)")
         return db.execute("from notes").fetchall()
 
-    with holder.cursor(write=True):
-        reading = asyncio.create_task(holder.in_thread(query, write=False))
+    with database.cursor(write=True):
+        reading = asyncio.create_task(database.in_thread(query, write=False))
         await asyncio.to_thread(begun.wait)
-    await asyncio.to_thread(holder.release)
+    await asyncio.to_thread(database.release)
     assert await reading == [("kept",)]
 
 
@@ -88,7 +88,7 @@ def test_a_copy_that_fails_leaves_the_file_and_the_mark(path, monkeypatch, caplo
         raise OSError("No space left on device")
 
     monkeypatch.setattr(os, "fsync", full)
-    Holder(path).release()
+    DatabaseFile(path).release()
     assert (notes(path), wiping_mark(path).exists()) == ([("kept",)], True)
     assert "No space" in caplog.text
 
@@ -98,5 +98,5 @@ def test_a_linked_file_is_wiped_where_it_lies(path):
     link.symlink_to(path)
     with connect(link) as db:
         assert mark_for_wiping(db) == wiping_mark(link)
-    Holder(link).release()
+    DatabaseFile(link).release()
     assert (link.is_symlink(), files_holding(SECRET, path.parent)) == (True, [])

@@ -8,8 +8,8 @@ from itertools import product
 import duckdb
 import pytest
 
-from doxa.daemon.storage import database_file as holder
-from doxa.daemon.storage.database_file import Holder
+from doxa.daemon.storage import database_file
+from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.daemon.storage.writer import Writer
 from doxa.sql import reserve
 from doxa.sql.copying import mark_for_wiping
@@ -21,13 +21,13 @@ MB = 2**20
 async def test_a_failed_checkpoint_stores_no_row_twice(tmp_path):
     """The disk has room for the log, and none for the checkpoint that follows a commit."""
     path = tmp_path / "results.duckdb"
-    writer, limits = Writer(Holder(path)), resource.getrlimit(resource.RLIMIT_FSIZE)
-    writer.add("inputs", (0, "ballast", os.urandom(24 * MB)))
+    writer, limits = Writer(DatabaseFile(path)), resource.getrlimit(resource.RLIMIT_FSIZE)
+    writer.add("inputs", {"run": 0, "name": "ballast", "parquet": os.urandom(24 * MB)})
     await writer.release()
 
     async def write():
         for run in range(1, 301):  # small commits, which go through the log
-            writer.add("inputs", (run, "rows", os.urandom(80_000)))
+            writer.add("inputs", {"run": run, "name": "rows", "parquet": os.urandom(80_000)})
             await writer.flush()
 
     resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size, limits[1]))
@@ -45,7 +45,7 @@ async def test_a_failed_checkpoint_stores_no_row_twice(tmp_path):
 
 
 def row(names, **values):
-    return tuple(values.get(name) for name in names)
+    return {name: values[name] for name in names if name in values}
 
 
 class Rows:
@@ -55,13 +55,13 @@ class Rows:
         with connect(path) as db:
             tables = ("calls", "links", "answers")
             self.names = {table: db.sql(f"from store.{table}").columns for table in tables}
-        self.writer, self.counted, self.faults = Writer(Holder(path)), set(), []
+        self.writer, self.counted, self.faults = Writer(DatabaseFile(path)), set(), []
         self.writer.on_bad_row = lambda *fault: self.faults.append(fault)
 
     def add(self, table, run, trial, **values):
         usual = {"key": f"{run}-{trial}", "run": run, "model": "m", "trial": trial, "try": 1}
         usual |= dict.fromkeys(("arm", "unit", "step", "prompt", "question", "status"), "x")
-        usual |= dict.fromkeys(("sent_at", "known", "examples", "repeat", "cost"), 1)
+        usual |= dict.fromkeys(("sent_at", "known", "examples", "condition", "repeat", "cost"), 1)
         self.writer.add(table, row(self.names[table], **usual | values))
 
     def finish(self, run, trial, **values):
@@ -78,7 +78,7 @@ class Rows:
 
 
 @pytest.mark.parametrize(
-    "bad", [{"answer": "\udc00"}, {"known": 2**70}, {"value": "x"}, {"status": None}]
+    "bad", [{"answer": "\udc00"}, {"repeat": 2**70}, {"value": "x"}, {"status": None}]
 )
 async def test_a_bad_answer_costs_its_own_trial_and_no_reply(tmp_path, bad):
     rows, every = Rows(tmp_path / "results.duckdb"), set(product((1, 2), range(20)))
@@ -126,7 +126,7 @@ async def test_calls_in_the_reserve_are_stored_once_and_then_erased(tmp_path):
 
 
 async def test_a_wipe_that_lacks_room_borrows_the_reserve(tmp_path, monkeypatch):
-    writer, wipe = Writer(Holder(tmp_path / "results.duckdb")), holder.wipe
+    writer, wipe = Writer(DatabaseFile(tmp_path / "results.duckdb")), database_file.wipe
     await writer.read(lambda db: None)
     await writer.release()
 
@@ -136,7 +136,7 @@ async def test_a_wipe_that_lacks_room_borrows_the_reserve(tmp_path, monkeypatch)
         assert not writer.able.is_set()
         wipe(path)
 
-    monkeypatch.setattr(holder, "wipe", cramped)
+    monkeypatch.setattr(database_file, "wipe", cramped)
     mark = await writer.write(mark_for_wiping)
     await writer.release()
     assert (mark.exists(), writer.able.is_set()) == (False, True)

@@ -79,7 +79,8 @@ def _add_conditions(db, run, answers, factors):
     conditions = [Condition(*numbered) for numbered in enumerate(distinct.rows(named=True))]
     for table, frame in factor_tables(factors, conditions).items():
         insert(db, table, frame, run=run)
-    return answers.join(distinct.with_row_index("condition"), on=names, maintain_order="left")
+    answers = answers.join(distinct.with_row_index("condition"), on=names, maintain_order="left")
+    return answers.drop(set(names) - {"arm", "known", "examples"})
 
 
 def _add_answers(db, run, answers, question, persona):

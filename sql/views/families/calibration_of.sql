@@ -1,7 +1,7 @@
 -- The rows of `calibration` for one run.
 --
 -- Stored in: calibration
--- Tasks: predict, images
+-- Only if: not pooled
 create macro calibration_of(run_number) as table
 with hits as not materialized (
     select series, unit, bin as metric, hit as score, true as share, false as detailed
@@ -16,7 +16,7 @@ confidences as (
     group by all
 )
 
-select model, arm, known, examples, question, bin, confidence, value as accuracy, low, high, n
+select model, condition, question, bin, confidence, value as accuracy, low, high, n
 from means('hits', run_number) as m
 join confidences as c on c.series = m.series and bin = metric
 join series(run_number) as s on s.series = m.series

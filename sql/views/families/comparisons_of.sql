@@ -1,6 +1,7 @@
 -- The rows of `comparisons` for one run.
 --
 -- Stored in: comparisons
+-- Sliced: yes
 create macro comparisons_of(run_number) as table
 with all_pairs as (select *, count(*) over () as places from pairs(run_number)),
 

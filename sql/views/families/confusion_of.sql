@@ -1,7 +1,7 @@
 -- The rows of `confusion` for one run.
 --
 -- Stored in: confusion
--- Tasks: predict, images
+-- Only if: not pooled
 create macro confusion_of(run_number) as table
 with counted as (
     select series, unit, truth, answer, status, count(*) over (partition by series, unit) as repeats
@@ -20,7 +20,7 @@ tallies as (
 )
 
 select
-    model, arm, known, examples, question, group_by, group_value,
+    model, condition, question, group_by, group_value,
     suffix <> '' as with_fallback,
     true_option.label as truth,
     chosen.label as answer,

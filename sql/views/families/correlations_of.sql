@@ -6,7 +6,7 @@ create macro correlations_of(run_number) as table
 with scales as materialized (
     select
         series, unit, predicted, observed, spread,
-        dense_rank() over (order by model, arm, known, examples) as setting
+        dense_rank() over (order by model, condition) as setting
     from predictions(run_number)
     join series(run_number) using (series)
     where option = 0 and observed is not null and suffix = '' and not baseline
@@ -74,7 +74,7 @@ unit_influences as (
 )
 
 select
-    p.model, p.arm, p.known, p.examples,
+    p.model, p.condition,
     p.question as a,
     q.question as b,
     predicted, truth,

@@ -16,7 +16,7 @@ commonest as (
 )
 
 select
-    model, arm, known, examples, question,
+    model, condition, question,
     coalesce(options[answer], number_text(value)) as top_answer,
     answers / total as top_share,
     answers = total and total > 1 as constant

@@ -2,7 +2,7 @@
 -- from 0, and a small divergence is chi^2 / (8 ln 2): that gives what sampling alone would show.
 --
 -- Stored in: distances
--- Tasks: predict, images
+-- Only if: not pooled
 create macro distances_of(run_number) as table
 with questions_asked as materialized (
     select variable, ordered, len(options) as choices from store.variables where run = run_number
@@ -13,10 +13,10 @@ shares as (
         d.*,
         ordered,
         choices,
-        dense_rank() over (order by model, arm, known, examples, question, group_by, group_value)
+        dense_rank() over (order by model, condition, question, group_by, group_value)
             as cell,
         any_value(truth) filter (group_by = 'all')
-            over (partition by model, arm, known, examples, question, d.position) as overall
+            over (partition by model, condition, question, d.position) as overall
     from store.distributions as d
     join questions_asked on variable = d.question
     where d.run = run_number and d.position > 0
@@ -54,7 +54,7 @@ measured as (
 
 cells as (
     select distinct
-        cell, model, arm, known, examples, question, group_by, group_value, n, ordered, choices
+        cell, model, condition, question, group_by, group_value, n, ordered, choices
     from shares
 ),
 
@@ -91,7 +91,7 @@ derived as (
 )
 
 select
-    model, arm, known, examples, question, group_by, group_value, metric,
+    model, condition, question, group_by, group_value, metric,
     any_value(figure) filter (source = 'value') as value,
     any_value(figure) filter (source = 'uniform') as uniform,
     any_value(figure) filter (source = 'marginal') as marginal,

@@ -1,7 +1,7 @@
 -- The rows of `distributions` for one run, and the mean position on each scale.
 --
 -- Stored in: distributions
--- Tasks: predict, images
+-- Only if: not pooled
 create macro distributions_of(run_number) as table
 with parts as not materialized (
     select

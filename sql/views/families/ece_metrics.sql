@@ -2,7 +2,7 @@
 -- gap between confidence and accuracy in each of ten bins, averaged by the bins' weights.
 --
 -- Stored in: metrics
--- Tasks: predict, images
+-- Only if: not pooled
 create macro ece_metrics(run_number) as table
 with bins as (
     select

@@ -4,7 +4,7 @@
 -- unlabelled too. Where the model gave no usable answer, its mean prediction stands in.
 --
 -- Stored in: estimates
--- Tasks: predict, images
+-- Only if: not pooled
 create macro estimates_of(run_number) as table
 with people as materialized (from ppi_cases(run_number)),
 
@@ -85,7 +85,7 @@ figures as (
 )
 
 select
-    model, arm, known, examples, question, group_by, group_value,
+    model, condition, question, group_by, group_value,
     coalesce(label, 'mean') as option,
     estimate, se,
     case when f.option > 0 then wilson(estimate, effective_n, -reach) else estimate - reach * se end

@@ -2,34 +2,25 @@
 -- in the same draw, so a gain owes nothing to which items happened to stay hidden.
 --
 -- Stored in: gains
--- Tasks: ratings
+-- Only if: pooled
 create macro gains_of(run_number) as table
 with grid_points as (
-    select
-        series, model, arm, known, examples,
-        min(known) over (partition by model, arm) as least_known,
-        min(examples) over (partition by model, arm) as least_examples
-    from series(run_number)
-    where question = 'all' and not baseline
+    select series, model, condition from series(run_number) where question = 'all' and not baseline
 ),
 
 grid_steps as (
-    select g.series, 'known' as more, s.series as start, s.known as fewest
+    select g.series, factor as more, s.series as start, cast(other_level as integer) as fewest
     from grid_points as g
-    join grid_points as s using (model, arm, examples)
-    where s.known = s.least_known and g.known > s.known
-    union all
-    select g.series, 'examples', s.series, s.examples
-    from grid_points as g
-    join grid_points as s using (model, arm, known)
-    where s.examples = s.least_examples and g.examples > s.examples
+    join condition_pairs(run_number) using (condition)
+    join grid_points as s on s.model = g.model and s.condition = other_condition
+    where counts is not null
 ),
 
 rating_errors as materialized (
     select series, hash(a.unit) as unit, repeat, hash(question) as item,
         abs(a.value - t.value) as error
     from counted_answers(run_number) as a
-    join grid_points using (model, arm, known, examples)
+    join grid_points using (model, condition)
     join store.truths as t on t.run = run_number and t.unit = a.unit and t.variable = a.question
     where status = 'ok'
 ),
@@ -73,7 +64,7 @@ group_gains as (
 )
 
 select
-    model, arm, known, examples, group_by, group_value,
+    model, condition, group_by, group_value,
     metric as more,
     fewest,
     error + value as error_before,

@@ -2,12 +2,12 @@
 -- expected part is taken off. A scale or a number goes by its mean, and other options one by one.
 --
 -- Stored in: gaps
--- Tasks: predict, images
+-- Only if: not pooled
 create macro gaps_of(run_number) as table
 with figures as (
     select
         * replace (round(predicted, 12) as predicted, round(truth, 12) as truth),
-        dense_rank() over (order by model, arm, known, examples, question, group_by) as cell
+        dense_rank() over (order by model, condition, question, group_by) as cell
     from store.distributions as d
     where run = run_number and group_by <> 'all' and not is_small(n)
         and not splits_by_answer(run_number, d.group_by, d.question)
@@ -29,7 +29,7 @@ ranked as (
 
 by_option as (
     select
-        model, arm, known, examples, question, group_by, position,
+        model, condition, question, group_by, position,
         sum(part * (true_gap ^ 2 - (1 - part) * coalesce(truth_se, 0) ^ 2)) as true_variance,
         sum(part * (predicted_gap ^ 2 - (1 - part) * coalesce(predicted_se, 0) ^ 2))
             as predicted_variance,
@@ -42,7 +42,7 @@ by_option as (
 )
 
 select
-    model, arm, known, examples, question, group_by,
+    model, condition, question, group_by,
     sqrt(greatest(avg(true_variance), 0)) as true_spread,
     sqrt(greatest(avg(predicted_variance), 0)) as predicted_spread,
     predicted_spread / nullif(round(true_spread, 12), 0) as exaggeration,
@@ -50,5 +50,5 @@ select
     any_value(subgroups) as subgroups,
     any_value(n) as n
 from by_option
-group by model, arm, known, examples, question, group_by
+group by model, condition, question, group_by
 order by all;

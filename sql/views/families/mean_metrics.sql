@@ -9,7 +9,7 @@ with all_scores as not materialized (
 figures as (from means('all_scores', run_number))
 
 select
-    model, arm, known, examples, question, group_by, group_value,
+    model, condition, question, group_by, group_value,
     metric || suffix as metric,
     value, se,
     case

@@ -2,7 +2,7 @@
 -- between the answers given under the two orders. As for `tvd`, the interval is widened.
 --
 -- Stored in: metrics
--- Tasks: predict, images
+-- Only if: not pooled
 create macro order_metrics(run_number) as table
 with written as (from outcomes(run_number) where reversed is not null and order_effect is null),
 
@@ -54,7 +54,7 @@ unit_influences as (
 figures as (select *, t95(df) * se as margin from variances('unit_influences', run_number))
 
 select
-    model, arm, known, examples, question, group_by, group_value,
+    model, condition, question, group_by, group_value,
     'order_effect' || suffix as metric,
     value, se,
     greatest(value - margin, 0) as low,

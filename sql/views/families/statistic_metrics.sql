@@ -1,6 +1,7 @@
 -- One row per series, subgroup and metric that is no plain mean (see statistics/).
 --
 -- Stored in: metrics
+-- Sliced: yes
 create macro statistic_metrics(run_number) as table
 with cells as (
     select
@@ -28,7 +29,7 @@ linearised as (select * exclude (unit) from statistics('all_cases')),
 figures as (select *, t95(df) * se as margin from variances('linearised', run_number))
 
 select
-    model, arm, known, examples, question, group_by, group_value,
+    model, condition, question, group_by, group_value,
     metric || suffix as metric,
     value,
     case when df > 0 then se end as se,

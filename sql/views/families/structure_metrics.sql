@@ -2,10 +2,10 @@
 -- each weighted by its subgroups less one.
 --
 -- Stored in: metrics
--- Tasks: predict, images
+-- Only if: not pooled
 create macro structure_metrics(run_number) as table
 select
-    model, arm, known, examples, question,
+    model, condition, question,
     'all' as group_by,
     'all' as group_value,
     'structure' as metric,

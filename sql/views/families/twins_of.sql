@@ -1,7 +1,7 @@
 -- The rows of `twins` for one run, from people's answers alone.
 --
 -- Stored once in: twins
--- Tasks: predict
+-- Only if: truth = 'answer'
 create macro twins_of(run_number) as table
 with personas as materialized (
     select arm, question, persona, dense_rank() over (order by persona) as kind

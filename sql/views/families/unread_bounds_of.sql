@@ -2,7 +2,7 @@
 -- nothing about which replies go unread. A unit's weight is split evenly among its replies.
 --
 -- Stored in: unread_bounds
--- Tasks: predict, images
+-- Only if: not pooled
 create macro unread_bounds_of(run_number) as table
 with affected as (
     from series(run_number)
@@ -13,7 +13,7 @@ with affected as (
 dismissed as (
     select series, trial
     from store.answers
-    join affected using (model, arm, known, examples, question)
+    join affected using (model, condition, question)
     where run = run_number and read_by = 'correction' and status <> 'ok'
 ),
 
@@ -51,7 +51,7 @@ by_option as (
 
 bounded as (
     select
-        series, model, arm, known, examples, question, position,
+        series, model, condition, question, position,
         options[position] as option,
         unread,
         chosen / total as lowest,
@@ -66,7 +66,7 @@ bounded as (
 
 -- Half the width of the interval for people's share, under the survey's design.
 margins as (
-    select model, arm, known, examples, question, position, (truth_high - truth_low) / 2 as margin
+    select model, condition, question, position, (truth_high - truth_low) / 2 as margin
     from store.distributions
     where run = run_number and group_by = 'all'
 )
@@ -77,5 +77,5 @@ select
     unread > least(0.05, max(margin) over (partition by series))
         and truth between lowest - coalesce(margin, 0) and highest + coalesce(margin, 0) as decisive
 from bounded as b
-left join margins using (model, arm, known, examples, question, position)
+left join margins using (model, condition, question, position)
 order by series, position;

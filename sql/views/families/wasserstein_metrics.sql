@@ -2,7 +2,7 @@
 -- the model's answers and of people's, in the number's own units.
 --
 -- Stored in: metrics
--- Tasks: predict, images
+-- Only if: not pooled
 create macro wasserstein_metrics(run_number) as table
 with numbers as (from outcomes(run_number) where choices is null),
 

@@ -6,7 +6,7 @@ create macro table_scores(run_number) as table
 with items as (
     select item.series, whole.series as whole
     from series(run_number) as item
-    join series(run_number) as whole using (model, arm, known, examples)
+    join series(run_number) as whole using (model, condition)
     where whole.question = 'all' and not item.detailed
 ),
 

@@ -27,6 +27,6 @@ all_differences as (
 placed_differences as (from all_differences join query_table(pair_table) using (pair))
 
 select
-    model, arm, known, examples, question, group_by, group_value, kind, other,
+    model, condition, question, group_by, group_value, kind, other,
     metric || suffix as metric, value, other_value, difference, se, low, high, n
 from named('placed_differences', run_number);

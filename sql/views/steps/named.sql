@@ -1,6 +1,6 @@
 -- The rows of the table that `numbered` names, with names in place of series and subgroup numbers.
 create macro named(numbered, run_number) as table
-select model, arm, known, examples, question, group_by, group_value, suffix, r.*
+select model, condition, question, group_by, group_value, suffix, r.*
 from query_table(numbered) as r
 join series(run_number) as s on s.series = r.series
 join subgroups(run_number) as g on g.subgroup = r.subgroup

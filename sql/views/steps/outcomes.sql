@@ -9,10 +9,7 @@ with unrecorded as (
     from store.answers
     where run = run_number and status = 'missing'
     group by all
-    having count(*) = (
-        select count(*) from store.models
-        where run = run_number and not starts_with(model, 'baseline:')
-    )
+    having count(*) = (select count(*) from store.models where run = run_number and baseline is null)
 ),
 
 given as (
@@ -25,7 +22,7 @@ given as (
         case when replaced then fallback_answer when status = 'ok' then answer end as said,
         case when replaced then fallback_value when status = 'ok' then value end as number
     from (select * rename (question as variable) from counted_answers(run_number)) as a
-    join series(run_number) using (model, arm, known, examples, variable)
+    join series(run_number) using (model, condition, variable)
     anti join unrecorded using (trial, variable)
     where status not in ('failed', 'missing')
 )

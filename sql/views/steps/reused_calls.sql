@@ -6,14 +6,15 @@ with finished as (
         model, trial,
         any_value(arm) as arm,
         any_value(unit) as unit,
-        -- A table of ratings answers many questions, and `calls` names none.
-        any_value(question) filter (task <> 'ratings') as question,
-        any_value(examples) filter (task <> 'ratings') as examples,
-        any_value(repeat) filter (task <> 'ratings') as repeat,
+        -- A pooled reply answers many questions, and `calls` names none.
+        any_value(question) filter (not pooled) as question,
+        any_value(examples) filter (not pooled) as examples,
+        any_value(repeat) filter (not pooled) as repeat,
         any_value(shown) as shown
     from store.answers
     join store.runs using (run)
-    where run = run_number and not starts_with(model, 'baseline:')
+    join store.models using (run, model)
+    where run = run_number and baseline is null
     group by model, trial
 )
 

@@ -1,6 +1,6 @@
--- One row per series of a run: the answers of one model to one question, in one arm and at one
--- grid point. Where a fallback is in use, each series has a twin that counts its choices. A ratings
--- study has a further series, 'all', over its items; only that is split by subgroup and compared.
+-- One row per series of a run: the answers of one model to one question, in one condition.
+-- Where a fallback is in use, each series has a twin that counts its choices. A task that pools its
+-- questions has a further series, 'all', over them; only that is split by subgroup and compared.
 -- Baselines are numbered up to 0, so that `series > 0` leaves them out before any work is done.
 --
 -- variable: The variable that was asked; null for the series over all items.
@@ -9,7 +9,7 @@
 create macro series(run_number) as table
 with asked as (
     select
-        model, arm, known, examples,
+        model, condition,
         question as variable,
         max(repeat) > 1 as repeated,
         bool_or(probabilities is not null) or repeated as graded,
@@ -19,9 +19,7 @@ with asked as (
 ),
 
 study_kind as (
-    select
-        task = 'ratings' as ratings,
-        task = 'images' or (select bool_or(fell_back) from asked) as has_fallback
+    select pooled, counts_fallback or (select bool_or(fell_back) from asked) as has_fallback
     from store.runs
     where run = run_number
 ),
@@ -29,24 +27,28 @@ study_kind as (
 kinds as (
     select
         asked.* exclude (fell_back),
-        case when ratings and variable = 'all' then '"all"' else variable end as question,
+        case when pooled and variable = 'all' then '"all"' else variable end as question,
         '' as suffix,
-        not ratings as detailed
+        not pooled as detailed
     from asked, study_kind
     union all
     select asked.* exclude (fell_back), variable, '_with_fallback', true
     from asked, study_kind
     where has_fallback
     union all
-    select distinct model, arm, known, examples, null, false, false, 'all', '', true
+    select distinct model, condition, null, false, false, 'all', '', true
     from asked, study_kind
-    where ratings
+    where pooled
+),
+
+run_models as (
+    select model, baseline is not null as baseline from store.models where run = run_number
 )
 
 select
-    starts_with(model, 'baseline:') as baseline,
+    baseline,
     cast(
-        row_number() over (order by not baseline, suffix, model, arm, known, examples, question)
+        row_number() over (order by not baseline, suffix, model, condition, question)
         - count(*) filter (baseline) over () as integer
     ) as series,
     kinds.*,
@@ -54,4 +56,5 @@ select
     cast(len(options) as smallint) as choices,
     coalesce(ordered, false) as ordered
 from kinds
+join run_models using (model)
 left join store.variables as v on run = run_number and v.variable = kinds.variable;

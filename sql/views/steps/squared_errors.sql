@@ -13,21 +13,24 @@ with shares as (
 )
 
 select
-    model, arm, known, examples, question, group_by, group_value, n,
+    model, condition, question, group_by, group_value, n,
     any_value(weight) as weight,
     sum(factor * (difference ^ 2 - se ^ 2)) as excess_mse,
     sqrt(sum(factor * difference ^ 2)) as size,
     sum(factor * se ^ 2) as variance
 from shares
-where (select task from store.runs where run = run_number) = 'predict'
+where (select r.truth from store.runs as r where r.run = run_number) = 'answer'
 group by all
 union all
 select
-    model, arm, known, examples, question, group_by, group_value, n, weight,
+    model, condition, question, group_by, group_value, n, weight,
     case when metric = 'accuracy' then 1 - value else value end as excess_mse,
     excess_mse as size,
     se ^ 2 as variance
 from store.metrics
 join store.runs using (run)
 where run = run_number
-    and (metric = 'excess_mse' or (task = 'images' and metric in ('accuracy', 'mse')));
+    and case
+        when pooled then metric = 'excess_mse'
+        else truth <> 'answer' and metric in ('accuracy', 'mse')
+    end;

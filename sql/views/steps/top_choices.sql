@@ -2,7 +2,7 @@
 -- tenth in which that lies, and whether the option is right. Tied options share the credit.
 --
 -- Shared: yes
--- Tasks: predict, images
+-- Only if: not pooled
 create macro top_choices(run_number) as table
 with candidates as not materialized (
     select series, unit, round(predicted, 12) as confidence, observed

@@ -15,16 +15,14 @@ with wave_sizes as materialized (
 ),
 
 run_models as (
-    select model, starts_with(model, 'baseline:') as baseline
-    from store.models
-    where run = run_number
+    select model, baseline is not null as baseline from store.models where run = run_number
 ),
 
 ended as (
     select model, wave, count(distinct trial) as ended_trials
     from store.answers
     join store.waves using (run, unit)
-    where run = run_number and not starts_with(model, 'baseline:')
+    where run = run_number and model in (select model from run_models where not baseline)
     group by model, wave
 ),
 
