@@ -200,7 +200,9 @@ def _sources() -> dict[str, list[str]]:
 
 def _names_in(tree: str) -> tuple[set[str], set[str]]:
     """The functions and the tables that DuckDB's parser found in a query, less its own steps."""
-    called, tables, steps = set(), set(), set()
+    called: set[str] = set()
+    tables: set[str] = set()
+    steps: set[str] = set()
 
     def note(node: dict[str, Any]) -> dict[str, Any]:
         if "function_name" in node:

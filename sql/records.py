@@ -192,6 +192,7 @@ def delete_run(db: Connection, run: int) -> None:
         from (
             select distinct on (key) key, run, model, trial, arm, unit, question, step, try, role
             from store.links join store.answers using (run, model, trial)
+            join condition_columns using (run, condition)
             where run <> $run and key in (select key from store.calls where run = $run)
             order by key, run, trial
         ) as heir

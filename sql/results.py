@@ -47,9 +47,8 @@ def note_setback(
     )
     if cause is not None:
         brief = quoted(cause.partition("\n")[0][:MAX_CAUSE])
-        cursor.execute(
-            f"insert into store.setbacks (run, baseline, cause, part) values ({run:d}, {name}, {brief}, coalesce('baseline:' || {name}, 'figures'))"
-        )
+        values = f"{run:d}, {name}, {brief}"
+        cursor.execute(f"insert into store.setbacks (run, baseline, cause) values ({values})")
 
 
 def shortcuts_of(cursor: DuckDBPyConnection, run: int) -> list[dict[str, Any]]:
@@ -141,9 +140,6 @@ def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: 
     insert = (
         f"insert into store.{macro.table} by name select {run} as run, * from {macro.name}({run})"
     )
-    if macro.table not in ("whole_waves", "settlements", "twins", "associations"):
-        insert += f" join (select * exclude (run, levels) from condition_columns where run = {run})"
-        insert += " using (condition)"
     if "Sliced" not in macro.fields:
         cursor.execute(insert)
         return

@@ -60,22 +60,13 @@ def fit(prepared: Prepared, inputs: Mapping[str, pl.DataFrame], name: str) -> pl
         raise DoxaError(cause_of(error)) from None
     if answers.is_empty():
         return answers
-    conditions = pl.DataFrame(
-        [
-            (c.number, c.arm, c.levels.get("known", 0), c.levels.get("examples", 0), repeat)
-            for c, _, repeat in task.slots
-        ],
-        {
-            "condition": pl.Int32,
-            "arm": pl.Categorical,
-            "known": pl.Int8,
-            "examples": pl.Int8,
-            "repeat": pl.Int16,
-        },
-        orient="row",
+    # A trial's number is its unit's row times the number of slots, plus its slot.
+    row, slot = divmod(answers["trial"].to_numpy(), len(task.slots))
+    return answers.with_columns(
+        condition=pl.Series([s.condition.number for s in task.slots], dtype=pl.Int32).gather(slot),
+        repeat=pl.Series([s.repeat for s in task.slots], dtype=pl.Int16).gather(slot),
+        unit=task.units[UNIT].gather(row),
     )
-    row, condition = divmod(answers["trial"].to_numpy(), len(task.slots))
-    return answers.with_columns(*conditions[condition], unit=task.units[UNIT].gather(row))
 
 
 async def _store(

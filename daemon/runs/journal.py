@@ -63,10 +63,6 @@ class Journal:
                 whose | {"step": ask.step, "role": ask.role, "try": ask.attempt, "key": key},
             )
         whose.update(condition=trial.condition.number, repeat=trial.repeat, unit=trial.unit[UNIT])
-        whose.update(
-            {"known": 0, "examples": 0}
-            | {k: v for k, v in trial.condition.levels.items() if k in ("arm", "known", "examples")}
-        )  # OLD
         for answer in answers:
             add("answers", whose | answer._asdict())
         self._writer.then(self._count_failed if answers[0].status == "failed" else self._count_done)

@@ -17,6 +17,7 @@ alter table store.models add column baseline varchar;
 alter table store.setbacks add column baseline varchar;
 update store.models set baseline = model[10:] where starts_with(model, 'baseline:');
 update store.setbacks set baseline = part[10:] where starts_with(part, 'baseline:');
+alter table store.setbacks drop part;
 
 -- The metric on which the verdict on this question rests.
 alter table store.arms add column headline varchar;
@@ -113,43 +114,99 @@ order by run, condition;
 alter table store.answers add column condition integer;
 update store.answers as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.answers drop arm;
+alter table store.answers drop known;
+alter table store.answers drop examples;
+
 alter table store.metrics add column condition integer;
 update store.metrics as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.metrics drop arm;
+alter table store.metrics drop known;
+alter table store.metrics drop examples;
+
 alter table store.comparisons add column condition integer;
 update store.comparisons as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.comparisons drop arm;
+alter table store.comparisons drop known;
+alter table store.comparisons drop examples;
+
 alter table store.distributions add column condition integer;
 update store.distributions as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.distributions drop arm;
+alter table store.distributions drop known;
+alter table store.distributions drop examples;
+
 alter table store.distances add column condition integer;
 update store.distances as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.distances drop arm;
+alter table store.distances drop known;
+alter table store.distances drop examples;
+
 alter table store.failures add column condition integer;
 update store.failures as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.failures drop arm;
+alter table store.failures drop known;
+alter table store.failures drop examples;
+
 alter table store.estimates add column condition integer;
 update store.estimates as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.estimates drop arm;
+alter table store.estimates drop known;
+alter table store.estimates drop examples;
+
 alter table store.confusion add column condition integer;
 update store.confusion as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.confusion drop arm;
+alter table store.confusion drop known;
+alter table store.confusion drop examples;
+
 alter table store.calibration add column condition integer;
 update store.calibration as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.calibration drop arm;
+alter table store.calibration drop known;
+alter table store.calibration drop examples;
+
 alter table store.gaps add column condition integer;
 update store.gaps as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.gaps drop arm;
+alter table store.gaps drop known;
+alter table store.gaps drop examples;
+
 alter table store.diagnostics add column condition integer;
 update store.diagnostics as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.diagnostics drop arm;
+alter table store.diagnostics drop known;
+alter table store.diagnostics drop examples;
+
 alter table store.correlations add column condition integer;
 update store.correlations as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.correlations drop arm;
+alter table store.correlations drop known;
+alter table store.correlations drop examples;
+
 alter table store.gains add column condition integer;
 update store.gains as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.gains drop arm;
+alter table store.gains drop known;
+alter table store.gains drop examples;
+
 alter table store.unread_bounds add column condition integer;
 update store.unread_bounds as t set condition = n.condition from numbered as n
 where (t.run, t.arm, t.known, t.examples) = (n.run, n.arm, n.known, n.examples);
+alter table store.unread_bounds drop arm;
+alter table store.unread_bounds drop known;
+alter table store.unread_bounds drop examples;
+
 drop table numbered;

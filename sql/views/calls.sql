@@ -25,11 +25,12 @@ create view calls as
 select
     c.run, study, c.model, c.trial, c.arm, c.unit, c.question, step, try, sent_at, prompt, text,
     c.probabilities, finish, error, served_model, input_tokens, output_tokens, cached_tokens, cost,
-    a.examples, a.repeat,
+    k.examples, a.repeat,
     shown_at(role, v.options, a.shown) as shown,
     role
 from store.calls as c
 left join store.runs as r on r.run = c.run
 left join store.answers as a
     on a.run = c.run and a.model = c.model and a.trial = c.trial and a.question = c.question
+left join condition_columns as k on k.run = c.run and k.condition = a.condition
 left join store.variables as v on v.run = c.run and v.variable = c.question;

@@ -13,7 +13,7 @@
 create view fidelity as
 with figures as (
     select
-        run, study, model, condition, group_by, group_value, null as arm, null as known, null as examples,
+        run, study, model, condition, group_by, group_value,
         min(value) filter (metric = 'mae') as error,
         min(low) filter (metric = 'mae') as low,
         min(high) filter (metric = 'mae') as high,

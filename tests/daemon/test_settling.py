@@ -57,12 +57,12 @@ async def test_figures_that_fail_are_logged_and_on_record_until_they_succeed(
         return writer.write(lambda db: db.execute(statement).fetchall())
 
     keeping_up = asyncio.create_task(settler.keep_up(lambda: True))
-    while not (setbacks := await execute("select part, cause from store.setbacks")):
+    while not (setbacks := await execute("select baseline, cause from store.setbacks")):
         assert not keeping_up.done()
         await asyncio.sleep(0.05)
     keeping_up.cancel()
-    [(part, cause)] = setbacks
-    assert part == "figures" and "waves" in cause and "\n" not in cause
+    [(baseline, cause)] = setbacks
+    assert baseline is None and "waves" in cause and "\n" not in cause
     assert "The provisional figures of run 1 failed" in caplog.text
     await execute("alter table store.whole_waves rename out_of_the_way to waves")
     await settler.finish()
@@ -86,10 +86,12 @@ def test_a_run_outlasts_a_failed_baseline_and_a_pause_from_before_waves(doxa):
         doxa.client.stop()
         with connect(doxa.home.database) as db:
             db.execute("delete from store.waves; delete from store.whole_waves")
+            db.execute("update store.runs set notes = null")
         server.latency = 0
         verdict = " ".join(doxa("run", "study.toml").stdout.split())
     assert doxa.client.status(1).status == "complete"
     assert doxa.value("select count(*) from store.waves") == 150
+    assert doxa.value("select notes from store.runs") == "{}"
     assert doxa.sql(
         "select model, n, provisional from metrics where metric = 'accuracy' order by model"
     ) == [

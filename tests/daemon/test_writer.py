@@ -61,7 +61,7 @@ class Rows:
     def add(self, table, run, trial, **values):
         usual = {"key": f"{run}-{trial}", "run": run, "model": "m", "trial": trial, "try": 1}
         usual |= dict.fromkeys(("arm", "unit", "step", "prompt", "question", "status"), "x")
-        usual |= dict.fromkeys(("sent_at", "known", "examples", "condition", "repeat", "cost"), 1)
+        usual |= dict.fromkeys(("sent_at", "condition", "repeat", "cost"), 1)
         self.writer.add(table, row(self.names[table], **usual | values))
 
     def finish(self, run, trial, **values):

@@ -74,8 +74,6 @@ def _answers(task, answer):
                 row |= {"answer": None, "value": None}
             row |= {
                 "condition": condition.number,
-                "known": 0,
-                **condition.levels,
                 "repeat": trial.repeat,
             }
             rows.append(

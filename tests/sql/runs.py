@@ -33,6 +33,7 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
         f" shortcut_threshold, prepared) values ({run}, 'study {run}', '{task}', '', 0, 'complete',"
         " '2027-01-01', 0, 0.6, '{}')"
     )
+    db.execute(f"insert into store.versions select {run}, [], '', null, null")
     kind = task_type(task)
     db.execute(
         f"update store.runs set truth = ?, pooled = ?, counts_fallback = ? where run = {run}",
@@ -80,7 +81,7 @@ def _add_conditions(db, run, answers, factors):
     for table, frame in factor_tables(factors, conditions).items():
         insert(db, table, frame, run=run)
     answers = answers.join(distinct.with_row_index("condition"), on=names, maintain_order="left")
-    return answers.drop(set(names) - {"arm", "known", "examples"})
+    return answers.drop({*names, "known", "examples"} - {"arm"})
 
 
 def _add_answers(db, run, answers, question, persona):
@@ -93,7 +94,7 @@ def _add_answers(db, run, answers, question, persona):
         status=pl.lit("ok"),
     )
     answers = with_defaults(answers, trial=pl.int_range(pl.len()).over("model"))
-    insert(db, "answers", answers, run=run)
+    insert(db, "answers", answers.drop("arm"), run=run)
     models = answers.group_by("model", maintain_order=True).agg(planned=pl.col("trial").n_unique())
     models = models.with_columns(baseline=pl.col("model").str.extract("^baseline:(.*)"))
     insert(db, "models", models.with_row_index("position"), run=run)

@@ -107,7 +107,11 @@ def test_a_package_adds_a_metric_with_one_file_and_may_be_uninstalled(path):
     [
         ("log_scores", "select 1", "log_scores.sql: no line begins `create macro log_scores("),
         ("log_scores", LOG_LOSS.replace("from", "form"), "log_scores.sql: Parser Error"),
-        ("log_scores", LOG_LOSS.replace("predictions", "nothing_such"), "log_scores.sql: Catalog Error"),
+        (
+            "log_scores",
+            LOG_LOSS.replace("predictions", "nothing_such"),
+            "log_scores.sql: Catalog Error",
+        ),
         ("log_scores", LOG_LOSS.replace("predictions", "scores"), "read each other"),
         ("series", LOG_LOSS.replace("log_scores", "series"), 'the name "series" is taken'),
     ],

@@ -43,12 +43,10 @@ def test_variables_and_values_may_have_any_name(tmp_path):
         {"trial": t.number, "unit": t.unit["_unit"], "question": t.question}
         for chunk in bundle.task.chunks()
         for t in chunk
-    ).with_columns(
-        answer=pl.col("question").replace(said), known=0, examples=0, repeat=1, condition=0
-    )
+    ).with_columns(answer=pl.col("question").replace(said), repeat=1, condition=0)
     with connect(None) as db:
         create_run(db, 1, 0, bundle)
-        insert(db, "answers", answers, run=1, model="m", arm="main", status="ok")
+        insert(db, "answers", answers, run=1, model="m", status="ok")
         settle(db, 1)
         everyone = metrics(db, 1, question="all")["accuracy"]
         sizes = db.sql(

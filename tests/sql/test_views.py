@@ -135,18 +135,11 @@ def test_an_absurd_number_does_not_stop_the_settling(db):
 def test_the_writer_goes_on_while_a_run_settles(tmp_path):
     with connect(tmp_path / "results.duckdb") as db, ThreadPoolExecutor(1) as pool:
         run = add_run(db, {"x": range(1, 5000)}, {"value": [1]}, options={"x": None}, settled=False)
-        first = pl.DataFrame({"model": "m", "arm": "main", "question": "x", "status": "ok"})
+        first = pl.DataFrame({"model": "m", "question": "x", "status": "ok"})
         settling, unit = pool.submit(settle, db.cursor(), run), 0
         while not settling.done():
             unit += 1
-            place = {
-                "trial": unit,
-                "unit": unit,
-                "known": 0,
-                "examples": 0,
-                "repeat": 1,
-                "condition": 0,
-            }
+            place = {"trial": unit, "unit": unit, "repeat": 1, "condition": 0}
             insert(db, "answers", first, run=run, value=1, **place)
         settling.result()
         [seen] = set(metrics(db, run, "n").values())

@@ -56,7 +56,7 @@ def test_failed_trials_and_a_retry_of_them_take_no_wave_away(db):
     db.execute(f"delete from store.answers where run = {run} and status = 'failed'")
     settle(db, run)
     assert sizes(db, run) == {"m": 19}
-    place = {"arm": "main", "question": "q", "known": 0, "examples": 0, "repeat": 1, "condition": 0}
+    place = {"question": "q", "repeat": 1, "condition": 0}
     insert(db, "answers", said("m", [3, *range(25, 30)]), run=run, **place)
     settle(db, run)
     assert metrics(db, run)["accuracy"] == pytest.approx(1 / 3)

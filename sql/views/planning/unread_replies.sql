@@ -5,6 +5,7 @@ with unread as (
         model, trial, question, arms.answer = 'distribution' as shares,
         list_select(options, shown) as shown, reversed
     from store.answers
+    join condition_columns using (run, condition)
     join store.arms using (run, arm, question)
     join store.variables as v on v.run = answers.run and variable = question
     where answers.run = run_number and status in ('off_target', 'refused', 'truncated')
@@ -15,7 +16,7 @@ last_tries as (
     select model, trial, arg_max(key, try) as key
     from store.links
     semi join unread using (model, trial)
-    where run = run_number and step = 'answer'
+    where run = run_number and role = 'answer'
     group by all
 )
 

@@ -12,6 +12,7 @@ with finished as (
         any_value(repeat) filter (not pooled) as repeat,
         any_value(shown) as shown
     from store.answers
+    join condition_columns using (run, condition)
     join store.runs using (run)
     join store.models using (run, model)
     where run = run_number and baseline is null

@@ -4,7 +4,7 @@ create macro with_levels(figures) as table
 select
     f.run, f.study, f.model,
     c.* exclude (run, condition, levels),
-    f.* exclude (run, study, model, condition, arm, known, examples),
+    f.* exclude (run, study, model, condition),
     f.condition, c.levels,
     m.baseline is not null as is_baseline
 from query_table(figures) as f
