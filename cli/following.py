@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from doxa import progress
 from doxa.cli import terminal
-from doxa.errors import DoxaError
 from doxa.text import literal
 
 if TYPE_CHECKING:
@@ -16,26 +14,16 @@ if TYPE_CHECKING:
 
 
 def follow(client: "Client", run: int, *, detach: bool) -> None:
-    from doxa.client.connection import NoDaemon
+    from doxa import progress
 
     if detach:
         terminal.say(f"Run {run} has started. `doxa status` and `doxa tui` show how it is going.")
         return
-    updates = (statuses[0] for statuses in client.watch(run))
+    draw = _draw if terminal.console(stderr=True).is_terminal else None
     try:
-        if terminal.console(stderr=True).is_terminal:
-            status = _draw(updates)
-        else:
-            status = progress.log(updates, lambda line: terminal.say(line, stderr=True))
+        status = progress.follow(client, run, draw, terminal.tell, f"`doxa resume {run}`")
     except KeyboardInterrupt:
-        client.pause(run)
-        terminal.say(f"\nRun {run} is paused. `doxa resume {run}` goes on.", stderr=True)
         raise typer.Exit(1) from None
-    except NoDaemon:
-        raise DoxaError(
-            f"The daemon stopped during run {run}. Its committed replies are safe, and "
-            f"`doxa resume {run}` goes on."
-        ) from None
     show_verdict(client, status)
     raise typer.Exit(0 if status.status == "complete" else 1)
 

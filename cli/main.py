@@ -42,6 +42,7 @@ for command in (
     steering.resume,
     steering.cancel,
     steering.retry,
+    steering.rescore,
     steering.delete,
     sql.sql,
     report.report,

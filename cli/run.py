@@ -1,6 +1,5 @@
 """`doxa run`: start or continue a study's run."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -32,6 +31,6 @@ def run(
     from doxa.planning.launch import launch
 
     client = Client()
-    confirm, tell = None if yes else terminal.confirm, partial(terminal.say, stderr=True)
-    number = launch(client, study, fresh=fresh, confirm=confirm, tell=tell)
+    confirm = None if yes else terminal.confirm
+    number = launch(client, study, fresh=fresh, confirm=confirm, tell=terminal.tell)
     follow(client, number, detach=detach)

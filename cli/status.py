@@ -1,6 +1,6 @@
 """`doxa status`: how runs stand."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,7 +8,11 @@ from doxa.cli import terminal
 from doxa.cli.arguments import run_argument
 from doxa.text import dollars, duration, literal_json
 
+if TYPE_CHECKING:
+    from doxa.client.status import ModelStatus, RunStatus
+
 LATEST = 20
+"""So many runs are listed, and every unfinished one."""
 COLUMNS = ("run", "study", "status", "model", "done", "planned", "failed", "cost", "left")
 
 
@@ -25,6 +29,7 @@ def status(
 
     from doxa.cli.following import show_verdict
     from doxa.client.connection import Client
+    from doxa.client.status import scoring_notes
 
     client = Client()
     statuses = [client.status(run)] if run else client.statuses()
@@ -38,27 +43,20 @@ def status(
     else:
         shown = [s for s in statuses[:-LATEST] if s.unfinished]
         shown += statuses[-LATEST:]
-        rows = [
-            [
-                *(
-                    s.run,
-                    s.study,
-                    s.status,
-                    m.model,
-                    f"{m.done:,}",
-                    f"{m.planned:,}",
-                    m.failed or None,
-                ),
-                dollars(m.cost) if m.cost else None,
-                duration(m.seconds_left) if m.seconds_left else None,
-            ]
-            for s in shown
-            for m in s.asked
-        ]
+        rows = [_row(s, model) for s in shown for model in s.asked]
         terminal.table(COLUMNS, rows, right=COLUMNS[4:])
         for s in shown:
             waits = [f"{m.model}: {m.hold_up()}" for m in s.asked if m.left and m.hold_up()]
             if reason := s.reason or "; ".join(waits):
                 terminal.say(f"Run {s.run}: {reason}")
+        for note in scoring_notes(shown):
+            terminal.say(note)
         if hidden := len(statuses) - len(shown):
             terminal.say(f'{hidden} older runs are in `doxa sql "from runs"`.', "dim")
+
+
+def _row(run: "RunStatus", model: "ModelStatus") -> list[object]:
+    trials = f"{model.done:,}", f"{model.planned:,}", model.failed or None
+    cost = dollars(model.cost) if model.cost else None
+    left = duration(model.seconds_left) if model.seconds_left else None
+    return [run.run, run.study, run.status, model.model, *trials, cost, left]

@@ -23,7 +23,7 @@ def resume(run: Run = None, detach: Detach = False, yes: Yes = False) -> None:
     from doxa.planning import launch
 
     client, number = _find(run)
-    launch.resume(client, number, None if yes else terminal.confirm)
+    launch.resume(client, number, None if yes else terminal.confirm, terminal.tell)
     follow(client, number, detach=detach)
 
 
@@ -37,11 +37,20 @@ def cancel(run: Run = None) -> None:
 def retry(run: Run = None, detach: Detach = False) -> None:
     """Ask failed trials again, and truncated ones with a higher cap."""
     client, number = _find(run)
-    if trials := client.retry(number):
-        terminal.say(f"Asking {count(trials, 'trial')} again.", stderr=True)
+    if trials := client.retry(number, terminal.tell):
+        terminal.tell(f"Asking {count(trials, 'trial')} again.")
         follow(client, number, detach=detach)
     else:
         terminal.say(f"Run {number} has nothing to retry.")
+
+
+def rescore(run: Run = None) -> None:
+    """Read a run's stored replies again by today's rules, and recompute every figure.
+
+    It sends nothing, and says what changed. If it fails or is stopped, the run stays as it was.
+    """
+    client, number = _find(run)
+    client.rescore(number, terminal.say)
 
 
 def delete(

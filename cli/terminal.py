@@ -34,6 +34,11 @@ def say(message: object = "", style: str = "", *, stderr: bool = False) -> None:
     target.print(literal(message), style=style or None, soft_wrap=not target.is_terminal)
 
 
+def tell(line: str) -> None:
+    """On standard error, so that a script reads only results."""
+    say(line, stderr=True)
+
+
 def heading(title: str) -> None:
     say()
     say(title, "bold")

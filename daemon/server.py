@@ -29,7 +29,10 @@ MAX_QUERIES = 4
 """More wait their turn, so that queries cannot take every thread."""
 URGENT = ("pause", "cancel", "delete", "key_variables")
 """These work on a full disk. The last is a step of `cancel`."""
+RESCORING = ("rescore", "submit", "resume", "retry")
+"""These may score a run again, and then say what changed."""
 PARTING_SECONDS = 0.2
+"""Time for a last message to reach its client before the process ends."""
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +131,9 @@ class Server:
                 yield messages.encode({"runs": scheduler.statuses()})
             case _ if not self.stop_asked.is_set():  # else the client tries the next daemon
                 steering = asyncio.create_task(self._steer(scheduler, operation, arguments, data))
-                async for notice in self._notices(steering):
+                async for notice in self._notices(steering, scheduler):
+                    if operation == "rescore" and client.at_eof():  # the user pressed Ctrl-C
+                        scheduler.call_off_rescoring(arguments["run"])
                     yield notice
                 if operation == "submit" and client.at_eof():  # the user pressed Ctrl-C
                     await scheduler.pause(steering.result()["run"])
@@ -141,13 +146,19 @@ class Server:
             response = await _steer(scheduler, operation, arguments, data)
             if operation == "delete" and self._writer.reserve.lent:
                 await self._writer.release()  # Runs that wait for its room will never rest.
+            if operation in RESCORING:
+                response["news"] = scheduler.take_news(response.get("run") or arguments["run"])
             return response
 
-    async def _notices(self, task: asyncio.Task[Any]) -> AsyncIterator[bytes]:
-        """Until the task is done, tell the client if it is held up by the database."""
+    async def _notices(
+        self, task: asyncio.Task[Any], scheduler: Scheduler | None = None
+    ) -> AsyncIterator[bytes]:
+        """Until the task is done, tell the client what it may be held up by."""
         while not (await asyncio.wait([task], timeout=1))[0]:
             if self._writer.trouble:
                 yield messages.encode({"notice": self._writer.trouble})
+            elif scheduler and scheduler.is_rescoring:
+                yield messages.encode({"notice": "scoring a run again from its stored replies."})
 
     async def _watch(self, scheduler: Scheduler, run: int | None) -> AsyncIterator[bytes]:
         more = True
@@ -184,7 +195,7 @@ async def _steer(
             return {"trials": await scheduler.retry(**arguments)}
         case "key_variables":
             return {"variables": sorted((await scheduler.prepared(**arguments)).key_variables())}
-        case "pause" | "resume" | "cancel" | "delete" | "adjust":
+        case "pause" | "resume" | "cancel" | "delete" | "adjust" | "rescore":
             await getattr(scheduler, operation)(**arguments)
             return {}
     raise InputError(f'The daemon knows no request "{operation}".')

@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from doxa.errors import DoxaError, InputError
+from doxa.errors import InputError
+from doxa.text import literal
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -51,21 +52,15 @@ class Run:
     def wait(self) -> Run:
         """Show progress until the run ends or pauses. An interrupt pauses it."""
         from doxa.client.connection import NoDaemon
+        from doxa.progress import follow
 
+        draw = _draw if _in_notebook() or sys.stderr.isatty() else None
         try:
-            if (now := self.progress).active or now.status == "running":
-                _show_progress(statuses[0] for statuses in self._client.watch(self.number))
-        except KeyboardInterrupt:
-            self.pause()
-            _tell(f"\nRun {self.number} is paused. doxa.status({self.number}).resume() goes on.\n")
-            raise
+            follow(self._client, self.number, draw, _tell, f"doxa.status({self.number}).resume()")
         except NoDaemon:
-            if self.status == "running":
-                raise DoxaError(
-                    f"The daemon stopped during run {self.number}. Its committed replies are "
-                    f"safe, and doxa.status({self.number}).resume() goes on."
-                ) from None
-        _tell(f"{self!r}\n")
+            if self.status == "running":  # A run at rest needs no daemon.
+                raise
+        _tell(repr(self))
         return self
 
     def pause(self) -> None:
@@ -75,12 +70,15 @@ class Run:
         """A run that was paused for its cost asks first, unless `yes` is true."""
         from doxa.planning.launch import resume
 
-        resume(self._client, self.number, None if yes else _confirm)
+        resume(self._client, self.number, None if yes else _confirm, _tell)
         return self if detach else self.wait()
 
-    def __repr__(self) -> str:
-        from doxa.text import literal
+    def rescore(self) -> Run:
+        """Read its stored replies again by today's rules, and say what changed. Nothing is sent."""
+        self._client.rescore(self.number, _tell)
+        return self
 
+    def __repr__(self) -> str:
         return literal(self.progress.summary())
 
     def _repr_html_(self) -> str:
@@ -102,7 +100,7 @@ def run(
 
     client = _client()
     study, confirm = Path(path).expanduser(), None if yes else _confirm
-    number = launch(client, study, fresh=fresh, confirm=confirm, tell=lambda s: _tell(f"{s}\n"))
+    number = launch(client, study, fresh=fresh, confirm=confirm, tell=_tell)
     return Run(client, number) if detach else Run(client, number).wait()
 
 
@@ -160,25 +158,27 @@ def _confirm(warning: str) -> None:
         raise InputError(f"{warning} Nothing was sent. Pass yes=True to go ahead.")
 
 
-def _show_progress(updates: Iterable[RunStatus]) -> None:
-    """One line that is written over, or a line now and then in a log."""
+def _draw(updates: Iterable[RunStatus]) -> RunStatus:
+    """One line that is written over."""
     from shutil import get_terminal_size
 
-    from doxa import progress
-    from doxa.text import literal
+    from doxa.progress import lines
 
-    if not (_in_notebook() or sys.stderr.isatty()):
-        progress.log(updates, lambda line: _tell(f"{literal(line)}\n"))
-        return
     width = 0
-    for update in updates:
-        line = " ".join(literal("; ".join(progress.lines(update))).split())
+    for status in updates:
+        line = " ".join(literal("; ".join(lines(status))).split())
         line = line if _in_notebook() else line[: get_terminal_size().columns - 1]
-        _tell(f"\r{line:{(width := max(width, len(line)))}}")
-    _tell(f"\r{'':{width}}\r")
+        width = max(width, len(line))
+        _write(f"\r{line:{width}}")
+    _write(f"\r{'':{width}}\r")
+    return status
 
 
-def _tell(text: str) -> None:
+def _tell(line: str) -> None:
+    _write(f"{literal(line)}\n")
+
+
+def _write(text: str) -> None:
     """A notebook shows standard error in red, as if something were wrong."""
     stream = sys.stdout if _in_notebook() else sys.stderr
     stream.write(text)

@@ -1,25 +1,43 @@
-"""A run's progress as plain lines, where there is no screen to draw on."""
+"""Following a run, for the commands and the Python API. Each draws its progress in its own way."""
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from doxa.client.status import RunStatus
+from doxa.client.connection import Client, NoDaemon, Tell
+from doxa.client.status import RunStatus
 
 LOG_SECONDS = 10
+"""Between the lines in a log, where none can be written over."""
+
+Draw = Callable[[Iterable[RunStatus]], RunStatus]
+"""Shows each update, and returns the last."""
 
 
-def lines(status: "RunStatus") -> list[str]:
+def follow(client: Client, run: int, draw: Draw | None, tell: Tell, resuming: str) -> RunStatus:
+    """Until the run rests. An interrupt pauses it. `resuming` is what its user types to go on."""
+    updates = (statuses[0] for statuses in client.watch(run))
+    try:
+        return draw(updates) if draw else _log(updates, tell)
+    except KeyboardInterrupt:
+        client.pause(run)
+        tell(f"\nRun {run} is paused. {resuming} goes on.")
+        raise
+    except NoDaemon:
+        raise NoDaemon(
+            f"The daemon stopped during run {run}. Its committed replies are safe, and "
+            f"{resuming} goes on."
+        ) from None
+
+
+def lines(status: RunStatus) -> list[str]:
     return [f"{model.model}: {model.summary()}" for model in status.asked]
 
 
-def log(updates: Iterable["RunStatus"], say: Callable[[str], None]) -> "RunStatus":
-    """Says how each model stands now and then. Returns the last update."""
+def _log(updates: Iterable[RunStatus], tell: Tell) -> RunStatus:
     said = time.monotonic()
     for status in updates:
         if time.monotonic() - said > LOG_SECONDS:
             said = time.monotonic()
             for line in lines(status):
-                say(line)
+                tell(line)
     return status

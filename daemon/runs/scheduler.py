@@ -13,20 +13,28 @@ from pydantic import ValidationError
 
 from doxa.client.status import RunStatus, pick, read_statuses
 from doxa.client.terms import Place, Terms, allowance
+from doxa.daemon.runs.rescoring import rescore
 from doxa.daemon.runs.runner import Runner, Shared, save_status
 from doxa.daemon.storage.writer import Writer
-from doxa.errors import DoxaError, InputError, suggest
+from doxa.errors import DoxaError, InputError, cause_of, suggest
 from doxa.planning.bundle import Bundle, Prepared
 from doxa.planning.tables import create_run, now
-from doxa.sql import records, spending
+from doxa.sql import records, spending, versions
 from doxa.sql.copying import mark_for_wiping
 from doxa.sql.spending import Costs
 from doxa.text import count
+from doxa.version import __version__
 
 DRAIN_SECONDS = 25
+"""A stop waits so long twice, which stays within the 90 s that the systemd units allow."""
 MAX_CAP_RAISES = 4
+"""Each makes the output cap four times as high."""
 
 log = logging.getLogger(__name__)
+
+
+class _CalledOff(DoxaError):
+    """A rescoring gave way to a pause, a deletion, a stop or Ctrl-C."""
 
 
 class Scheduler:
@@ -37,14 +45,28 @@ class Scheduler:
         self._keys: dict[int, dict[str, str]] = defaultdict(dict)
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._ending = asyncio.Event()
+        self._rescoring: dict[int, asyncio.Task[list[str]]] = {}
+        self._news: dict[int, list[str]] = {}
+        self._going_on: list[asyncio.Task[None]] = []
         writer.on_bad_row = self._halt
         for status in stored:
-            if status.status == "running":
+            if status.status == "running" and status.outdated:
+                status.active = True
+                self._going_on.append(asyncio.create_task(self._go_on_after_upgrade(status)))
+            elif status.status == "running":
                 self._start(status)
 
     @property
     def busy(self) -> bool:
-        return bool(self._active)
+        return bool(self._active or self._rescoring)
+
+    def take_news(self, run: int) -> list[str]:
+        """What rescoring the run changed, if its user has not been told yet."""
+        return self._news.pop(run, [])
+
+    @property
+    def is_rescoring(self) -> bool:
+        return bool(self._rescoring)
 
     def statuses(self, run: int | None = None) -> list[RunStatus]:
         for runner, _ in self._active.values():
@@ -78,6 +100,8 @@ class Scheduler:
             status = self._statuses[run]
             self._keys[run] |= keys
             if status.status == "complete":
+                if status.outdated:
+                    await self._rescore(status)
                 await self._rest()
                 return run
             if not await self._revive(status, bundle.prepared):
@@ -117,11 +141,28 @@ class Scheduler:
             await self._rest()
             return trials
 
+    async def rescore(self, run: int) -> None:
+        async with self._turns[run]:
+            status = self._status(run)
+            if status.status == "running":
+                raise InputError(f"Run {run} is running. Pause it first, or let it end.")
+            await self._ended(run)
+            await self._rescore(status)
+
+    def call_off_rescoring(self, run: int) -> None:
+        """It holds the run's turn, and on a full disk would hold it for ever."""
+        if run in self._rescoring:
+            self._rescoring[run].cancel()
+
     async def pause(self, run: int) -> None:
+        self._unfinished(run)
+        self.call_off_rescoring(run)
         async with self._turns[run]:
             await self._mark(self._unfinished(run), "paused", "you paused it")
 
     async def cancel(self, run: int, keys: dict[str, str]) -> None:
+        self._unfinished(run)
+        self.call_off_rescoring(run)
         async with self._turns[run]:
             self._keys[run] |= keys
             status = self._unfinished(run)
@@ -133,6 +174,8 @@ class Scheduler:
                 self._start(status)
 
     async def delete(self, run: int) -> None:
+        if self._status(run).status != "running":
+            self.call_off_rescoring(run)
         async with self._turns[run]:
             if self._status(run).status == "running":
                 raise InputError(f"Run {run} is running. Pause or cancel it first.")
@@ -140,7 +183,7 @@ class Scheduler:
             mark = await self._writer.write(partial(_delete, run))
             del self._statuses[run]
             self._keys.pop(run, None)
-            if self._active:
+            if self.busy:
                 return
             await self._writer.release()
             if mark.exists():
@@ -168,6 +211,11 @@ class Scheduler:
 
     async def close(self) -> None:
         """Wait a little for requests in flight. Running runs go on at the next start."""
+        rescoring = [*self._going_on, *self._rescoring.values()]
+        for task in rescoring:
+            task.cancel()
+        if rescoring:
+            await asyncio.wait(rescoring, timeout=DRAIN_SECONDS)
         tasks = [task for _, task in self._active.values()]
         for runner, _ in self._active.values():
             runner.stop(leaving=True)
@@ -211,12 +259,15 @@ class Scheduler:
     def _start(self, status: RunStatus, bundle: Bundle | None = None) -> None:
         runner = Runner(self._shared, status, self._keys[status.run])
         status.active = True
-        self._active[status.run] = runner, asyncio.create_task(self._see_through(runner, bundle))
+        self._active[status.run] = runner, asyncio.create_task(self._run_until_rest(runner, bundle))
 
-    async def _see_through(self, runner: Runner, bundle: Bundle | None) -> None:
+    async def _run_until_rest(self, runner: Runner, bundle: Bundle | None) -> None:
         status = runner.status
         log.info("Run %d is running", status.run)
         try:
+            if __version__ not in status.asked_by and status.status == "running":
+                status.asked_by.append(__version__)
+                await self._writer.write(partial(versions.note_asking, run=status.run))
             await runner.run(bundle)
         finally:
             del self._active[status.run]
@@ -228,13 +279,52 @@ class Scheduler:
             log.info("Run %d is %s", status.run, status.status)
 
     async def _rest(self) -> None:
-        if not self._active:
+        if not self.busy:
             await self._writer.release()
 
     async def _go(self, status: RunStatus, bundle: Bundle | None = None) -> None:
+        if status.outdated:  # or else its answers would be read by two sets of rules
+            try:
+                await self._rescore(status)
+            except DoxaError as error:
+                status.active = False
+                if status.status == "running" and not isinstance(error, _CalledOff):
+                    await self._mark(status, "paused", str(error))
+                raise
         status.status, status.reason, status.heading, status.active = "running", None, None, True
         await self._writer.write(partial(save_status, status=status))
         self._start(status, bundle)
+
+    async def _go_on_after_upgrade(self, status: RunStatus) -> None:
+        async with self._turns[status.run]:
+            with suppress(DoxaError):  # It is paused, with the reason.
+                await self._go(status)
+
+    async def _rescore(self, status: RunStatus) -> None:
+        """The caller has the run's turn."""
+        run = status.run
+        log.info("Run %d is being scored again", run)
+        job = asyncio.create_task(rescore(self._writer, status, self._shared.large_settling))
+        self._rescoring[run] = job
+        try:
+            await asyncio.wait([job])
+            # Also if it was called off, which may have come too late.
+            (stored,) = await self._writer.read(partial(read_statuses, run=run))
+        finally:
+            del self._rescoring[run]
+        status.models, status.scored_by = stored.models, stored.scored_by
+        status.outdated = stored.outdated
+        await self._rest()
+        if job.cancelled():
+            raise _CalledOff(f"The rescoring of run {run} was called off.")
+        if isinstance(error := job.exception(), Exception):
+            log.error("Run %d could not be scored again", run, exc_info=error)
+            cause = cause_of(error).partition("\n")[0].rstrip(".")
+            raise DoxaError(
+                f"Run {run} could not be scored again by today's rules: {cause}. Its answers and "
+                "figures are as they were."
+            )
+        self._news[run] = job.result()
 
     async def _revive(self, status: RunStatus, prepared: Prepared | None) -> bool:
         """False if the run is not active, or has just come to its end."""

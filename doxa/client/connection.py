@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Response = tuple[dict[str, Any], bytes]
+Tell = Callable[[str], None]
+"""Is given each line that the user should read."""
 
 DAEMON_COMMAND = (sys.executable, "-P", "-m", "doxa.daemon")
 """-P keeps the current folder's modules from it."""
@@ -119,10 +121,14 @@ class Client:
             with suppress(OSError):  # it may have ended by itself meanwhile
                 connection.shutdown(socket.SHUT_RDWR)
 
-    def submit(self, bundle: PackedBundle, place: "Place", terms: "Terms") -> int:
+    def submit(
+        self, bundle: PackedBundle, place: "Place", terms: "Terms", tell: Tell = log.info
+    ) -> int:
+        """Like `resume` and `retry`, it rescores an outdated run, and `tell`s what changed."""
         run: int = self._steer(
             "submit",
             b"".join(bundle.inputs.values()),
+            tell=tell,
             prepared=bundle.prepared,
             inputs={name: len(parquet) for name, parquet in bundle.inputs.items()},
             keys=_keys(bundle.key_variables),
@@ -131,13 +137,16 @@ class Client:
         )["run"]
         return run
 
-    def resume(self, run: int) -> None:
-        self._steer("resume", run=run, keys=self._keys_for(run))
+    def resume(self, run: int, tell: Tell = log.info) -> None:
+        self._steer("resume", tell=tell, run=run, keys=self._keys_for(run))
 
-    def retry(self, run: int) -> int:
+    def retry(self, run: int, tell: Tell = log.info) -> int:
         """Returns how many trials are asked again."""
-        trials: int = self._steer("retry", run=run, keys=self._keys_for(run))["trials"]
+        trials: int = self._steer("retry", tell=tell, run=run, keys=self._keys_for(run))["trials"]
         return trials
+
+    def rescore(self, run: int, tell: Tell = log.info) -> None:
+        self._steer("rescore", tell=tell, run=run)
 
     def pause(self, run: int) -> None:
         self._steer("pause", run=run)
@@ -196,13 +205,17 @@ class Client:
                 start_new_session=True,
             )
 
-    def _steer(self, operation: str, data: bytes = b"", **arguments: Any) -> dict[str, Any]:
+    def _steer(
+        self, operation: str, data: bytes = b"", tell: Tell = log.info, **arguments: Any
+    ) -> dict[str, Any]:
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             self._raise_if_interrupted()
             with suppress(NoDaemon):
                 response = self._call(operation, data, **arguments)[0]
                 self._tell_of_loss()
+                for line in response.get("news", ()):
+                    tell(line)
                 return response
             if self._child and (self._child.poll() or 0) > 0:
                 code, self._child = self._child.returncode, None

@@ -1,12 +1,12 @@
 """How runs stand, as the daemon keeps it in memory and as its clients show it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from doxa.errors import InputError, suggest
-from doxa.text import count, dollars, duration
+from doxa.text import count, dollars, duration, in_words
 from doxa.version import __version__
 
 if TYPE_CHECKING:
@@ -126,19 +126,28 @@ class RunStatus:
         )
 
     def scoring_note(self) -> str | None:
-        if not self.outdated:
-            return None
-        build = "another build of " if self.scored_by == __version__ else ""
-        return (
-            f"Run {self.run}'s answers and figures were made by {build}Doxa {self.scored_by}. "
-            f"`doxa rescore {self.run}` makes them again by today's rules, and sends nothing."
-        )
+        return next(scoring_notes([self]), None)
 
     def summary(self) -> str:
         trials = count(sum(model.done for model in self.asked), "trial")
         cost = f", for {dollars(self.cost)}" if self.cost else ""
         reason = f": {self.reason.rstrip('.')}" if self.reason else ""
         return f"Run {self.run} of {self.study} is {self.status} ({trials} done{cost}){reason}."
+
+
+def scoring_notes(statuses: Iterable[RunStatus]) -> Iterator[str]:
+    """For each version that scored some of these runs by other rules than today's."""
+    by_version: dict[str, list[str]] = {}
+    for status in statuses:
+        if status.outdated:
+            by_version.setdefault(status.scored_by, []).append(str(status.run))
+    for version, runs in by_version.items():
+        noun, argument = ("run", runs[0]) if len(runs) == 1 else ("runs", "RUN")
+        build = "another build of " if version == __version__ else ""
+        yield (
+            f"The answers and figures of {noun} {in_words(runs)} were made by {build}Doxa "
+            f"{version}. `doxa rescore {argument}` makes them by today's rules, and sends nothing."
+        )
 
 
 def read_statuses(db: "DuckDBPyConnection", run: int | None = None) -> list[RunStatus]:

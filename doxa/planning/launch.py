@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from doxa.client.connection import Client
+from doxa.client.connection import Client, Tell
 from doxa.errors import InputError, blaming
 
 if TYPE_CHECKING:
@@ -20,9 +20,8 @@ def launch(
     *,
     fresh: bool,
     confirm: Confirm | None,
-    tell: Callable[[str], None] = lambda _: None,
+    tell: Tell = lambda _: None,
 ) -> int:
-    """`tell` is given each sentence that the user should read."""
     client.start()  # it gets ready while the study and its data are read
     from doxa.planning.history import placed
     from doxa.planning.preparation import prepare, with_model_files
@@ -50,15 +49,15 @@ def launch(
     if (warning := quoted.warning()) and confirm:
         confirm(warning + "".join(f" Run {run} of it is still running." for run in running))
     terms = quoted.terms(agreed=confirm is None or warning is not None)
-    number = client.submit(found.bundle.packed(), found.place, terms)
+    number = client.submit(found.bundle.packed(), found.place, terms, tell)
     for run in running:
         tell(f"Run {run} is paused, since run {number} replaces it.")
     return number
 
 
-def resume(client: Client, run: int, confirm: Confirm | None) -> None:
+def resume(client: Client, run: int, confirm: Confirm | None, tell: Tell = lambda _: None) -> None:
     """A run that was paused for its cost goes on at the cost that was measured."""
     status = client.status(run)
     if confirm and (warning := status.cost_warning()):
         confirm(warning)
-    client.resume(run)
+    client.resume(run, tell)

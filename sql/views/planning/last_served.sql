@@ -6,5 +6,5 @@ select
 from store.links
 join store.calls using (key)
 where list_contains(run_numbers, links.run) and error is null and finish <> 'refusal'
-    and links.step not in ('reader', 'fallback')
+    and links.role not in ('reader', 'fallback')
 group by all;

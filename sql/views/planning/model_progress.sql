@@ -1,4 +1,4 @@
 -- One row per run and model, as in `progress`, with its place among the run's models.
 create macro model_progress() as table
-select progress.*, position, starts_with(model, 'baseline:') as is_baseline
+select progress.*, position
 from progress join store.models using (run, model);
