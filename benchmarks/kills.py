@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from doxa.client.terms import Place, Terms
+from doxa.client.terms import Ancestry, CostTerms
 from doxa.planning.preparation import prepare
 from doxa.studies.config.study_file import load_study
 from tests.harness import Doxa
@@ -57,8 +57,8 @@ def _live_until(doxa, bundle, moment, lots):
             return reported
         daemon.stderr.readline()
         running = [status.run for status in doxa.client.statuses() if status.status == "running"]
-        place = Place(epoch=running[0] if running else None)  # Each run is a fresh one.
-        doxa.client.submit(bundle.packed(), place, Terms())
+        ancestry = Ancestry(epoch=running[0] if running else None)  # Each run is a fresh one.
+        doxa.client.submit(bundle.packed(), ancestry, CostTerms())
         time.sleep(lots.uniform(0, 1))
         reported = {status.run: status.models[0].done for status in doxa.client.statuses()}
         if moment == "checkpoint":

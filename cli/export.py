@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from doxa.cli import completion, terminal
-from doxa.cli.arguments import Run
+from doxa.cli.arguments import Run, new_client
 from doxa.errors import InputError
 from doxa.text import count
 
 
-class Format(StrEnum):
+class FileFormat(StrEnum):
     csv = "csv"
     parquet = "parquet"
     duckdb = "duckdb"
@@ -31,7 +31,7 @@ def export(
         ),
     ] = None,
     format_: Annotated[
-        Format | None,
+        FileFormat | None,
         typer.Option(
             "--format",
             help="duckdb copies the whole database. Default: by the output's ending, or csv.",
@@ -45,17 +45,19 @@ def export(
 ) -> None:
     """Write views as CSV or Parquet, or copy the database. A run may be going on."""
     from doxa import exporting
-    from doxa.client.connection import Client
     from doxa.saving import run_stem
 
-    client, named = Client(), Format.__members__.get(output.suffix[1:].lower()) if output else None
-    kind = format_ or named or Format.csv
+    client, named = (
+        new_client(),
+        FileFormat.__members__.get(output.suffix[1:].lower()) if output else None,
+    )
+    kind = format_ or named or FileFormat.csv
     if named not in (None, kind):
         raise InputError(f"{output} does not fit --format {kind}.")
     if run and every_run:
         raise InputError("Name a run or give --all, but not both.")
     status = client.status(run)
-    if kind is Format.duckdb:
+    if kind is FileFormat.duckdb:
         if run or views:
             raise InputError("A copy of the database holds every run and view, so name none.")
         target = output if output and named else (output or Path()) / "doxa-results.duckdb"

@@ -6,7 +6,6 @@ import sys
 import typer
 
 from doxa.cli import (
-    demo,
     export,
     init,
     plan,
@@ -31,7 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    demo.demo,
+    run.demo,
     variables.variables,
     init.init,
     plan.plan,

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from doxa.cli import terminal
-from doxa.cli.arguments import StudyFile
+from doxa.cli.arguments import StudyFile, new_client
 from doxa.text import count, dollars, duration, first_few, stretch
 
 if TYPE_CHECKING:
     from doxa.planning.bundle import Bundle
-    from doxa.planning.quote import Quote
+    from doxa.planning.run_estimate import RunEstimate
 
 MAX_LISTED = 20
 MAX_IN_CELL = 12
@@ -16,11 +16,10 @@ MAX_IN_CELL = 12
 
 def plan(study: StudyFile) -> None:
     """Show a study's data, a prompt, and its cost and time. Nothing is sent."""
-    from doxa.client.connection import Client
-    from doxa.planning.quote import preview
+    from doxa.planning.run_estimate import preview
 
-    found = preview(Client(), study)
-    bundle = found.placed.bundle
+    found = preview(new_client(), study)
+    bundle = found.planned.bundle
     terminal.say(f"Study {bundle.prepared.study.name}: {bundle.prepared.study.task}", "bold")
     for section in (_rows, _variables, _arms, _shortcuts, _prompt):
         section(bundle)
@@ -117,15 +116,15 @@ def _prompt(bundle: "Bundle") -> None:
             terminal.say(message.content)
 
 
-def _calls(quote: "Quote") -> None:
-    from doxa.planning.quote import in_dollars
+def _calls(estimate: "RunEstimate") -> None:
+    from doxa.planning.run_estimate import in_dollars
 
-    study, rows = quote.placed.bundle.prepared.study, []
+    study, rows = estimate.planned.bundle.prepared.study, []
     terminal.heading("Calls")
     if not study.models:
         terminal.say("The study has no model yet. Add a [models.NAME] table before you run it.")
         return
-    for found in quote.estimates:
+    for found in estimate.estimates:
         counts = [f"{'' if found.exact else 'about '}{n:,}" for n in (found.calls, found.new)]
         cost = "unknown" if found.dollars is None else in_dollars(found.dollars)
         written = stretch(*(f"{tokens:,.0f}" for tokens in found.output_tokens))
@@ -133,7 +132,9 @@ def _calls(quote: "Quote") -> None:
         rows.append([found.model, *counts, *tokens, cost, duration(found.seconds)])
     columns = ["model", "calls", "new", "tokens in", "tokens out", "cost", "time"]
     terminal.table(columns, rows, columns[1:])
-    terminal.bullets([*(found.note for found in quote.estimates if found.note), *quote.notes()])
+    terminal.bullets(
+        [*(found.note for found in estimate.estimates if found.note), *estimate.notes()]
+    )
     if reader := study.reader:
         terminal.bullets(
             [f"Not counted: one short call to {reader} for each distinct unread reply."]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from doxa.cli import terminal
-from doxa.cli.arguments import Run
+from doxa.cli.arguments import Run, find_run
 
 
 def report(
@@ -20,8 +20,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a run's verdict, figures and methods as one HTML file."""
-    from doxa.client.connection import Client
     from doxa.report import write_report
 
-    client = Client()
-    terminal.say(f"Wrote {write_report(client, client.status(run), output, figures)}")
+    client, status = find_run(run)
+    terminal.say(f"Wrote {write_report(client, status, output, figures)}")

@@ -1,12 +1,29 @@
-"""`doxa run`: start or continue a study's run."""
+"""`doxa run` and `doxa demo`: start or continue a run, follow it, and show its verdict."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from doxa.cli import terminal
-from doxa.cli.arguments import Detach, StudyFile, Yes
-from doxa.cli.following import follow
+from doxa.cli.arguments import Detach, StudyFile, Yes, new_client
+from doxa.text import literal
+
+if TYPE_CHECKING:
+    from doxa.client.connection import Client
+    from doxa.client.status import RunStatus
+
+
+def demo(detach: Detach = False) -> None:
+    """Run the built-in study on a small local model."""
+    from doxa.studies.demo import STUDY
+
+    terminal.say(
+        "Can a very small model, SmolLM2-135M, tell how 300 Americans meant to vote in 1996, with "
+        "and without knowing their party and ideology?"
+    )
+    terminal.say(f"The study is {STUDY}\n", "dim")
+    run(STUDY, detach=detach)
 
 
 def run(
@@ -27,10 +44,64 @@ def run(
     Ctrl-C pauses the run. The exit status is 0 if it is complete, 1 if it is incomplete or paused,
     and 2 for bad input.
     """
-    from doxa.client.connection import Client
     from doxa.planning.launch import launch
 
-    client = Client()
+    client = new_client()
     confirm = None if yes else terminal.confirm
     number = launch(client, study, fresh=fresh, confirm=confirm, tell=terminal.tell)
     follow(client, number, detach=detach)
+
+
+def follow(client: "Client", run: int, *, detach: bool) -> None:
+    from doxa import progress
+
+    if detach:
+        terminal.say(f"Run {run} has started. `doxa status` and `doxa tui` show how it is going.")
+        return
+    draw = _draw if terminal.console(stderr=True).is_terminal else None
+    try:
+        status = progress.follow(client, run, draw, terminal.tell, f"`doxa resume {run}`")
+    except KeyboardInterrupt:
+        raise typer.Exit(1) from None
+    show_verdict(client, status)
+    raise typer.Exit(0 if status.status == "complete" else 1)
+
+
+def show_verdict(client: "Client", status: "RunStatus") -> None:
+    from doxa.verdict import verdict
+
+    terminal.say(status.summary(), "bold")
+    found = verdict(client, status)
+    for table in found.tables:
+        terminal.heading(table.title)
+        terminal.table(table.columns, table.rows, right=table.columns[table.labels :])
+    if found.tables:
+        terminal.say(f"\n{found.legend}", "dim")
+    for title, lines in (("Take care", found.cautions), ("Verdict", found.findings)):
+        if lines:
+            terminal.heading(title)
+            terminal.bullets(lines)
+
+
+def _draw(updates: Iterable["RunStatus"]) -> "RunStatus":
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
+    from rich.table import Column
+
+    bars: dict[str, TaskID] = {}
+    with Progress(
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(20),
+        TextColumn("{task.fields[state]}", markup=False, table_column=Column(overflow="fold")),
+        console=terminal.console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+    ) as display:
+        for status in updates:
+            for model in status.asked:
+                if model.model not in bars:
+                    name = literal(model.model)
+                    bars[model.model] = display.add_task(name, total=model.planned, state="")
+                state = literal(model.summary())
+                display.update(bars[model.model], completed=model.planned - model.left, state=state)
+    return status

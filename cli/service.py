@@ -6,6 +6,7 @@ import sys
 import typer
 
 from doxa.cli import terminal
+from doxa.cli.arguments import new_client
 from doxa.errors import DoxaError
 
 app = typer.Typer(help="Run the daemon under systemd.", no_args_is_help=True)
@@ -21,9 +22,7 @@ def daemon() -> None:
 
 def stop() -> None:
     """Stop the daemon cleanly. Unfinished runs go on when it next starts."""
-    from doxa.client.connection import Client
-
-    terminal.say("The daemon has stopped." if Client().stop() else "No daemon is running.")
+    terminal.say("The daemon has stopped." if new_client().stop() else "No daemon is running.")
 
 
 @app.command()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from doxa.cli import terminal
+from doxa.cli.arguments import new_client
 from doxa.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 MAX_TABLE_ROWS = 1000
 
 
-class Format(StrEnum):
+class PrintFormat(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
@@ -26,24 +27,24 @@ def sql(
     query: Annotated[
         str | None, typer.Argument(help="One query. Default: a shell, or standard input.")
     ] = None,
-    format_: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.table,
+    format_: Annotated[
+        PrintFormat, typer.Option("--format", help="How to print it.")
+    ] = PrintFormat.table,
 ) -> None:
     """Query the results, also while a run goes on. Nothing can be changed."""
-    from doxa.client.connection import Client
-
     if query is None and sys.stdin.isatty():
-        _shell(Client(), format_)
+        _shell(new_client(), format_)
     else:
-        _answer(Client(), sys.stdin.read() if query is None else query, format_)
+        _answer(new_client(), sys.stdin.read() if query is None else query, format_)
 
 
-def _answer(client: "Client", query: str, format_: Format) -> None:
+def _answer(client: "Client", query: str, format_: PrintFormat) -> None:
     from doxa import tabular
 
     result = client.sql(query)
-    if format_ is Format.json:
+    if format_ is PrintFormat.json:
         tabular.write_json([result], sys.stdout)
-    elif format_ is Format.csv:
+    elif format_ is PrintFormat.csv:
         tabular.write_csv([result], sys.stdout)
     else:
         rows = tabular.shown_rows(result.slice(0, MAX_TABLE_ROWS))
@@ -54,7 +55,7 @@ def _answer(client: "Client", query: str, format_: Format) -> None:
             )
 
 
-def _shell(client: "Client", format_: Format) -> None:
+def _shell(client: "Client", format_: PrintFormat) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401 (importing it gives `input` its editing keys)
 

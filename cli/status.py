@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from doxa.cli import terminal
-from doxa.cli.arguments import run_argument
+from doxa.cli.arguments import new_client, run_argument
+from doxa.cli.run import show_verdict
 from doxa.text import dollars, duration, literal_json
 
 if TYPE_CHECKING:
@@ -27,11 +28,9 @@ def status(
     """Show how runs stand, or one run's verdict."""
     import orjson
 
-    from doxa.cli.following import show_verdict
-    from doxa.client.connection import Client
     from doxa.client.status import scoring_notes
 
-    client = Client()
+    client = new_client()
     statuses = [client.status(run)] if run else client.statuses()
     if as_json:
         text = orjson.dumps(statuses, option=orjson.OPT_INDENT_2).decode()

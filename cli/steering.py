@@ -1,47 +1,44 @@
 """The commands that steer a run."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from doxa.cli import terminal
-from doxa.cli.arguments import Detach, Run, Yes, run_argument
-from doxa.cli.following import follow
+from doxa.cli.arguments import Detach, Run, Yes, find_run, run_argument
+from doxa.cli.run import follow
 from doxa.text import count
-
-if TYPE_CHECKING:
-    from doxa.client.connection import Client
 
 
 def pause(run: Run = None) -> None:
     """Pause a run. Requests in flight are still stored."""
-    client, number = _find(run)
-    client.pause(number)
-    terminal.say(f"Run {number} is paused. `doxa resume {number}` goes on.")
+    client, status = find_run(run)
+    client.pause(status.run)
+    terminal.say(f"Run {status.run} is paused. `doxa resume {status.run}` goes on.")
 
 
 def resume(run: Run = None, detach: Detach = False, yes: Yes = False) -> None:
     """Go on with a paused run, with the keys in this shell."""
     from doxa.planning import launch
 
-    client, number = _find(run)
-    launch.resume(client, number, None if yes else terminal.confirm, terminal.tell)
-    follow(client, number, detach=detach)
+    client, status = find_run(run)
+    launch.resume(client, status.run, None if yes else terminal.confirm, terminal.tell)
+    follow(client, status.run, detach=detach)
 
 
 def cancel(run: Run = None) -> None:
     """End a run, and keep what it has."""
-    client, number = _find(run)
-    client.cancel(number)
-    terminal.say(f"Run {number} is cancelled. Its replies are kept.")
+    client, status = find_run(run)
+    client.cancel(status.run)
+    terminal.say(f"Run {status.run} is cancelled. Its replies are kept.")
 
 
 def retry(run: Run = None, detach: Detach = False) -> None:
     """Ask failed trials again, and truncated ones with a higher cap."""
-    client, number = _find(run)
-    if trials := client.retry(number, terminal.tell):
+    client, status = find_run(run)
+    if trials := client.retry(status.run, terminal.tell):
         terminal.tell(f"Asking {count(trials, 'trial')} again.")
-        follow(client, number, detach=detach)
+        follow(client, status.run, detach=detach)
     else:
-        terminal.say(f"Run {number} has nothing to retry.")
+        terminal.say(f"Run {status.run} has nothing to retry.")
 
 
 def rescore(run: Run = None) -> None:
@@ -49,8 +46,8 @@ def rescore(run: Run = None) -> None:
 
     It sends nothing, and says what changed. If it fails or is stopped, the run stays as it was.
     """
-    client, number = _find(run)
-    client.rescore(number, terminal.say)
+    client, status = find_run(run)
+    client.rescore(status.run, terminal.say)
 
 
 def delete(
@@ -58,15 +55,10 @@ def delete(
     yes: Yes = False,
 ) -> None:
     """Remove a run, with the data and replies that only it used."""
-    client, number = _find(run)
+    client, status = find_run(run)
     if not yes:
-        terminal.confirm(f"Run {number} and the replies that only it used will be lost for good.")
-    client.delete(number)
-    terminal.say(f"Run {number} is deleted.")
-
-
-def _find(run: str | None) -> tuple["Client", int]:
-    from doxa.client.connection import Client
-
-    client = Client()
-    return client, client.status(run).run
+        terminal.confirm(
+            f"Run {status.run} and the replies that only it used will be lost for good."
+        )
+    client.delete(status.run)
+    terminal.say(f"Run {status.run} is deleted.")

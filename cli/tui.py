@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from doxa.cli.arguments import Run
+from doxa.cli.arguments import Run, new_client
 from doxa.errors import InputError
 
 
@@ -19,10 +19,9 @@ def tui(
         raise InputError("The monitor needs a terminal. In a script, use `doxa status --json`.")
     # A full collection over all that is imported would hold up a key for a tenth of a second.
     gc.set_threshold(50_000, 20, 20)
-    from doxa.client.connection import Client
     from doxa.tui.app import Monitor
 
-    client = Client()
+    client = new_client()
     monitor = Monitor(client.home, client.status(run).run if run else None, light=light)
     gc.freeze()
     monitor.run()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from doxa.cli import terminal
-from doxa.cli.arguments import Run
+from doxa.cli.arguments import Run, find_run
 from doxa.text import count
 
 
@@ -20,12 +20,10 @@ def unread(
     ] = None,
 ) -> None:
     """Write the distinct unread replies as a CSV to fill in, for `corrections`."""
-    from doxa.client.connection import Client
     from doxa.saving import run_stem
     from doxa.unread import unread_replies, write_unread
 
-    client = Client()
-    status = client.status(run)
+    client, status = find_run(run)
     found = unread_replies(client, status)
     if found.rows:
         target = output or Path(f"{run_stem(status.study, status.run)}-unread.csv")

@@ -12,8 +12,8 @@ PAGE_ANSWERS = 10_000
 """With their replies, so many take some tens of MB. Each page costs a scan of `calls`."""
 
 
-class Page(NamedTuple):
-    """A range of one model's trials."""
+class TrialRange(NamedTuple):
+    """One page of a model's trials."""
 
     run: int
     model: str
@@ -31,7 +31,7 @@ class Headline(NamedTuple):
     metric: str
 
 
-class Figures(NamedTuple):
+class StoredFigures(NamedTuple):
     headlines: dict[Headline, float | None]
     fingerprints: dict[str, int | None]
     """By view, a hash of all the run's rows."""
@@ -40,7 +40,7 @@ class Figures(NamedTuple):
 _ON_PAGE = "run = $run and model = $model and trial between $first and $last"
 
 
-def pages(db: Connection, run: int) -> list[Page]:
+def pages(db: Connection, run: int) -> list[TrialRange]:
     found = db.execute(
         f"""with sizes as (
             select model, trial, count(*) as answers
@@ -55,10 +55,12 @@ def pages(db: Connection, run: int) -> list[Page]:
         select model, min(trial), max(trial) from paged group by model, page order by all""",
         {"run": run},
     )
-    return [Page(run, model, first, last) for model, first, last in found.fetchall()]
+    return [TrialRange(run, model, first, last) for model, first, last in found.fetchall()]
 
 
-def read_page(db: Connection, page: Page, columns: Sequence[str]) -> tuple[pa.Table, pa.Table]:
+def read_page(
+    db: Connection, page: TrialRange, columns: Sequence[str]
+) -> tuple[pa.Table, pa.Table]:
     """The answers of its trials that did not fail, and the replies that its trials used."""
     answers = db.execute(
         f"""select trial, unit, {", ".join(columns)} from store.answers where {_ON_PAGE}
@@ -77,7 +79,7 @@ def read_page(db: Connection, page: Page, columns: Sequence[str]) -> tuple[pa.Ta
     return answers, replies
 
 
-def update_answers(db: Connection, page: Page, answers: pa.Table) -> None:
+def update_answers(db: Connection, page: TrialRange, answers: pa.Table) -> None:
     """Links stay as they are, so that later rules still find a try which today's do not need."""
     columns = [name for name in answers.column_names if name not in ("trial", "unit", "question")]
     db.register("reread", answers)
@@ -103,7 +105,7 @@ def forget_scoring(db: Connection, run: int) -> None:
     )
 
 
-def figures(db: Connection, run: int) -> Figures:
+def figures(db: Connection, run: int) -> StoredFigures:
     headlines = db.execute(
         """with asked as (
             select arm, if(pooled, 'all', question) as question, headline as metric
@@ -122,7 +124,7 @@ def figures(db: Connection, run: int) -> Figures:
         {"run": run},
     ).fetchall()
     stored = {definition.table for definition in catalog.declared().values()}
-    return Figures(
+    return StoredFigures(
         {Headline(*names): value for *names, value in headlines},
         {view: _fingerprint(db, run, view) for view in sorted(catalog.views()) if view in stored},
     )

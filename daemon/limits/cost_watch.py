@@ -5,7 +5,7 @@ from math import sqrt
 
 from doxa.adapters.hosted.prices import BATCH_SHARE
 from doxa.client.status import ModelStatus, RunStatus
-from doxa.client.terms import Terms
+from doxa.client.terms import CostTerms
 from doxa.sql.spending import Costs
 from doxa.text import dollars
 
@@ -18,7 +18,11 @@ among the first pauses nothing."""
 
 class CostWatch:
     def __init__(
-        self, status: RunStatus, terms: Terms, costs: Mapping[str, Costs], batched: Collection[str]
+        self,
+        status: RunStatus,
+        terms: CostTerms,
+        costs: Mapping[str, Costs],
+        batched: Collection[str],
     ) -> None:
         self._status, self._terms, self._batched = status, terms, batched
         self._costs = dict(costs)

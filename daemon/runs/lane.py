@@ -39,7 +39,7 @@ class Claims:
     def claim(self, cause: Cause, hand_back: Callable[[Cause], None]) -> bool:
         """If another lane has the request, the cause is handed back once that lane is done. Each
         lane must judge for itself whether the stored reply will do."""
-        request_hash = cause.keyed.key
+        request_hash = cause.keyed.hash
         if request_hash in self._claimed:
             self._waiting.setdefault(request_hash, []).append((hand_back, cause))
             return False
@@ -195,7 +195,7 @@ class Lane(Outcomes):
         causes, self._pending = self._pending, []
         stored: dict[str, list[StoredReply]] = {}
         for cause in causes:
-            request_hash = cause.keyed.key
+            request_hash = cause.keyed.hash
             if request_hash in self._claimed:
                 self._claimed[request_hash].append(cause)
             elif self._claims.claim(cause, self._ask_again):
@@ -275,7 +275,7 @@ class Lane(Outcomes):
     def _continue(self, open_: OpenTrial) -> None:
         replies, used = [], []
         for cause in open_.causes:
-            reply, reply_id = open_.replies[cause.keyed.key]
+            reply, reply_id = open_.replies[cause.keyed.hash]
             if reply is None:
                 failed = [Answer(q, "failed") for q in self._task.questions(open_.trial)]
                 self._finish(open_, failed)
@@ -294,7 +294,7 @@ class Lane(Outcomes):
             self.halt(str(error))
         else:
             trial = open_.trial
-            open_.causes = [Cause(trial, a, self._routes[a.helper].keyer(a, trial)) for a in asks]
+            open_.causes = [Cause(trial, a, self._routes[a.helper].hasher(a, trial)) for a in asks]
             open_.replies, open_.missing = {}, len(asks)
             self._pending += open_.causes
 

@@ -23,7 +23,7 @@ from doxa.errors import DoxaError, cause_of
 from doxa.planning.bundle import Bundle
 from doxa.planning.tables import fill_in, replace_design
 from doxa.sql import records, rescored, versions
-from doxa.sql.rescored import Figures, Headline
+from doxa.sql.rescored import Headline, StoredFigures
 from doxa.sql.results import Work, note_setback, settle_sparingly
 from doxa.studies.config.task_type import baseline_model
 from doxa.studies.replies.answer import Answer
@@ -147,7 +147,7 @@ def _on_answers(changes: Changes) -> Iterator[str]:
         )
 
 
-def _on_figures(before: Figures, after: Figures) -> Iterator[str]:
+def _on_figures(before: StoredFigures, after: StoredFigures) -> Iterator[str]:
     def distance(name: Headline) -> float:
         old, new = before.headlines.get(name), after.headlines.get(name)
         if old is None or new is None:

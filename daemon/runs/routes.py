@@ -8,19 +8,19 @@ from typing import NamedTuple
 from doxa.adapters import clip
 from doxa.adapters.gguf.adapter import GgufAdapter
 from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
-from doxa.client.terms import Terms
+from doxa.client.terms import CostTerms
 from doxa.daemon.runs.served import Served
 from doxa.daemon.senders.local_sender import LocalSender
 from doxa.daemon.senders.sender import Outcomes, Sender
 from doxa.planning.bundle import Bundle
-from doxa.planning.request_hash import Keyer
-from doxa.planning.reuse import Caps
+from doxa.planning.request_hash import RequestHasher
+from doxa.planning.reuse import OutputCaps
 
 
 class Route(NamedTuple):
     sender: Sender
-    keyer: Keyer
-    caps: Caps = Caps()
+    hasher: RequestHasher
+    caps: OutputCaps = OutputCaps()
     served: Served | None = None
     """For a hosted model. A local one is known by its files."""
     grace: float = 0
@@ -34,7 +34,7 @@ class Backends:
     bundle: Bundle
     epoch: int
     cap_raises: int
-    terms: Terms
+    terms: CostTerms
     hosted: Callable[[str, HostedModel, Outcomes], Sender]
     """Given the name of the model under study, which pays for its helpers too."""
 
@@ -45,7 +45,7 @@ class Backends:
             None: self._route(name, outcomes, payer=name, shared=False),
             "fallback": Route(
                 LocalSender(clip.ClipAdapter(), outcomes, wants=1, batch=64),
-                Keyer(encoder, self.epoch, None, {}),
+                RequestHasher(encoder, self.epoch, None, {}),
             ),
         }
         if reader := self.bundle.prepared.study.reader:
@@ -54,14 +54,14 @@ class Backends:
 
     def _route(self, name: str, outcomes: Outcomes, *, payer: str, shared: bool) -> Route:
         prepared = self.bundle.prepared
-        keyer = Keyer.of(prepared, name, self.epoch, shared=shared)
-        caps = Caps.of(prepared, name, self.cap_raises)
+        hasher = RequestHasher.of(prepared, name, self.epoch, shared=shared)
+        caps = OutputCaps.of(prepared, name, self.cap_raises)
         if not isinstance(model := prepared.study.models[name], HostedModel):
-            return Route(self._local(name, model, outcomes), keyer, caps)
+            return Route(self._local(name, model, outcomes), hasher, caps)
         at_once = partial(self.hosted, payer, model.model_copy(update={"batch": False}))
         served = Served(name, at_once, self.terms.served)
         sender = self.hosted(payer, model, outcomes)
-        return Route(sender, keyer, caps, served, model.timeout, not model.batch)
+        return Route(sender, hasher, caps, served, model.timeout, not model.batch)
 
     def _local(self, name: str, model: GgufModel | RecordedModel, outcomes: Outcomes) -> Sender:
         if isinstance(model, RecordedModel):

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import HostedModel
 from doxa.client.status import ModelStatus, Pace, RunStatus
-from doxa.client.terms import Terms
+from doxa.client.terms import CostTerms
 from doxa.daemon.limits.budget import Budget, Budgets, Payer
 from doxa.daemon.limits.cost_watch import CostWatch, cost_reason
 from doxa.daemon.runs.fitting import store_baselines
@@ -68,7 +68,7 @@ class Runner:
     _bundle: Bundle
     _budget: Budget
     _stored: records.StoredRun
-    _terms: Terms
+    _terms: CostTerms
     _watch: CostWatch
 
     def __init__(self, shared: Shared, status: RunStatus, keys: dict[str, str]) -> None:
@@ -175,7 +175,7 @@ class Runner:
         stored, costs = await self._writer.read(
             lambda db: (records.load_run(db, run), spending.costs(db, run))
         )
-        self._terms = Terms.model_validate_json(stored.terms or "{}")
+        self._terms = CostTerms.model_validate_json(stored.terms or "{}")
         batched = [name for name, model in self._bundle.prepared.hosted().items() if model.batch]
         self._watch = CostWatch(self.status, self._terms, costs, batched)
 

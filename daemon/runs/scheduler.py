@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection as Connection
 from pydantic import ValidationError
 
 from doxa.client.status import RunStatus, pick, read_statuses
-from doxa.client.terms import Place, Terms, allowance
+from doxa.client.terms import Ancestry, CostTerms, allowance
 from doxa.daemon.runs.rescoring import rescore
 from doxa.daemon.runs.runner import Runner, Shared, save_status
 from doxa.daemon.storage.writer import Writer
@@ -83,14 +83,14 @@ class Scheduler:
         prepared: str,
         inputs: dict[str, bytes],
         keys: dict[str, str],
-        place: dict[str, Any],
+        ancestry: dict[str, Any],
         terms: dict[str, Any],
     ) -> int:
         """Make a run, or continue the one that this study already has. Its others are paused."""
         bundle = await asyncio.to_thread(Bundle.unpack, prepared, inputs)
         await asyncio.to_thread(lambda: bundle.identity)
         run = await self._writer.write(
-            partial(_find_or_create, bundle, inputs, Place(**place), Terms(**terms))
+            partial(_find_or_create, bundle, inputs, Ancestry(**ancestry), CostTerms(**terms))
         )
         async with self._turns[run]:
             if run not in self._statuses:
@@ -364,13 +364,13 @@ class Scheduler:
 
 
 def _find_or_create(
-    bundle: Bundle, inputs: dict[str, bytes], place: Place, terms: Terms, db: Connection
+    bundle: Bundle, inputs: dict[str, bytes], ancestry: Ancestry, terms: CostTerms, db: Connection
 ) -> int:
-    run = None if place.epoch is None else records.find_run(db, bundle.identity, place.epoch)
+    run = None if ancestry.epoch is None else records.find_run(db, bundle.identity, ancestry.epoch)
     if run is None:
         run = records.next_run(db)
         # The run's number is an epoch, a lineage and an account that no study has had.
-        columns = {name: run if value is None else value for name, value in place}
+        columns = {name: run if value is None else value for name, value in ancestry}
         create_run(db, run, columns["epoch"], bundle)
         records.update_run(db, run, **columns)
     else:
@@ -386,7 +386,7 @@ def _find_or_create(
 
 def _allow_measured_cost(status: RunStatus, db: Connection) -> None:
     agreed = status.budget is not None or status.cost_warning() is not None
-    terms = Terms.model_validate_json(records.load_run(db, status.run).terms or "{}")
+    terms = CostTerms.model_validate_json(records.load_run(db, status.run).terms or "{}")
     allowed = allowance(status.cost or 0, status.cost_ahead, agreed=agreed)
     terms = terms.model_copy(update={"allowance": allowed})
     records.update_run(db, status.run, terms=terms.model_dump_json())

@@ -9,7 +9,7 @@ from doxa.adapters.hosted.failures import Unreachable
 from doxa.adapters.types import CallError, Message, PassingError, Reply, Request
 from doxa.daemon.runs.journal import Cause, Journal
 from doxa.daemon.senders.sender import Call, Outcomes, Sender
-from doxa.planning.request_hash import Keyed, prompt_json
+from doxa.planning.request_hash import HashedRequest, prompt_json
 from doxa.studies.design.trials import Ask
 
 PROMPT = "Reply with OK."
@@ -24,7 +24,7 @@ class Served(Outcomes):
     def __init__(
         self, name: str, sender: Callable[[Outcomes], Sender], before: Mapping[str, str | None]
     ) -> None:
-        """`before` is `Terms.served`, and `sender` makes one that uses no batch."""
+        """`before` is `CostTerms.served`, and `sender` makes one that uses no batch."""
         self.known = False
         self.model: str | None = None
         self._name, self._sender, self._before = name, sender, before
@@ -39,11 +39,11 @@ class Served(Outcomes):
         """For the trial that is the `cause`. Returns why the model must pause, if it must."""
         # By the same route, as a model with no chat template can only continue text.
         request = Request((Message("user", PROMPT),), cause.ask.request.completion)
-        keyed = Keyed(uuid.uuid4().hex, 0, prompt_json(request).decode())
-        self._record = partial(journal.erred, Cause(cause.trial, Ask(request, "check"), keyed))
+        hashed = HashedRequest(uuid.uuid4().hex, 0, prompt_json(request).decode())
+        self._record = partial(journal.erred, Cause(cause.trial, Ask(request, "check"), hashed))
         sender = self._sender(self)
         try:
-            sender.submit([Call(keyed.key, request)])
+            sender.submit([Call(hashed.hash, request)])
             await self._ended.wait()
         finally:
             await sender.stop(grace)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
-    from doxa.client.terms import Place, Terms
+    from doxa.client.terms import Ancestry, CostTerms
 
 T = TypeVar("T")
 Response = tuple[dict[str, Any], bytes]
@@ -122,7 +122,7 @@ class Client:
                 connection.shutdown(socket.SHUT_RDWR)
 
     def submit(
-        self, bundle: PackedBundle, place: "Place", terms: "Terms", tell: Tell = log.info
+        self, bundle: PackedBundle, ancestry: "Ancestry", terms: "CostTerms", tell: Tell = log.info
     ) -> int:
         """Like `resume` and `retry`, it rescores an outdated run, and `tell`s what changed."""
         run: int = self._steer(
@@ -132,7 +132,7 @@ class Client:
             prepared=bundle.prepared,
             inputs={name: len(parquet) for name, parquet in bundle.inputs.items()},
             keys=_keys(bundle.key_variables),
-            place=place.model_dump(),
+            ancestry=ancestry.model_dump(),
             terms=terms.model_dump(),
         )["run"]
         return run

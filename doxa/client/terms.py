@@ -9,7 +9,7 @@ PETTY_DOLLARS = 1
 """No run is paused over less, however far off its estimate was."""
 
 
-class Place(Settings):
+class Ancestry(Settings):
     """Where a run stands among earlier ones. None is for the run's own number: it is the first."""
 
     lineage: int | None = None
@@ -19,7 +19,7 @@ class Place(Settings):
     cap_raises: int = 0
 
 
-class Terms(Settings):
+class CostTerms(Settings):
     allowance: float | None = None
     """The dollars past which the run is not to head."""
     requests: dict[str, int] = {}

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 import polars as pl
+from pydantic import AliasChoices, Field
 
 from doxa.adapters.hosted.prices import price
 from doxa.adapters.hosted.provider import provider_for
@@ -25,7 +26,7 @@ from doxa.studies.design.task import AnyTask
 from doxa.studies.design.trials import Corrections, Traits
 
 
-class Heritage(Settings):
+class FirstSpellings(Settings):
     """What a run takes over from an earlier one, so that an edit leaves its requests the same."""
 
     id: tuple[str, ...] | None = None
@@ -33,7 +34,7 @@ class Heritage(Settings):
     steps: dict[str, str] = {}
     """The first name of each step that has been renamed."""
     sources: dict[str, dict[str, Any]] = {}
-    """For each model, its settings as the keys of its stored replies spell them."""
+    """For each model, its settings as the hashes of its stored replies spell them."""
 
 
 class Prepared(Settings):
@@ -48,7 +49,10 @@ class Prepared(Settings):
     """What the plan and the verdict must say of the study itself."""
     files: dict[str, dict[str, str]] = {}
     """For each model, the SHA-256 of its files, by the key that names them."""
-    heritage: Heritage = Heritage()
+    first_spellings: FirstSpellings = Field(
+        default=FirstSpellings(),
+        validation_alias=AliasChoices("first_spellings", "heritage"),  # as earlier builds stored it
+    )
 
     def hosted(self) -> dict[str, HostedModel]:
         return {n: m for n, m in self.study.models.items() if isinstance(m, HostedModel)}
@@ -70,8 +74,8 @@ class Prepared(Settings):
         return self.study.models[model].identity() | self.files.get(model, {})
 
     def spelt_source(self, model: str) -> dict[str, Any]:
-        """The same, as its requests' keys have it."""
-        return self.heritage.sources.get(model) or self.source(model)
+        """The same, as its requests' hashes have it."""
+        return self.first_spellings.sources.get(model) or self.source(model)
 
     def marks(self) -> list[str]:
         """Hashes by which the study is known after its runs are deleted: of its file and name, and

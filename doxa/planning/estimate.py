@@ -14,8 +14,8 @@ from doxa.adapters.hosted.provider import Usage, provider_for
 from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
 from doxa.adapters.types import Reply, Request, guess_tokens
 from doxa.planning.bundle import Bundle
-from doxa.planning.request_hash import Keyer
-from doxa.planning.reuse import Caps
+from doxa.planning.request_hash import RequestHasher
+from doxa.planning.reuse import OutputCaps
 from doxa.sql.records import StoredReply
 from doxa.studies.data.survey import UNIT
 from doxa.studies.design.task import AnyTask
@@ -35,7 +35,7 @@ IMAGE_TOKENS = 1000
 """The text that takes about as long as encoding one image."""
 
 
-class Stored(NamedTuple):
+class ReusableReplies(NamedTuple):
     """The replies that a run could reuse."""
 
     find: Callable[[Sequence[str]], Sequence[StoredReply]] = lambda _: ()
@@ -49,7 +49,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ModelEstimate:
     """Tokens, dollars and seconds are those of the new requests."""
 
     model: str
@@ -63,14 +63,14 @@ class Estimate:
     note: str | None = None
 
 
-def estimate(bundle: Bundle, name: str, stored: Stored | None = None) -> Estimate:
+def estimate(bundle: Bundle, name: str, stored: ReusableReplies | None = None) -> ModelEstimate:
     model = bundle.prepared.study.models[name]
     if isinstance(model, RecordedModel):
-        return Estimate(name, 0, 0, exact=True)
+        return ModelEstimate(name, 0, 0, exact=True)
     trials = _sample(bundle.task)
-    new, reused = _replay(bundle, name, trials, stored or Stored())
+    new, reused = _replay(bundle, name, trials, stored or ReusableReplies())
     scale = len(bundle.task.trials) / len(trials)
-    counted = Estimate(
+    counted = ModelEstimate(
         name, round((len(new) + reused) * scale), round(len(new) * scale), exact=scale == 1
     )
     if not new:
@@ -107,14 +107,14 @@ def _sample(task: AnyTask) -> list[Trial]:
 
 
 def _replay(
-    bundle: Bundle, name: str, trials: Sequence[Trial], stored: Stored
+    bundle: Bundle, name: str, trials: Sequence[Trial], stored: ReusableReplies
 ) -> tuple[list[Request], int]:
     """The requests that have no stored reply, and how many have one.
 
     All trials take each step together, so that a step is one look-up.
     """
-    keyer = Keyer.of(bundle.prepared, name, stored.epoch)
-    caps = Caps.of(bundle.prepared, name, stored.cap_raises)
+    hasher = RequestHasher.of(bundle.prepared, name, stored.epoch)
+    caps = OutputCaps.of(bundle.prepared, name, stored.cap_raises)
     traits = bundle.traits(name, stored.cap_raises)
     new: dict[str, Request] = {}
     reused: set[str] = set()
@@ -122,19 +122,23 @@ def _replay(
     dialogues = [(trial, bundle.task.conduct(trial, traits)) for trial in trials]
     open_ = [(trial, dialogue, _next_asks(dialogue, None)) for trial, dialogue in dialogues]
     while open_ := [entry for entry in open_ if entry[2]]:
-        keys = [[keyer(ask, trial).key for ask in asks] for trial, _, asks in open_]
+        hashes = [[hasher(ask, trial).hash for ask in asks] for trial, _, asks in open_]
         found = defaultdict(list)
-        for reply in stored.find([key for of_trial in keys for key in of_trial]):
+        for reply in stored.find(
+            [request_hash for of_trial in hashes for request_hash in of_trial]
+        ):
             found[reply.request].append(reply)
         for at, (trial, dialogue, asks) in enumerate(open_):
             replies = []
-            for ask, key in zip(asks, keys[at], strict=True):
-                if fit := [reply for reply in found[key] if caps.allow(reply, ask.request)]:
-                    reused.add(key)
+            for ask, request_hash in zip(asks, hashes[at], strict=True):
+                if fit := [
+                    reply for reply in found[request_hash] if caps.allow(reply, ask.request)
+                ]:
+                    reused.add(request_hash)
                     replies.append(Reply(*fit[0].content))
                     continue
                 if ask.helper is None and (ask.attempt == 1 or trial.number not in guessed):
-                    new[key] = ask.request
+                    new[request_hash] = ask.request
                 guessed.add(trial.number)
                 replies.append(_placeholder(ask, _likely_text(ask, trial)))
             open_[at] = trial, dialogue, _next_asks(dialogue, replies)
@@ -164,8 +168,8 @@ def _placeholder(ask: Ask, text: str) -> Reply:
 
 
 def _hosted(
-    counted: Estimate, model: HostedModel, requests: list[Request], scale: float, tries: int
-) -> Estimate:
+    counted: ModelEstimate, model: HostedModel, requests: list[Request], scale: float, tries: int
+) -> ModelEstimate:
     """The high end has each written reply fill its cap, and need all its `tries`."""
     provider = provider_for(model)
     tariff = prices.Tariff(provider)
@@ -203,8 +207,8 @@ def _hosted(
 
 
 def _local(
-    counted: Estimate, model: GgufModel, base: Path, requests: list[Request], scale: float
-) -> Estimate:
+    counted: ModelEstimate, model: GgufModel, base: Path, requests: list[Request], scale: float
+) -> ModelEstimate:
     """A prefix that prompts share is evaluated once."""
     texts = sorted("".join(message.content for message in r.messages) for r in requests)
     pairs = zip(["", *texts], texts, strict=False)

@@ -14,14 +14,14 @@ from pydantic import ValidationError
 from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel, HostedModel
 from doxa.client.connection import Client
-from doxa.client.terms import Place
+from doxa.client.terms import Ancestry
 from doxa.errors import InputError
-from doxa.planning.bundle import Bundle, Heritage, Prepared
+from doxa.planning.bundle import Bundle, FirstSpellings, Prepared
 from doxa.studies.config.variables import Measure
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierRun:
     run: int
     identity: str
     status: str
@@ -37,56 +37,58 @@ class Earlier:
         return self.status in ("running", "paused")
 
 
-class Placed(NamedTuple):
+class PlannedRun(NamedTuple):
     bundle: Bundle
     """With what it inherits."""
-    place: Place
-    own: Sequence[Earlier] = ()
+    ancestry: Ancestry
+    own: Sequence[EarlierRun] = ()
     """The study's runs, the one last submitted first."""
-    continued: Earlier | None = None
+    continued: EarlierRun | None = None
     """The run that this is, if it has one already."""
     may_reuse: bool = False
 
 
-def placed(
+def plan_run(
     client: Client, prepare: Callable[[tuple[str, ...] | None], Bundle], *, fresh: bool
-) -> Placed:
+) -> PlannedRun:
     """`prepare` reads the study's data, with draws going by the given `data.id`, or by its own."""
     plain = prepare(None)
     if not client.home.database.exists():
-        return Placed(plain, Place(epoch=None, fresh=True) if fresh else Place())
+        return PlannedRun(plain, Ancestry(epoch=None, fresh=True) if fresh else Ancestry())
     runs, study = list(_earlier_runs(client)), plain.prepared
     deleted = client.sql("from deleted_runs() order by account desc").to_pylist()
     lineage = _lineage(study, runs, deleted)
     own = [run for run in runs if run.lineage == lineage]
     # A copy of a study is a study of its own, but draws and replies are still worth taking over.
-    kin = own or [run for run in runs if _overlap(study, run.prepared)]
+    related = own or [run for run in runs if _overlap(study, run.prepared)]
     spent = [row for row in deleted if row["lineage"] == lineage]
-    place = Place(lineage=lineage, cap_raises=max((run.cap_raises for run in kin), default=0))
+    ancestry = Ancestry(
+        lineage=lineage, cap_raises=max((run.cap_raises for run in related), default=0)
+    )
     if own:
-        place = place.model_copy(update={"account": own[0].account, "epoch": own[0].epoch})
+        ancestry = ancestry.model_copy(update={"account": own[0].account, "epoch": own[0].epoch})
     elif spent:
-        place = place.model_copy(update={key: spent[0][key] for key in ("account", "epoch")})
-    elif kin:
-        place = place.model_copy(update={"epoch": kin[0].epoch})
-    in_epoch = [run for run in runs if run.epoch == place.epoch]
-    bundle = _heir(plain, prepare, kin[0] if kin else None, in_epoch)
+        ancestry = ancestry.model_copy(update={key: spent[0][key] for key in ("account", "epoch")})
+    elif related:
+        ancestry = ancestry.model_copy(update={"epoch": related[0].epoch})
+    in_epoch = [run for run in runs if run.epoch == ancestry.epoch]
+    bundle = _inheriting(plain, prepare, related[0] if related else None, in_epoch)
     continued = next((run for run in in_epoch if run.identity == bundle.identity), None)
     latest = continued if continued in own else next(iter(own), None)
     if latest and latest.fresh and latest.unfinished:
-        place = place.model_copy(update={"fresh": True})
+        ancestry = ancestry.model_copy(update={"fresh": True})
     elif fresh:
         anew = {"account": None, "epoch": None, "fresh": True}
-        return Placed(bundle, place.model_copy(update=anew), own)
-    if continued and continued not in kin[:1]:
-        bundle = _heir(plain, prepare, continued, in_epoch)
-    return Placed(bundle, place, own, continued, may_reuse=bool(in_epoch))
+        return PlannedRun(bundle, ancestry.model_copy(update=anew), own)
+    if continued and continued not in related[:1]:
+        bundle = _inheriting(plain, prepare, continued, in_epoch)
+    return PlannedRun(bundle, ancestry, own, continued, may_reuse=bool(in_epoch))
 
 
 def same_source(prepared: Prepared, name: str) -> dict[str, Any]:
     """Equal for two models whose settings differ in nothing that a whole reply depends on."""
     model, source = prepared.study.models[name], prepared.source(name)
-    # A schema is part of each request that has one, and `reuse.Caps` sees to the cap.
+    # A schema is part of each request that has one, and `reuse.OutputCaps` sees to the cap.
     source = {k: v for k, v in source.items() if k not in ("max_tokens", "structured")}
     if isinstance(model, GgufModel):
         return {"temperature": 1} | source
@@ -98,20 +100,20 @@ def same_source(prepared: Prepared, name: str) -> dict[str, Any]:
     return source | {"base_url": (address.hostname, port, provider.root(), address.query)}
 
 
-def _earlier_runs(client: Client) -> Iterator[Earlier]:
+def _earlier_runs(client: Client) -> Iterator[EarlierRun]:
     rows = client.sql(
         """select run, identity, status, lineage, account, epoch, fresh, cap_raises, prepared
         from stored_runs() order by submitted_at desc, run desc"""
     )
     for row in rows.to_pylist():
         with suppress(ValidationError):  # Its provider may no longer be installed.
-            yield Earlier(**row | {"prepared": Prepared.model_validate_json(row["prepared"])})
+            yield EarlierRun(**row | {"prepared": Prepared.model_validate_json(row["prepared"])})
 
 
 def _lineage(
-    study: Prepared, runs: Sequence[Earlier], deleted: Sequence[dict[str, Any]]
+    study: Prepared, runs: Sequence[EarlierRun], deleted: Sequence[dict[str, Any]]
 ) -> int | None:
-    latest: dict[int, Earlier] = {}
+    latest: dict[int, EarlierRun] = {}
     for run in runs:
         latest.setdefault(run.lineage, run)
     # The study that last had this very file comes before one whose file is gone.
@@ -150,13 +152,13 @@ def _overlap(new: Prepared, old: Prepared) -> bool:
     return all(signs(new) & signs(old) for signs in (data, asked, models))
 
 
-def _heir(
+def _inheriting(
     bundle: Bundle,
     prepare: Callable[[tuple[str, ...] | None], Bundle],
-    parent: Earlier | None,
-    runs: Sequence[Earlier],
+    parent: EarlierRun | None,
+    runs: Sequence[EarlierRun],
 ) -> Bundle:
-    """Names go into draws, and settings into keys, so each stays as it was first spelt."""
+    """Names go into draws, and settings into hashes, so each stays as it was first spelt."""
     new = bundle.prepared
     old = parent.prepared if parent else new
     first_id = _first_id(new, old)
@@ -167,7 +169,7 @@ def _heir(
             first_id = None
     earlier = [run.prepared for run in sorted(runs, key=lambda run: run is not parent)]
     sources = {name: _first_source(new, name, earlier) for name in new.study.models}
-    heritage = Heritage(
+    first_spellings = FirstSpellings(
         id=first_id,
         steps=dict(_first_step_names(new, old)),
         sources={name: spelt for name, spelt in sources.items() if spelt != new.source(name)},
@@ -176,7 +178,9 @@ def _heir(
         name: measure.model_copy(update={"first_name": _first_name(measure, new, old)})
         for name, measure in bundle.prepared.measures.items()
     }
-    inherited = bundle.prepared.model_copy(update={"heritage": heritage, "measures": measures})
+    inherited = bundle.prepared.model_copy(
+        update={"first_spellings": first_spellings, "measures": measures}
+    )
     # A bundle that inherits nothing keeps the trials that it has already laid out.
     return bundle if inherited == bundle.prepared else replace(bundle, prepared=inherited)
 
@@ -185,7 +189,7 @@ def _first_id(new: Prepared, old: Prepared) -> tuple[str, ...] | None:
     own, before = new.study.data.id, old.study.data.id
     if own != before and new.audit.sha256 != old.audit.sha256:
         return None  # In other data, a new id is meant to be one.
-    first = before if old.heritage.id is None else old.heritage.id
+    first = before if old.first_spellings.id is None else old.first_spellings.id
     return None if first == own else first
 
 
@@ -207,7 +211,7 @@ def _first_step_names(new: Prepared, old: Prepared) -> Iterator[tuple[str, str]]
     added = [name for name in new.study.steps if name not in old.study.steps]
     before = {name: name for name in new.study.steps} | dict(zip(added, gone, strict=False))
     for name, last in before.items():
-        if (first := old.heritage.steps.get(last, last)) != name:
+        if (first := old.first_spellings.steps.get(last, last)) != name:
             yield name, first
 
 

@@ -23,9 +23,9 @@ def launch(
     tell: Tell = lambda _: None,
 ) -> int:
     client.start()  # it gets ready while the study and its data are read
-    from doxa.planning.history import placed
+    from doxa.planning.history import plan_run
     from doxa.planning.preparation import prepare, with_model_files
-    from doxa.planning.quote import quote
+    from doxa.planning.run_estimate import estimate_run
     from doxa.studies.config.study_file import load_study
     from doxa.studies.data.placeholders import refuse_placeholders
 
@@ -39,17 +39,19 @@ def launch(
             refuse_placeholders(bundle.prepared.study, bundle.prepared.measures)
         return with_model_files(bundle)
 
-    found = placed(client, prepared, fresh=fresh)
-    quoted = quote(client, found)
-    running = [run.run for run in found.own if run.status == "running" and run != found.continued]
-    if fresh and found.place.epoch is not None:
+    planned = plan_run(client, prepared, fresh=fresh)
+    estimate = estimate_run(client, planned)
+    running = [
+        run.run for run in planned.own if run.status == "running" and run != planned.continued
+    ]
+    if fresh and planned.ancestry.epoch is not None:
         tell("The study's unfinished fresh run goes on. To start over, cancel it first.")
-    for sentence in quoted.sentences():
+    for sentence in estimate.sentences():
         tell(sentence)
-    if (warning := quoted.warning()) and confirm:
+    if (warning := estimate.warning()) and confirm:
         confirm(warning + "".join(f" Run {run} of it is still running." for run in running))
-    terms = quoted.terms(agreed=confirm is None or warning is not None)
-    number = client.submit(found.bundle.packed(), found.place, terms, tell)
+    terms = estimate.terms(agreed=confirm is None or warning is not None)
+    number = client.submit(planned.bundle.packed(), planned.ancestry, terms, tell)
     for run in running:
         tell(f"Run {run} is paused, since run {number} replaces it.")
     return number

@@ -43,7 +43,7 @@ def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -
 
 
 def with_model_files(bundle: Bundle) -> Bundle:
-    """Fetch and hash the model files, which a run's identity and its replies' keys depend on."""
+    """Fetch and hash the model files, which a run's identity and its requests' hashes depend on."""
     prepared, base = bundle.prepared, Path(bundle.prepared.path).parent
     models, files = dict(prepared.study.models), {}
     for name, model in prepared.study.models.items():

@@ -11,22 +11,22 @@ from doxa.studies.design.asking import CAP_RAISE
 
 
 @dataclass(frozen=True)
-class Caps:
+class OutputCaps:
     """`max_tokens` changes only the replies that reach it. Here 0 stands for none being set."""
 
     max_tokens: int = 0
-    in_keys: int = 0
-    """As the requests' keys spell it, which is what replies stored without it were made under."""
+    in_hashes: int = 0
+    """As the requests' hashes spell it, which is what replies stored without it were made under."""
     raises: int = 0
 
     @classmethod
-    def of(cls, prepared: Prepared, name: str, cap_raises: int) -> "Caps":
+    def of(cls, prepared: Prepared, name: str, cap_raises: int) -> "OutputCaps":
         model = prepared.study.models[name]
         own = model.max_tokens if isinstance(model, SampledModel) else None
         return cls(own or 0, prepared.spelt_source(name).get("max_tokens", 0), cap_raises)
 
     def allow(self, stored: StoredReply, request: Request) -> bool:
-        under = self.in_keys if stored.max_tokens is None else stored.max_tokens
+        under = self.in_hashes if stored.max_tokens is None else stored.max_tokens
         if under == self.max_tokens or request.options:
             return True
         # A cut reply that a retry has mended leads on to the whole one, which is stored too.

@@ -84,19 +84,18 @@ def test_a_release_keeps_its_figures_until_it_is_rescored_with_nothing_but_its_h
 
 
 def test_running_a_finished_study_mends_what_the_release_misread(released):
-    # Doxa 0.1.0 read this reply as 40.
+    # Doxa 0.1.0 read this reply as 45 hours.
     alter(
         released,
-        """update store.calls set text = 'Not 40 but 25.' where run = 1 and question = 'hours';
-        update store.answers set value = 40
+        """update store.calls set text = 'I am 45 years old.'
+        where run = 1 and question = 'hours';
+        update store.answers set value = 45
         where run = 1 and question = 'hours' and model = 'complete'""",
     )
     with Server(answer=guess, port=PORT) as server:
         said = released("run", "predict-complete/study.toml").stderr
         assert "30 of 90 answers changed" in said
-        assert (
-            '30 still ok, but read otherwise, such as "Not 40 but 25." (hours: 40, now 25)' in said
-        )
+        assert 'ok to off_target, such as "I am 45 years old." (hours: 45, now unread)' in said
         assert "- mae of complete on hours: from " in said
         assert "scored again" not in released("run", "predict-complete/study.toml").stderr
         assert not server.log
@@ -173,13 +172,15 @@ def test_chains_tries_readers_corrections_and_recordings_come_out_as_they_did(do
 
 def test_what_was_never_asked_is_left_unread_and_failed_trials_stay_failed(doxa, server):
     models = hosted(server) + hosted(server, "reader")
-    run(doxa, write_study(doxa.folder, models, reask=2, reader="reader", fallback="clip"))
+    run(doxa, write_study(doxa.folder, models, reask=2, reader="reader"))
     alter(
         doxa,
         """update store.calls set text = 'Tja';
+        update store.runs set prepared = replace(prepared, '"fallback":null', '"fallback":"clip"');
         update store.answers set status = 'failed', answer = null where trial < 3;
         update store.answers set shown = list_reverse(shown) where trial = 3""",
     )
+    assert '"clip"' in doxa.value("select prepared from store.runs")
     sent, said = len(server.log), rescore(doxa)
     assert "36 from ok to off_target" in said
     assert "Left unread: 36 trials" in said and "Left as before: 1 trial" in said

@@ -102,7 +102,7 @@ def _inherited_draws(report: ReportData) -> Iterator[str]:
         for name, measure in report.prepared.measures.items()
         if measure.first_name
     ]
-    if (columns := report.prepared.heritage.id) is not None:
+    if (columns := report.prepared.first_spellings.id) is not None:
         earlier.insert(0, f"{in_words(columns) if columns else 'the row number'} for the id")
     if earlier:
         yield (

@@ -10,10 +10,10 @@ from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel
 from doxa.client.connection import Client
 from doxa.client.status import ASK_ABOVE_DOLLARS, RunStatus
-from doxa.client.terms import Place, Terms, allowance
+from doxa.client.terms import Ancestry, CostTerms, allowance
 from doxa.planning.bundle import Bundle
-from doxa.planning.estimate import Estimate, Span, Stored, estimate
-from doxa.planning.history import Placed, placed
+from doxa.planning.estimate import ModelEstimate, ReusableReplies, Span, estimate
+from doxa.planning.history import PlannedRun, plan_run
 from doxa.planning.preparation import prepare, with_model_files
 from doxa.sql.database import Locked
 from doxa.sql.records import STORED_REPLIES, StoredReply
@@ -22,14 +22,14 @@ from doxa.studies.config.study_file import load_study
 from doxa.text import count, dollars, stretch
 
 ASK_ABOVE_UNPRICED_CALLS = 20_000
-KEYS_AT_ONCE = 20_000
+HASHES_AT_ONCE = 20_000
 """As many as fit into the text of one query."""
 
 
 @dataclass(frozen=True)
-class Quote:
-    placed: Placed
-    estimates: Sequence[Estimate]
+class RunEstimate:
+    planned: PlannedRun
+    estimates: Sequence[ModelEstimate]
     status: RunStatus | None
     """Of the run that is continued."""
     spent: float
@@ -66,7 +66,7 @@ class Quote:
         """What the study's earlier runs mean for this one."""
         if self.fault:
             yield self.fault
-        budget = self.placed.bundle.prepared.study.budget
+        budget = self.planned.bundle.prepared.study.budget
         if budget is not None and self.spent:
             yield f"The study has spent {dollars(self.spent)} of its budget of {dollars(budget)}."
         if self.status and (measured := self.status.cost_ahead) is not None:
@@ -74,7 +74,7 @@ class Quote:
 
     def warning(self) -> str | None:
         """What the user should agree to before a study with no budget starts, if anything."""
-        prepared = self.placed.bundle.prepared
+        prepared = self.planned.bundle.prepared
         if prepared.study.budget is not None:
             return None
         if self.status and self.status.heading is not None:
@@ -95,39 +95,43 @@ class Quote:
             return f"This study has no budget, and makes {calls} at an unknown price."
         return None
 
-    def terms(self, *, agreed: bool) -> Terms:
+    def terms(self, *, agreed: bool) -> CostTerms:
         """Counted from now: the daemon adds the requests that the run has paid for already."""
-        prepared = self.placed.bundle.prepared
+        prepared = self.planned.bundle.prepared
         agreed = agreed or prepared.study.budget is not None
         spent = (self.status.cost if self.status else None) or 0
         # Some services state each charge although no list has their prices.
         known = self.dollars and all(found.dollars for found in self.estimates)
         shown = self.dollars.high if self.dollars and known else None
-        return Terms(
+        return CostTerms(
             allowance=allowance(spent, shown, agreed=agreed),
             requests={found.model: found.new for found in self.estimates},
             served=self.served,
         )
 
 
-def quote(client: Client, placed: Placed, *, whole: bool = False) -> Quote:
+def estimate_run(client: Client, planned: PlannedRun, *, whole: bool = False) -> RunEstimate:
     """A complete run has nothing to ask, and is estimated only if it is wanted `whole`."""
-    bundle, place, continued = placed.bundle, placed.place, placed.continued
+    bundle, ancestry, continued = planned.bundle, planned.ancestry, planned.continued
     if continued and continued.status == "complete" and not whole:
-        return Quote(placed, (), None, 0, {})
-    stored = Stored()
-    if placed.may_reuse and place.epoch is not None:
-        raises = continued.cap_raises if continued else place.cap_raises
-        stored = Stored(partial(_find, client), place.epoch, raises)
+        return RunEstimate(planned, (), None, 0, {})
+    stored = ReusableReplies()
+    if planned.may_reuse and ancestry.epoch is not None:
+        raises = continued.cap_raises if continued else ancestry.cap_raises
+        stored = ReusableReplies(partial(_find, client), ancestry.epoch, raises)
     estimates = [estimate(bundle, name, stored) for name in bundle.prepared.study.studied]
     spent = 0.0
-    if place.account is not None and bundle.prepared.study.budget is not None:
-        spent = client.sql(f"select {SPENT.replace('$account', str(place.account))}")[0][0].as_py()
+    if ancestry.account is not None and bundle.prepared.study.budget is not None:
+        spent = client.sql(f"select {SPENT.replace('$account', str(ancestry.account))}")[0][
+            0
+        ].as_py()
     status = client.status(continued.run) if continued else None
-    return Quote(placed, estimates, status, spent, _served_before(client, placed, estimates))
+    return RunEstimate(
+        planned, estimates, status, spent, _served_before(client, planned, estimates)
+    )
 
 
-def preview(client: Client, path: Path) -> Quote:
+def preview(client: Client, path: Path) -> RunEstimate:
     """For `doxa plan`, which starts no daemon and downloads no model."""
     study = load_study(path)
     local = [model for model in study.models.values() if isinstance(model, GgufModel)]
@@ -141,9 +145,9 @@ def preview(client: Client, path: Path) -> Quote:
         return with_model_files(bundle) if at_hand else bundle
 
     try:
-        return quote(client, placed(client, prepared, fresh=False), whole=True)
+        return estimate_run(client, plan_run(client, prepared, fresh=False), whole=True)
     except Locked as error:
-        alone = quote(client, Placed(prepared(None), Place()))
+        alone = estimate_run(client, PlannedRun(prepared(None), Ancestry()))
         return replace(alone, fault=f"Stored replies are not counted, since {error}")
 
 
@@ -161,10 +165,10 @@ def _is_at_hand(name: str, base: Path) -> bool:
     return (base / Path(name).expanduser()).is_file()
 
 
-def _find(client: Client, keys: Sequence[str]) -> list[StoredReply]:
+def _find(client: Client, hashes: Sequence[str]) -> list[StoredReply]:
     found = []
-    for start in range(0, len(keys), KEYS_AT_ONCE):
-        listed = " ".join(keys[start : start + KEYS_AT_ONCE])
+    for start in range(0, len(hashes), HASHES_AT_ONCE):
+        listed = " ".join(hashes[start : start + HASHES_AT_ONCE])
         wanted = f"select unnest(string_split('{listed}', ' ')) as request"
         rows = client.sql(f"with wanted as ({wanted}) {STORED_REPLIES}").to_pylist()
         found += [StoredReply(**row) for row in rows]
@@ -172,12 +176,12 @@ def _find(client: Client, keys: Sequence[str]) -> list[StoredReply]:
 
 
 def _served_before(
-    client: Client, placed: Placed, estimates: Sequence[Estimate]
+    client: Client, planned: PlannedRun, estimates: Sequence[ModelEstimate]
 ) -> dict[str, str | None]:
-    """For `Terms.served`: a study can be analysed anew when its server is gone."""
-    hosted = placed.bundle.prepared.hosted()
+    """For `CostTerms.served`: a study can be analysed anew when its server is gone."""
+    hosted = planned.bundle.prepared.hosted()
     settled = {found.model for found in estimates if found.model in hosted and not found.new}
-    runs = [run.run for run in placed.own if run.account == placed.place.account]
+    runs = [run.run for run in planned.own if run.account == planned.ancestry.account]
     if not (settled and runs):
         return {}
     rows = client.sql(f"from last_served({runs})").to_pylist()
