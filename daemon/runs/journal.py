@@ -8,7 +8,7 @@ from typing import NamedTuple
 from doxa.adapters.types import CallError, Reply
 from doxa.client.status import ModelStatus
 from doxa.daemon.storage.writer import Writer
-from doxa.planning.request_hash import Keyed
+from doxa.planning.request_hash import HashedRequest
 from doxa.sql.records import Row
 from doxa.studies.data.survey import UNIT
 from doxa.studies.design.trials import Ask, Trial
@@ -20,7 +20,7 @@ RATE_SECONDS = 30
 class Cause(NamedTuple):
     trial: Trial
     ask: Ask
-    keyed: Keyed
+    hashed: HashedRequest
 
 
 class Used(NamedTuple):
@@ -84,7 +84,7 @@ class Journal:
     def _call(self, cause: Cause, sent_at: float) -> Row:
         trial, ask = cause.trial, cause.ask
         return {
-            "request": cause.keyed.key,
+            "request": cause.hashed.hash,
             "run": self.run,
             "model": self.model,
             "trial": trial.number,
@@ -95,7 +95,7 @@ class Journal:
             "role": ask.role,
             "try": ask.attempt,
             "sent_at": int(sent_at * 1e6),
-            "prompt": cause.keyed.prompt,
+            "prompt": cause.hashed.prompt,
         }
 
     def _spend(self, cost: float | None) -> None:

@@ -39,7 +39,7 @@ class Claims:
     def claim(self, cause: Cause, hand_back: Callable[[Cause], None]) -> bool:
         """If another lane has the request, the cause is handed back once that lane is done. Each
         lane must judge for itself whether the stored reply will do."""
-        request_hash = cause.keyed.hash
+        request_hash = cause.hashed.hash
         if request_hash in self._claimed:
             self._waiting.setdefault(request_hash, []).append((hand_back, cause))
             return False
@@ -195,7 +195,7 @@ class Lane(Outcomes):
         causes, self._pending = self._pending, []
         stored: dict[str, list[StoredReply]] = {}
         for cause in causes:
-            request_hash = cause.keyed.hash
+            request_hash = cause.hashed.hash
             if request_hash in self._claimed:
                 self._claimed[request_hash].append(cause)
             elif self._claims.claim(cause, self._ask_again):
@@ -242,7 +242,7 @@ class Lane(Outcomes):
             if replies and (found := self._choose(replies, cause.ask)):
                 self._deliver(request_hash, Reply(*found.content), found.key)
                 continue
-            request = cause.ask.request._replace(seed=cause.keyed.seed)
+            request = cause.ask.request._replace(seed=cause.hashed.seed)
             call = Call(request_hash, request, uuid.uuid4().hex if replies else None)
             calls.setdefault(cause.ask.helper, []).append(call)
         for helper, batch in calls.items():
@@ -275,7 +275,7 @@ class Lane(Outcomes):
     def _continue(self, open_: OpenTrial) -> None:
         replies, used = [], []
         for cause in open_.causes:
-            reply, reply_id = open_.replies[cause.keyed.hash]
+            reply, reply_id = open_.replies[cause.hashed.hash]
             if reply is None:
                 failed = [Answer(q, "failed") for q in self._task.questions(open_.trial)]
                 self._finish(open_, failed)
