@@ -130,8 +130,6 @@ def test_a_newer_database_is_refused_untouched(doxa, server):
 
 
 def test_a_daemon_started_on_demand_exits_when_idle(doxa):
-    quick = (
-        "from doxa.daemon import service; service.IDLE_SECONDS = 0; service.main(on_demand=True)"
-    )
+    quick = "from doxa.daemon import main; main.IDLE_SECONDS = 0; main.main(on_demand=True)"
     subprocess.run([sys.executable, "-P", "-c", quick], check=True, timeout=60)
     assert not doxa.home.socket.exists()
