@@ -16,11 +16,15 @@ from tests.surveys import people, table, write_study
 REPLIES = ["Lee", "Moss.", "I voted for Lee, as my party did.", "Probably Moss, I would say."]
 
 
-def measure(folder, answers):
+def measure(folder, answers, prose):
     # Recorded replies are read as a model's are, and make a large run quickly.
     ids = people(answers)["id"]
-    texts = [f"{REPLIES[n % len(REPLIES)]} Ask me again in {n} days." for n in range(answers)]
-    pl.DataFrame({"unit": ids, "question": "vote", "text": texts}).write_parquet(folder / "r.parquet")
+    texts = [REPLIES[n % 2] for n in range(answers)]
+    if prose:
+        texts = [f"{REPLIES[n % 4]} Ask me again in {n} days." for n in range(answers)]
+    pl.DataFrame({"unit": ids, "question": "vote", "text": texts}).write_parquet(
+        folder / "r.parquet"
+    )
     model = table("models.m", recorded="r.parquet")
     study = write_study(folder, model, rows=answers, baselines=["majority"], groups=["region"])
     with Doxa(folder) as doxa:
@@ -37,18 +41,21 @@ def measure(folder, answers):
                         name = "daemon" if process is daemon else "child"
                         peaks[name] = max(peaks.get(name, 0), process.memory_info().rss / 1e6)
                 time.sleep(0.05)
-            seconds, said = time.time() - began, command.stdout.read().splitlines()
-            assert command.returncode == 0, command.stderr.read()
+            seconds = time.time() - began
+            assert f"{answers:,} of {answers:,}" in command.stdout.read(), command.stderr.read()
+        used = sum(daemon.cpu_times()[:4])  # its ended children's too
     memory = ", ".join(f"{name} {size:.0f} MB" for name, size in peaks.items())
-    print(f"{answers:>9,} answers: {seconds:.1f} s; {memory}. {said[1]}", flush=True)
+    print(f"{answers:>9,} answers: {seconds:.1f} s, {used:.1f} s of CPU; {memory}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=int, nargs="+", default=[100_000, 400_000])
-    for answers in parser.parse_args().answers:
+    parser.add_argument("--prose", action="store_true", help="no two replies alike")
+    arguments = parser.parse_args()
+    for answers in arguments.answers:
         with tempfile.TemporaryDirectory() as folder:
-            measure(Path(folder), answers)
+            measure(Path(folder), answers, arguments.prose)
 
 
 if __name__ == "__main__":

@@ -5,20 +5,8 @@ import sys
 
 import typer
 
-from doxa.cli import (
-    export,
-    init,
-    plan,
-    report,
-    run,
-    service,
-    sql,
-    status,
-    steering,
-    tui,
-    unread,
-    variables,
-)
+from doxa.cli import init, outputs, plan, run, service, sql, status, steering, tui, variables
+from doxa.cli.terminal import say
 from doxa.errors import DoxaError, InputError
 from doxa.version import __version__
 
@@ -44,9 +32,9 @@ for command in (
     steering.rescore,
     steering.delete,
     sql.sql,
-    report.report,
-    export.export,
-    unread.unread,
+    outputs.report,
+    outputs.export,
+    outputs.unread,
     service.daemon,
     service.stop,
 ):
@@ -64,8 +52,6 @@ def main() -> None:
     try:
         app(prog_name="doxa")
     except DoxaError as error:
-        from doxa.cli.terminal import say
-
         say(error, "red", stderr=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except BrokenPipeError:

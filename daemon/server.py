@@ -1,11 +1,11 @@
 """The requests that the daemon answers on its socket."""
 
 import asyncio
+import io
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +31,8 @@ URGENT = ("pause", "cancel", "delete", "key_variables")
 """These work on a full disk. The last is a step of `cancel`."""
 RESCORING = ("rescore", "submit", "resume", "retry")
 """These may score a run again, and then say what changed."""
+STEERING = (*URGENT, *RESCORING, "adjust")
+"""Each is a method of `Scheduler`."""
 PARTING_SECONDS = 0.2
 """Time for a last message to reach its client before the process ends."""
 
@@ -88,14 +90,12 @@ class Server:
                 async for response in self._answer(request, data, reader):
                     yield response
         except DoxaError as error:
-            yield messages.encode(messages.from_error(error))
+            yield messages.encode_error(error)
         except (ConnectionError, asyncio.IncompleteReadError):
             raise
         except Exception as error:
             log.exception("A request failed")
-            yield messages.encode(
-                messages.from_error(DoxaError(f"The daemon failed: {error!r}"[:500]))
-            )
+            yield messages.encode_error(DoxaError(f"The daemon failed: {error!r}"[:500]))
 
     async def _answer(
         self, request: dict[str, Any], data: bytes, client: asyncio.StreamReader
@@ -136,19 +136,28 @@ class Server:
                         scheduler.call_off_rescoring(arguments["run"])
                     yield notice
                 if operation == "submit" and client.at_eof():  # the user pressed Ctrl-C
-                    await scheduler.pause(steering.result()["run"])
+                    await scheduler.pause(steering.result()["result"])
                 yield messages.encode(steering.result())
 
     async def _steer(
         self, scheduler: Scheduler, operation: str, arguments: dict[str, Any], data: bytes
     ) -> dict[str, Any]:
+        run, result = arguments.get("run", 0), None
         async with self._writer.urgent() if operation in URGENT else nullcontext():
-            response = await _steer(scheduler, operation, arguments, data)
+            if operation == "submit":
+                parts, sizes = io.BytesIO(data), arguments["inputs"]
+                arguments["inputs"] = {name: parts.read(size) for name, size in sizes.items()}
+                run = result = await scheduler.submit(**arguments)
+            elif operation in STEERING:
+                result = await getattr(scheduler, operation)(**arguments)
+            else:
+                raise InputError(f'The daemon knows no request "{operation}".')
             if operation == "delete" and self._writer.reserve.lent:
                 await self._writer.release()  # Runs that wait for its room will never rest.
-            if operation in RESCORING:
-                response["news"] = scheduler.take_news(response.get("run") or arguments["run"])
-            return response
+        return {
+            "result": result,
+            "news": scheduler.take_news(run) if operation in RESCORING else [],
+        }
 
     async def _notices(
         self, task: asyncio.Task[Any], scheduler: Scheduler | None = None
@@ -180,25 +189,6 @@ class Server:
                 await asyncio.wait([job])
                 raise ConnectionResetError
             return job.result()
-
-
-async def _steer(
-    scheduler: Scheduler, operation: str, arguments: dict[str, Any], data: bytes
-) -> dict[str, Any]:
-    match operation:
-        case "submit":
-            sizes = arguments["inputs"]
-            ends = zip(sizes, accumulate(sizes.values()), strict=True)
-            arguments["inputs"] = {name: data[end - sizes[name] : end] for name, end in ends}
-            return {"run": await scheduler.submit(**arguments)}
-        case "retry":
-            return {"trials": await scheduler.retry(**arguments)}
-        case "key_variables":
-            return {"variables": sorted((await scheduler.prepared(**arguments)).key_variables())}
-        case "pause" | "resume" | "cancel" | "delete" | "adjust" | "rescore":
-            await getattr(scheduler, operation)(**arguments)
-            return {}
-    raise InputError(f'The daemon knows no request "{operation}".')
 
 
 def _packed(table: pa.Table) -> bytes:

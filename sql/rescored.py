@@ -62,19 +62,19 @@ def read_page(
     db: Connection, page: TrialRange, columns: Sequence[str]
 ) -> tuple[pa.Table, pa.Table]:
     """The answers of its trials that did not fail, and the replies that its trials used."""
-    answers = db.execute(
+    answers = db.sql(
         f"""select trial, unit, {", ".join(columns)} from store.answers where {_ON_PAGE}
         qualify not bool_or(status = 'failed') over (partition by trial)""",
-        page._asdict(),
+        params=page._asdict(),
     ).to_arrow_table()
     # A reader that gave no reply has a link and no call. Its trial was handed an empty reply.
-    replies = db.execute(
+    replies = db.sql(
         f"""with used as materialized (select rowid as place, * from store.links where {_ON_PAGE}),
         replies as (from store.calls semi join used using (key) where error is null)
         select used.trial, used.step, used.try, coalesce(text, '') as text, probabilities,
             coalesce(finish, 'stop') as finish, served_model
         from used left join replies using (key) order by place""",
-        page._asdict(),
+        params=page._asdict(),
     ).to_arrow_table()
     return answers, replies
 

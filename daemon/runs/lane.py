@@ -16,7 +16,7 @@ from doxa.daemon.runs.routes import Backends
 from doxa.daemon.senders.sender import Call, Outcomes
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import InputError
-from doxa.planning.reuse import came_from
+from doxa.planning.request_hash import came_from
 from doxa.sql import records, spending
 from doxa.sql.records import StoredReply
 from doxa.studies.design.trials import Ask, Dialogue, Traits, Trial

@@ -13,8 +13,7 @@ from doxa.daemon.runs.served import Served
 from doxa.daemon.senders.local_sender import LocalSender
 from doxa.daemon.senders.sender import Outcomes, Sender
 from doxa.planning.bundle import Bundle
-from doxa.planning.request_hash import RequestHasher
-from doxa.planning.reuse import OutputCaps
+from doxa.planning.request_hash import OutputCaps, RequestHasher
 
 
 class Route(NamedTuple):

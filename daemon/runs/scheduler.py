@@ -196,7 +196,7 @@ class Scheduler:
         """Change the `budget`, or a hosted model's operating keys."""
         async with self._turns[run]:
             status = self._status(run)
-            prepared = _adjusted(await self.prepared(run), changes, model)
+            prepared = _adjusted(await self._prepared(run), changes, model)
             await self._writer.write(partial(_save_operation, run, prepared))
             if model is None:
                 await self._set_budget(run, prepared.study.budget)
@@ -204,7 +204,10 @@ class Scheduler:
                 await self._active[run][0].revive(prepared, halted=status.status == "running")
             await self._rest()
 
-    async def prepared(self, run: int) -> Prepared:
+    async def key_variables(self, run: int) -> list[str]:
+        return sorted((await self._prepared(run)).key_variables())
+
+    async def _prepared(self, run: int) -> Prepared:
         self._status(run)
         stored = await self._writer.read(partial(records.load_run, run=run))
         return Prepared.model_validate_json(stored.prepared)

@@ -5,7 +5,7 @@ of the source text, which is quick, so an edit that changes no result counts too
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -31,15 +31,25 @@ _WORDING_ONLY = ("verdict", "report")
 """A task's files that begin so put stored figures into words, and store nothing."""
 
 
-@cache
-def code_digest(task: str) -> str:
-    """A daemon calls this as it starts or first sees the task, and so names the code it runs."""
-    own = [path for pattern in _SOURCES for path in sorted(_PACKAGE.glob(pattern))]
+def _digest(paths: Iterable[Path]) -> bytes:
     digest = hashlib.sha256()
-    for path in (*own, *_outside_sources(task)):
+    for path in paths:
         if not path.name.startswith(_WORDING_ONLY):
             digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return digest.digest()
+
+
+def _own_digest(package: Path) -> bytes:
+    return _digest(path for pattern in _SOURCES for path in sorted(package.glob(pattern)))
+
+
+_OWN = _own_digest(_PACKAGE)
+"""Taken on import, since the files may be updated under a daemon that still runs the old code."""
+
+
+@cache
+def code_digest(task: str) -> str:
+    return hashlib.sha256(_OWN + _digest(_outside_sources(task))).hexdigest()
 
 
 def _outside_sources(task: str) -> Iterator[Path]:

@@ -134,7 +134,7 @@ class Client:
             keys=_keys(bundle.key_variables),
             ancestry=ancestry.model_dump(),
             terms=terms.model_dump(),
-        )["run"]
+        )
         return run
 
     def resume(self, run: int, tell: Tell = log.info) -> None:
@@ -142,7 +142,7 @@ class Client:
 
     def retry(self, run: int, tell: Tell = log.info) -> int:
         """Returns how many trials are asked again."""
-        trials: int = self._steer("retry", tell=tell, run=run, keys=self._keys_for(run))["trials"]
+        trials: int = self._steer("retry", tell=tell, run=run, keys=self._keys_for(run))
         return trials
 
     def rescore(self, run: int, tell: Tell = log.info) -> None:
@@ -207,16 +207,16 @@ class Client:
 
     def _steer(
         self, operation: str, data: bytes = b"", tell: Tell = log.info, **arguments: Any
-    ) -> dict[str, Any]:
+    ) -> Any:
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline:
             self._raise_if_interrupted()
             with suppress(NoDaemon):
                 response = self._call(operation, data, **arguments)[0]
                 self._tell_of_loss()
-                for line in response.get("news", ()):
+                for line in response["news"]:
                     tell(line)
-                return response
+                return response["result"]
             if self._child and (self._child.poll() or 0) > 0:
                 code, self._child = self._child.returncode, None
                 if code != ALREADY_RUNNING:
@@ -238,22 +238,19 @@ class Client:
             log.warning(note.strip())
 
     def _keys_for(self, run: int) -> dict[str, str]:
-        return _keys(self._steer("key_variables", run=run)["variables"])
+        return _keys(self._steer("key_variables", run=run))
 
     def _read(self, served: Callable[[], T], stored: Callable[["DuckDBPyConnection"], T]) -> T:
         """Ask the daemon or, if none runs, open the file."""
         try:
-            return self._read_either(served, stored)
+            with suppress(NoDaemon):  # it may also have left, being idle, just as it was asked
+                return served()
+            self._raise_if_interrupted()
+            return self._read_file(served, stored)
         finally:
             self._tell_of_loss()
 
-    def _read_either(
-        self, served: Callable[[], T], stored: Callable[["DuckDBPyConnection"], T]
-    ) -> T:
-        try:
-            return served()
-        except NoDaemon:  # it may also have left, being idle, just as it was asked
-            self._raise_if_interrupted()
+    def _read_file(self, served: Callable[[], T], stored: Callable[["DuckDBPyConnection"], T]) -> T:
         from doxa.sql.damage import naming_damage
         from doxa.sql.database import Locked
 

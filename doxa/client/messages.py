@@ -32,8 +32,8 @@ def sizes(header: bytes) -> tuple[int, int]:
     return text, data
 
 
-def from_error(error: DoxaError) -> dict[str, Any]:
-    return {"error": str(error), "input": isinstance(error, InputError)}
+def encode_error(error: DoxaError) -> bytes:
+    return encode({"error": str(error), "input": isinstance(error, InputError)})
 
 
 def raise_any_error(message: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ ASK_ABOVE_DOLLARS = 5
 """A run with no budget spends no more than this unless its user agrees."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Pace:
     """How a sender is doing, for status displays."""
 
@@ -33,7 +33,7 @@ class Pace:
 
 
 @dataclass
-class _Progress:
+class ModelStatus(Pace):
     model: str
     planned: int
     done: int = 0
@@ -46,9 +46,6 @@ class _Progress:
     """Why it is paused while the run's other models may go on."""
     is_baseline: bool = False
 
-
-@dataclass
-class ModelStatus(Pace, _Progress):
     @property
     def left(self) -> int:
         return self.planned - self.done - self.failed

@@ -14,8 +14,7 @@ from doxa.adapters.hosted.provider import Usage, provider_for
 from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
 from doxa.adapters.types import Reply, Request, guess_tokens
 from doxa.planning.bundle import Bundle
-from doxa.planning.request_hash import RequestHasher
-from doxa.planning.reuse import OutputCaps
+from doxa.planning.request_hash import OutputCaps, RequestHasher
 from doxa.sql.records import StoredReply
 from doxa.studies.data.survey import UNIT
 from doxa.studies.design.task import AnyTask
@@ -189,7 +188,7 @@ def _hosted(
         60 * counted.new / model.rpm if model.rpm else 0,
         60 * (read + written.low) / model.tpm if model.tpm else 0,
     )
-    notes = [f"{model.model} answers in batches, within a day."] * model.batch
+    notes = [f"{model.model} answers in batches, within a day."] if model.batch else []
     if caps := [provider.cap(request) for request in requests if not request.options]:
         notes.append(
             f"For {counted.model}, the low end assumes short replies with no reasoning. The high "

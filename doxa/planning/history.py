@@ -88,7 +88,7 @@ def plan_run(
 def same_source(prepared: Prepared, name: str) -> dict[str, Any]:
     """Equal for two models whose settings differ in nothing that a whole reply depends on."""
     model, source = prepared.study.models[name], prepared.source(name)
-    # A schema is part of each request that has one, and `reuse.OutputCaps` sees to the cap.
+    # A schema is part of each request that has one, and `OutputCaps` sees to the cap.
     source = {k: v for k, v in source.items() if k not in ("max_tokens", "structured")}
     if isinstance(model, GgufModel):
         return {"temperature": 1} | source

@@ -255,9 +255,7 @@ def test_a_running_run_is_refused(doxa):
         assert "scored again" in rescore(doxa)
 
 
-def test_a_mended_parser_or_formula_is_noticed_under_the_same_version(
-    doxa, server, tmp_path, monkeypatch
-):
+def test_a_mended_parser_or_formula_is_noticed_under_the_same_version(doxa, server, tmp_path):
     run(doxa, write_study(doxa.folder, hosted(server)))
     assert not doxa.client.status(1).outdated
     alter(doxa, "update store.versions set definitions_digest = 'other'")
@@ -265,11 +263,10 @@ def test_a_mended_parser_or_formula_is_noticed_under_the_same_version(
 
     copy = tmp_path / "package"
     shutil.copytree(code_digest._PACKAGE / "studies", copy / "studies")
-    monkeypatch.setattr(code_digest, "_PACKAGE", copy)
-    digests = [code_digest.code_digest.__wrapped__("predict")]
+    digests = [code_digest._own_digest(copy)]
     for name in ("tasks/predict/verdict.py", "replies/number.py", "tasks/predict/baselines.py"):
         (copy / "studies" / name).write_text("mended")
-        digests.append(code_digest.code_digest.__wrapped__("predict"))
+        digests.append(code_digest._own_digest(copy))
     assert digests[0] == digests[1] and len(set(digests)) == 3
 
 

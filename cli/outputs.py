@@ -1,4 +1,4 @@
-"""`doxa export`: results as files for other programs."""
+"""The commands that write a run's results to files."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from doxa.cli import completion, terminal
-from doxa.cli.arguments import Run, new_client
+from doxa.cli.arguments import Run, find_run, new_client
 from doxa.errors import InputError
 from doxa.text import count
 
@@ -16,6 +16,23 @@ class FileFormat(StrEnum):
     csv = "csv"
     parquet = "parquet"
     duckdb = "duckdb"
+
+
+def report(
+    run: Run = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A file or folder. Default: STUDY-run-N.html, here."),
+    ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also save each figure there, as SVG.")
+    ] = None,
+) -> None:
+    """Write a run's verdict, figures and methods as one HTML file."""
+    from doxa.report import write_report
+
+    client, status = find_run(run)
+    terminal.say(f"Wrote {write_report(client, status, output, figures)}")
 
 
 def export(
@@ -72,3 +89,32 @@ def export(
     targets = {name: folder if named else folder / f"{name}.{kind}" for name in names}
     for target, rows in exporting.write_views(client, number, targets, force=force):
         terminal.say(f"Wrote {target} ({count(rows, 'row')})")
+
+
+def unread(
+    run: Run = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="The CSV file. One that is filled in is never replaced."
+        ),
+    ] = None,
+) -> None:
+    """Write the distinct unread replies as a CSV to fill in, for `corrections`."""
+    from doxa.saving import run_stem
+    from doxa.unread import unread_replies, write_unread
+
+    client, status = find_run(run)
+    found = unread_replies(client, status)
+    if found.rows:
+        target = output or Path(f"{run_stem(status.study, status.run)}-unread.csv")
+        write_unread(found.rows, target)
+        trials = count(sum(row.trials for row in found.rows), "trial")
+        terminal.say(f"Wrote {target} ({count(len(found.rows), 'row')}, for {trials})")
+        terminal.say(found.advice(target))
+    else:
+        terminal.say(f"Run {status.run} has no unread reply to fill in.")
+    if found.shares:
+        terminal.say(
+            f"Left out: {count(found.shares, 'trial')} of stated shares, which only the rules read."
+        )
