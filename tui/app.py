@@ -16,7 +16,7 @@ from doxa.client.connection import Client
 from doxa.client.home import Home
 from doxa.client.status import RunStatus
 from doxa.tui.bars import PAGES, KeyBar, TopBar
-from doxa.tui.dialogs.viewer import Viewer, described, key_list
+from doxa.tui.dialogs.notices import Viewer, Warnings, announce, described, key_list
 from doxa.tui.link import Link, Update
 from doxa.tui.pages import Page
 from doxa.tui.query.sql_page import SqlPage
@@ -24,9 +24,8 @@ from doxa.tui.replies.replies_page import RepliesPage
 from doxa.tui.results.results_page import ResultsPage
 from doxa.tui.runs.controls import STEERING, Steering, applies
 from doxa.tui.runs.runs_page import RunsPage
-from doxa.tui.widgets.notices import Warnings, announce
 from doxa.tui.widgets.styled import Label, text
-from doxa.tui.widgets.table_view import TableView
+from doxa.tui.widgets.text_table import TableView
 
 DARK = "textual-dark"
 LIGHT = Theme(

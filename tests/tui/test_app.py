@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from doxa.tui.app import GENERAL
-from doxa.tui.dialogs.viewer import described
+from doxa.tui.dialogs.notices import described
 from doxa.tui.runs.controls import STEERING
 from tests.hosted.study import write_study
 from tests.tui.terminal import Terminal

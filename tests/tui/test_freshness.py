@@ -1,6 +1,7 @@
 import pytest
 
-from doxa.tui.results.figures import Freshness, freshness_line
+from doxa.tui.results.figures import Freshness
+from doxa.tui.results.scores import freshness_line
 
 
 @pytest.mark.parametrize(

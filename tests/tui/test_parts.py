@@ -10,7 +10,7 @@ from doxa.errors import InputError
 from doxa.sql.literals import quoted
 from doxa.tui.conditions import FactorLevel
 from doxa.tui.query.editor import PastQueries
-from doxa.tui.results.curves import Curves, fidelity_chart, means_chart
+from doxa.tui.results.plots import Curves, fidelity_chart, means_chart
 from doxa.tui.runs.controls import amount
 from doxa.tui.widgets.text_table import TextColumn, TextTable, span
 

@@ -12,8 +12,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from doxa.tui.widgets.styled import KEY, MUTED, line
-from doxa.tui.widgets.table_view import TableView
-from doxa.tui.widgets.text_table import TextColumn, TextTable
+from doxa.tui.widgets.text_table import TableView, TextColumn, TextTable
 
 MAX_HEIGHT = 14
 LONG = 60
@@ -77,13 +76,13 @@ class Picker(Static):
         self._labels: Mapping[Any, str] = {}
         self.value: Any = None
 
-    def offer(self, labels: Mapping[Any, str], value: Any) -> None:
-        """`labels` has each value that can be chosen. With none, the picker is hidden."""
+    def offer(self, labels: Mapping[Any, str], wanted: Any = None) -> None:
+        """The choice is `wanted` if `labels` has it, or else the first. With none, it is hidden."""
+        value = wanted if wanted in labels else next(iter(labels), None)
         if (labels, value) != (self._labels, self.value):
             self._labels, self.value = labels, value
             name = line(labels.get(value), "bold" if value is not None else "")
-            key = (self._key, KEY)
-            self.update(Content.assemble(key, (f" {self._noun} ", MUTED), name))
+            self.update(Content.assemble((self._key, KEY), (f" {self._noun} ", MUTED), name))
         self.display = bool(labels)
 
     def open(self) -> None:

@@ -15,14 +15,13 @@ from doxa.tabular import save
 from doxa.text import count, literal
 from doxa.tui.dialogs.chooser import Chooser
 from doxa.tui.dialogs.forms import Confirm, Field, Form
-from doxa.tui.dialogs.viewer import Viewer
+from doxa.tui.dialogs.notices import Viewer, announce
 from doxa.tui.pages import Loader, Page
 from doxa.tui.query.catalog_tree import Catalog, CatalogEntry, CatalogTree, read_catalog
 from doxa.tui.query.editor import Editor, PastQueries
 from doxa.tui.query.query_result import QueryResult, export_path, run_query
-from doxa.tui.widgets.notices import announce
 from doxa.tui.widgets.styled import BAD, MUTED, Label, joined, line, text
-from doxa.tui.widgets.table_view import TableView
+from doxa.tui.widgets.text_table import TableView
 
 FIRST = """select model, arm, question, metric, value
 from metrics

@@ -1,6 +1,5 @@
 """A run's latest answers, with the replies that they were read from."""
 
-from collections.abc import Collection
 from functools import partial
 from itertools import compress
 from typing import NamedTuple
@@ -38,34 +37,27 @@ class Filter(NamedTuple):
 
 class Feed(NamedTuple):
     rows: list[Row]
-    cells: list[list[Content]]
-    alike: Collection[str] = ()
-    """The columns that are the same throughout the run, and so not worth their room."""
+    table: TextTable
 
 
 def read_feed(only: Filter, before: int | None, results: Results) -> Feed:
     """The latest answers, or those just before the place `before`."""
     asked = [model.model for model in results.status.asked]
-    group_by, group_value = only.subgroup or (None, None)
-    latest = partial(
-        read_answers,
-        results,
-        [only.model] if only.model else asked,
-        most=BATCH,
-        before_place=before,
-        only_status=only.status,
-        only_by=group_by,
-        only_group=group_value,
-    )
+    models = [only.model] if only.model else asked
+    by, group = only.subgroup or (None, None)
+    filters = {"only_status": only.status, "only_by": by, "only_group": group}
+    latest = partial(read_answers, results, models, most=BATCH, before_place=before, **filters)
     end = results.rows("from last_answer($run)")[0]["place"] if before is None else before
     rows = latest(after_place=end - NEAR)
     if len(rows) < BATCH:
         rows = latest()
-    replies, conditions = _replies(results, rows), read_conditions(results)
-    cells = [_cells(row, conditions, replies) for row in rows]
+    # A column that is the same throughout the run is not worth its room.
     questions = results.rows("select distinct question from questions where run = $run")
-    alike = [name for name, found in (("question", questions), ("model", asked)) if len(found) == 1]
-    return Feed(rows, cells, alike)
+    sizes = {"question": len(questions), "model": len(asked)}
+    shown = [sizes.get(column.name) != 1 for column in COLUMNS]
+    replies, conditions = _replies(results, rows), read_conditions(results)
+    cells = (list(compress(_cells(row, conditions, replies), shown)) for row in rows)
+    return Feed(rows, TextTable(list(compress(COLUMNS, shown)), cells))
 
 
 def read_answers(results: Results, models: list[str], **filters: object) -> list[Row]:
@@ -78,13 +70,6 @@ def read_answers(results: Results, models: list[str], **filters: object) -> list
 def read_subgroups(results: Results) -> list[tuple[str, str]]:
     rows = results.rows("from listed_subgroups($run) where subgroup > 0 order by subgroup")
     return [(row["group_by"], row["group_value"]) for row in rows]
-
-
-def feed_table(feed: Feed) -> TextTable:
-    shown = [column.name not in feed.alike for column in COLUMNS]
-    return TextTable(
-        list(compress(COLUMNS, shown)), (list(compress(row, shown)) for row in feed.cells)
-    )
 
 
 def answer_text(row: Row) -> Content:

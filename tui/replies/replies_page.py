@@ -8,12 +8,13 @@ from textual.containers import Horizontal
 
 from doxa.client.status import RunStatus
 from doxa.tui.dialogs.chooser import Picker
-from doxa.tui.dialogs.viewer import Viewer
+from doxa.tui.dialogs.notices import Viewer
 from doxa.tui.pages import NO_RUNS, Loader, Page
-from doxa.tui.replies.feed import BATCH, Feed, Filter, feed_table, read_feed, read_subgroups
+from doxa.tui.replies.feed import BATCH, Feed, Filter, read_feed, read_subgroups
 from doxa.tui.replies.trial import read_trial
 from doxa.tui.widgets.styled import BAD, MUTED, subgroup_name, text
-from doxa.tui.widgets.table_view import TableView
+from doxa.tui.widgets.text_table import TableView, TextTable
+from doxa.verdict.parts import Row
 
 ALL = {None: "all"}
 STATUSES = ("ok", "unusable", "off_target", "refused", "empty", "truncated", "failed", "missing")
@@ -30,7 +31,8 @@ class RepliesPage(Page):
     ]
 
     def compose(self) -> ComposeResult:
-        self._feed, self._more = Feed([], []), False
+        self._rows: list[Row] = []
+        self._more = False
         self._latest = Loader(self, self._show_latest, self._clear)
         self._older = Loader(self, self._show_older, self._clear)
         self._subgroups = Loader(self, self._offer_subgroups, self._clear)
@@ -44,8 +46,8 @@ class RepliesPage(Page):
 
     def change_run(self) -> None:
         models = {model.model: model.model for model in self.status.asked} if self.status else {}
-        self.query_one("#status", Picker).offer(ALL | {name: name for name in STATUSES}, None)
-        self.query_one("#model", Picker).offer(ALL | models, None)
+        self.query_one("#status", Picker).offer(ALL | {name: name for name in STATUSES})
+        self.query_one("#model", Picker).offer(ALL | models)
         self._offer_subgroups([])
         self._subgroups.load(read_subgroups)
         self.on_picker_changed()
@@ -61,13 +63,13 @@ class RepliesPage(Page):
 
     def on_table_view_moved(self, event: TableView.Moved) -> None:
         self._show_place()
-        near_end = event.row > len(self._feed.rows) - AHEAD
+        near_end = event.row > len(self._rows) - AHEAD
         if near_end and self._more and not self._older.busy:
-            last = self._feed.rows[-1]["place"]
+            last = self._rows[-1]["place"]
             self._older.load(partial(read_feed, self._filter(), last))
 
     def on_table_view_opened(self, event: TableView.Opened) -> None:
-        model, trial = (self._feed.rows[event.row][name] for name in ("model", "trial"))
+        model, trial = (self._rows[event.row][name] for name in ("model", "trial"))
         viewer = Viewer(f"Trial {trial} of {model}", text("Reading it…", MUTED))
         loader = Loader(self, viewer.show, lambda why: viewer.show(text(why, BAD)))
         self.app.push_screen(viewer, lambda _: loader.cancel())
@@ -75,7 +77,7 @@ class RepliesPage(Page):
 
     def action_latest(self) -> None:
         self._older.cancel()
-        self._view.action_move(-len(self._feed.rows))
+        self._view.action_move(-len(self._rows))
         self._latest.load(partial(read_feed, self._filter(), None))
 
     def _filter(self) -> Filter:
@@ -83,23 +85,23 @@ class RepliesPage(Page):
 
     def _offer_subgroups(self, subgroups: list[tuple[str, str]]) -> None:
         names = {subgroup: subgroup_name(*subgroup) for subgroup in subgroups}
-        self.query_one("#subgroup", Picker).offer(ALL | names, None)
+        self.query_one("#subgroup", Picker).offer(ALL | names)
 
     def _show_latest(self, feed: Feed) -> None:
         if self._view.cursor:
             self._latest.forget()
-        elif feed.rows != self._feed.rows or not feed.rows:
+        elif feed.rows != self._rows or not feed.rows:
             self._older.cancel()
             self._show(feed, more=len(feed.rows) == BATCH)
 
     def _show_older(self, feed: Feed) -> None:
-        whole = Feed(self._feed.rows + feed.rows, self._feed.cells + feed.cells, feed.alike)
-        self._show(whole, more=len(feed.rows) == BATCH)
+        table = TextTable(feed.table.columns, self._view.table.rows + feed.table.rows)
+        self._show(Feed(self._rows + feed.rows, table), more=len(feed.rows) == BATCH)
 
     def _show(self, feed: Feed, *, more: bool) -> None:
-        self._feed, self._more = feed, more
+        self._rows, self._more = feed.rows, more
         none = "No reply fits these filters." if any(self._filter()) else "There are no replies."
-        self._view.show(feed_table(feed), note=none)
+        self._view.show(feed.table, note=none)
         self._show_place()
 
     def _show_place(self) -> None:
@@ -108,5 +110,5 @@ class RepliesPage(Page):
             self._view.border_subtitle = place
 
     def _clear(self, note: str) -> None:
-        self._feed = Feed([], [])
+        self._rows = []
         self._view.clear(note)

@@ -61,7 +61,7 @@ def _probabilities(row: Row) -> Content:
             line(option).truncate(MAX_LABEL, ellipsis=True),
             gauge(share, BAR, GOOD if option == row["true_label"] else ACCENT),
             f"{share:.1%}",
-            line("truth" * (option == row["true_label"]), GOOD),
+            line("truth" if option == row["true_label"] else "", GOOD),
         ]
         for option, share in zip(row["options"], row["probabilities"], strict=True)
     ]

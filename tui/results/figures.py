@@ -2,13 +2,9 @@
 
 from typing import NamedTuple
 
-from textual.content import Content
-
 from doxa.errors import InputError
 from doxa.sql.literals import matching, quoted
-from doxa.text import duration, stretch
 from doxa.tui.conditions import Conditions, read_conditions
-from doxa.tui.widgets.styled import BAD, CAUTION, joined, line
 from doxa.verdict import Verdict, verdict
 from doxa.verdict.parts import Results, Row
 
@@ -25,20 +21,6 @@ class Freshness(NamedTuple):
     """The last try at newer figures failed."""
     setbacks: object = None
     """What could not be computed. The verdict tells of it, and so is read again if it changes."""
-
-
-def freshness_line(freshness: Freshness, now: float) -> Content:
-    """Empty for final figures."""
-    parts = []
-    if freshness.provisional and freshness.most != 0:
-        parts.append("provisional")
-        if freshness.most:
-            extent = stretch(f"{freshness.fewest:,}", f"{freshness.most:,}")
-            parts.append(f"from {extent} of {freshness.units:,} units")
-        if freshness.settled_at is not None:
-            parts.append(f"as of {duration(max(0, now - freshness.settled_at))} ago")
-    warning = line("▲ updating failed", BAD) if freshness.stuck else None
-    return joined("  ", line(", ".join(parts), CAUTION), warning)
 
 
 class Case(NamedTuple):

@@ -6,8 +6,13 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widgets import Static
 
-from doxa.tui.results.curves import Curves, fidelity_chart, means_chart
-from doxa.tui.results.option_plots import confusion_table, shares_table
+from doxa.tui.results.plots import (
+    Curves,
+    confusion_table,
+    fidelity_chart,
+    means_chart,
+    shares_table,
+)
 from doxa.tui.widgets.styled import MUTED, joined, line, subgroup_name, text
 from doxa.tui.widgets.text_table import packed
 from doxa.verdict.parts import Row
@@ -21,7 +26,7 @@ TITLES = {
 
 
 class PlotView(VerticalScroll):
-    _subject: tuple[str, list[Row], tuple[str, str]] | None = None
+    _subject: tuple[str, list[Row], tuple[str, str]] = ("", [], ("all", "all"))
     _drawn_size = Size()
 
     def compose(self) -> ComposeResult:
@@ -37,18 +42,14 @@ class PlotView(VerticalScroll):
             self._draw()
 
     def show(self, kind: str, rows: list[Row], subgroup: tuple[str, str]) -> None:
-        """`rows` are those of all subgroups."""
+        """`rows` are those of all subgroups. With no `kind`, there is nothing to plot yet."""
         self._subject = kind, rows, subgroup
-        self.border_title = line(f"{TITLES[kind]}: {subgroup_name(*subgroup)}")
-        self._draw()
-
-    def clear(self) -> None:
-        self._subject, self.border_title = None, "Plot"
+        self.border_title = line(f"{TITLES[kind]}: {subgroup_name(*subgroup)}" if kind else "Plot")
         self._draw()
 
     def _draw(self) -> None:
         self._drawn_size = self.size
-        kind, rows, subgroup = self._subject or ("", [], None)
+        kind, rows, subgroup = self._subject
         own = [row for row in rows if (row["group_by"], row["group_value"]) == subgroup]
         bars, curves = self.query_one("#bars", Static), self.query_one(Curves)
         bars.display = bool(own) and kind in ("shares", "confusion")
@@ -58,11 +59,8 @@ class PlotView(VerticalScroll):
             legend = text("There is no usable answer to plot yet.", MUTED)
         elif kind == "shares":
             bars.update(shares_table(own, colours, spaced=3 * len(own) < self.size.height))
-            legend = joined(
-                "  ",
-                _key("█", "text-primary", "people [95%]"),
-                _key("█", "text-accent", "model, and its gap"),
-            )
+            people = _key("█", "text-primary", "people [95%]")
+            legend = joined("  ", people, _key("█", "text-accent", "model, and its gap"))
         elif kind == "confusion":
             bars.update(confusion_table(own, colours, self.size))
             legend = text("Each row is a true option, split by what the model answered.", MUTED)

@@ -13,19 +13,11 @@ from doxa.client.status import RunStatus
 from doxa.tui.conditions import condition_names
 from doxa.tui.dialogs.chooser import Picker
 from doxa.tui.pages import NO_RUNS, Loader, Page
-from doxa.tui.results.figures import (
-    Case,
-    Figures,
-    Summary,
-    freshness_line,
-    read_figures,
-    read_summary,
-)
+from doxa.tui.results.figures import Case, Figures, Summary, read_figures, read_summary
 from doxa.tui.results.plot_view import PlotView
-from doxa.tui.results.scores import LEGEND, VerdictView, subgroup_table
+from doxa.tui.results.scores import LEGEND, VerdictView, freshness_line, subgroup_table
 from doxa.tui.widgets.styled import Label
-from doxa.tui.widgets.table_view import TableView
-from doxa.tui.widgets.text_table import TextTable
+from doxa.tui.widgets.text_table import TableView, TextTable
 
 VIEWS = ("verdict", "subgroups", "plot-view")
 SOON = "The first figures come when the first few units have all their answers."
@@ -43,7 +35,7 @@ class ResultsPage(Page):
     def compose(self) -> ComposeResult:
         self._summary: Summary | None = None
         self._figures: Figures | None = None
-        self._plot = 0
+        self._view, self._plot = "verdict", 0
         self._summaries = Loader(self, self._show_summary, self._fail, seconds=2)
         self._details = Loader(self, self._show_figures, self._fail)
         with Horizontal(classes="pickers"):
@@ -75,7 +67,7 @@ class ResultsPage(Page):
         self._show_freshness()
 
     def take_focus(self) -> None:
-        self.query_one(f"#{self._view()}").focus()
+        self.query_one(f"#{self._view}").focus()
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
         if event.widget.id in VIEWS:
@@ -83,7 +75,7 @@ class ResultsPage(Page):
 
     def on_picker_changed(self) -> None:
         self._load_figures()
-        if self._view() == "verdict":  # which no choice changes
+        if self._view == "verdict":  # which no choice changes
             self.action_next_view()
 
     def on_table_view_moved(self) -> None:
@@ -94,20 +86,18 @@ class ResultsPage(Page):
         self.action_next_view()
 
     def action_next_view(self) -> None:
-        self._turn_to(VIEWS[(VIEWS.index(self._view()) + 1) % len(VIEWS)])
+        self._turn_to(VIEWS[(VIEWS.index(self._view) + 1) % len(VIEWS)])
         self.take_focus()
 
     def action_next_plot(self) -> None:
         self._plot += 1
         self._show_plot()
-        if self._view() == "verdict":
+        if self._view == "verdict":
             self.action_next_view()
 
-    def _view(self) -> str:
-        return next(view for view in VIEWS if self.has_class(f"-{view}"))
-
     def _turn_to(self, view: str) -> None:
-        if view != self._view():
+        if view != self._view:
+            self._view = view
             self.set_classes(f"-{view}")
 
     def _show_summary(self, summary: Summary | None) -> None:
@@ -139,17 +129,14 @@ class ResultsPage(Page):
         """Each picker offers what the ones before it leave, and keeps its choice if it can."""
         cases = self._summary.cases if self._summary else []
         names = condition_names(self._summary.conditions if self._summary else {})
-        for picker, field in zip(
-            self.query(Picker), ("model", "condition", "question"), strict=True
-        ):
+        fields = {"model": "model", "arm": "condition", "question": "question"}
+        for noun, field in fields.items():
+            picker = self.query_one(f"#{noun}", Picker)
             values = [getattr(case, field) for case in cases]
-            labels = {value: names.get(value, value) for value in values}
-            picker.offer(
-                labels, picker.value if picker.value in labels else next(iter(labels), None)
-            )
+            picker.offer({value: names.get(value, value) for value in values}, picker.value)
             cases = [case for case in cases if getattr(case, field) == picker.value]
         if cases and cases[0].pooled:
-            self.query_one("#question", Picker).offer({}, None)
+            self.query_one("#question", Picker).offer({})
         return next(iter(cases), None)
 
     def _show_figures(self, figures: Figures | None) -> None:
@@ -168,11 +155,8 @@ class ResultsPage(Page):
         return row["group_by"], row["group_value"]
 
     def _show_plot(self) -> None:
-        if self._figures:
-            plots = list(self._figures.plots.items())
-            self.query_one(PlotView).show(*plots[self._plot % len(plots)], self._subgroup())
-        else:
-            self.query_one(PlotView).clear()
+        plots = list(self._figures.plots.items()) if self._figures else [("", [])]
+        self.query_one(PlotView).show(*plots[self._plot % len(plots)], self._subgroup())
 
     def _fail(self, cause: str) -> None:
         self._show_verdict(cause)

@@ -1,14 +1,14 @@
-"""The verdict so far, and the table of the subgroups for whom the model does well or fails."""
+"""The figures as text: the verdict so far, how fresh it is, and the table of subgroups."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from doxa.text import figure, interval
-from doxa.tui.results.figures import Figures
+from doxa.text import duration, figure, interval, stretch
+from doxa.tui.results.figures import Figures, Freshness
 from doxa.tui.widgets.styled import (
     ACCENT,
     BAD,
@@ -43,7 +43,10 @@ class VerdictView(VerticalScroll):
         blocks = [text(note, MUTED)]
         if verdict:
             blocks += [_table(table, self._width - 1, baselines) for table in verdict.tables]
-            blocks += _prose(verdict)
+            blocks.append(_section("Findings", verdict.findings, ACCENT))
+            blocks.append(_section("Take care", verdict.cautions, CAUTION))
+            if verdict.tables:
+                blocks.append(text(verdict.legend, MUTED))
         self.query_one(Static).update(joined("\n\n", *blocks))
 
     def on_resize(self) -> None:
@@ -65,16 +68,23 @@ def _table(table: Table, width: int, baselines: Collection[str]) -> Content:
     return joined("\n", line(table.title, f"bold {ACCENT}"), *blocks)
 
 
-def _prose(verdict: Verdict) -> Iterator[Content]:
-    yield _section("Findings", verdict.findings, ACCENT)
-    yield _section("Take care", verdict.cautions, CAUTION)
-    if verdict.tables:
-        yield text(verdict.legend, MUTED)
-
-
 def _section(title: str, sentences: Sequence[str], tone: str) -> Content:
     points = [text("• ", tone) + text(sentence) for sentence in sentences]
     return joined("\n", text(title, f"bold {tone}"), *points) if points else Content()
+
+
+def freshness_line(freshness: Freshness, now: float) -> Content:
+    """Empty for final figures."""
+    parts = []
+    if freshness.provisional and freshness.most != 0:
+        parts.append("provisional")
+        if freshness.most:
+            extent = stretch(f"{freshness.fewest:,}", f"{freshness.most:,}")
+            parts.append(f"from {extent} of {freshness.units:,} units")
+        if freshness.settled_at is not None:
+            parts.append(f"as of {duration(max(0, now - freshness.settled_at))} ago")
+    warning = line("▲ updating failed", BAD) if freshness.stuck else None
+    return joined("  ", line(", ".join(parts), CAUTION), warning)
 
 
 def subgroup_table(figures: Figures) -> TextTable:
@@ -91,7 +101,7 @@ def subgroup_table(figures: Figures) -> TextTable:
 
 def _row(row: Row) -> list[Content]:
     tone = MUTED if row["small"] else "bold" if row["group_by"] == "all" else ""
-    mark = line("▲", BAD) if row["flagged"] else line("*" * row["small"], MUTED)
+    mark = line("▲", BAD) if row["flagged"] else line("*" if row["small"] else "", MUTED)
     return [
         joined(" ", mark, line(subgroup_name(row["group_by"], row["group_value"]), tone)),
         line(f"{row['n']:,}", tone),

@@ -12,6 +12,7 @@ from textual.binding import Binding
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
 from doxa.errors import InputError
+from doxa.report import write_report
 from doxa.text import count, dollars
 from doxa.tui.dialogs.chooser import Chooser
 from doxa.tui.dialogs.forms import Confirm, Field, Form
@@ -51,6 +52,7 @@ class Steering:
 
     def __init__(self, app: App[None], client: Client, status: RunStatus) -> None:
         self._app, self._client, self._status, self._run = app, client, status, status.run
+        self._ask = app.push_screen_wait
 
     async def pause(self) -> str:
         await asyncio.to_thread(self._client.pause, self._run)
@@ -58,16 +60,14 @@ class Steering:
 
     async def resume(self) -> str | None:
         warning = self._status.cost_warning()
-        if warning and not await self._app.push_screen_wait(
-            Confirm(warning, "Go on", "Stay paused")
-        ):
+        if warning and not await self._ask(Confirm(warning, "Go on", "Stay paused")):
             return None
         await asyncio.to_thread(self._client.resume, self._run)
         return f"Run {self._run} goes on."
 
     async def cancel(self) -> str | None:
         question = f"Cancel run {self._run} of {self._status.study}? Its replies are kept."
-        if not await self._app.push_screen_wait(Confirm(question, "Cancel the run", "Keep it")):
+        if not await self._ask(Confirm(question, "Cancel the run", "Keep it")):
             return None
         await asyncio.to_thread(self._client.cancel, self._run)
         return f"Run {self._run} is cancelled."
@@ -81,36 +81,31 @@ class Steering:
         field = Field("Dollars", _typed(self._status.budget), amount, "no budget")
         hint = f"It has spent {dollars(self._status.cost or 0)} so far."
         form = Form(f"Budget of run {self._run}", hint, {"budget": field})
-        if not (values := await self._app.push_screen_wait(form)):
+        if not (values := await self._ask(form)):
             return None
-        await asyncio.to_thread(self._client.set_budget, self._run, budget := values["budget"])
+        budget = values["budget"]
+        await asyncio.to_thread(self._client.set_budget, self._run, budget)
         has = "no budget" if budget is None else f"a budget of {dollars(budget)}"
-        return f"Run {self._run} has {has}." + " Press r to go on." * (
-            self._status.status == "paused"
-        )
+        advice = " Press r to go on." if self._status.status == "paused" else ""
+        return f"Run {self._run} has {has}.{advice}"
 
     async def limits(self) -> str | None:
         hosted = await asyncio.to_thread(self._hosted_models)
         if not (names := list(hosted)):
             return f"Run {self._run} has no hosted model, and so no rate limits."
-        place = await self._app.push_screen_wait(Chooser("Model", names)) if names[1:] else 0
+        place = await self._ask(Chooser("Model", names)) if names[1:] else 0
         if place is None:
             return None
         name = names[place]
         form = Form(f"Limits of {name}", "The study file stays as it is.", _limits(hosted[name]))
-        if not (values := await self._app.push_screen_wait(form)):
+        if not (values := await self._ask(form)):
             return None
         await asyncio.to_thread(self._client.set_limits, self._run, name, **values)
         return f"The limits of {name} are changed."
 
     async def report(self) -> str:
         self._app.notify(f"Writing the report of run {self._run}…", timeout=2)
-        return f"The report is {await asyncio.to_thread(self._write_report)}"
-
-    def _write_report(self) -> object:
-        from doxa.report import write_report
-
-        return write_report(self._client, self._status)
+        return f"The report is {await asyncio.to_thread(write_report, self._client, self._status)}"
 
     def _hosted_models(self) -> dict[str, dict[str, Any]]:
         results = Results(self._client, self._status)

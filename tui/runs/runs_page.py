@@ -11,8 +11,7 @@ from doxa.tui.runs.controls import STEERING
 from doxa.tui.runs.run_lines import COLUMNS, details, error_lines, run_row
 from doxa.tui.runs.throughput import SECONDS, RateHistory, Throughput, Traffic, read_traffic
 from doxa.tui.widgets.styled import BAD, Label, line, text
-from doxa.tui.widgets.table_view import TableView
-from doxa.tui.widgets.text_table import TextTable
+from doxa.tui.widgets.text_table import TableView, TextTable
 
 
 class RunsPage(Page):

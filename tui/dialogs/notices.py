@@ -1,21 +1,47 @@
-"""A dialog with more text than fits a cell, and the help that it shows."""
+"""What the monitor tells its user: briefly in a corner, or at length in a dialog, as the help."""
 
-from collections.abc import Callable, Iterable, Mapping
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from doxa.errors import cause_of
+from doxa.text import literal
 from doxa.tui.widgets.styled import KEY, MUTED, joined, line, text
 
+ERROR_SECONDS = 12
 MOVING = """\
 Arrows, j, k, Page Up, Page Down, Home and End move in a table, and Enter opens its row. Tab goes \
 to the next panel. Ctrl+P opens the command palette. In the SQL editor letters are typed, so press \
 Esc first."""
+
+
+async def announce(app: App[Any], command: Awaitable[str | None]) -> None:
+    """Show what a command has to say, or why it failed."""
+    try:
+        if outcome := await command:
+            app.notify(literal(outcome), markup=False)
+    except Exception as error:
+        app.notify(literal(cause_of(error)), severity="error", timeout=ERROR_SECONDS, markup=False)
+
+
+class Warnings(logging.Handler):
+    """The client logs why the daemon keeps it waiting."""
+
+    def __init__(self, app: App[Any]) -> None:
+        super().__init__(logging.WARNING)
+        self._app = app
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = literal(record.getMessage())
+        self._app.notify(message, severity="warning", timeout=ERROR_SECONDS, markup=False)
 
 
 class Viewer(ModalScreen[None]):
