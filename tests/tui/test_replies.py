@@ -1,5 +1,6 @@
+from tests.ratings.battery import ITEMS, load, write_study
 from tests.tui.studies import MARKUP, SHOWN
-from tests.tui.user import monitor
+from tests.tui.user import finish, monitor
 
 
 def feed(user):
@@ -96,3 +97,16 @@ async def test_awkward_names_stay_text_on_every_page(finished):
         await user.press("enter")
         await user.sees(f"I live in the {north}.")
         assert "\x1b" not in user.screen
+
+
+async def test_a_recorded_rating_does_not_show_another_item_s_reply(doxa):
+    model = '[models.earlier]\nrecorded = "earlier.csv"\n'
+    study = write_study(doxa.folder, model, "sample = 3")
+    truths = load(study).units.rename({"_unit": "unit"})
+    table = truths.unpivot(ITEMS, index="unit", variable_name="question", value_name="text")
+    table.write_csv(doxa.folder / "earlier.csv")
+    finish(doxa, study)
+    async with monitor(doxa) as user:
+        await user.press("3")
+        await user.until(lambda: feed(user))
+        assert {(row[-4], row[-1]) for row in feed(user)} == {("ok", "")}
