@@ -78,8 +78,12 @@ class Definition:
         return self.fields.get("Stored in") or self.fields.get("Stored once in")
 
     @property
+    def folder(self) -> str | None:
+        return self.path.parent.name if self.path else None
+
+    @property
     def internal(self) -> bool:
-        return "Internal" in self.fields or self.path is None or self.path.parent != VIEWS
+        return "Internal" in self.fields or self.folder != VIEWS.name
 
     def meaning(self, column: str) -> str:
         return self.fields.get(column) or _common_columns()[column]
@@ -154,7 +158,7 @@ def _read(path: Path) -> Definition:
 
 
 def _stack(folder: str, parameter: str, read: list[Definition]) -> Definition:
-    names = [d.name for d in read if d.path and d.path.parent.name == folder]
+    names = [d.name for d in read if d.folder == folder]
     body = " union all by name ".join(f"from {name}({parameter})" for name in names)
     header = f"The rows of every macro in {folder}/."
     if parameter == "run_number":

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -57,7 +57,11 @@ def connect(path: Path | None, *, read_only: bool = False) -> DuckDBPyConnection
     if path is None or (read_only and not path.exists()):
         db = duckdb.connect(config={**_SETTINGS, "temp_directory": ""})
         _confine(db)
-        _upgrade(db)
+        # These take most of the time, and settling makes its own copy of each.
+        slow = {
+            d for d in declared().values() if d.folder == "families" and "Stored in" in d.fields
+        }
+        _upgrade(db, without=slow)
         return db
     with _OPENING, _explaining(path), naming_damage(path), ExitStack() as on_error:
         if not path.exists():
@@ -161,7 +165,7 @@ def _is_current(db: DuckDBPyConnection) -> bool:
     return migrated and _installed(db) >= _entries(own_definitions())
 
 
-def _upgrade(db: DuckDBPyConnection) -> None:
+def _migrate(db: DuckDBPyConnection) -> None:
     applied = _applied(db)
     if not applied:
         db.execute(_LEDGER)
@@ -170,21 +174,22 @@ def _upgrade(db: DuckDBPyConnection) -> None:
             with transaction(db):
                 db.execute(file.read_text(encoding="utf-8"))
                 db.execute(f"insert into ledger.migrations values ('{file.name}')")
-    installed, wanted = _installed(db), _entries(declared().values())
-    if installed != wanted:
-        _install(db, installed, wanted)
 
 
 def _entries(found: Iterable[Definition]) -> set[_Entry]:
     return {(d.name, d.kind, hashlib.sha256(d.sql.encode()).hexdigest()) for d in found}
 
 
-def _install(db: DuckDBPyConnection, installed: set[_Entry], wanted: set[_Entry]) -> None:
-    """Replace the catalog's views and macros, and leave those that the user made."""
+def _upgrade(db: DuckDBPyConnection, without: Set[Definition] = frozenset()) -> None:
+    """Migrate, and replace the catalog's views and macros. Those that the user made stay."""
+    _migrate(db)
+    installed, wanted = _installed(db), _entries({*declared().values()} - without)
+    if installed == wanted:
+        return
     with transaction(db):
         for name, kind, _ in installed:
             db.execute(f"drop {kind} if exists {name}")
-        for definition in definitions():
+        for definition in (d for d in definitions() if d not in without):
             try:
                 db.execute(definition.sql)
             except duckdb.ProgrammingError as error:  # as in a file of another package

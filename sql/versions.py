@@ -16,9 +16,7 @@ _NOT_SCORING = ("planning", "monitor", "report")
 def _scoring_sql() -> str:
     # By folder, as every `doxa status` asks, and `catalog.scoring` would have to parse them all.
     macros = [
-        d.sql
-        for d in declared().values()
-        if d.kind != "view" and not (d.path and d.path.parent.name in _NOT_SCORING)
+        d.sql for d in declared().values() if d.kind != "view" and d.folder not in _NOT_SCORING
     ]
     return "\n\n".join(sorted(macros))
 

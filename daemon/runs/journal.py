@@ -58,10 +58,8 @@ class Journal:
         add = self._writer.add
         whose: Row = {"run": self.run, "model": self.model, "trial": trial.number}
         for ask, key in used:
-            add(
-                "links",
-                whose | {"step": ask.step, "role": ask.role, "try": ask.attempt, "key": key},
-            )
+            link = {**whose, "step": ask.step, "role": ask.role, "try": ask.attempt, "key": key}
+            add("links", link)
         whose.update(condition=trial.condition.number, repeat=trial.repeat, unit=trial.unit[UNIT])
         for answer in answers:
             add("answers", whose | answer._asdict())

@@ -22,7 +22,9 @@ alter table store.setbacks drop part;
 -- The metric on which the verdict on this question rests.
 alter table store.arms add column headline varchar;
 update store.arms
-set headline = case when options is null then 'mae' when answer = 'text' then 'accuracy' else 'brier' end
+set headline = case
+    when options is null then 'mae' when answer = 'text' then 'accuracy' else 'brier'
+end
 from store.variables as v
 where v.run = arms.run and variable = question;
 
@@ -43,8 +45,8 @@ where step <> 'answer' and task <> 'ratings';
 
 alter table store.calls add column role varchar default 'answer';
 alter table store.links add column role varchar default 'answer';
-update store.calls set role = r.role from roles as r where (r.run, r.step) = (calls.run, calls.step);
-update store.links set role = r.role from roles as r where (r.run, r.step) = (links.run, links.step);
+update store.calls set role = r.role from roles as r where r.run = calls.run and r.step = calls.step;
+update store.links set role = r.role from roles as r where r.run = links.run and r.step = links.step;
 drop table roles;
 
 -- One row per run and factor. The arm is the first.
@@ -68,11 +70,14 @@ create table store.levels (
 insert into store.factors
 select run, factor, position, counts, compared
 from store.runs, (
-    values ('arm', 0, null, true), ('examples', 1, 'example', true), ('known', 2, 'known rating', false)
+    values
+        ('arm', 0, null, true),
+        ('examples', 1, 'example', true),
+        ('known', 2, 'known rating', false)
 ) as factors (factor, position, counts, compared)
 where factor <> 'known' or task = 'ratings';
 
--- As `Task.conditions` numbers them: by arm, examples and known, each in the order of first mention.
+-- As `Task.conditions` numbers them: by arm, examples and known, each in the order listed.
 create temp table numbered as
 with designs as (
     select
@@ -87,7 +92,8 @@ grids as (
     select
         run, arm, arm_rank,
         cast(design -> 'examples' as integer[]) as all_examples,
-        case when task = 'ratings' then cast(design -> 'known' as integer[]) else [0] end as all_known
+        case when task = 'ratings' then cast(design -> 'known' as integer[]) else [0] end
+            as all_known
     from designs
 )
 

@@ -2,7 +2,7 @@
 -- less the second, paired on unit ids, under the first run's weights and subgroups. It has the
 -- columns of `comparisons` from `model` on, but for `provisional`.
 create macro compare_runs(run_number, other_run) as table
--- Each run numbers its conditions in its own way. A count of 0 is the same as no such factor.
+-- Each run numbers its conditions in its own way. A count of 0 is as good as no such factor.
 with described as (
     select run, condition, list([factor, level] order by factor) as levels
     from store.levels

@@ -7,7 +7,7 @@
 -- baseline: The baseline that ignores the persona, or else the best one.
 -- baseline_excess_mse: That baseline's figure in this subgroup.
 -- rank: 1 for the subgroup with the largest `excess_mse`. Null for a small one, and past the
--- arm's smallest `known`.
+-- first level of a factor that is not compared, such as `known`.
 -- flagged: Whether the error is surely larger than everyone's, allowing for all the run's tests.
 create view failures as
 with figures as (select *, is_small(n) as small from settled('store.failures'))

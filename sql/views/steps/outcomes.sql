@@ -9,7 +9,9 @@ with unrecorded as (
     from store.answers
     where run = run_number and status = 'missing'
     group by all
-    having count(*) = (select count(*) from store.models where run = run_number and baseline is null)
+    having count(*) = (
+        select count(*) from store.models where run = run_number and baseline is null
+    )
 ),
 
 given as (
