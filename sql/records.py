@@ -6,9 +6,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
-from doxa.sql.results import note_setback
-from doxa.studies.config.task_type import baseline_model
-
 if TYPE_CHECKING:
     import polars as pl
 
@@ -85,16 +82,6 @@ def find_replies(db: Connection, requests: Sequence[str]) -> list[StoredReply]:
     found = db.execute(STORED_REPLIES).fetchall()
     db.unregister("wanted")
     return [StoredReply(*row) for row in found]
-
-
-def add_baseline(
-    db: Connection, run: int, name: str, position: int, answers: "pl.DataFrame"
-) -> None:
-    model = baseline_model(name)
-    row = {"run": run, "model": model, "baseline": name, "position": position}
-    append(db, "models", [row | {"planned": answers["trial"].n_unique()}])
-    insert(db, "answers", answers, run=run, model=model, status="ok")
-    note_setback(db, run, None, name)
 
 
 def unstored_calls(db: Connection, calls: Sequence[Row]) -> list[Row]:

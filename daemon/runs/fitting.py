@@ -10,7 +10,7 @@ from doxa.client.status import ModelStatus, RunStatus
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError, cause_of
 from doxa.planning.bundle import Bundle, Prepared
-from doxa.sql import records
+from doxa.planning.tables import add_baseline
 from doxa.sql.memory import do_without_pandas
 from doxa.sql.results import note_setback
 from doxa.studies.config.task_type import baseline_model
@@ -81,7 +81,7 @@ async def _store(
         ModelStatus(baseline_model(name), planned=trials, done=trials, cost=0, is_baseline=True)
     )
     try:
-        await writer.write(lambda db: records.add_baseline(db, status.run, name, position, answers))
+        await writer.write(lambda db: add_baseline(db, status.run, name, position, answers))
     except Exception:
         status.models.pop()
         raise

@@ -21,7 +21,7 @@ from doxa.daemon.runs.replaying import Changes
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError, cause_of
 from doxa.planning.bundle import Bundle
-from doxa.planning.tables import fill_in, replace_design
+from doxa.planning.tables import add_baseline, fill_in, replace_design
 from doxa.sql import records, rescored, versions
 from doxa.sql.rescored import Headline, StoredFigures
 from doxa.sql.results import Work, note_setback, settle_sparingly
@@ -111,7 +111,7 @@ async def _fit_baseline(
         await _stage(partial(note_setback, run=run, cause=cause_of(error), baseline=name), staged)
         return
     if not answers.is_empty():
-        add = partial(records.add_baseline, run=run, name=name, position=position, answers=answers)
+        add = partial(add_baseline, run=run, name=name, position=position, answers=answers)
         await _stage(add, staged)
 
 

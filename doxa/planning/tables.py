@@ -13,9 +13,9 @@ from doxa.client.code_digest import code_digest
 from doxa.planning.bundle import Bundle
 from doxa.sql import records
 from doxa.sql.database import connect
-from doxa.sql.results import shortcuts_of
+from doxa.sql.results import note_setback, shortcuts_of
 from doxa.sql.versions import note_new_run
-from doxa.studies.config.task_type import ARM, Factor
+from doxa.studies.config.task_type import ARM, Factor, baseline_model
 from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
 from doxa.studies.design.groups import groupings, members
 from doxa.studies.design.kinds import kind_of
@@ -62,6 +62,14 @@ def fill_in(db: Connection, run: int, task: AnyTask) -> None:
     if not records.has_rows(db, "waves", run):
         records.insert(db, "waves", waves(task), run=run)
         records.update_run(db, run, **_about(task))
+
+
+def add_baseline(db: Connection, run: int, name: str, position: int, answers: pl.DataFrame) -> None:
+    model = baseline_model(name)
+    row = {"run": run, "model": model, "baseline": name, "position": position}
+    records.append(db, "models", [row | {"planned": answers["trial"].n_unique()}])
+    records.insert(db, "answers", answers, run=run, model=model, status="ok")
+    note_setback(db, run, None, name)
 
 
 def find_shortcuts(bundle: Bundle) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from doxa.client.home import Home
 from doxa.client.status import read_statuses
 from doxa.daemon.runs.fitting import fit
 from doxa.planning.preparation import prepare
-from doxa.planning.tables import create_run
+from doxa.planning.tables import add_baseline, create_run
 from doxa.report import write_report
 from doxa.report.report_data import ReportData
 from doxa.sql import records
@@ -38,7 +38,7 @@ class Inside(Client):
         records.insert(db, "answers", _answers(bundle.task, answer), run=self.run, model="fake")
         for position, name in enumerate(bundle.task.baseline_names(), 1):
             if not (answers := fit(bundle.prepared, bundle.inputs, name)).is_empty():
-                records.add_baseline(db, self.run, name, position, answers)
+                add_baseline(db, self.run, name, position, answers)
         db.execute(f"update store.runs set status = 'complete' where run = {self.run}")
         settle(db, self.run)
 

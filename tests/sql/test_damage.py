@@ -104,7 +104,7 @@ def test_a_filters_refusal_from_the_first_version_is_asked_again(tmp_path, monke
         shutil.copy(file, old)
     with monkeypatch.context() as patch:
         patch.setattr(database, "MIGRATIONS", old)
-        patch.setattr(database, "_install", lambda *_: None)
+        patch.setattr(database, "_upgrade", database._migrate)  # Today's views need later tables.
         with connect(tmp_path / "results.duckdb") as db:
             db.execute(
                 """insert into store.calls by name
