@@ -1,0 +1,1 @@
+"""A task and a provider that live outside Doxa."""
