@@ -25,6 +25,7 @@ from doxa.studies.config.schema import (
     Study,
     design_class,
 )
+from doxa.studies.config.task_type import baseline_model
 from doxa.studies.config.variables import Variable
 
 MAX_BYTES = 5_000_000  # a larger file is data, named by mistake
@@ -189,8 +190,8 @@ def _check_names(study: Study, key: str, design: Design) -> None:
 
 def _check_models(study: Study) -> None:
     for name, model in study.models.items():
-        if name.startswith("baseline:"):
-            raise InputError(f'models.{name}: names that begin "baseline:" are kept for baselines.')
+        if name.startswith(prefix := baseline_model("")):
+            raise InputError(f'models.{name}: names that begin "{prefix}" are kept for baselines.')
         greedy = isinstance(model, SampledModel) and model.temperature == 0
         if not greedy or name not in study.studied:
             continue

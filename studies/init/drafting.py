@@ -9,6 +9,7 @@ from typing import NamedTuple
 import tomlkit
 
 from doxa.errors import InputError
+from doxa.studies.config.schema import DEFAULT_TASK
 from doxa.studies.config.toml_text import comment, line
 from doxa.studies.config.variables import Measure
 from doxa.studies.data import placeholders
@@ -50,7 +51,7 @@ def draft_study(
     entries = {entry.column.name: entry for role in roles for entry in role}
     names = _variable_names(list(entries))
     shown, asked, grouped = ([names[entry.column.name] for entry in role] for role in roles)
-    lines = [line("name", output.stem), line("task", "predict"), line("seed", 1), "", "[data]"]
+    lines = [line("name", output.stem), line("task", DEFAULT_TASK), line("seed", 1), "", "[data]"]
     lines += [line(*pair) for pair in file_keys(data, output, sheet, encoding).items()]
     lines += [*_sampling(source, choices), ""]
     notes = []

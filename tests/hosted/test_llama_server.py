@@ -41,9 +41,7 @@ def test_both_styles_with_probabilities_and_text(doxa, llama_server):
     )
     assert [(arm["calls"], arm["errors"]) for arm in arms] == [(6, 0), (3, 0), (3, 0), (3, 0)]
     assert all(arm["tokens"] > 20 and arm["letters"] and "SmolLM2" in arm["served"] for arm in arms)
-    masses = doxa.sql(
-        "select option_mass from answers where arm = 'scored' and status = 'ok'"
-    )
+    masses = doxa.sql("select option_mass from answers where arm = 'scored' and status = 'ok'")
     assert len(masses) == 3
     assert all(0.01 < row["option_mass"] <= 1 for row in masses)
 
