@@ -52,7 +52,7 @@ def _listed(values):
 
 def _answers(task, truths, precision):
     asked = task.baseline("midpoint").join(task.trials, on="trial")
-    cell, known = asked["_row"].to_numpy(), 10 * asked["condition"].to_numpy()
+    cell, known = asked["_row"].to_numpy(), 10 * asked["slot"].to_numpy()
     items = task.cells.items
     item = asked["question"].replace_strict(items, range(len(items))).to_numpy()
     luck = task.cells.means - truths
