@@ -8,7 +8,7 @@ from textual.app import App
 from doxa.client.home import Home
 from doxa.errors import InputError
 from doxa.sql.literals import quoted
-from doxa.tui.conditions import FactorLevel
+from doxa.tui.factor_levels import FactorLevel
 from doxa.tui.query.editor import PastQueries
 from doxa.tui.results.plots import Curves, fidelity_chart, means_chart
 from doxa.tui.runs.controls import amount

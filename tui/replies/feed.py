@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textual.content import Content
 
 from doxa.sql.literals import quoted
-from doxa.tui.conditions import Conditions, read_conditions
+from doxa.tui.factor_levels import ConditionLevels, read_conditions
 from doxa.tui.widgets.styled import BAD, GOOD, MAX_LINE, MUTED, joined, line, word
 from doxa.tui.widgets.text_table import TextColumn, TextTable
 from doxa.verdict.parts import Results, Row
@@ -129,7 +129,7 @@ def _trials(rows: list[Row]) -> str:
     return f"run = $run and trial in ({', '.join({str(row['trial']) for row in rows})})"
 
 
-def _cells(row: Row, conditions: Conditions, replies: Replies) -> list[Content]:
+def _cells(row: Row, conditions: ConditionLevels, replies: Replies) -> list[Content]:
     reply = None if row["status"] == "missing" else replies.get((row["model"], row["trial"]))
     if not reply and row["probabilities"]:
         reply = line(" ".join(f"{share:.0%}" for share in row["probabilities"]), MUTED)

@@ -8,7 +8,7 @@ from textual.content import Content
 
 from doxa.sql.literals import matching, quoted
 from doxa.text import dollars
-from doxa.tui.conditions import read_conditions
+from doxa.tui.factor_levels import read_conditions
 from doxa.tui.replies.feed import answer_text, read_answers, truth_text
 from doxa.tui.widgets.styled import (
     ACCENT,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from doxa.errors import InputError
 from doxa.sql.literals import matching, quoted
-from doxa.tui.conditions import Conditions, read_conditions
+from doxa.tui.factor_levels import ConditionLevels, read_conditions
 from doxa.verdict import Verdict, verdict
 from doxa.verdict.parts import Results, Row
 
@@ -36,7 +36,7 @@ class Summary(NamedTuple):
     version: object
     freshness: Freshness
     cases: list[Case]
-    conditions: Conditions
+    conditions: ConditionLevels
     plot: str
     verdict: Verdict | None
     note: str = ""

@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.events import DescendantFocus
 
 from doxa.client.status import RunStatus
-from doxa.tui.conditions import condition_names
 from doxa.tui.dialogs.chooser import Picker
+from doxa.tui.factor_levels import condition_names
 from doxa.tui.pages import NO_RUNS, Loader, Page
 from doxa.tui.results.figures import Case, Figures, Summary, read_figures, read_summary
 from doxa.tui.results.plot_view import PlotView

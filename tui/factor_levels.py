@@ -1,4 +1,4 @@
-"""A run's conditions. They are read from the database, as the task's package may be gone."""
+"""A run's conditions, from the database alone: unlike the verdict, they need no task's package."""
 
 from typing import NamedTuple
 
@@ -24,11 +24,11 @@ class FactorLevel(NamedTuple):
         return f"{self.level} {self.counts if singular else self.factor}"
 
 
-Conditions = dict[int, list[FactorLevel]]
+ConditionLevels = dict[int, list[FactorLevel]]
 """By number. The arm comes first, and then the task's factors from its last to its first."""
 
 
-def read_conditions(results: Results) -> Conditions:
+def read_conditions(results: Results) -> ConditionLevels:
     rows = results.rows("from factors where run = $run order by position > 0, position desc")
     return {
         number: [FactorLevel(r["factor"], r["level"], r["rank"], r["counts"]) for r in levels]
@@ -36,7 +36,7 @@ def read_conditions(results: Results) -> Conditions:
     }
 
 
-def condition_names(conditions: Conditions) -> dict[int, str]:
+def condition_names(conditions: ConditionLevels) -> dict[int, str]:
     """A count that is 0 throughout the run is left out."""
     used = {level.factor for levels in conditions.values() for level in levels if not level.is_zero}
     return {
