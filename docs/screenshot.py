@@ -19,9 +19,9 @@ SHARE_DONE = 0.6
 def has_enough(client, run):
     """Whether the stored metrics cover most of the run."""
     (row,) = client.sql(
-        f"""select max(n) filter (not is_baseline) / max(n) as share,
-            bool_or(baseline = 'forest') as fitted
-        from metrics join models using (run, model) where run = {run}"""
+        f"""select fewest / units as share,
+            exists (from metrics where run = {run} and model = 'baseline:forest') as fitted
+        from figures_freshness({run})"""
     ).to_pylist()
     return row["fitted"] and (row["share"] or 0) >= SHARE_DONE
 
