@@ -26,7 +26,7 @@ from doxa.text import count
 from doxa.version import __version__
 
 DRAIN_SECONDS = 25
-"""A stop waits so long twice, which stays within the 90 s that the systemd units allow."""
+"""A stop waits so long three times at most, within the 90 s that the systemd units allow."""
 MAX_CAP_RAISES = 4
 """Each makes the output cap four times as high."""
 
@@ -214,11 +214,14 @@ class Scheduler:
 
     async def close(self) -> None:
         """Wait a little for requests in flight. Running runs go on at the next start."""
-        rescoring = [*self._going_on, *self._rescoring.values()]
-        for task in rescoring:
+        for task in (*self._going_on, *self._rescoring.values()):
             task.cancel()
-        if rescoring:
-            await asyncio.wait(rescoring, timeout=DRAIN_SECONDS)
+        # Their clients must be told, or they would start another daemon and ask again.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                for run in list(self._rescoring):
+                    async with self._turns[run]:
+                        await asyncio.sleep(0.1)
         tasks = [task for _, task in self._active.values()]
         for runner, _ in self._active.values():
             runner.stop(leaving=True)

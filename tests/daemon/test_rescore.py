@@ -1,11 +1,11 @@
 """Old runs get today's rules: whole or not at all, and with no request."""
 
-import os
 import shutil
 import signal
 import tarfile
 import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -209,7 +209,7 @@ def test_a_try_that_is_no_longer_needed_is_kept_for_later_rules(doxa):
     assert results(doxa) == before
 
 
-def test_an_error_or_a_kill_leaves_the_run_as_it_was(doxa, server):
+def test_an_error_leaves_the_run_as_it_was(doxa, server):
     run(doxa, write_study(doxa.folder, hosted(server), baselines=["majority"]))
     # The answers have been replaced by the time that settling trips over this.
     alter(doxa, f"{MISREAD}; alter table store.twins add column trap integer")
@@ -220,15 +220,31 @@ def test_an_error_or_a_kill_leaves_the_run_as_it_was(doxa, server):
     assert results(doxa) == before
     assert "`doxa rescore 1`" in verdict(doxa.client, doxa.client.status(1)).cautions[0]
 
-    alter(doxa, "alter table store.twins drop column trap")
+
+@pytest.mark.parametrize("ending", ["kill", "stop", "ctrl-c"])
+def test_a_rescoring_that_is_ended_leaves_the_run_as_it_was(doxa, server, ending):
+    run(doxa, write_study(doxa.folder, hosted(server)))
+    alter(doxa, MISREAD)
+    before = results(doxa)
     doxa.client.set_budget(1, None)
-    daemon, client = psutil.Process(doxa.daemon_pid()), doxa.spawn("rescore")
-    while not daemon.children():
+    daemon, command = psutil.Process(doxa.daemon_pid()), doxa.spawn("rescore")
+    while not (children := daemon.children()):
         time.sleep(0.01)
-    client.kill()
-    client.communicate()
-    os.kill(daemon.pid, signal.SIGKILL)
-    daemon.wait()
+    (child,) = children
+    while child.cmdline() == daemon.cmdline():  # until it has started, the daemon waits for it
+        time.sleep(0.01)
+    child.suspend()
+    if ending == "stop":
+        doxa.client.stop()
+        assert "called off" in command.communicate()[1]
+    else:
+        command.send_signal(signal.SIGINT)
+        assert "Traceback" not in command.communicate()[1]
+    if ending == "kill":
+        daemon.kill()
+        with suppress(psutil.NoSuchProcess):
+            child.resume()
+    child.wait(60)
     assert results(doxa) == before and doxa.client.status(1).outdated
     assert "40 from off_target to ok" in rescore(doxa)
 
