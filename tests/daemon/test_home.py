@@ -107,7 +107,7 @@ def test_the_run_that_owns_a_bad_row_says_so_and_keeps_true_counts(doxa, server)
         db.execute(
             "create unique index once on store.links ((if(trial = 7, 0, 1000 * run + trial + 1)))"
         )
-        db.execute("insert into store.links values (1, 'hosted', 7, '', 1, '')")
+        db.execute("insert into store.links values (1, 'hosted', 7, '', 1, '', 'answer')")
     assert "could not be stored" in doxa("run", "study.toml", "--fresh", code=1).stdout
     done = doxa.client.status(2).models[0].done
     assert 0 < done == doxa.value("select count(*) from answers where run = 2") < 30
