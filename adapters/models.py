@@ -15,6 +15,13 @@ class ModelSettings(Settings):
     OPERATING: ClassVar[set[str]] = set()
     """Keys that cannot change a reply."""
 
+    temperature: float | None = None
+
+    @property
+    def samples(self) -> bool:
+        """Whether its written replies are draws, and not its likeliest answers."""
+        return self.temperature != 0
+
     def identity(self) -> dict[str, Any]:
         """The settings that can change a reply. Files count by content, which is added apart."""
         return self.model_dump(mode="json", exclude=self.OPERATING, exclude_defaults=True)
@@ -160,3 +167,5 @@ class RecordedModel(ModelSettings):
     """A SQL condition that picks this model's rows, where the file holds others too."""
     columns: dict[str, str] = {}
     """The file's column for `unit`, `question`, `text` or a question, where it has another name."""
+    temperature: float | None = Field(None, ge=0)
+    """The temperature that they were asked at. At 0 they are top answers, and otherwise draws."""

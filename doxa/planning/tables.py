@@ -40,8 +40,12 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
         "shortcut_threshold": study.design.shortcut_threshold,
         "prepared": bundle.prepared.model_dump_json(),
         "budget": study.budget,
+        "tolerance": study.design.tolerance,
     }
-    models = pl.DataFrame({"model": study.studied}, {"model": pl.String})
+    sampled = [study.models[name].samples for name in study.studied]
+    models = pl.DataFrame(
+        {"model": study.studied, "sampled": sampled}, {"model": pl.String, "sampled": pl.Boolean}
+    )
     models = models.with_row_index("position").with_columns(planned=len(task.trials))
     records.insert(db, "runs", pl.DataFrame([row | _about(task)]), run=run)
     records.insert(db, "models", models, run=run)
@@ -134,6 +138,7 @@ def _variables(task: AnyTask) -> pl.DataFrame:
     fields = {"label", "options", "ordered", "topic", "mutability"}
     rows = [
         {"variable": name, "position": position, **measure.model_dump(mode="json", include=fields)}
+        | dict(zip(("lowest", "highest"), measure.range or (None, None), strict=True))
         for position, (name, measure) in enumerate(task.measures.items())
     ]
     return pl.DataFrame(rows, infer_schema_length=None)

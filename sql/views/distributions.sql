@@ -10,7 +10,7 @@
 -- difference: `predicted` less `truth`. `se`, `low` and `high` are for this.
 create view distributions as
 with figures as (
-    select * exclude (predicted_se, truth_se, effective_n, weight), is_small(n) as small
+    select * exclude (predicted_se, truth_se, effective_n, weight, df), is_small(n) as small
     from settled('store.distributions')
     where option is not null
 )

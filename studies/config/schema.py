@@ -87,7 +87,7 @@ class Data(Settings):
 class Design(Settings):
     """The keys that every task has. Each task adds its own, in a subclass."""
 
-    STUDY_WIDE: ClassVar[tuple[str, ...]] = ("groups", "shortcut_threshold", "baselines")
+    STUDY_WIDE: ClassVar[tuple[str, ...]] = ("groups", "shortcut_threshold", "tolerance", "baselines")
     """The keys that no arm can override."""
 
     persona: Names = ()
@@ -95,7 +95,7 @@ class Design(Settings):
     ask: Names = ()
     """The variables that the model is asked."""
     groups: tuple[Names, ...] = ()
-    """Subgroups to report. An inner list crosses variables."""
+    """Subgroups to report. An inner list crosses variables. Default: the variables of the persona."""
     system: str | None = None
     """A template for the system message."""
     prompt: str | None = None
@@ -108,6 +108,8 @@ class Design(Settings):
     """How many other units to show with their true answers. Each count is run."""
     shortcut_threshold: float = Field(0.6, gt=0, le=1)
     """The Cramér's V from which a variable is a shortcut."""
+    tolerance: float = Field(0.05, gt=0, lt=1)
+    """The largest miss that still counts as a match, as a share: 0.05 is 5 points."""
     baselines: Names | None = None
     """Default: all that fit the task."""
 

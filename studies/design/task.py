@@ -28,6 +28,9 @@ CHUNK_UNITS = 16
 MAX_CHUNK_TRIALS = 2048
 """A chunk's trials all begin before the first is sent, and each takes about 4 KB until it ends."""
 MADE_AT_ONCE = 512
+MAX_OWN_GROUPINGS = 20
+"""Of a longer persona, such as a twin's earlier answers, only the first variables make subgroups
+unasked. Each costs another pass over all answers."""
 MAX_TRIALS = 20_000_000
 
 Shortcuts = Mapping[str, Sequence[str]]
@@ -123,7 +126,10 @@ class Task(ABC, Generic[D]):
 
     def groups(self) -> Sequence[Sequence[str]]:
         """The variables, alone or crossed, whose subgroups are reported."""
-        return self.design.groups
+        if self.design.groups:
+            return self.design.groups
+        shown = dict.fromkeys(name for design in self.arms.values() for name in design.persona)
+        return [(name,) for name in shown][:MAX_OWN_GROUPINGS]
 
     def baseline_names(self) -> tuple[str, ...]:
         chosen = self.design.baselines

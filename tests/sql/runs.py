@@ -25,7 +25,8 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
     `people` has a column for each key of `options` (None for a number) and of `groups`, and may
     have those of `store.units`. `answers` has `unit` and any columns of `store.answers`.
     `further` may give `strata` (default: those of `people`), `persona`, the rows of `waves`,
-    `factors` (default: the task's; `answers` has a column for each) and `settled=False`.
+    `factors` (default: the task's; `answers` has a column for each), the `ranges` of numbers,
+    `tolerance`, `sampled` and `settled=False`.
     """
     [(run,)] = db.execute("select nextval('store.run_numbers')").fetchall()
     db.execute(
@@ -42,6 +43,12 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
     answers = _add_conditions(db, run, pl.DataFrame(answers), further.get("factors", kind.factors))
     _add_people(db, run, pl.DataFrame(people), options, groups, ordered, further.get("strata"))
     _add_answers(db, run, answers, next(iter(options)), further.get("persona", []))
+    for name, ends in further.get("ranges", {}).items():
+        update = "update store.variables set lowest = ?, highest = ? where run = ? and variable = ?"
+        db.execute(update, [*ends, run, name])
+    for table, column in (("runs", "tolerance"), ("models", "sampled")):
+        if column in further:
+            db.execute(f"update store.{table} set {column} = {further[column]} where run = {run}")
     if "waves" in further:
         insert(db, "waves", further["waves"], run=run)
     if further.get("settled", True):

@@ -31,7 +31,7 @@ figures as (
         t.low as truth_low,
         t.high as truth_high,
         d.value as difference,
-        d.se, d.low, d.high, d.n, t.effective_n, t.weight
+        d.se, d.low, d.high, d.n, d.df, t.effective_n, t.weight
     from (from part_means where part = 0) as p
     join (from part_means where part = 1) as t using (series, subgroup, position)
     join (from part_means where part = 2) as d using (series, subgroup, position)

@@ -65,7 +65,7 @@ select
         partition by t.model, condition, question, ranked order by t.excess_mse desc
     ) end as rank,
     ranked and t.excess_mse > 0
-    and surplus > t_quantile(z, t.n - 1) * sqrt(surplus_variance) + 1e-9 as flagged,
+    and surplus > t_quantile(z, t.df) * sqrt(surplus_variance) + 1e-9 as flagged,
     t.n
 from tested as t
 left join baseline_errors as b using (condition, question, group_by, group_value)

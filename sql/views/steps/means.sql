@@ -54,6 +54,6 @@ select
         when share then case when value < 1 then wilson(value, effective_n, reach) else 1 end
         else value + reach * se
     end as high,
-    n, effective_n,
+    n, df, effective_n,
     total as weight
 from score_errors;

@@ -5,6 +5,7 @@
 --
 -- variable: The variable that was asked; null for the series over all items.
 -- question: What the results call it. An item that is itself named all is put in quotes.
+-- stated: Whether its answers have probabilities, read or stated.
 -- Shared: yes
 create macro series(run_number) as table
 with asked as (
@@ -12,7 +13,8 @@ with asked as (
         model, condition,
         question as variable,
         max(repeat) > 1 as repeated,
-        bool_or(probabilities is not null) or repeated as graded,
+        bool_or(probabilities is not null) as stated,
+        stated or repeated as graded,
         bool_or(fallback_answer is not null or fallback_value is not null) as fell_back
     from counted_answers(run_number)
     group by all
@@ -36,7 +38,7 @@ kinds as (
     from asked, study_kind
     where has_fallback
     union all
-    select distinct model, condition, null, false, false, 'all', '', true
+    select distinct model, condition, null, false, false, false, 'all', '', true
     from asked, study_kind
     where pooled
 ),

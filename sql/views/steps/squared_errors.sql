@@ -6,7 +6,7 @@
 -- variance: The sampling variance of `size`, or a bound on it.
 create macro squared_errors(run_number) as table
 with shares as (
-    select *, case when max(position) over (partition by question) = 2 then 0.5 else 1 end as factor
+    select *, brier_factor(max(position) over (partition by question)) as factor
     from store.distributions as d
     where run = run_number and option is not null
         and not splits_by_answer(run_number, d.group_by, d.question)
@@ -14,16 +14,17 @@ with shares as (
 
 select
     model, condition, question, group_by, group_value, n,
+    any_value(df) as df,
     any_value(weight) as weight,
     sum(factor * (difference ^ 2 - se ^ 2)) as excess_mse,
     sqrt(sum(factor * difference ^ 2)) as size,
     sum(factor * se ^ 2) as variance
 from shares
-where (select r.truth from store.runs as r where r.run = run_number) = 'answer'
+where truth_of(run_number) = 'answer'
 group by all
 union all
 select
-    model, condition, question, group_by, group_value, n, weight,
+    model, condition, question, group_by, group_value, n, n - 1, weight,
     case when metric = 'accuracy' then 1 - value else value end as excess_mse,
     excess_mse as size,
     se ^ 2 as variance

@@ -35,9 +35,6 @@ class Ratings(Task[RatingsDesign]):
         """Intervals are over cells, whatever design drew the respondents."""
         return pl.DataFrame({"stratum": 0, "clusters": len(self.units)})
 
-    def groups(self) -> Sequence[Sequence[str]]:
-        return self.design.groups or [(name,) for name in self.cells.persona]
-
     def make_slots(self) -> Iterator[Slot]:
         # In this order, each prompt begins with nearly all of the one before.
         for arm, own in groupby(self.conditions, lambda condition: condition.arm):
