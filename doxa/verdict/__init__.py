@@ -4,10 +4,10 @@ from pkgutil import resolve_name
 
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
-from doxa.verdict.parts import Results, Table, Verdict
+from doxa.verdict.parts import Card, Results, Table, Verdict
 from doxa.verdict.run_state import run_cautions
 
-__all__ = ["Results", "Table", "Verdict", "verdict"]
+__all__ = ["Card", "Results", "Table", "Verdict", "verdict"]
 
 
 def verdict(client: Client, status: RunStatus) -> Verdict:

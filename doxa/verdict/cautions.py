@@ -3,56 +3,53 @@
 from collections.abc import Iterator
 
 from doxa.text import count, stretch
-from doxa.verdict.parts import ASKED, Results, Row, by_model, grouped, listed
+from doxa.verdict.parts import ASKED, OVERALL, Results, Row, by_model, grouped, listed
 
-LIMITS = """(
-    metric = 'answer_rate' and value < 0.95
-    or metric = 'option_mass' and value < 0.5
-    or metric = 'order_effect' and value > 0.1 and low > 0
-    or metric = 'sd_ratio' and high < 0.8
-)"""
+MIN_ANSWER_RATE = 0.95
+MIN_OPTION_MASS = 0.5
 WARNINGS = {
-    "answer_rate": "{model} gave a usable answer to only {share} of trials on {questions}. "
-    "Accuracy counts the rest as wrong, and other metrics leave them out.",
-    "option_mass": "{model} put only {share} of its probability on the options of {questions}, so "
-    "its probabilities describe a small part of what it would say.",
-    "order_effect": "Reversing the options moved {share} of {model}'s answers on {questions}. The "
-    "figures average over both orders.",
-    "sd_ratio": "{model}'s answers to {questions} vary only {share} as much as people's.",
+    "answer_rate": "{models} gave a usable answer to only {share} of trials on {questions}. "
+    "Accuracy counts the rest as wrong, and other figures leave them out.",
+    "option_mass": "{models} put only {share} of the probability on the options of {questions}, so "
+    "the figures describe a small part of what would be said.",
+    "order_effect": "Reversing the options moved {share} of the answers of {models} on "
+    "{questions}. The figures average over both orders.",
 }
-MIN_TWINS = 0.25
-"""The share of units with a twin from which the limit on any predictor is worth a sentence."""
-MAX_BOUNDED = 4
-"""Questions whose bounds are spelt out. The rest are counted."""
+MAX_SHORTCUTS = 2
+MAX_BOUNDED = 2
+"""Questions whose shortcuts, or bounds, are spelt out. The rest are counted."""
 
 
 def cautions(results: Results) -> Iterator[str]:
-    shortcuts = results.rows("from shortcuts where run = $run order by question, cramers_v desc")
-    for (question,), rows in grouped(shortcuts, "question").items():
-        yield shortcut_warning(question, rows)
-    constant = results.rows(
-        f"""from diagnostics where run = $run and constant and {ASKED}
-        order by model, question"""
-    )
-    for (model,), rows in grouped(constant, "model").items():
-        answers = listed(f'"{row["top_answer"]}" to {row["question"]}' for row in rows)
-        setups = listed(row["arm"] + results.conditions.with_names(row) for row in rows)
-        yield (
-            f"{model} gave everyone the same top answer ({answers}) in arm {setups}, so its "
-            "accuracy there shows no skill."
-        )
+    """The weightiest first. Each kind takes a few sentences at most, however large the study."""
+    yield from _shortcuts(results)
     yield from _reply_warnings(results)
     yield from _unread_bounds(results)
     yield from _unreached_reader(results)
-    twins = results.rows(
-        f"from twins where run = $run and share >= {MIN_TWINS} order by share desc"
+    yield from _constant_answers(results)
+
+
+def _shortcuts(results: Results) -> Iterator[str]:
+    rows = results.rows("from shortcuts where run = $run order by cramers_v desc, question, arm")
+    by_question = grouped(rows, "question")
+    if len(by_question) <= MAX_SHORTCUTS:
+        yield from (shortcut_warning(name, found) for (name,), found in by_question.items())
+    else:
+        (question,), found = next(iter(by_question.items()))
+        rest = listed(name for (name,) in by_question if name != question)
+        yield f"{shortcut_warning(question, found)} There are shortcuts to {rest} too."
+
+
+def _constant_answers(results: Results) -> Iterator[str]:
+    """Probabilities can differ from one person to the next while their top answer does not."""
+    rows = results.rows(
+        f"""select diagnostics.* from diagnostics join questions using (run, arm, question)
+        where run = $run and constant and {ASKED} and way = 'text' and not is_small(n)
+        order by model, question, condition"""
     )
-    for row in twins[:1] if results.task.truth == "answer" else ():
-        yield (
-            f"In arm {row['arm']}, {row['share']:.0%} of {results.task.unit}s have the same "
-            f"persona as someone who answered {row['question']} differently, so no predictor "
-            "can get all of them right."
-        )
+    if rows:
+        answers = listed(f'"{row["top_answer"]}" to {row["question"]}' for row in rows)
+        yield f"{listed(map(results.subject, rows))} gave everyone the same answer: {answers}."
 
 
 def shortcut_warning(question: str, rows: list[Row]) -> str:
@@ -65,14 +62,22 @@ def shortcut_warning(question: str, rows: list[Row]) -> str:
 
 
 def _reply_warnings(results: Results) -> Iterator[str]:
+    """Among many questions, some order effect passes its own interval by chance."""
     rows = results.rows(
-        f"""from metrics where run = $run and group_by = 'all' and {ASKED}
-        and {LIMITS} order by model, metric, question"""
+        f"""select metrics.* from metrics join run_records using (run)
+        where run = $run and {OVERALL} and {ASKED} and metric in {tuple(WARNINGS)}
+        qualify case metric
+            when 'answer_rate' then value < {MIN_ANSWER_RATE}
+            when 'option_mass' then value < {MIN_OPTION_MASS}
+            else not small and value > tolerance and low > 0
+                and value > se * normal_quantile(0.05 / count(*) over (partition by metric))
+        end
+        order by metric, model, question"""
     )
-    for (model, metric), found in grouped(rows, "model", "metric").items():
+    for (metric,), found in grouped(rows, "metric").items():
         shares = [f"{pick(row['value'] for row in found):.0%}" for pick in (min, max)]
         yield WARNINGS[metric].format(
-            model=model,
+            models=listed(row["model"] for row in found),
             share=stretch(*shares),
             questions=listed(row["question"] + results.conditions.with_names(row) for row in found),
         )
@@ -104,8 +109,8 @@ def _unread_bounds(results: Results) -> Iterator[str]:
     for options in doubtful[:MAX_BOUNDED]:
         first = options[0]
         yield (
-            f"No answer was read from {first['unread']:.0%} of the replies of {first['model']}"
-            f"{results.conditions.in_condition(first)} to {first['question']}, and that could "
+            f"No answer was read from {first['unread']:.0%} of the replies of "
+            f"{results.subject(first)} to {first['question']}, and that could "
             f"change the conclusion. Its shares lie within these bounds: "
             f"{listed(map(_bound, options))}."
         )

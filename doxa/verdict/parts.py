@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import orjson
 
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
 from doxa.studies.config.task_type import TaskType, baseline_model, task_type
-from doxa.text import first_few, in_words
+from doxa.text import count, first_few, in_words
 from doxa.verdict.conditions import Conditions, level_name
 from doxa.verdict.conditions import Row as Row
 
 MAX_NAMED = 6
 """In one list of a sentence."""
+SCREEN_CARDS, SCREEN_RANKS, SCREEN_NOTES, SCREEN_CAUTIONS = 3, 10, 2, 5
 OVERALL = "group_by = 'all'"
 """SQL: the rows on everyone."""
 ASKED = "not is_baseline"
@@ -30,12 +33,69 @@ class Table(NamedTuple):
     """How many of the first columns are names. The rest are figures."""
 
 
+class Line(NamedTuple):
+    aspect: str
+    """Such as "Shares"."""
+    grade: str
+    """A word such as "differ", or none."""
+    text: str
+
+    @property
+    def tone(self) -> str:
+        """`good`, `bad` or `plain`, for its colour."""
+        if self.grade.startswith(("match", "better", "help")):
+            return "good"
+        return "bad" if self.grade.startswith(("differ", "worse", "hurt", "mixed")) else "plain"
+
+
+class Card(NamedTuple):
+    """What is concluded of one model under one condition."""
+
+    headline: str
+    lines: Sequence[Line]
+
+
 class Verdict(NamedTuple):
+    cards: Sequence[Card]
+    """The best first."""
+    ranking: Table | None
+    """None if there is nothing to rank."""
+    ranking_legend: str
+    notes: Sequence[str]
+    cautions: Sequence[str]
     tables: Sequence[Table]
+    """The figures that the papers report."""
     legend: str
     """How to read the tables."""
-    findings: Sequence[str]
-    cautions: Sequence[str]
+
+    @property
+    def findings(self) -> list[str]:
+        """The cards and the notes, as sentences."""
+        sentences = []
+        for headline, lines in self.cards:
+            said = (f"{f'{aspect} {grade}'.strip()}: {text}." for aspect, grade, text in lines)
+            sentences.append(" ".join([headline, *said]))
+        return [*sentences, *self.notes]
+
+    def brief(self) -> Self:
+        """What fits one screen. A run that was scored without a scorecard keeps its tables."""
+        ranking = self.ranking
+        if ranking and len(ranking.rows) > SCREEN_RANKS:
+            title = f"{ranking.title}: the first {SCREEN_RANKS}"
+            ranking = ranking._replace(title=title, rows=ranking.rows[:SCREEN_RANKS])
+        return self._replace(
+            cards=self.cards if len(self.cards) <= SCREEN_CARDS else self.cards[:1],
+            ranking=ranking,
+            notes=_first(self.notes, SCREEN_NOTES, "note"),
+            cautions=_first(self.cautions, SCREEN_CAUTIONS, "caution"),
+            tables=() if self.cards else self.tables,
+        )
+
+
+def _first(lines: Sequence[str], most: int, noun: str) -> Sequence[str]:
+    if len(lines) <= most + 1:
+        return lines
+    return [*lines[:most], f"The report has {count(len(lines) - most, f'more {noun}')}."]
 
 
 @dataclass(frozen=True)
@@ -56,6 +116,35 @@ class Results:
     def baselines(self) -> dict[str, str]:
         """The task's own name for each, by what stands for it in the column `model`."""
         return {baseline_model(name): name for name in self.task.baselines}
+
+    @cached_property
+    def prepared(self) -> dict[str, Any]:
+        """The study as it was run."""
+        (run,) = self.rows("select prepared from run_records where run = $run")
+        found: dict[str, Any] = orjson.loads(run["prepared"])
+        return found
+
+    def shown(self, variable: str, value: str) -> str:
+        """A value by its short name, if it has one."""
+        return self._short(variable).get(value, value)
+
+    def subgroup(self, row: Row) -> str:
+        """Such as "party = Red", or by short names "Black Republicans"."""
+        names, values = row["group_by"].split(" x "), row["group_value"].split(" x ")
+        if len(names) != len(values):  # one of them has an x of its own
+            names, values = [row["group_by"]], [row["group_value"]]
+        parts = list(zip(names, values, strict=True))
+        if all(value in self._short(name) for name, value in parts):
+            return " ".join(self.shown(*part) for part in parts)
+        return " & ".join(f"{name} = {self.shown(name, value)}" for name, value in parts)
+
+    def _short(self, variable: str) -> dict[str, str]:
+        declared = self.prepared.get("study", {}).get("variables", {})
+        return dict(declared.get(variable, {}).get("short", {}))
+
+    def subject(self, row: Row) -> str:
+        """Such as "gpt in arm short with 2 examples"."""
+        return f"{row['model']}{self.conditions.in_condition(row)}"
 
     def short_name(self, model: str) -> str:
         """For a table, such as "forest"."""
@@ -96,5 +185,6 @@ def listed(names: Iterable[str]) -> str:
     return in_words(first_few(list(dict.fromkeys(names)), MAX_NAMED))
 
 
-def subgroup(row: Row) -> str:
-    return f"{row['group_by']} = {row['group_value']}"
+def points(share: float) -> str:
+    """A miss in percentage points, such as "14" or "3.2"."""
+    return f"{100 * share:z.{0 if abs(share) >= 0.0995 else 1}f}"

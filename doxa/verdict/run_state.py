@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import orjson
-
 from doxa.text import count, in_words
 from doxa.verdict.parts import OWN_REPLIES, Results, grouped, listed
 
@@ -14,8 +12,7 @@ def run_cautions(results: Results) -> Iterator[str]:
         yield outdated
     yield from _mixed_models(results)
     yield from _changed_models(results)
-    (run,) = results.rows("select prepared from run_records where run = $run")
-    yield from orjson.loads(run["prepared"])["cautions"]
+    yield from results.prepared["cautions"]
     if left := sum(model.left for model in status.asked):
         yield f"These results are provisional, with {count(left, 'trial')} still to ask."
         yield from _extent(results)

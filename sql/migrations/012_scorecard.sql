@@ -39,5 +39,6 @@ create table store.scorecard (
     needed integer,
     rank integer,
     contest integer,
+    span double,
     n integer
 );

@@ -7,7 +7,7 @@
 -- value: The miss, net of noise, as a share of the range. For `spread`, the model's over people's;
 --     for `individuals`, the model's skill less the forest's.
 -- grade: `matches`, `differs` or `unclear`, by the study's `tolerance`. Null for the `overall` of
---     images and ratings.
+--     images.
 -- direction: For `shares`, the option and `too high` or `too low`. Where they differ, `gaps` are
 --     `exaggerated`, `flattened` or `misplaced`, `spread` is `narrow` or `wide`, and `individuals`
 --     is `weaker`.
@@ -21,6 +21,7 @@
 -- needed: If it is `unclear`, about how many units would settle it.
 -- rank: On the `overall` of `all`: 1 more than the number that are surely better. Equal ranks tie.
 -- contest: Ranks hold among the rows with the same number here, which were asked the same.
+-- span: For a number, the width of its range.
 create view scorecard as
 with figures as (from settled('store.scorecard'))
 from with_levels('figures');

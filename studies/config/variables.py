@@ -38,6 +38,8 @@ class Variable(Settings):
     """How it is asked."""
     aliases: dict[str, Phrases] = {}
     """Options, each with a list of its other names in replies. `*` is the rest of a word."""
+    short: dict[str, str] = {}
+    """Values, each with a short name for the verdict and the figures. No prompt has these."""
     topic: str | None = None
     """A persona never shows a variable that has the question's topic."""
     mutability: Literal["low", "high"] | None = None

@@ -253,6 +253,10 @@ class _SurveyLoader:
     def _measure(self, name: str, variable: Variable) -> Measure:
         column = self.source.column(variable.column or name)
         options = self.options[name]
+        for value in variable.short:
+            if value not in (options or ()):
+                hint = suggest(value, options) if options else "A number has no named values."
+                raise InputError(f'variables.{name}.short: "{value}" is not a value. {hint}')
         return Measure(
             name=name,
             column=column.name,

@@ -12,7 +12,7 @@ with limited as (
         case
             when aspect = 'spread' then 1.25
             when aspect = 'individuals' then null
-            when aspect = 'shares' or truth = 'answer' then tolerance
+            when aspect = 'shares' or truth <> 'label' then tolerance
         end as most_allowed
     from aspect_figures(run_number) as f
     join store.runs on run = run_number
@@ -124,11 +124,13 @@ select
         as needed,
     case when aspect = 'overall' then rank end as rank,
     case when aspect = 'overall' then contest end as contest,
+    case when choices is null then span end as span,
     n
 from graded as g
 join targets using (series)
 left join worst_gaps(run_number) as w on w.series = source
 left join spreads(run_number) as s on s.series = source
+left join (select series as source, choices, span from judged(run_number)) using (source)
 left join ranks(run_number) on entry = g.series
 -- A table of ratings has only the question 'all'.
 where question is null or not (select pooled from store.runs where run = run_number)

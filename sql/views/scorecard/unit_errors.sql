@@ -7,12 +7,17 @@ create macro unit_errors(run_number) as table
 with errors as (
     select
         series, unit, weight,
-        case metric when 'accuracy' then 1 - score when 'mae' then score / span else score end as error
+        case metric
+            when 'accuracy' then 1 - score
+            when 'mae' then score / span
+            else score / span ^ 2
+        end as error
     from scores(run_number)
     join judged(run_number) using (series)
     join (from memberships(run_number) where subgroup = 0) using (unit)
     join store.runs on run = run_number
-    where (truth = 'label' and metric in ('accuracy', 'mae')) or (truth = 'mean' and metric = 'excess_mse')
+    where (truth = 'label' and metric in ('accuracy', 'mae'))
+        or (truth = 'mean' and metric = 'excess_mse')
 )
 
 select

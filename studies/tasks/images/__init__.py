@@ -11,6 +11,7 @@ TASK = replace(
     baselines={name: predict.TASK.baselines[name] for name in ("majority", "median")},
     design=f"{__name__}.design:ImagesDesign",
     trials=f"{__name__}.task:Images",
+    verdict=f"{__name__}.verdict:judge",
     report=f"{__name__}.report:OUTLINE",
     plot="confusion",
     counts_fallback=True,

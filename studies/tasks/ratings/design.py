@@ -10,9 +10,6 @@ from doxa.studies.config.schema import Counts, Design
 class RatingsDesign(Design):
     STUDY_WIDE: ClassVar[tuple[str, ...]] = (*Design.STUDY_WIDE, "min_cell_size")
 
-    # A cell's error is in its own units, and no share.
-    tolerance: ClassVar[float] = 0.05  # type: ignore[misc]
-
     known: Counts = (0,)
     """How many of a cell's ratings to show. Each count is run."""
     selection: Literal["random", "uniform", "stratified", "similar", "mmr"] = "random"

@@ -1,0 +1,187 @@
+"""The words for each aspect of the scorecard: its grade, its direction and its size."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from doxa.text import count, figure
+from doxa.verdict.parts import OVERALL, Line, Row, listed, points
+from doxa.verdict.scorecard import Entry, Scorecard
+
+ASPECTS = ("shares", "gaps", "spread", "individuals")
+PLURAL = {"matches": "match", "differs": "differ"}
+NO_SKILL = 0.05
+"""A correlation below it tells nobody apart."""
+
+
+def in_a_word(aspect: str) -> Callable[[Entry], str]:
+    """For a cell of the ranking."""
+
+    def word(entry: Entry) -> str:
+        grade = entry.grade(aspect)
+        if grade != "differs":
+            return PLURAL.get(grade or "", grade or "-")
+        row = entry.pooled[aspect]
+        return f"{points(row['value'])} off" if aspect == "shares" else row["direction"] or "differ"
+
+    return word
+
+
+def against(predicted: float, truth: float, *, is_number: bool) -> str:
+    if is_number:
+        return f"{figure(predicted)} against {figure(truth)}"
+    return f"{predicted:.0%} against {truth:.0%}"
+
+
+class Aspects:
+    def __init__(self, scorecard: Scorecard) -> None:
+        self._scorecard, self._results = scorecard, scorecard.results
+        self._within = f"within {100 * scorecard.tolerance:g} points"
+
+    def lines(self, entry: Entry) -> Iterator[Line]:
+        wordings = (self._shares, self._gaps, self._spread, self._individuals)
+        for aspect, wording in zip(ASPECTS, wordings, strict=True):
+            if grade := entry.grade(aspect):
+                word = grade if aspect == "spread" else PLURAL.get(grade, grade)
+                yield Line(aspect.capitalize(), word, self._text(entry, aspect, grade, wording))
+
+    def _text(
+        self, entry: Entry, aspect: str, grade: str, wording: Callable[[Entry, Row, str], str]
+    ) -> str:
+        pooled, questions = entry.pooled[aspect], entry.questions.get(aspect, ())
+        if grade == "unclear" and pooled["grade"] == "matches":
+            return "the replies that could not be read could change them"
+        if grade == "unclear":
+            return f"{self._scorecard.too_few(pooled)} ({wording(entry, pooled, grade)})"
+        if grade != "mixed":
+            return wording(entry, pooled, grade)
+        faults = _worst_first([row for row in questions if row["flagged"]])
+        said = wording(entry, faults[0], "differs")
+        if len(questions) == 1:
+            return said
+        among = f"{len(faults)} of {count(len(questions), 'question')}"
+        return f"{among} {'differs' if len(faults) == 1 else 'differ'}, such as {said}"
+
+    def _shares(self, entry: Entry, row: Row, grade: str) -> str:
+        questions = _worst_first(entry.questions["shares"])
+        if row["question"] != "all" or len(questions) == 1:
+            own = questions[0] if row["question"] == "all" else row
+            said = _on(entry, row) + self._misses(entry, own, in_full=grade == "differs")
+            return f"{self._within}: {said}" if grade == "matches" else said
+        size = f"off by {points(row['value'])} points over {len(questions):,} questions"
+        if grade != "differs":
+            return f"{self._within}: {size}" if grade == "matches" else size
+        worst = questions[0]
+        return f"{size}; most on {worst['question']}: {self._misses(entry, worst, in_full=False)}"
+
+    def _misses(self, entry: Entry, row: Row, *, in_full: bool) -> str:
+        """The option that is most too high and, among more than two, the one most too low."""
+        options = [r for r in self._extremes.get(entry.key, ()) if r["question"] == row["question"]]
+        if not options:
+            return f"off by {points(row['value'])} points"
+        if not in_full or options[0]["options"] <= 2:
+            options = [max(options, key=lambda r: round(abs(r["difference"]), 9))]
+        said = []
+        for option in options:
+            miss, is_number = option["difference"] / (row["span"] or 1), row["span"] is not None
+            name = self._results.shown(row["question"], option["option"])
+            both = against(option["predicted"], option["truth"], is_number=is_number)
+            size = f"{points(abs(miss))} points{' of its range' * is_number}"
+            way = "high" if miss > 0 else "low"
+            if not in_full:
+                said.append(f"{name} {both}")
+            elif abs(miss) > self._scorecard.tolerance or len(options) == 1:
+                said.append(f"{name} {both}, {size} too {way}")
+        return "; ".join(said)
+
+    @cached_property
+    def _extremes(self) -> dict[tuple[str, int], list[Row]]:
+        return self._scorecard.by_entry(
+            f"""select *, count(*) over own as options from distributions
+            where run = $run and {OVERALL} and difference is not null
+            window own as (partition by model, condition, question)
+            qualify 1 in (
+                row_number() over (own order by difference, position),
+                row_number() over (own order by difference desc, position)
+            )""",
+            "difference desc",
+        )
+
+    def _gaps(self, entry: Entry, row: Row, grade: str) -> str:
+        size = f"off by {points(row['value'])} points"
+        if grade == "matches":
+            return f"{self._within} of people's: {size}"
+        if grade == "unclear":
+            return size
+        direction, worst = row["direction"], row
+        if row["question"] == "all":
+            questions = _worst_first(entry.questions["gaps"])
+            worst = next((r for r in questions if r["direction"] == direction), questions[0])
+        where = f"by {worst['group_by']}"
+        if len(entry.questions["gaps"]) > 1:
+            where += f" on {worst['question']}"
+        example = _gap_example(direction, worst["ratio"], where)
+        return f"{direction}{f', {size}' * (row['grade'] == 'differs')}: {example}"
+
+    def _spread(self, entry: Entry, row: Row, grade: str) -> str:
+        ratio = row["value"]
+        size = f"{ratio:.0%}" if ratio < 1.5 else f"{ratio:.1f} times"
+        where = "" if row["group_by"] == "all" else "within subgroups, "
+        said = f"{where}answers vary {size} as much as people's"
+        return f"{_on(entry, row)}{row['direction']}: {said}" if grade == "differs" else said
+
+    def _individuals(self, entry: Entry, row: Row, grade: str) -> str:
+        skills = f"r = {row['predicted']:z.2f} against {row['reference']:z.2f}"
+        if grade == "unclear":
+            return f"{skills} for a forest on the persona"
+        if max(row["predicted"], row["reference"]) < NO_SKILL:
+            return f"neither it nor a forest on the persona tells people apart ({skills})"
+        is_better = row["value"] > self._scorecard.tolerance and row["low"] > 0
+        how = "worse than" if grade == "differs" else "better than" if is_better else "as well as"
+        return f"{_on(entry, row)}tells people apart {how} a forest on the persona ({skills})"
+
+
+def top_answers(scorecard: Scorecard) -> Iterator[str]:
+    """Why shares and spread may differ, where that is the study's doing as much as the model's."""
+    rows = scorecard.results.rows(
+        """select distinct model, arm from models join questions using (run)
+        where run = $run and not sampled and way = 'text'"""
+    )
+    greedy = {(row["model"], row["arm"]) for row in rows}
+    narrow = [
+        entry.overall["model"]
+        for entry in scorecard.entries
+        if (entry.overall["model"], entry.overall["arm"]) in greedy
+        and entry.pooled.get("spread", {}).get("direction") == "narrow"
+    ]
+    if narrow:
+        yield (
+            f"At temperature 0, {listed(narrow)} gave only the likeliest answer, which by itself "
+            "narrows the spread and inflates majorities."
+        )
+
+
+def _gap_example(direction: str, ratio: float | None, where: str) -> str:
+    if ratio is None:
+        return f"it makes gaps {where} where people show none that is sure"
+    if ratio < -0.25:
+        return f"the gaps {where} run the other way from people's"
+    if direction == "flattened" and ratio < 0.15:
+        return f"it shows next to none of people's gaps {where}"
+    if (direction, ratio > 1) in (("exaggerated", True), ("flattened", False)):
+        return f"the gaps {where} are {ratio:.1f} times people's"
+    return f"the gaps {where} are furthest from people's"
+
+
+def _worst_first(rows: Sequence[Row]) -> list[Row]:
+    """Those that are sure come before those that merely look large."""
+
+    def size(row: Row) -> float:
+        signed = {"spread": abs(row["value"] - 1), "individuals": -row["value"]}
+        return float(signed.get(row["aspect"], row["value"]))
+
+    return sorted(rows, key=lambda row: (not row["flagged"], -size(row)))
+
+
+def _on(entry: Entry, row: Row) -> str:
+    several = len(entry.questions[row["aspect"]]) > 1
+    return f"{row['question']}: " if several and row["question"] != "all" else ""

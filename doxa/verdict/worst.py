@@ -1,0 +1,59 @@
+"""The last line of a card: the subgroups for whom a model surely does worse than it does overall."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from doxa.text import count, first_few
+from doxa.verdict.parts import Line, Row, grouped
+from doxa.verdict.scorecard import Entry, Scorecard
+
+MAX_WORST = 3
+TITLE = "Worst for"
+
+
+class Worst:
+    def __init__(self, scorecard: Scorecard, failures: str, describe: Callable[[Row], str]) -> None:
+        """`failures` is a query for the flagged rows that are worth naming, each with a `size`."""
+        self._results, self._describe = scorecard.results, describe
+        self._failures = scorecard.by_entry(failures, "size desc, question, group_by, group_value")
+        self._counts = scorecard.by_entry(
+            """select run, model, condition, is_baseline, count(*) as subgroups,
+                count(*) filter (judged) as judged
+            from (
+                select run, model, condition, is_baseline, group_by, group_value,
+                    bool_or(not small) as judged
+                from failures where run = $run group by all
+            ) group by all""",
+            "model",
+        )
+
+    def fails(self, entry: Entry) -> bool:
+        return entry.key in self._failures
+
+    def all_too_small(self, entry: Entry) -> str | None:
+        (counts,) = self._counts.get(entry.key, [{"subgroups": 0, "judged": 0}])
+        if counts["judged"] or not counts["subgroups"]:
+            return None
+        return (
+            f"all {count(counts['subgroups'], 'subgroup')} are too small to judge, with fewer than "
+            f"30 {self._results.task.unit}s each"
+        )
+
+    def lines(self, entry: Entry) -> Iterator[Line]:
+        if self.fails(entry):
+            yield Line(TITLE, "", self._named(self._failures[entry.key], entry))
+        elif too_small := self.all_too_small(entry):
+            yield Line(TITLE, "", too_small)
+        elif entry.key in self._counts:
+            (counts,) = self._counts[entry.key]
+            small = counts["subgroups"] - counts["judged"]
+            aside = f" ({small:,} of {counts['subgroups']:,} are too small to judge)" * bool(small)
+            yield Line(TITLE, "", f"no subgroup clearly{aside}")
+
+    def _named(self, rows: Sequence[Row], entry: Entry) -> str:
+        """Only the worst comes with its figures."""
+        worst = [own[0] for own in grouped(rows, "group_by", "group_value").values()]
+        names = [self._results.subgroup(row) for row in worst]
+        on = f"{worst[0]['question']}: " * (len(entry.questions.get("overall", ())) > 1)
+        if figures := self._describe(worst[0]):
+            names[0] += f" ({on}{figures})"
+        return "; ".join(first_few(names, MAX_WORST + 1))
