@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from doxa.client.connection import Client
     from doxa.client.status import RunStatus
 
+TONES = {"good": "green", "bad": "red", "plain": "yellow"}
+
 
 def demo(detach: Detach = False) -> None:
     """Run the built-in study on a small local model."""
@@ -71,16 +73,27 @@ def show_verdict(client: "Client", status: "RunStatus") -> None:
     from doxa.verdict import verdict
 
     terminal.say(status.summary(), "bold")
-    found = verdict(client, status)
-    for table in found.tables:
-        terminal.heading(table.title)
-        terminal.table(table.columns, table.rows, right=table.columns[table.labels :])
-    if found.tables:
-        terminal.say(f"\n{found.legend}", "dim")
-    for title, lines in (("Take care", found.cautions), ("Verdict", found.findings)):
-        if lines:
-            terminal.heading(title)
-            terminal.bullets(lines)
+    found = verdict(client, status).brief()
+    terminal.heading("Verdict")
+    for card in found.cards:
+        terminal.heading(card.headline)
+        terminal.aligned([(*line, TONES[line.tone]) for line in card.lines])
+    for tables, legend in (([found.ranking], found.ranking_legend), (found.tables, found.legend)):
+        for table in filter(None, tables):
+            terminal.heading(table.title)
+            terminal.table(table.columns, table.rows, right=table.columns[table.labels :])
+        if any(tables):
+            terminal.say(legend, "dim")
+    if not (found.cards or found.tables):
+        terminal.say("There are too few answers for a verdict.")
+    if found.notes:
+        terminal.say()
+        terminal.bullets(found.notes)
+    if found.cautions:
+        terminal.heading("Take care")
+        terminal.bullets(found.cautions)
+    if found.cards:
+        terminal.say(f"\n`doxa report {status.run}` has the rest, with figures and methods.", "dim")
 
 
 def _draw(updates: Iterable["RunStatus"]) -> "RunStatus":

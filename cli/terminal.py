@@ -58,6 +58,23 @@ def bullets(lines: Iterable[str]) -> None:
         console().print(grid)
 
 
+def aligned(rows: Sequence[tuple[str, str, str, str]]) -> None:
+    """Each row is a name, a word, a text that may wrap, and the word's style."""
+    from rich.table import Table
+    from rich.text import Text
+
+    if not console().is_terminal:
+        for name, word, text, _ in rows:
+            say(f"  {name:<12} {word:<8} {text}")
+        return
+    grid = Table.grid()
+    for width in (15, 9):
+        grid.add_column(width=width)
+    for name, word, text, style in rows:
+        grid.add_row(f"  {name}", Text(word, style), literal(text))
+    console().print(grid)
+
+
 def table(
     columns: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
 ) -> None:

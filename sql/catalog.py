@@ -85,6 +85,12 @@ class Definition:
     def internal(self) -> bool:
         return "Internal" in self.fields or self.folder != VIEWS.name
 
+    @property
+    def lasting(self) -> bool:
+        """Whether the database keeps it. The scorecard's steps read each other so deeply that
+        DuckDB takes seconds to bind them, so they exist only while a run is settled."""
+        return self.folder != "scorecard"
+
     def meaning(self, column: str) -> str:
         return self.fields.get(column) or _common_columns()[column]
 

@@ -177,7 +177,8 @@ def _migrate(db: DuckDBPyConnection) -> None:
 
 
 def _entries(found: Iterable[Definition]) -> set[_Entry]:
-    return {(d.name, d.kind, hashlib.sha256(d.sql.encode()).hexdigest()) for d in found}
+    lasting = (d for d in found if d.lasting)
+    return {(d.name, d.kind, hashlib.sha256(d.sql.encode()).hexdigest()) for d in lasting}
 
 
 def _upgrade(db: DuckDBPyConnection, without: Set[Definition] = frozenset()) -> None:
@@ -189,7 +190,7 @@ def _upgrade(db: DuckDBPyConnection, without: Set[Definition] = frozenset()) -> 
     with transaction(db):
         for name, kind, _ in installed:
             db.execute(f"drop {kind} if exists {name}")
-        for definition in (d for d in definitions() if d not in without):
+        for definition in (d for d in definitions() if d.lasting and d not in without):
             try:
                 db.execute(definition.sql)
             except duckdb.ProgrammingError as error:  # as in a file of another package

@@ -96,7 +96,7 @@ def database_of(tables: Mapping[str, pa.Table]) -> duckdb.DuckDBPyConnection:
     for name, rows in tables.items():
         db.from_arrow(rows).create(f"store.{name}")
     for definition in definitions():
-        if not definition.table:
+        if definition.lasting and not definition.table:
             # A copy may also lack a column, as its `members` lacks the units.
             with suppress(duckdb.CatalogException, duckdb.BinderException):
                 db.execute(definition.sql)

@@ -9,8 +9,6 @@ from doxa.verdict.scorecard import Entry, Scorecard
 
 ASPECTS = ("shares", "gaps", "spread", "individuals")
 PLURAL = {"matches": "match", "differs": "differ"}
-NO_SKILL = 0.05
-"""A correlation below it tells nobody apart."""
 
 
 def in_a_word(aspect: str) -> Callable[[Entry], str]:
@@ -133,10 +131,8 @@ class Aspects:
         skills = f"r = {row['predicted']:z.2f} against {row['reference']:z.2f}"
         if grade == "unclear":
             return f"{skills} for a forest on the persona"
-        if max(row["predicted"], row["reference"]) < NO_SKILL:
-            return f"neither it nor a forest on the persona tells people apart ({skills})"
-        is_better = row["value"] > self._scorecard.tolerance and row["low"] > 0
-        how = "worse than" if grade == "differs" else "better than" if is_better else "as well as"
+        # Never "better": a caricature outdoes the forest's draws merely by not drawing.
+        how = "worse than" if grade == "differs" else "as well as"
         return f"{_on(entry, row)}tells people apart {how} a forest on the persona ({skills})"
 
 
@@ -177,7 +173,7 @@ def _worst_first(rows: Sequence[Row]) -> list[Row]:
 
     def size(row: Row) -> float:
         signed = {"spread": abs(row["value"] - 1), "individuals": -row["value"]}
-        return float(signed.get(row["aspect"], row["value"]))
+        return float(signed[row["aspect"]] if row["aspect"] in signed else row["value"])
 
     return sorted(rows, key=lambda row: (not row["flagged"], -size(row)))
 

@@ -44,7 +44,9 @@ def _constant_answers(results: Results) -> Iterator[str]:
     """Probabilities can differ from one person to the next while their top answer does not."""
     rows = results.rows(
         f"""select diagnostics.* from diagnostics join questions using (run, arm, question)
-        where run = $run and constant and {ASKED} and way = 'text' and not is_small(n)
+        semi join (from metrics where run = $run and {OVERALL} and not small)
+            using (model, condition, question)
+        where run = $run and constant and {ASKED} and way = 'text'
         order by model, question, condition"""
     )
     if rows:

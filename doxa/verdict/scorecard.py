@@ -108,9 +108,13 @@ class Scorecard:
     def subject(self, entry: Entry) -> str:
         """For a headline. Its figures say nothing of the replies that could not be read."""
         name, usable = self.results.subject(entry.overall), entry.overall["usable"] or 1
-        return f"{name}, in its usable replies ({usable:.0%})," if usable < MIN_ANSWER_RATE else name
+        return (
+            f"{name}, in its usable replies ({usable:.0%})," if usable < MIN_ANSWER_RATE else name
+        )
 
-    def ranking(self, cells: Mapping[str, Callable[[Entry], str]], meaning: str) -> tuple[Table | None, str]:
+    def ranking(
+        self, cells: Mapping[str, Callable[[Entry], str]], meaning: str
+    ) -> tuple[Table | None, str]:
         """One table of all entries, with these further columns, and how to read it."""
         if len(self.entries) < 2:
             return None, ""
@@ -129,7 +133,9 @@ class Scorecard:
             ]
             for entry, row in zip(self.entries, rows, strict=True)
         ]  # fmt: skip
-        table = Table(f"Ranking of {rows[0]['entries']:,}", ["rank", "model", "error", *cells], lines, 2)
+        table = Table(
+            f"Ranking of {rows[0]['entries']:,}", ["rank", "model", "error", *cells], lines, 2
+        )
         return table, " ".join([meaning, TIES, *[CONTESTS] * (len(entrants) > 1)])
 
     def too_few(self, row: Row) -> str:

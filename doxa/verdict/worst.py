@@ -1,4 +1,4 @@
-"""The last line of a card: the subgroups for whom a model surely does worse than it does overall."""
+"""A card's last line: the subgroups for whom a model surely does worse than it does overall."""
 
 from collections.abc import Callable, Iterator, Sequence
 

@@ -87,7 +87,12 @@ class Data(Settings):
 class Design(Settings):
     """The keys that every task has. Each task adds its own, in a subclass."""
 
-    STUDY_WIDE: ClassVar[tuple[str, ...]] = ("groups", "shortcut_threshold", "tolerance", "baselines")
+    STUDY_WIDE: ClassVar[tuple[str, ...]] = (
+        "groups",
+        "shortcut_threshold",
+        "tolerance",
+        "baselines",
+    )
     """The keys that no arm can override."""
 
     persona: Names = ()
@@ -95,7 +100,7 @@ class Design(Settings):
     ask: Names = ()
     """The variables that the model is asked."""
     groups: tuple[Names, ...] = ()
-    """Subgroups to report. An inner list crosses variables. Default: the variables of the persona."""
+    """Subgroups to report. An inner list crosses variables. Default: those of the persona."""
     system: str | None = None
     """A template for the system message."""
     prompt: str | None = None

@@ -1,5 +1,8 @@
 """Runs written straight into the store, from frames."""
 
+from pkgutil import resolve_name
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 
@@ -7,6 +10,7 @@ from doxa.planning.tables import factor_tables
 from doxa.sql.results import settle
 from doxa.studies.config.task_type import task_type
 from doxa.studies.design.trials import Condition
+from doxa.verdict import Results
 
 
 def insert(db, table, frame, **constants):
@@ -42,7 +46,7 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
     )
     answers = _add_conditions(db, run, pl.DataFrame(answers), further.get("factors", kind.factors))
     _add_people(db, run, pl.DataFrame(people), options, groups, ordered, further.get("strata"))
-    _add_answers(db, run, answers, next(iter(options)), further.get("persona", []))
+    _add_answers(db, run, answers, options, further.get("persona", []))
     for name, ends in further.get("ranges", {}).items():
         update = "update store.variables set lowest = ?, highest = ? where run = ? and variable = ?"
         db.execute(update, [*ends, run, name])
@@ -54,6 +58,13 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
     if further.get("settled", True):
         settle(db, run)
     return run
+
+
+def verdict_of(db, run, task="predict"):
+    """What the task concludes of a run, without what the daemon knows of its state."""
+    client = SimpleNamespace(sql=lambda text: db.sql(text).to_arrow_table())
+    results = Results(client, SimpleNamespace(run=run, task=task))
+    return resolve_name(results.task.verdict)(results)
 
 
 def _add_people(db, run, people, options, groups, ordered, strata):
@@ -91,7 +102,8 @@ def _add_conditions(db, run, answers, factors):
     return answers.drop({*names, "known", "examples"} - {"arm"})
 
 
-def _add_answers(db, run, answers, question, persona):
+def _add_answers(db, run, answers, options, persona):
+    question, numbers = next(iter(options)), [name for name in options if not options[name]]
     answers = with_defaults(
         answers,
         unit=pl.int_range(pl.len()),
@@ -107,7 +119,13 @@ def _add_answers(db, run, answers, question, persona):
     insert(db, "models", models.with_row_index("position"), run=run)
     arms = answers.select("arm", "question").unique(maintain_order=True).with_row_index("position")
     arms = arms.with_columns(persona=pl.lit(persona, pl.List(pl.String)))
-    insert(db, "arms", arms, run=run, answer="text")
+    is_graded = "probabilities" in answers.columns and answers["probabilities"].count() > 0
+    way, of_class = ("probabilities", "brier") if is_graded else ("text", "accuracy")
+    is_number = pl.col("question").is_in(numbers)
+    arms = arms.with_columns(
+        headline=pl.when(is_number).then(pl.lit("mae")).otherwise(pl.lit(of_class))
+    )
+    insert(db, "arms", arms, run=run, answer=way)
 
 
 def graded(probabilities, labels, **columns):

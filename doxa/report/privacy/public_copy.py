@@ -42,7 +42,7 @@ DESIGN_TEXT = NAMES | {
 LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model"}
 RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
-    "option", "truth", "answer", "top_answer",
+    "option", "truth", "answer", "top_answer", "aspect", "grade", "direction",
 }  # fmt: skip
 
 

@@ -89,6 +89,19 @@ class RowRules:
             pl.col("decisive").any(),
         )
 
+    def scorecard(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The figure for all questions would give away that of one that is kept back."""
+        is_pooled = pl.col("question") == "all"
+        passes = self._is_whole(rows) & self._enough
+        if not self._is_pooled:
+            passes = (passes | is_pooled).all().over("model", "condition") & self._enough
+        rows = rows.filter(passes)
+        # `distributions` has the shares, with rare options pooled.
+        own = pl.when(pl.col("aspect") != "shares")
+        return rows.with_columns(
+            *(own.then(name) for name in ("direction", "option", "predicted", "reference"))
+        )
+
     def gains(self, rows: pl.DataFrame) -> pl.DataFrame:
         series = [key for key in SERIES if key != "question"]
         keys = [*series, *SUBGROUP]
@@ -229,6 +242,7 @@ RULES = {
     "distances": Rule(RowRules.cleared, f"{OVERALL} or {NO_BASELINE} and metric = 'tvd'"),
     "estimates": Rule(RowRules.estimates, NO_BASELINE),
     "unread_bounds": Rule(RowRules.unread_bounds),
+    "scorecard": Rule(RowRules.scorecard),
     "failures": Rule(RowRules.cleared),
     "gains": Rule(RowRules.gains),
     "gaps": Rule(RowRules.gaps, NO_BASELINE),

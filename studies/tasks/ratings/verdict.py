@@ -1,35 +1,78 @@
 """The verdict on a ratings study: fidelity, and whom showing real ratings helps and hurts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.tasks.ratings import KNOWN
 from doxa.text import count, figure, interval
-from doxa.verdict.findings import OUTCOMES
-from doxa.verdict.parts import Results, Row, Table, Verdict, grouped, listed, subgroup
+from doxa.verdict.cautions import MIN_ANSWER_RATE
+from doxa.verdict.parts import Card, Line, Results, Row, Table, Verdict, grouped, listed, points
+from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.worst import Worst
 
 LEGEND = (
     "Error is the mean distance from a cell's true rating, with its 95% interval. The noise floor "
     "is what a perfect model would show, as cells hold few people. Compare subgroups on excess, "
     "the squared error that this noise does not explain. * marks a subgroup too small to judge."
 )
+ERROR = (
+    "The error is how far a rating typically is from a cell's, in points of the range, net of the "
+    "noise of small cells, with its 95% interval."
+)
 GRIDS = {factor.name: str(factor.counts) for factor in (KNOWN, EXAMPLES)}
+OUTCOMES = {"better": "beat", "worse": "did worse than", "unclear": "could not be told apart from"}
+HEADLINES = {
+    "matches": "rates like these people",
+    "differs": "does not rate like these people",
+    "unclear": "may rate like these people",
+}
+FAILURES = "select *, excess_mse as size from failures where run = $run and flagged"
 MAX_SUBGROUPS = 30
 MAX_SUBGROUP_TABLES = 4
-MIN_ANSWER_RATE = 0.95
 
 
 def judge(results: Results) -> Verdict:
+    """A card judges what a model knows by itself: with the least that its arm shows."""
     fidelity = _corners(results, "fidelity")
     overall = [row for row in fidelity if row["group_by"] == "all"]
     bare = [row for row in fidelity if row["is_bare"] and not row["is_baseline"]]
     subgroups = grouped((row for row in bare if row["group_by"] != "all"), "model", "setup")
     tables = [
         *(_overall_table(results, rows) for rows in grouped(overall, "setup").values()),
-        *map(_subgroup_table, list(subgroups.values())[:MAX_SUBGROUP_TABLES]),
+        *(_subgroup_table(results, r) for r in list(subgroups.values())[:MAX_SUBGROUP_TABLES]),
     ]
-    findings = [*_comparisons(results), *_gains(results), *_failures(results)]
-    return Verdict(tables, LEGEND, findings, [*_unread(results), *_too_good(overall)])
+    scorecard = Scorecard(results, results.conditions.least(KNOWN, EXAMPLES))
+    return Verdict(
+        list(_cards(scorecard, overall)),
+        *scorecard.ranking({"grade": lambda entry: str(entry.overall["grade"])}, ERROR),
+        [],
+        [*_unread(results), *_too_good(overall)],
+        tables,
+        LEGEND,
+    )
+
+
+def _cards(scorecard: Scorecard, overall: Sequence[Row]) -> Iterator[Card]:
+    results, worst = scorecard.results, Worst(scorecard, FAILURES, _beside_everyone)
+    errors = grouped(overall, "model", "condition")
+    against = (
+        "group_by = 'all' and metric = 'mae' and kind = 'baseline' and (is_bare or is_fullest)"
+    )
+    comparisons = grouped(_corners(results, "comparisons", against), "model", "setup")
+    # Along each grid, the other stays at its smallest.
+    alone = "case more when 'known' then least_examples else least_known end"
+    gains = grouped(_corners(results, "gains", alone), "model", "setup")
+    for entry in scorecard.carded:
+        setup = entry.overall["model"], results.conditions.in_setup(entry.overall)
+        lines = [
+            *(_error_line(scorecard, entry, row) for row in errors.get(entry.key, ())),
+            *_baseline_lines(results, comparisons.get(setup, ())),
+            *_gain_lines(results, gains.get(setup, ())),
+            *worst.lines(entry),
+        ]
+        grade = entry.overall["grade"]
+        unequally = ", but not for every subgroup" * (grade != "differs" and worst.fails(entry))
+        yield Card(f"{scorecard.subject(entry)} {HEADLINES[grade]}{unequally}.", lines)
 
 
 def _corners(results: Results, view: str, wanted: str = "true") -> list[Row]:
@@ -73,10 +116,10 @@ def _overall_table(results: Results, rows: list[Row]) -> Table:
     return Table(title, ["known", "examples", *names, "noise floor"], lines, 2)
 
 
-def _subgroup_table(rows: list[Row]) -> Table:
+def _subgroup_table(results: Results, rows: list[Row]) -> Table:
     lines = [
         [
-            subgroup(row) + (" *" if row["small"] else ""),
+            results.subgroup(row) + (" *" if row["small"] else ""),
             f"{row['cells']:,}",
             _error(row),
             figure(row["noise_floor"]),
@@ -90,59 +133,56 @@ def _subgroup_table(rows: list[Row]) -> Table:
     return Table(title, ["subgroup", "cells", "error", "noise floor", "excess"], lines)
 
 
-def _comparisons(results: Results) -> Iterator[str]:
-    """With the least that was shown and with the most: against baselines, models and arms."""
-    wanted = "group_by = 'all' and metric = 'mae' and (is_bare or is_fullest)"
-    ends = (row for row in _corners(results, "comparisons", wanted) if row["kind"] not in GRIDS)
-    for case in grouped(ends, "model", "condition").values():
-        others = sorted(case, key=lambda row: (row["kind"] != "baseline", -row["other_value"]))
-        clauses = []
-        for outcome, verb in OUTCOMES.items():
-            alike = [row for row in others if row["outcome"] == outcome]
-            if names := [f"{results.other(r)} ({figure(r['other_value'])})" for r in alike]:
-                clauses.append(f"{verb} {listed(names)}")
-        yield (
-            f"{_subject(case[0])}, {_shown(case[0])}, was off by {figure(others[0]['value'])}. "
-            f"It {'; it '.join(clauses)}."
+def _error_line(scorecard: Scorecard, entry: Entry, fidelity: Row) -> Line:
+    row = entry.overall
+    said = (
+        f"off by {_error(fidelity)}, where noise alone gives {figure(fidelity['noise_floor'])}; "
+        f"net of it, {points(row['value'])} points of the range"
+    )
+    if row["grade"] == "unclear":
+        said = f"{scorecard.too_few(row)} ({said})"
+    return Line(
+        "Ratings", {"matches": "match", "differs": "differ"}.get(row["grade"], "unclear"), said
+    )
+
+
+def _baseline_lines(results: Results, rows: Sequence[Row]) -> Iterator[Line]:
+    """Against the best baseline, with the least that was shown and with the most."""
+    for number, case in enumerate(grouped(rows, "condition").values()):
+        best = min(case, key=lambda row: row["other_value"])
+        outcome = best["outcome"] or "unclear"
+        said = (
+            f"{_shown(best)} it {OUTCOMES[outcome]} {results.other(best)} "
+            f"({figure(best['value'])} against {figure(best['other_value'])})"
         )
+        yield Line("" if number else "Baseline", outcome, said)
 
 
-def _gains(results: Results) -> Iterator[str]:
-    """Along each grid, while the other stays at its smallest."""
-    alone = "case more when 'known' then least_examples else least_known end"
-    for rows in grouped(_corners(results, "gains", alone), "model", "setup", "more").values():
+def _gain_lines(results: Results, gains: Sequence[Row]) -> Iterator[Line]:
+    for (grid,), rows in grouped(gains, "more").items():
         everyone = next(row for row in rows if row["group_by"] == "all")
-        grid, judged = everyone["more"], [r for r in rows if r is not everyone and r["effect"]]
-        did = {"helps": "helped", "hurts": "hurt"}.get(everyone["effect"], "did not clearly change")
-        sentence = (
-            f"Going from {everyone['fewest']} to {count(everyone[grid], GRIDS[grid])} {did} "
-            f"{_subject(everyone)} overall: on the same ratings, its error went from "
-            f"{figure(everyone['error_before'])} to {figure(everyone['error'])}, a gain of "
-            f"{interval(everyone['gain'], everyone['low'], everyone['high'])}."
+        said = (
+            f"going from {everyone['fewest']} to {count(everyone[grid], GRIDS[grid])} takes the "
+            f"error from {figure(everyone['error_before'])} to {figure(everyone['error'])}"
         )
-        if {row["effect"] for row in judged} == {"unclear"}:
-            sentence += " No subgroup was clearly helped or hurt."
-        elif judged:
-            sentence += f" It helped {_named(judged, 'helps')}. It hurt {_named(judged, 'hurts')}."
-        yield sentence
+        judged = [row for row in rows if row is not everyone and row["effect"]]
+        for effect in ("helps", "hurts"):
+            if whom := _named(results, judged, effect, overall=everyone["effect"]):
+                said += f"; it {effect} {whom}"
+        yield Line(grid.capitalize(), everyone["effect"] or "unclear", said)
 
 
-def _named(subgroups: list[Row], effect: str) -> str:
-    """Those with the effect, the largest first."""
+def _named(results: Results, subgroups: list[Row], effect: str, overall: str | None) -> str:
+    """Those with the effect, the largest first. Where it holds overall, the ends say enough."""
     rows = sorted((r for r in subgroups if r["effect"] == effect), key=lambda r: -abs(r["gain"]))
-    if not rows:
-        return "no subgroup clearly"
-    if len(rows) == len(subgroups) > 1:
-        return f"every subgroup, {subgroup(rows[0])} most and {subgroup(rows[-1])} least"
-    return listed(f"{subgroup(row)} ({figure(abs(row['gain']))})" for row in rows)
+    if rows and effect == overall:
+        return f"{results.subgroup(rows[0])} most"
+    return listed(map(results.subgroup, rows)) if rows else ""
 
 
-def _failures(results: Results) -> Iterator[str]:
-    rows = _corners(results, "failures", "rank is not null and is_bare")
-    for case in grouped(rows, "model", "setup").values():
-        flagged = sorted((row for row in case if row["flagged"]), key=lambda row: row["rank"])
-        whom = listed(map(subgroup, flagged)) if flagged else "no subgroup clearly"
-        yield f"Allowing for the noise of small cells, {_subject(case[0])} does worse for {whom}."
+def _beside_everyone(row: Row) -> str:
+    own, everyone = (max(row[key], 0) ** 0.5 for key in ("excess_mse", "overall_excess_mse"))
+    return f"net of noise, off by {figure(own)} against {figure(everyone)} for everyone"
 
 
 def _unread(results: Results) -> Iterator[str]:
