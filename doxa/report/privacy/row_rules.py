@@ -91,11 +91,11 @@ class RowRules:
 
     def scorecard(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The figure for all questions would give away that of one that is kept back."""
-        is_pooled = pl.col("question") == "all"
-        passes = self._is_whole(rows) & self._enough
+        passes = pl.col("passes")
         if not self._is_pooled:
-            passes = (passes | is_pooled).all().over("model", "condition") & self._enough
-        rows = rows.filter(passes)
+            passes = (passes | (pl.col("question") == "all")).all().over("model", "condition")
+        rows = rows.with_columns(passes=self._is_whole(rows) & self._enough)
+        rows = rows.filter(passes & self._enough).drop("passes")
         # `distributions` has the shares, with rare options pooled.
         own = pl.when(pl.col("aspect") != "shares")
         return rows.with_columns(

@@ -39,11 +39,14 @@ whole as (
         series, aspect, form, questions, predicted, reference, df, n, 1 as tests,
         greatest(noise, 0) - along as slack,
         case form when 'squares' then sqrt(estimate) else estimate end as centre,
-        case form when 'plain' then estimate else sqrt(greatest(estimate - coalesce(noise, 0), 0)) end
-            as value,
+        case form
+            when 'plain' then estimate
+            else sqrt(greatest(estimate - coalesce(noise, 0), 0))
+        end as value,
         case when df > 0 then
             case form
-                when 'squares' then sqrt(along * (1 - slack / (2 * greatest(estimate, noise, 1e-18))))
+                when 'squares'
+                    then sqrt(along * (1 - slack / (2 * greatest(estimate, noise, 1e-18))))
                 else se
             end
         end as sigma,

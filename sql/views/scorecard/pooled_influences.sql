@@ -1,5 +1,5 @@
--- One row per entry, aspect and unit: its influence on the figure for all questions. The same people
--- answer them all, so their influences are added before any variance is taken.
+-- One row per entry, aspect and unit: its influence on the figure for all questions. The same
+-- people answer them all, so their influences are added before any variance is taken.
 --
 -- Shared: yes
 create macro pooled_influences(run_number) as table

@@ -9,5 +9,6 @@ select
     case when option > 0 then p.predicted else (p.predicted ^ 2 + spread) / scale ^ 2 end
         as predicted_square
 from predictions(run_number) as p
-join (select series, option, scale from misses(run_number) where subgroup = 0) using (series, option)
+join (select series, option, scale from misses(run_number) where subgroup = 0)
+    using (series, option)
 where observed is not null;

@@ -24,7 +24,7 @@ normal_reaches as (
         *,
         normal_quantile(0.025 / tests) as z,
         normal_quantile(0.005 / tests) as z_to_differ,
-        normal_quantile(0.005 / tests / case when series > 0 then questions else 1 end) as z_to_flag,
+        normal_quantile(0.005 / tests / if(series > 0, questions, 1)) as z_to_flag,
         case when value < least_allowed then 1 when value > most_allowed then -1 end as inwards,
         abs(coalesce(least_allowed, most_allowed) - ideal) as leeway,
         -- Only a share's own floor on its variance makes it safe among a few people.
@@ -47,8 +47,10 @@ bounded as (
         *,
         bound(form, centre, sigma, slack, -reach) as low,
         bound(form, centre, sigma, slack, reach) as high,
-        is_judged and inwards * (ideal - bound(form, centre, sigma, slack, to_differ)) > 0 as differs,
-        is_judged and inwards * (ideal - bound(form, centre, sigma, slack, to_flag)) > 0 as is_flagged,
+        is_judged and inwards * (ideal - bound(form, centre, sigma, slack, to_differ)) > 0
+            as differs,
+        is_judged and inwards * (ideal - bound(form, centre, sigma, slack, to_flag)) > 0
+            as is_flagged,
         is_judged
         and coalesce(bound(form, centre, sigma, slack, -to_match) >= least_allowed, true)
         and coalesce(bound(form, centre, sigma, slack, to_match) <= most_allowed, true) as matches
@@ -67,7 +69,9 @@ tested as (
         -- what is left of the leeway.
         n * (margin / case
             when margin > 0.6 * leeway then leeway / 2
-            else nullif(least(abs(value - least_allowed), abs(most_allowed - value), margin / 1.2), 0)
+            else nullif(
+                least(abs(value - least_allowed), abs(most_allowed - value), margin / 1.2), 0
+            )
         end) ^ 2 as enough
     from margins
 ),
@@ -120,8 +124,9 @@ select
     case when aspect = 'gaps' then sqrt(greatest(g.predicted, 0)) else g.predicted end as predicted,
     case when aspect = 'gaps' then sqrt(greatest(reference, 0)) else reference end as reference,
     coalesce(is_flagged or (aspect = 'gaps' and stands_out), false) as flagged,
-    case when grade = 'unclear' then cast(least(ceil(greatest(needed, n + 1, 30)), 1e9) as integer) end
-        as needed,
+    case
+        when grade = 'unclear' then cast(least(ceil(greatest(needed, n + 1, 30)), 1e9) as integer)
+    end as needed,
     case when aspect = 'overall' then rank end as rank,
     case when aspect = 'overall' then contest end as contest,
     case when choices is null then span end as span,

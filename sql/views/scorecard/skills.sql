@@ -9,7 +9,7 @@
 -- Shared: yes
 create macro skills(run_number) as table
 with sides as materialized (
-    select j.series, manner, j.ordered, side, case side when 1 then j.series else f.series end as source
+    select j.series, manner, j.ordered, side, if(side = 1, j.series, f.series) as source
     from judged(run_number) as j
     join series(run_number) as f using (condition, question)
     join store.models as m on m.run = run_number and m.model = f.model

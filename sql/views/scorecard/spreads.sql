@@ -38,4 +38,6 @@ select
     case when by_deviation then sqrt(truth_variety) else truth_variety end as truth
 from by_grouping
 where truth_variety > 1e-9
-qualify row_number() over (partition by series order by predicted_variety + truth_variety, group_by) = 1;
+qualify row_number() over (
+    partition by series order by predicted_variety + truth_variety, group_by
+) = 1;

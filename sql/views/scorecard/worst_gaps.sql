@@ -9,8 +9,8 @@ create macro worst_gaps(run_number) as table
 with cells as (
     select
         *,
-        count(*) filter (choices is distinct from 2 or option = 1) over (partition by model, condition)
-            as tests
+        count(*) filter (choices is distinct from 2 or option = 1)
+            over (partition by model, condition) as tests
     from gap_misses(run_number)
     join (select series, model, condition from judged(run_number)) using (series)
     where in_shares and subgroup > 0
