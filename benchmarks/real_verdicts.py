@@ -14,8 +14,10 @@ import polars as pl
 import psutil
 
 from benchmarks.memory import SAMPLE_SECONDS, largest
+from doxa.sql.database import connect
 from doxa.studies.init.from_preset import preset_study
 from tests.harness import Doxa
+from tests.sql.mega import beside_published
 from tests.surveys import table
 
 CONFIGURATIONS = {
@@ -81,6 +83,13 @@ def twins(folder, reference):
     return study
 
 
+def show_mega(reference):
+    with connect(None) as db:
+        found = beside_published(db, reference)
+    worst = (found["correlation"] - found["published_correlation"]).abs().max()
+    print(f"== mega\n{len(found)} correlations differ from those published by at most {worst:.1e}")
+
+
 STUDIES = {"argyle": argyle, "twins": twins}
 
 
@@ -102,12 +111,13 @@ def measure(doxa, daemon, study):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES))
+    parser.add_argument("--studies", nargs="*", choices=STUDIES, default=list(STUDIES))
     parser.add_argument("--keep", type=Path, help="leave each study and its home in this folder")
     arguments = parser.parse_args()
     if "DOXA_REFERENCE_DATA" not in os.environ:
         sys.exit("Set DOXA_REFERENCE_DATA to the folder that holds argyle/ and twins/.")
     reference = Path(os.environ["DOXA_REFERENCE_DATA"]).resolve()
+    show_mega(reference)
     for name in arguments.studies:
         with tempfile.TemporaryDirectory() as temporary:
             folder = (arguments.keep or Path(temporary)) / name

@@ -23,6 +23,8 @@ NAMES = {
     "mse": "MSE",
     "r2": "R²",
     "mape": "MAPE",
+    "correlation": "correlation",
+    "range_accuracy": "range-scaled accuracy",
     "jsd": "Jensen-Shannon",
     "wasserstein": "Wasserstein",
     "alignment": "OpinionQA alignment",

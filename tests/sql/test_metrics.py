@@ -104,7 +104,7 @@ def test_what_is_undefined_is_null(db):
     people = {"q": ["yes"] * 3, "x": [0.1] * 3, "weight": [0.1, 0.7, 1.3]}
     run = add_run(db, people, answers, options={**YES_NO, "x": None})
     undefined = rows(db, "metrics", run).filter(pl.col("value").is_null())
-    assert set(undefined["metric"]) == {"kappa", "auc", "auc_hard", "r2", "sd_ratio"}
+    assert set(undefined["metric"]) == {"kappa", "auc", "auc_hard", "r2", "sd_ratio", "correlation"}
     assert undefined["low"].is_null().all()
 
 
