@@ -100,6 +100,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
 
 
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(
+        r"`((?:[a-z_]+/)+[a-z_]+\.(?:py|sql))`", (ROOT / "docs/architecture.md").read_text()
+    )
+    assert len(named) > 30 and [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_every_example_is_in_a_language_that_is_tested():
     found = {name for page in PAGES for name in re.findall(r"(?m)^```(\w+)", page.read_text())}
     assert found == {"sh", "toml", "sql", "python", "r"}

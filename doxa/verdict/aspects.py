@@ -123,7 +123,8 @@ class Aspects:
     def _spread(self, entry: Entry, row: Row, grade: str) -> str:
         ratio = row["value"]
         size = f"{ratio:.0%}" if ratio < 1.5 else f"{ratio:.1f} times"
-        where = "" if row["group_by"] == "all" else "within subgroups, "
+        grouping = f" by {row['group_by']}" if row["group_by"] else ""
+        where = "" if row["group_by"] == "all" else f"within subgroups{grouping}, "
         said = f"{where}answers vary {size} as much as people's"
         return f"{_on(entry, row)}{row['direction']}: {said}" if grade == "differs" else said
 

@@ -57,14 +57,16 @@ def _constant_answers(results: Results) -> Iterator[str]:
 def shortcut_warning(question: str, rows: list[Row]) -> str:
     names = listed(f"{row['variable']} (V = {row['cramers_v']:.2f})" for row in rows)
     verb = "gives" if len({row["variable"] for row in rows}) == 1 else "give"
+    arms = listed(row["arm"] for row in rows)
     return (
-        f"Shortcut: {names} nearly {verb} away {question}, by Cramér's V. Success in arm "
-        f"{listed(row['arm'] for row in rows)} may rest on that alone."
+        f"Shortcut: {names} nearly {verb} away {question}, by Cramér's V. Any success"
+        f"{'' if arms == 'main' else f' in arm {arms}'} may rest on that alone."
     )
 
 
 def _reply_warnings(results: Results) -> Iterator[str]:
-    """Among many questions, some order effect passes its own interval by chance."""
+    """Among many questions, some order effect passes its own interval by chance. Simes' rule
+    keeps that to 5% of runs, and still finds a modest effect that many questions share."""
     rows = results.rows(
         f"""select metrics.* from metrics join run_records using (run)
         where run = $run and {OVERALL} and {ASKED} and metric in {tuple(WARNINGS)}
@@ -72,7 +74,9 @@ def _reply_warnings(results: Results) -> Iterator[str]:
             when 'answer_rate' then value < {MIN_ANSWER_RATE}
             when 'option_mass' then value < {MIN_OPTION_MASS}
             else not small and value > tolerance and low > 0
-                and value > se * normal_quantile(0.05 / count(*) over (partition by metric))
+                and value > se * normal_quantile(
+                    0.025 * cume_dist() over (partition by metric order by value / se desc)
+                )
         end
         order by metric, model, question"""
     )

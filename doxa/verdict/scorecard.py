@@ -11,6 +11,8 @@ from doxa.verdict.parts import ASKED, OVERALL, Results, Row, Table, grouped, poi
 
 MAX_RANKED = 100
 MAX_CARDS = 12
+FEW = 30
+"""Units, as in `is_small`."""
 TIES = (
     "A rank is 1 more than the number that are surely better, allowing for all the comparisons, "
     "and = marks a tie."
@@ -142,6 +144,9 @@ class Scorecard:
         """For a row that is `unclear`."""
         needed = float(f"{row['needed']:.2g}")
         units = count(max(int(needed), row["n"] + 1), self.results.task.unit)
+        ideal = 1 if row["aspect"] == "spread" else 0
+        if row["low"] is not None and row["n"] >= FEW and not row["low"] <= ideal <= row["high"]:
+            return f"off, but perhaps within the tolerance; about {units} would settle it"
         return f"too few to tell, about {units} would settle it"
 
 

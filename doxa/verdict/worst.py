@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from doxa.text import count, first_few
 from doxa.verdict.parts import Line, Row, grouped
-from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.scorecard import FEW, Entry, Scorecard
 
-MAX_WORST = 3
+MAX_WORST, WITH_FIGURES = 3, 2
 TITLE = "Worst for"
 
 
@@ -35,7 +35,7 @@ class Worst:
             return None
         return (
             f"all {count(counts['subgroups'], 'subgroup')} are too small to judge, with fewer than "
-            f"30 {self._results.task.unit}s each"
+            f"{FEW} {self._results.task.unit}s each"
         )
 
     def lines(self, entry: Entry) -> Iterator[Line]:
@@ -50,10 +50,10 @@ class Worst:
             yield Line(TITLE, "", f"no subgroup clearly{aside}")
 
     def _named(self, rows: Sequence[Row], entry: Entry) -> str:
-        """Only the worst comes with its figures."""
         worst = [own[0] for own in grouped(rows, "group_by", "group_value").values()]
         names = [self._results.subgroup(row) for row in worst]
-        on = f"{worst[0]['question']}: " * (len(entry.questions.get("overall", ())) > 1)
-        if figures := self._describe(worst[0]):
-            names[0] += f" ({on}{figures})"
+        is_one_question = len(entry.questions.get("overall", ())) <= 1
+        for place, row in enumerate(worst[:WITH_FIGURES]):
+            on = "" if is_one_question else f"{row['question']}: "
+            names[place] += f" ({on}{self._describe(row)})"
         return "; ".join(first_few(names, MAX_WORST + 1))

@@ -1,5 +1,7 @@
 """Weighted, clustered surveys, and simulators that are wrong about them in one known way each."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -27,14 +29,14 @@ LEANINGS = {
 WAYS = ("text", "probabilities", "distribution", "number")
 FAULTS = {
     "faithful": None,
-    "caricature": ("spread", "narrow"),
-    "shifted": ("shares", "too high"),
-    "no persona": ("gaps", "flattened"),
-    "gaps doubled": ("gaps", "exaggerated"),
-    "too narrow": ("spread", "narrow"),
-    "one subgroup": ("worst", "islands"),
+    "caricature": ("Spread", "narrow"),
+    "shifted": ("Shares", r"(Lee|mean) [^;]* too high"),
+    "no persona": ("Gaps", "flattened"),
+    "gaps doubled": ("Gaps", "exaggerated"),
+    "too narrow": ("Spread", "narrow"),
+    "one subgroup": ("Worst for", "region = islands"),
 }
-"""Each with the aspect and the direction that should be named."""
+"""Each with the line of its card that should name it, and how that line should begin."""
 CLUSTER_SIZE, STRATA = 20, 10
 RANGE, DEVIATION = (-100, 200), 45
 """Of the number, which is 50 + 300 x the leaning. So a point means the same as for a share."""
@@ -120,6 +122,26 @@ def add_planted(db, rng, people, way, fitted, faults=FAULTS, **further):
         groups=list(TRAITS),
         ranges={"warmth": RANGE},
         **further,
+    )
+
+
+def cards_of(verdict):
+    return {fault: c for c in verdict.cards for fault in FAULTS if f"{fault} " in c.headline}
+
+
+def accusations(card):
+    """The lines that find fault."""
+    return [
+        line
+        for line in card.lines
+        if line.tone == "bad" or (line.aspect == "Worst for" and " = " in line.text)
+    ]
+
+
+def is_named(fault, card):
+    aspect, beginning = FAULTS[fault]
+    return any(
+        line.aspect == aspect and re.match(beginning, line.text) for line in accusations(card)
     )
 
 

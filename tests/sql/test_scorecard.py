@@ -10,7 +10,7 @@ from sklearn.metrics import matthews_corrcoef
 from doxa.sql.database import connect
 from tests.sql import planted
 from tests.sql.planted import FAULTS, OPTIONS, TRAITS, WAYS
-from tests.sql.runs import add_run, graded, rows
+from tests.sql.runs import add_run, graded, verdict_of
 
 YES_NO = ["yes", "no"]
 
@@ -53,17 +53,12 @@ def test_each_planted_fault_is_named_and_the_faithful_one_wins(db, survey, way):
     faithful = card(db, run, "faithful")
     assert {row["grade"] for row in faithful.values()} == {"matches"}
     assert faithful["overall"]["rank"] == 1 and not any(r["flagged"] for r in faithful.values())
-    for model, (aspect, direction) in list(FAULTS.items())[1:]:
-        own = card(db, run, model)
-        if aspect == "worst":
-            flagged = rows(db, "failures", run, group_by="region", model=model, flagged=True)
-            assert flagged["group_value"].to_list() == [direction]
-            assert (own["gaps"]["direction"], own["gaps"]["group_by"]) == ("misplaced", "region")
-        else:
-            assert own[aspect]["flagged"], model
-            assert own[aspect]["direction"] in (direction, f"Lee {direction}", "Moss too low") or (
-                own[aspect]["direction"] == f"mean {direction}"
-            )
+    cards = planted.cards_of(verdict_of(db, run))
+    assert cards.pop("faithful").headline == "faithful answers like these people."
+    assert [fault for fault in cards if planted.is_named(fault, cards[fault])] == list(cards)
+    assert len(cards) == len(FAULTS) - 1
+    gaps = card(db, run, "one subgroup")["gaps"]
+    assert (gaps["direction"], gaps["group_by"]) == ("misplaced", "region")
     assert card(db, run, "gaps doubled")["gaps"]["ratio"] == pytest.approx(2, abs=0.3)
     assert card(db, run, "shifted")["overall"]["rank"] > 1
 

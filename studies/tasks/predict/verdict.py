@@ -19,15 +19,20 @@ FAILURES = """
     select failures.*, option, predicted, truth, span, abs(difference) / coalesce(span, 1) as size
     from (from failures where run = $run and flagged) as failures
     join distributions using (run, model, condition, question, group_by, group_value)
+    join (
+        select model, condition, question, option, difference as for_everyone
+        from distributions where run = $run and group_by = 'all'
+    ) using (model, condition, question, option)
     join (select run, model, condition, question, span from scorecard where aspect = 'shares')
         using (run, model, condition, question)
     join run_records using (run)
-    where size > tolerance
+    where size > tolerance and abs(difference - for_everyone) / coalesce(span, 1) > tolerance
     qualify row_number() over (
         partition by model, condition, question, group_by, group_value
         order by round(size, 9) desc, distributions.position
     ) = 1"""
-"""Each with the option that it misses most."""
+"""Each with the option that it misses most. A large subgroup can be flagged for a miss that is
+hardly more than everyone's, and that is not worth naming."""
 
 
 def judge(results: Results) -> Verdict:
