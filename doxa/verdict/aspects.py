@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
-from doxa.text import count, figure
-from doxa.verdict.parts import OVERALL, Line, Row, listed, points
+from doxa.text import figure
+from doxa.verdict.parts import OVERALL, Line, Results, Row, listed, points
 from doxa.verdict.scorecard import Entry, Scorecard
 
 ASPECTS = ("shares", "gaps", "spread", "individuals")
@@ -22,6 +22,12 @@ def in_a_word(aspect: str) -> Callable[[Entry], str]:
         return f"{points(row['value'])} off" if aspect == "shares" else row["direction"] or "differ"
 
     return word
+
+
+def option_name(results: Results, row: Row) -> str:
+    """A figure follows it, so one that ends in a digit is quoted."""
+    name = results.shown(row["question"], row["option"])
+    return f'"{name}"' if name[-1:].isdigit() else name
 
 
 def against(predicted: float, truth: float, *, is_number: bool) -> str:
@@ -52,24 +58,27 @@ class Aspects:
             return f"{self._scorecard.too_few(pooled)} ({wording(entry, pooled, grade)})"
         if grade != "mixed":
             return wording(entry, pooled, grade)
-        faults = _worst_first([row for row in questions if row["flagged"]])
-        said = wording(entry, faults[0], "differs")
+        worst, *others = _worst_first([row for row in questions if row["flagged"]])
         if len(questions) == 1:
-            return said
-        among = f"{len(faults)} of {count(len(questions), 'question')}"
-        return f"{among} {'differs' if len(faults) == 1 else 'differ'}, such as {said}"
+            return wording(entry, worst, "differs")
+        how = (
+            self._misses(entry, worst, in_full=False) if aspect == "shares" else worst["direction"]
+        )
+        more = f" and {len(others):,} more" if others else ""
+        whole = wording(entry, pooled, pooled["grade"])
+        return f"{whole}; but it differs on {worst['question']} ({how}){more}"
 
     def _shares(self, entry: Entry, row: Row, grade: str) -> str:
         questions = _worst_first(entry.questions["shares"])
-        if row["question"] != "all" or len(questions) == 1:
-            own = questions[0] if row["question"] == "all" else row
-            said = _on(entry, row) + self._misses(entry, own, in_full=grade == "differs")
-            return f"{self._within}: {said}" if grade == "matches" else said
-        size = f"off by {points(row['value'])} points over {len(questions):,} questions"
-        if grade != "differs":
-            return f"{self._within}: {size}" if grade == "matches" else size
         worst = questions[0]
-        return f"{size}; most on {worst['question']}: {self._misses(entry, worst, in_full=False)}"
+        if len(questions) == 1:
+            said = self._misses(entry, worst, in_full=grade == "differs")
+        else:
+            said = f"typically off by {points(row['value'])} points"
+        if grade == "differs" and len(questions) > 1:
+            said += f", surely on {row['faults']:,} of {len(questions):,} questions; most on "
+            said += f"{worst['question']} ({self._misses(entry, worst, in_full=False)})"
+        return f"{self._within}: {said}" if grade == "matches" else said
 
     def _misses(self, entry: Entry, row: Row, *, in_full: bool) -> str:
         """The option that is most too high and, among more than two, the one most too low."""
@@ -81,7 +90,7 @@ class Aspects:
         said = []
         for option in options:
             miss, is_number = option["difference"] / (row["span"] or 1), row["span"] is not None
-            name = self._results.shown(row["question"], option["option"])
+            name = option_name(self._results, option)
             both = against(option["predicted"], option["truth"], is_number=is_number)
             size = f"{points(abs(miss))} points{' of its range' * is_number}"
             way = "high" if miss > 0 else "low"
@@ -110,15 +119,19 @@ class Aspects:
             return f"{self._within} of people's: {size}"
         if grade == "unclear":
             return size
-        direction, worst = row["direction"], row
-        if row["question"] == "all":
-            questions = _worst_first(entry.questions["gaps"])
-            worst = next((r for r in questions if r["direction"] == direction), questions[0])
+        questions = _worst_first(entry.questions["gaps"])
+        direction, worst = row["direction"], questions[0]
+        if direction != "misplaced":
+            worst = next((r for r in questions if r["direction"] == direction), worst)
         where = f"by {worst['group_by']}"
-        if len(entry.questions["gaps"]) > 1:
+        if len(questions) > 1:
             where += f" on {worst['question']}"
-        example = _gap_example(direction, worst["ratio"], where)
-        return f"{direction}{f', {size}' * (row['grade'] == 'differs')}: {example}"
+        example = _gap_example(worst["direction"] or direction, worst["ratio"], where)
+        return (
+            f"{direction}, {size}: {example}"
+            if row["grade"] == "differs"
+            else f"{direction}: {example}"
+        )
 
     def _spread(self, entry: Entry, row: Row, grade: str) -> str:
         ratio = row["value"]
@@ -126,15 +139,16 @@ class Aspects:
         grouping = f" by {row['group_by']}" if row["group_by"] else ""
         where = "" if row["group_by"] == "all" else f"within subgroups{grouping}, "
         said = f"{where}answers vary {size} as much as people's"
-        return f"{_on(entry, row)}{row['direction']}: {said}" if grade == "differs" else said
+        return f"{row['direction']}: {said}" if grade == "differs" else said
 
     def _individuals(self, entry: Entry, row: Row, grade: str) -> str:
         skills = f"r = {row['predicted']:z.2f} against {row['reference']:z.2f}"
         if grade == "unclear":
             return f"{skills} for a forest on the persona"
         # Never "better": a caricature outdoes the forest's draws merely by not drawing.
-        how = "worse than" if grade == "differs" else "as well as"
-        return f"{_on(entry, row)}tells people apart {how} a forest on the persona ({skills})"
+        is_ahead = row["value"] > self._scorecard.tolerance
+        how = "worse than" if grade == "differs" else f"{'at least ' * is_ahead}as well as"
+        return f"tells people apart {how} a forest on the persona ({skills})"
 
 
 def top_answers(scorecard: Scorecard) -> Iterator[str]:
@@ -177,8 +191,3 @@ def _worst_first(rows: Sequence[Row]) -> list[Row]:
         return float(signed[row["aspect"]] if row["aspect"] in signed else row["value"])
 
     return sorted(rows, key=lambda row: (not row["flagged"], -size(row)))
-
-
-def _on(entry: Entry, row: Row) -> str:
-    several = len(entry.questions[row["aspect"]]) > 1
-    return f"{row['question']}: " if several and row["question"] != "all" else ""

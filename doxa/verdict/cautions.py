@@ -49,9 +49,14 @@ def _constant_answers(results: Results) -> Iterator[str]:
         where run = $run and constant and {ASKED} and way = 'text'
         order by model, question, condition"""
     )
-    if rows:
-        answers = listed(f'"{row["top_answer"]}" to {row["question"]}' for row in rows)
-        yield f"{listed(map(results.subject, rows))} gave everyone the same answer: {answers}."
+    clauses = [
+        f'{results.subject(own[0])} ("{own[0]["top_answer"]}" to {own[0]["question"]})'
+        if len(own) == 1
+        else f"{results.subject(own[0])} (to {count(len(own), 'question')})"
+        for own in grouped(rows, "model", "condition").values()
+    ]
+    if clauses:
+        yield f"Everyone got the same answer from {listed(clauses)}."
 
 
 def shortcut_warning(question: str, rows: list[Row]) -> str:

@@ -50,10 +50,15 @@ class Worst:
             yield Line(TITLE, "", f"no subgroup clearly{aside}")
 
     def _named(self, rows: Sequence[Row], entry: Entry) -> str:
-        worst = [own[0] for own in grouped(rows, "group_by", "group_value").values()]
-        names = [self._results.subgroup(row) for row in worst]
-        is_one_question = len(entry.questions.get("overall", ())) <= 1
-        for place, row in enumerate(worst[:WITH_FIGURES]):
-            on = "" if is_one_question else f"{row['question']}: "
-            names[place] += f" ({on}{self._describe(row)})"
+        """The worst first, over all the questions on which each fails."""
+        subgroups = grouped(rows, "group_by", "group_value").values()
+        worst = sorted(subgroups, key=lambda own: -sum(row["size"] ** 2 for row in own))
+        names = [self._results.subgroup(own[0]) for own in worst]
+        if len(entry.questions.get("overall", ())) > 1:
+            first, *others = worst[0]
+            more = f", and {count(len(others), 'more question')}" if others else ""
+            names[0] += f" ({first['question']}: {self._describe(first)}{more})"
+        else:
+            for place, own in enumerate(worst[:WITH_FIGURES]):
+                names[place] += f" ({self._describe(own[0])})"
         return "; ".join(first_few(names, MAX_WORST + 1))

@@ -37,7 +37,7 @@ vote = {{ question = "How do you vote?" }}
 [design]
 baselines = ["majority"]
 {design}
-"""  # noqa: E501
+"""
 PLAIN = 'persona = ["sex", "income"]\nask = ["vote"]\n'
 
 

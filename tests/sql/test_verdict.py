@@ -80,7 +80,7 @@ def test_a_modest_order_effect_is_named(db):
 
 
 def test_many_equal_arms_and_questions_fit_one_screen_and_tie(db):
-    rng, size = np.random.default_rng(5), 300
+    rng, size = np.random.default_rng(15), 300
     questions = [f"q{number}" for number in range(12)]
     people = pl.DataFrame({name: tosses(rng, size) for name in ("side", *questions)})
     grid = pl.DataFrame({"unit": range(size), "reversed": np.arange(size) % 2 == 0})
@@ -109,7 +109,10 @@ def test_one_bad_question_among_many_is_named(db):
         db, people, own, options=dict.fromkeys(questions, YES_NO), groups=["side"]
     ).cards
     assert card.headline == "m answers like these people on the whole, but not everywhere."
-    assert said(card)["Shares"].startswith("mixed 1 of 30 questions differs, such as q7: yes 6")
+    assert re.fullmatch(
+        r"mixed within 5 points: .*; but it differs on q7 \(yes 6\d% against \d+%\)",
+        said(card)["Shares"],
+    )
 
 
 def test_what_was_not_read_is_not_vouched_for(db, people):

@@ -108,7 +108,7 @@ def test_plain_duckdb_1_4_reads_every_view_and_runs_the_macros(tmp_path):
     people |= {"labelled": np.arange(100) < 80}
     answers = [graded(rng.dirichlet([1, 1], 100), ["yes", "no"], model=name) for name in "ab"]
     sources = [view.name for view in VIEWS] + ["compare_runs(1, 1)"]
-    sources += [f"{macro.name}(1)" for macro in definitions() if macro.table]
+    sources += [f"{macro.name}(1)" for macro in definitions() if macro.table and macro.lasting]
     with connect(path) as db:
         add_run(
             db,

@@ -3,7 +3,7 @@
 from functools import partial
 
 from doxa.text import in_words
-from doxa.verdict.aspects import ASPECTS, Aspects, against, in_a_word, top_answers
+from doxa.verdict.aspects import ASPECTS, Aspects, against, in_a_word, option_name, top_answers
 from doxa.verdict.cautions import cautions
 from doxa.verdict.estimates import estimates
 from doxa.verdict.parts import Card, Line, Results, Row, Verdict
@@ -79,4 +79,4 @@ def _headline(subject: str, entry: Entry, *, fails: bool) -> str:
 
 def _miss(results: Results, row: Row) -> str:
     both = against(row["predicted"], row["truth"], is_number=row["span"] is not None)
-    return f"{results.shown(row['question'], row['option'])} {both}"
+    return f"{option_name(results, row)} {both}"
