@@ -10,7 +10,6 @@ from typing import Any
 
 import orjson
 import polars as pl
-from pydantic import AliasChoices, Field
 
 from doxa.adapters.hosted.prices import price
 from doxa.adapters.hosted.provider import provider_for
@@ -49,10 +48,7 @@ class Prepared(Settings):
     """What the plan and the verdict must say of the study itself."""
     files: dict[str, dict[str, str]] = {}
     """For each model, the SHA-256 of its files, by the key that names them."""
-    first_spellings: FirstSpellings = Field(
-        default=FirstSpellings(),
-        validation_alias=AliasChoices("first_spellings", "heritage"),  # as earlier builds stored it
-    )
+    first_spellings: FirstSpellings = FirstSpellings()
 
     def hosted(self) -> dict[str, HostedModel]:
         return {n: m for n, m in self.study.models.items() if isinstance(m, HostedModel)}

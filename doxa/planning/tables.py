@@ -1,6 +1,5 @@
 """A task's units and design as rows of the database."""
 
-import json
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
@@ -84,12 +83,11 @@ def find_shortcuts(bundle: Bundle) -> list[dict[str, Any]]:
 
 
 def _about(task: AnyTask) -> dict[str, object]:
-    """What SQL and the report need to know of a task, as columns of its run."""
+    """What SQL needs to know of a task, as columns of its run."""
     return {
         "truth": task.type.truth,
         "pooled": task.type.pooled,
         "counts_fallback": task.type.counts_fallback,
-        "notes": json.dumps(task.notes()),
     }
 
 

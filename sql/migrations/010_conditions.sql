@@ -5,8 +5,6 @@
 alter table store.runs add column truth varchar;
 alter table store.runs add column pooled boolean;
 alter table store.runs add column counts_fallback boolean;
--- JSON: the counts of `Task.notes`. A run begun before this gets them when it goes on.
-alter table store.runs add column notes varchar;
 update store.runs set
     truth = case task when 'images' then 'label' when 'ratings' then 'mean' else 'answer' end,
     pooled = task = 'ratings',

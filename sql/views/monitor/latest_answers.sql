@@ -24,5 +24,6 @@ with latest as (
 select a.*, t.label as true_label, t.value as true_value, options
 from latest as a
 join store.variables as v on v.run = run_number and v.variable = question
-left join (from store.truths where run = run_number) as t on t.unit = a.unit and t.variable = question
+left join (from store.truths where run = run_number) as t
+    on t.unit = a.unit and t.variable = question
 order by place desc;
