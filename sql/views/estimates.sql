@@ -1,5 +1,6 @@
 -- One row per model, condition, question, subgroup and option, in a study with
 -- `data.labelled`: people's share or mean, from the labelled subsample and the model's predictions.
+-- A subgroup in which no labelled person answered has no row.
 --
 -- option: The option, or `mean` for a number.
 -- estimate: The corrected share or mean. The interval holds however wrong the model is.

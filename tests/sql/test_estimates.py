@@ -68,3 +68,9 @@ def test_people_about_whom_the_model_refuses_still_count(db):
 def test_a_study_with_no_declared_subsample_has_no_estimates(db):
     run = add_run(db, {"y": [1, 2, None]}, {"value": [1, 2, 3]}, options={"y": None})
     assert rows(db, "estimates", run).is_empty()
+
+
+def test_a_subgroup_with_nobody_labelled_has_no_estimate(db):
+    people = {"y": [1, 2, 4, None, None], "labelled": [True] * 3 + [False] * 2, "g": list("aaaab")}
+    run = add_run(db, people, {"value": [1, 2, 3, 4, 5]}, options={"y": None}, groups=["g"])
+    assert rows(db, "estimates", run, group_by="g")["group_value"].to_list() == ["a"]

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import stats
+from sklearn.metrics import brier_score_loss
 
 from tests.sql.oracles import class_metrics, number_metrics, picked, standard_errors
 from tests.sql.runs import add_run, graded, metrics, rows
@@ -86,7 +89,7 @@ def test_repeats_average_scores_and_pool_draws_for_probabilities(db):
     run = add_run(
         db, {"q": ["yes", "no"], "age": [30, 50]}, answers, options={**YES_NO, "age": None}
     )
-    expected = {"accuracy": 5 / 6, "brier": 1 / 18, "auc": 1, "auc_hard": 5 / 6, "tvd": 1 / 6}
+    expected = {"accuracy": 5 / 6, "brier": 0, "auc": 1, "auc_hard": 5 / 6, "tvd": 1 / 6}
     assert picked(metrics(db, run, question="q"), expected) == approx(expected)
     expected = {"mae": (20 / 3 + 2) / 2, "rmse": ((200 / 3 + 8) / 2) ** 0.5, "bias": 1}
     assert picked(metrics(db, run, question="age"), expected) == approx(expected)
@@ -213,3 +216,55 @@ def test_the_fallback_counts_for_truncated_replies_as_for_off_target_ones(db):
     run = add_run(db, {"q": ["a"] * 4}, answers, options={"q": ["a", "b"]}, task="images")
     found = metrics(db, run)
     assert (found["accuracy"], found["accuracy_with_fallback"]) == (0, 0.5)
+
+
+@pytest.mark.parametrize("labels", ["ab", "abc"])
+def test_brier_of_draws_averages_to_that_of_the_probabilities_behind_them(db, labels):
+    """Each way of drawing three times is a unit, weighted by its chance."""
+    chances = np.array([0.5, 0.3, 0.2] if len(labels) == 3 else [0.7, 0.3])
+    draws = np.array(list(product(range(len(labels)), repeat=3)))
+    people = {"q": ["a"] * len(draws), "weight": chances[draws].prod(axis=1)}
+    answers = {
+        "unit": np.repeat(np.arange(len(draws)), 3),
+        "repeat": [1, 2, 3] * len(draws),
+        "answer": np.array(list(labels))[draws.ravel()],
+    }
+
+    def brier(shares, weight=None):
+        return brier_score_loss(
+            [0] * len(shares), shares, sample_weight=weight, labels=range(len(labels))
+        )
+
+    run = add_run(db, people, answers, options={"q": list(labels)})
+    assert metrics(db, run)["brier"] == approx(brier([chances]))
+    greedy = add_run(db, people, answers, options={"q": list(labels)}, sampled=False)
+    pooled = np.eye(len(labels))[draws].mean(axis=1)
+    assert metrics(db, greedy)["brier"] == approx(brier(pooled, people["weight"]))
+
+
+def test_seven_people_who_agree_with_the_model_give_no_interval_of_no_width(db):
+    people = {"q": list("aaaabbb"), "x": range(1, 8), "labelled": [True] * 6 + [False], "y": 5}
+    said = [
+        pl.DataFrame({"unit": range(7), "question": "q", "answer": people["q"]}),
+        pl.DataFrame({"unit": range(7), "question": "x", "value": people["x"]}),
+        pl.DataFrame({"unit": range(7), "question": "y", "value": people["x"]}),
+    ]
+    answers = pl.concat(said, how="diagonal").join(pl.DataFrame({"model": ["m", "n"]}), how="cross")
+    run = add_run(db, people, answers, options={"q": ["a", "b"], "x": None, "y": None})
+    for view in ("metrics", "comparisons", "distributions", "correlations", "estimates"):
+        found = rows(db, view, run)
+        assert len(found), view
+        assert found.filter(pl.col("high") - pl.col("low") < 1e-6).is_empty(), view
+    kappa = rows(db, "metrics", run, model="m", metric="kappa")
+    assert kappa.select("value", "low", "high").rows() == [(1, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"), [(9, (None, None, None)), (58, (None, None, None)), (60, (1, 0.9, 1))]
+)
+def test_an_order_effect_needs_enough_people_under_each_order(db, size, expected):
+    backward = np.arange(size) % 2 == 1
+    answers = {"answer": np.where(backward, "no", "yes"), "reversed": backward}
+    run = add_run(db, {"q": ["yes"] * size}, answers, options=YES_NO)
+    found = rows(db, "metrics", run, metric="order_effect")
+    assert found.select("value", "low", "high").row(0) == approx(expected)

@@ -79,8 +79,8 @@ select
     q.question as b,
     predicted, truth,
     predicted - truth as difference,
-    difference - t95(df) * se as low,
-    difference + t95(df) * se as high,
+    difference - half_width(se, df, n) as low,
+    difference + half_width(se, df, n) as high,
     n
 from variances('unit_influences', run_number) as v
 join coefficients using (a, b)

@@ -77,20 +77,23 @@ figures as (
         case when option > 0 and raw is not null then least(greatest(raw, 0), 1) else raw end
             as estimate,
         case when se is not null then t95(least(df, answered - 1)) end as reach,
+        case when se is not null then half_width(se, least(df, answered - 1), answered) end
+            as margin,
         coalesce(nullif(estimate * (1 - estimate), 0) / nullif(round(se, 9), 0) ^ 2, answered)
             as effective_n
     from centres
     join tuned using (series, subgroup, option)
     left join errors using (series, subgroup, option)
+    where answered > 0
 )
 
 select
     model, condition, question, group_by, group_value,
     coalesce(label, 'mean') as option,
     estimate, se,
-    case when f.option > 0 then wilson(estimate, effective_n, -reach) else estimate - reach * se end
+    case when f.option > 0 then wilson(estimate, effective_n, -reach) else estimate - margin end
         as low,
-    case when f.option > 0 then wilson(estimate, effective_n, reach) else estimate + reach * se end
+    case when f.option > 0 then wilson(estimate, effective_n, reach) else estimate + margin end
         as high,
     human_estimate, human_se, model_estimate, reliance,
     answered as n,

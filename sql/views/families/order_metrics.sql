@@ -1,5 +1,6 @@
 -- One row per series of written replies and subgroup: `order_effect`, the total variation distance
 -- between the answers given under the two orders. As for `tvd`, the interval is widened.
+-- Noise alone parts two small samples widely, so it is null unless each order has 30 units.
 --
 -- Stored in: metrics
 -- Only if: not pooled
@@ -51,13 +52,31 @@ unit_influences as (
     group by series, subgroup, unit, stratum, cluster
 ),
 
-figures as (select *, t95(df) * se as margin from variances('unit_influences', run_number))
+sizes as (
+    select
+        series, subgroup,
+        least(count(distinct unit) filter (reversed), count(distinct unit) filter (not reversed))
+            as fewest
+    from draws
+    group by all
+),
+
+figures as (
+    select
+        series, subgroup, n,
+        case when not is_small(fewest) then v.value end as value,
+        case when not is_small(fewest) then v.se end as se,
+        -- Where all agree, an answer that 3 in `fewest` would give may still have gone unseen.
+        case when v.se > 1e-9 or df = 0 then t95(df) * v.se else 3 / fewest end as margin
+    from variances('unit_influences', run_number) as v
+    join sizes using (series, subgroup)
+)
 
 select
     model, condition, question, group_by, group_value,
     'order_effect' || suffix as metric,
     value, se,
-    greatest(value - margin, 0) as low,
-    least(value + margin, 1) as high,
+    case when value is not null then greatest(value - margin, 0) end as low,
+    case when value is not null then least(value + margin, 1) end as high,
     n
 from named('figures', run_number);

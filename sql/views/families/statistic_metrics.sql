@@ -26,7 +26,12 @@ all_cases as not materialized (
 
 linearised as (select * exclude (unit) from statistics('all_cases')),
 
-figures as (select *, t95(df) * se as margin from variances('linearised', run_number))
+-- A statistic at the end of its range, as kappa is with no wrong answer, has no influences. That
+-- proves no certainty even on many units, since it may rest on the few of a rare class.
+figures as (
+    select *, case when se > 1e-9 then t95(df) * se end as margin
+    from variances('linearised', run_number)
+)
 
 select
     model, condition, question, group_by, group_value,

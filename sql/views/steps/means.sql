@@ -38,7 +38,7 @@ score_errors as (
         -- A share of 0 or 1 has no variance to go by, so the weights alone set its precision.
         case when se > 1e-9 then value * (1 - value) / se ^ 2 else kish_n end as effective_n,
         -- Wilson's interval allows for few units by itself, but not for few clusters.
-        case when share and df = n - 1 then 1.959964 else t95(df) end as reach
+        case when df = n - 1 then 1.959964 else t95(df) end as reach
     from variances('score_influences', run_number)
     join score_means using (estimate)
 )
@@ -48,11 +48,11 @@ select
     case when df > 0 then se end as se,
     case
         when share then case when value > 0 then wilson(value, effective_n, -reach) else 0 end
-        else value - reach * se
+        else value - half_width(se, df, n)
     end as low,
     case
         when share then case when value < 1 then wilson(value, effective_n, reach) else 1 end
-        else value + reach * se
+        else value + half_width(se, df, n)
     end as high,
     n, df, effective_n,
     total as weight
