@@ -1,6 +1,8 @@
 """The headline metrics of each model, beside the baselines."""
 
 from collections.abc import Collection
+from itertools import product
+from math import isclose
 
 from doxa.text import figure, interval, stretch
 from doxa.verdict.parts import Results, Row, Table, grouped
@@ -50,6 +52,13 @@ COLUMNS = {
     "mae": ("mae", "rmse", "bias", "sd_ratio"),
 }
 """By the metric on which the verdict rests."""
+MANNERS = {"draws": "draws", "top": "top answers", "probabilities": "probabilities"}
+LIKE_FIGURES = {
+    "draws": "Beside sampled replies, a baseline's figures are those to be expected of its draws.",
+    "top": "Beside replies at temperature 0, a baseline's figures are those of its top answers.",
+    "probabilities": "Beside probabilities, accuracy is that of everyone's top answers, and the "
+    "other figures are from everyone's probabilities.",
+}
 
 
 def metric_name(metric: str) -> str:
@@ -65,7 +74,17 @@ def scoreboard(results: Results, minor: Collection[str] = ()) -> tuple[list[Tabl
         where run = $run and group_by = 'all' order by position"""
     )
     rows.sort(key=lambda row: (row["question_position"], results.conditions.place(row)))
-    cases = grouped(rows, "question", "condition")
+    compared = results.rows(
+        """from comparisons
+        where run = $run and group_by = 'all' and kind = 'baseline' and manner is not null
+        order by n, model"""
+    )
+    by_case = grouped(compared, "question", "condition")
+    cases = {
+        key: _like_beside_like(case, by_case.get(key, []))
+        for key, case in grouped(rows, "question", "condition").items()
+    }
+    rows = [row for case in cases.values() for row in case]
     if len(cases) > MAX_TABLES:
         headlines = [r for r in rows if r["metric"] == r["headline"] and r["baseline"] not in minor]
         headlines.sort(key=results.conditions.place)
@@ -75,7 +94,38 @@ def scoreboard(results: Results, minor: Collection[str] = ()) -> tuple[list[Tabl
         tables = [_table(results, case) for case in cases.values()]
         shown = {metric for row in rows for metric in _columns(row)}
     meanings = [text for metric, text in MEANINGS.items() if metric in shown]
-    return tables, " ".join(["Brackets hold 95% intervals.", *meanings])
+    manners = {row["manner"] for row in compared}
+    likes = [text for manner, text in LIKE_FIGURES.items() if manner in manners]
+    return tables, " ".join(["Brackets hold 95% intervals.", *meanings, *likes])
+
+
+def _like_beside_like(case: list[Row], compared: list[Row]) -> list[Row]:
+    """The rows of one question and condition, with each baseline once for each manner in which the
+    models answered. Where there are several, each row's `note` says which it is."""
+    own_manners = {row["model"]: row["manner"] for row in compared}
+    manners = [manner for manner in MANNERS if manner in own_manners.values()]
+    if not manners:
+        return [row | {"note": ""} for row in case]
+    notes = {manner: f" ({MANNERS[manner]})" for manner in manners if len(manners) > 1}
+    # The last rests on the most units.
+    like = {(row["other"], row["manner"], row["metric"]): row["other_value"] for row in compared}
+    rows = [
+        row | {"note": notes.get(own_manners.get(row["model"], ""), "")}
+        for row in case
+        if row["baseline"] is None
+    ]
+    for manner, row in product(manners, (row for row in case if row["baseline"])):
+        value = like.get((row["model"], manner, row["metric"]))
+        noted = row | {"note": notes.get(manner, "")}
+        if manner == "probabilities" or row["metric"] == "answer_rate" or _same(value, row):
+            rows.append(noted)
+        elif value is not None:
+            rows.append(noted | {"value": value, "low": None, "high": None})
+    return rows
+
+
+def _same(value: float | None, row: Row) -> bool:
+    return value is not None and row["value"] is not None and isclose(value, row["value"])
 
 
 def _columns(row: Row) -> tuple[str, ...]:
@@ -88,13 +138,13 @@ def _table(results: Results, case: list[Row]) -> Table:
     asked = {row["model"]: row["n"] for row in case if row["metric"] == "answer_rate"}
     # Where some rows are of other people than the rest, the table must not hide it.
     unequal = len(set(asked.values())) > 1
-    for (model,), rows in grouped(case, "model").items():
+    for (model, note), rows in grouped(case, "model", "note").items():
         found = {row["metric"]: row for row in rows}
         cells = [
             _cell(found.get(metric), with_interval=place < 2)
             for place, metric in enumerate(metrics)
         ]
-        lines.append([model, *cells, *([f"{asked.get(model, 0):,}"] if unequal else [])])
+        lines.append([model + note, *cells, *([f"{asked.get(model, 0):,}"] if unequal else [])])
     own = [size for model, size in asked.items() if model not in results.baselines]
     sizes = stretch(f"{min(own, default=0):,}", f"{max(own, default=0):,}")
     title = f"{first['question']}{results.conditions.in_condition(first)} (n = {sizes})"
@@ -104,14 +154,18 @@ def _table(results: Results, case: list[Row]) -> Table:
 
 def _summary(results: Results, case: list[Row]) -> Table:
     """One figure for each question and model of a condition."""
-    models = [model for (model,) in grouped(case, "model")]
+    entries = list(grouped(case, "model", "note"))
     lines = []
     for (question, metric), found in grouped(case, "question", "metric").items():
-        by_model = {row["model"]: row for row in found}
-        cells = [_cell(by_model.get(m), with_interval=m not in results.baselines) for m in models]
+        by_entry = {(row["model"], row["note"]): row for row in found}
+        cells = [
+            _cell(by_entry.get((model, note)), with_interval=model not in results.baselines)
+            for model, note in entries
+        ]
         lines.append([question, metric_name(metric), *cells])
     title = f"Questions{results.conditions.in_condition(case[0])}"
-    return Table(title, ["question", "metric", *map(results.short_name, models)], lines, 2)
+    names = [results.short_name(model) + note for model, note in entries]
+    return Table(title, ["question", "metric", *names], lines, 2)
 
 
 def _cell(row: Row | None, *, with_interval: bool) -> str:

@@ -28,7 +28,7 @@ run_pairs as materialized (
 ),
 
 figures as (
-    select run, study, d.*, is_small(n) as small, outcome(metric, low, high, n) as outcome
+    select run, study, d.*, is_small(n) as small, outcome(metric, low, high, n, manner) as outcome
     from differences('run_pairs', run_number, other_run, false) as d
     join store.runs on run = run_number
 )

@@ -7,10 +7,15 @@
 -- value: This row's metric, on the shared units.
 -- other_value: The other's metric, on the shared units.
 -- difference: `value` less `other_value`. The interval is for this.
--- outcome: `better`, `worse` or `unclear`, by the interval. Null for `bias` and `sd_ratio`.
+-- outcome: `better`, `worse` or `unclear`, by the interval. Null for `bias` and `sd_ratio`, and
+--     where a `mixed` manner would decide it.
+-- manner: What both sides are scored on: `draws`, `top` answers or `probabilities`. Against sampled
+--     replies, a baseline or a model with probabilities has the score to be expected of its draws,
+--     which is not its score in `metrics`. `mixed` is one model's draws against another's top
+--     answers. Null for images and ratings.
 create view comparisons as
 with figures as (
-    select *, is_small(n) as small, outcome(metric, low, high, n) as outcome
+    select *, is_small(n) as small, outcome(metric, low, high, n, manner) as outcome
     from settled('store.comparisons')
 )
 from with_levels('figures');

@@ -1,11 +1,13 @@
 -- One row per pair of series, subgroup and score: the mean difference over the units that both
--- have. The arguments name tables with the columns of pairs() and, twice, of scores().
+-- have. The arguments name tables with the columns of like_pairs() and, twice, of scores() and
+-- drawn_scores().
 create macro mean_differences(pair_list, own_scores, other_scores, run_number) as table
 with paired_scores as materialized (
     select
         pair as series, a.unit, a.metric,
-        a.score as own,
-        a.score - b.score as score,
+        case when manner = 'draws' then coalesce(a.drawn_score, a.score) else a.score end as own,
+        own - case when manner = 'draws' then coalesce(b.drawn_score, b.score) else b.score end
+            as score,
         false as share,
         true as detailed
     from query_table(pair_list) as p
@@ -16,6 +18,8 @@ with paired_scores as materialized (
     where a.metric <> 'noise_floor' and (
         kind <> 'baseline' or a.metric not in ('answer_rate', 'off_target_rate', 'refusal_rate')
     )
+        -- Repeats of a top answer are no estimate of probabilities.
+        and not (a.metric = 'brier' and manner is not distinct from 'top')
 ),
 
 own_means as (

@@ -4,7 +4,8 @@
 --
 -- predicted: The option's mean probability, or its share of the draws. For option 0, the mean.
 -- observed: 1 for the true option and 0 for the others. For option 0, the true number.
--- drawn: The share of the unit's answers that chose the option.
+-- drawn: The share of the unit's answers that chose the option. On a scale, option 0 has
+--     their mean position.
 -- spread: For option 0, the variance of the model's answers for this unit.
 -- choices: The number of options; null for a number.
 -- graded: Whether the series has probabilities or repeats, and so more than one bare answer.
@@ -44,7 +45,8 @@ positions as (
         count(*) filter (option = 1) as draws,
         sum(option * predicted) / draws as mean,
         sum(option ^ 2 * predicted) / draws as mean_square,
-        sum(option * observed) / draws as observed
+        sum(option * observed) / draws as observed,
+        sum(option * drawn) / draws as drawn
     from option_rows
     where on_scale
     group by series, unit
@@ -65,6 +67,7 @@ stacked as (
         cast(0 as smallint) as option,
         mean as predicted,
         observed,
+        drawn,
         abs(mean_square - mean ^ 2) as spread
     from positions
     union all by name

@@ -1,16 +1,25 @@
 -- One row per pair of series and statistic, for everyone: both are computed afresh on the units
 -- that they share, and the influence on their difference is the difference of the influences.
--- The arguments name tables with the columns of pairs() and, twice, of predictions().
+-- The arguments name tables with the columns of like_pairs() and, twice, of predictions(). The
+-- second also has the `shift` and `scatter` of residuals().
 create macro statistic_differences(pair_list, own_predictions, other_predictions, run_number)
 as table
 with both_sides as materialized (
     select
         pair, a.unit, a.option, a.choices, a.observed,
-        a.graded and b.graded as graded,
-        a.predicted, a.drawn, a.spread,
-        b.predicted as other_predicted,
-        b.drawn as other_drawn,
-        b.spread as other_spread,
+        -- The shares of a few repeats rank units more coarsely than probabilities do.
+        a.graded and b.graded and (manner is null or own_manner = other_manner) as graded,
+        manner = 'draws' as as_draws,
+        manner = 'top' and own_manner = 'probabilities' as as_top,
+        manner = 'top' and other_manner = 'probabilities' as other_as_top,
+        case when as_top then a.drawn else a.predicted end as predicted,
+        case when as_draws then a.predicted else a.drawn end as drawn,
+        case when as_top then 0 else a.spread end as spread,
+        case when other_as_top then b.drawn else b.predicted end
+            + case when as_draws then coalesce(shift, 0) else 0 end as other_predicted,
+        case when as_draws then b.predicted else b.drawn end as other_drawn,
+        case when other_as_top then 0 else b.spread end
+            + case when as_draws then coalesce(scatter, 0) else 0 end as other_spread,
         b.observed as other_observed
     from query_table(pair_list) as p
     join query_table(own_predictions) as a on a.series = p.series
@@ -51,7 +60,7 @@ select
     other_value,
     own - other_value as difference,
     case when df > 0 and difference is not null then v.se end as se,
-    difference - t95(df) * v.se as low,
-    difference + t95(df) * v.se as high,
+    difference - half_width(v.se, df, n) as low,
+    difference + half_width(v.se, df, n) as high,
     n
 from variances('net_influences', run_number) as v;
