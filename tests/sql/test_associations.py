@@ -2,7 +2,9 @@ from itertools import permutations
 
 import numpy as np
 import polars as pl
+import pytest
 from pytest import approx
+from scipy.stats import chi2_contingency
 from scipy.stats.contingency import association, crosstab
 
 from tests.sql.runs import add_run, rows
@@ -75,3 +77,29 @@ def test_postcodes_do_not_give_a_random_answer_away(db):
     options = {"q": ["a", "b"], "zip": sorted(set(people["zip"]))}
     run = add_run(db, people, {"answer": ["a"]}, options=options, settled=False)
     assert db.sql(f"select max(cramers_v) from associations_of({run})").fetchall()[0][0] < 0.2
+
+
+def test_fifty_states_on_a_hundred_rows_of_noise_are_no_shortcut(db):
+    rng = np.random.default_rng(2)
+    states = [f"state {number}" for number in range(50)]
+    people = {"state": rng.choice(states, 100), "q": rng.choice(["a", "b"], 100)}
+    options = {"q": ["a", "b"], "state": states}
+    run = add_run(db, people, {"answer": ["a"]}, options=options, persona=["state"])
+    found = rows(db, "associations", run, a="state").row(0, named=True)
+    table = crosstab(people["state"], people["q"]).count
+    free = np.array(table.shape) - 1
+    excess = chi2_contingency(table).statistic / 100 - free.prod() / 99
+    assert excess > 0
+    assert found["corrected_v"] == approx((excess / min(free - free**2 / 99)) ** 0.5)
+    assert found["cramers_v"] > 0.6
+    assert rows(db, "shortcuts", run).is_empty()
+
+
+@pytest.mark.parametrize(("agreeing", "v", "shortcut"), [(395, 0.58, False), (440, 0.76, True)])
+def test_the_papers_two_cases_fall_on_either_side(db, agreeing, v, shortcut):
+    half = np.arange(500) < agreeing
+    people = {"q": ["a"] * 500 + ["b"] * 500, "x": np.where([*half, *~half], "a", "b")}
+    options = dict.fromkeys(people, ("a", "b"))
+    run = add_run(db, people, {"answer": ["a"]}, options=options, settled=False)
+    found = db.sql(f"select cramers_v, shortcut from associations_of({run})").fetchall()
+    assert found == [(approx(v), shortcut)] * 2
