@@ -12,8 +12,8 @@ from doxa.verdict.scorecard import Entry, Scorecard
 from doxa.verdict.worst import Worst
 
 ERROR = (
-    "The error is how far a subgroup's shares or mean typically are from people's, in points, net "
-    "of sampling noise, with its 95% interval."
+    "The error is a subgroup's typical miss, of all options together, in points and net of "
+    "sampling noise, with its 95% interval."
 )
 FAILURES = """
     select failures.*, option, predicted, truth, span, abs(difference) / coalesce(span, 1) as size
