@@ -49,11 +49,13 @@ class Entry:
 
 
 class Scorecard:
-    def __init__(self, results: Results, wanted: str = "true") -> None:
-        """`wanted` is SQL, and picks the conditions."""
+    def __init__(self, results: Results, ranked: str = "true", carded: str = "true") -> None:
+        """The last two are SQL, and pick the conditions that are ranked, and that get a card."""
         self.results = results
         rows = results.rows(
-            f"""with own as (from scorecard where run = $run and {wanted}),
+            f"""with own as (
+                select *, {carded} as is_carded from scorecard where run = $run and {ranked}
+            ),
             chosen as (
                 select model, condition, count(*) over () as entries, row_number() over (
                     order by first_condition, rank, value, position, condition
@@ -86,7 +88,7 @@ class Scorecard:
         for own in grouped(rows, "model", "condition").values():
             pooled = {row["aspect"]: row for row in own}
             self.entries.append(Entry(pooled["overall"], pooled))
-        self.carded = self.entries[:MAX_CARDS]
+        self.carded = [entry for entry in self.entries if entry.overall["is_carded"]][:MAX_CARDS]
         """The entries that get a card."""
         by_entry = self.by_entry("from scorecard where question <> 'all'", "value desc, question")
         for entry in self.carded:
@@ -121,6 +123,7 @@ class Scorecard:
         if len(self.entries) < 2:
             return None, ""
         rows = [entry.overall for entry in self.entries]
+        cells = {name: of for name, of in cells.items() if {*map(of, self.entries)} != {"-"}}
         if any((row["usable"] or 1) < MIN_ANSWER_RATE for row in rows):
             cells = {**cells, "usable": lambda entry: f"{entry.overall['usable'] or 0:.0%}"}
         entrants = Counter(row["contest"] for row in rows)

@@ -44,32 +44,32 @@ def test_the_plan_shows_rows_shortcuts_a_prompt_calls_and_hosts(ran):
 
 def test_the_verdict_says_who_won_for_whom_and_what_to_doubt(ran):
     for text in (
-        "On vote, m beat the majority-class baseline: Brier score",
-        "m fails more than it does overall for party = a Red",
+        "m does not answer like these people.",
+        "Lee 68% against 46%, 22 points too high",
+        "party = a Red (Lee 50% against 7%)",
         "Shortcut: party",
         "m gave a usable answer to only 0% of trials on trust",
     ):
         assert text in ran.verdict
-    assert "that both answered" not in ran.verdict
+    assert "in its usable replies" not in ran.verdict
     assert ran("status", "study").stdout == ran.verdict
 
 
-def test_the_verdict_says_when_a_comparison_leaves_people_out(doxa):
+def test_the_verdict_says_when_its_figures_leave_people_out(doxa):
     with Server(lambda asked: "40" if "a Blue" in asked.prompt else "Pass.") as server:
         keys = {"persona": ["party"], "ask": ["age"], "groups": [], "baselines": ["median"]}
         verdict = doxa("run", write_study(doxa.folder, hosted(server), **keys)).stdout
     answered = doxa.value("select count(*) from answers where model = 'm' and status = 'ok'")
-    assert f"among the {answered} that both answered" in verdict
+    assert f"m, in its usable replies ({answered / 40:.0%})," in verdict
 
 
 def test_a_large_design_gets_a_short_verdict(doxa):
     keys = {"settings": ["low2high", "high2low", "high2high"], "examples": [0, 2, 4], "ask": []}
     with Server() as server:
         study = write_study(doxa.folder, hosted(server), baselines=["majority"], **keys)
-        findings = doxa("run", study).stdout.partition("\nVerdict\n")[2].splitlines()
-    assert len(findings) == 3
-    assert findings[0].startswith("- Against the majority-class baseline, m was ")
-    assert " of 21 comparisons." in findings[0]
+        printed = doxa("run", study).stdout
+    assert len(printed.splitlines()) <= 32 and printed.count("  Shares ") == 1
+    assert ": the first 10\n" in printed
 
 
 def test_status_as_json(ran):
@@ -123,5 +123,5 @@ def test_help_imports_nothing_heavy():
 def test_the_demo_study_runs_on_the_real_model(doxa):
     text = STUDY.read_text().replace("sample = 300", "sample = 12")
     study = doxa.write(text.replace('"anes96.csv"', f'"{STUDY.with_name("anes96.csv")}"'))
-    assert "the majority-class baseline" in doxa("run", study).stdout
+    assert "too few answers to tell whether SmolLM2 in arm full" in doxa("run", study).stdout
     assert doxa.value("select min(value) from metrics where metric = 'option_mass'") > 0.3

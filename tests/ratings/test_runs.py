@@ -84,11 +84,11 @@ def test_true_means_score_zero_and_shown_ratings_never_count(thermometers):
 
 def test_the_verdict_names_whom_examples_help_and_hurt(thermometers):
     _, printed = thermometers
-    sentence = r"6 examples helped uneven overall: .*? It helped race = White \(19.55\).*? It hurt "
-    assert re.search(sentence + r"race = Black \(\d", printed)
-    assert "fifty, with 0 known ratings and 0 examples, was off by 20.97" in printed
+    assert "from 20.97 to 13.07; it helps race = White most; it hurts race = Black" in printed
+    assert "fifty with 0 examples and 0 known ratings does not rate like these people." in printed
+    assert "Ratings differ off by 20.97" in printed
     assert "true is closer to the cells' means than sampling noise allows" in printed
-    assert "true does worse for no subgroup" in printed
+    assert "Worst for no subgroup clearly" in printed
 
 
 def test_a_model_that_ignores_what_it_is_shown_gains_exactly_nothing(thermometers):

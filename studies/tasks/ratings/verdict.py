@@ -41,7 +41,8 @@ def judge(results: Results) -> Verdict:
         *(_overall_table(results, rows) for rows in grouped(overall, "setup").values()),
         *(_subgroup_table(results, r) for r in list(subgroups.values())[:MAX_SUBGROUP_TABLES]),
     ]
-    scorecard = Scorecard(results, results.conditions.least(KNOWN, EXAMPLES))
+    least = results.conditions.least
+    scorecard = Scorecard(results, ranked=least(KNOWN), carded=least(EXAMPLES))
     return Verdict(
         list(_cards(scorecard, overall)),
         *scorecard.ranking({"grade": lambda entry: str(entry.overall["grade"])}, ERROR),
@@ -163,7 +164,7 @@ def _gain_lines(results: Results, gains: Sequence[Row]) -> Iterator[Line]:
         everyone = next(row for row in rows if row["group_by"] == "all")
         said = (
             f"going from {everyone['fewest']} to {count(everyone[grid], GRIDS[grid])} takes the "
-            f"error from {figure(everyone['error_before'])} to {figure(everyone['error'])}"
+            f"error on the same ratings from {figure(everyone['error_before'])} to {figure(everyone['error'])}"
         )
         judged = [row for row in rows if row is not everyone and row["effect"]]
         for effect in ("helps", "hurts"):
@@ -182,7 +183,7 @@ def _named(results: Results, subgroups: list[Row], effect: str, overall: str | N
 
 def _beside_everyone(row: Row) -> str:
     own, everyone = (max(row[key], 0) ** 0.5 for key in ("excess_mse", "overall_excess_mse"))
-    return f"net of noise, off by {figure(own)} against {figure(everyone)} for everyone"
+    return f"{figure(own)} against everyone's {figure(everyone)}, net of noise"
 
 
 def _unread(results: Results) -> Iterator[str]:
