@@ -164,7 +164,8 @@ def _gain_lines(results: Results, gains: Sequence[Row]) -> Iterator[Line]:
         everyone = next(row for row in rows if row["group_by"] == "all")
         said = (
             f"going from {everyone['fewest']} to {count(everyone[grid], GRIDS[grid])} takes the "
-            f"error on the same ratings from {figure(everyone['error_before'])} to {figure(everyone['error'])}"
+            f"error on the same ratings from {figure(everyone['error_before'])} to "
+            f"{figure(everyone['error'])}"
         )
         judged = [row for row in rows if row is not everyone and row["effect"]]
         for effect in ("helps", "hurts"):
