@@ -109,6 +109,29 @@ def test_two_models_are_compared_on_both(db):
         assert row["outcome"] == outcome
 
 
+def test_sampled_replies_are_set_against_a_baselines_draws(db):
+    rng = np.random.default_rng(6)
+    probabilities = rng.dirichlet(np.ones(5), 100)
+    truth, said = (rng.multinomial(1, probabilities).argmax(axis=1) for _ in range(2))
+    labels, units = np.array(SCALE), np.arange(100)
+    answers = [
+        pl.DataFrame({"unit": units, "question": "q", "model": "m", "answer": labels[said]}),
+        pl.DataFrame({"unit": units, "question": "x", "model": "m", "value": 1.0 * said}),
+        pl.DataFrame({"unit": units, "question": "x", "model": "baseline:mean", "value": 2.0}),
+        graded(probabilities, SCALE, question="q", model="baseline:forest"),
+    ]
+    people, options = {"q": labels[truth], "x": truth}, {"q": SCALE, "x": None}
+    run = add_run(db, people, pl.concat(answers, how="diagonal"), options=options, ordered=["q"])
+    draws = {
+        "q": expected_of(np.repeat(truth, 5), np.tile(range(5), 100), probabilities.ravel(), 4),
+        # A draw from the mean is a random person's answer.
+        "x": expected_of(np.repeat(truth, 100), np.tile(truth, 100), None, 4),
+    }
+    for question, expected in draws.items():
+        found = rows(db, "comparisons", run, question=question).select("metric", "other_value")
+        assert picked(dict(found.rows()), BOTH) == approx(expected, abs=1e-9)
+
+
 def test_the_mega_studys_published_correlations(db, reference):
     found = beside_published(db, reference)
     assert len(found) == 124

@@ -10,8 +10,11 @@ with errors as (
         distance as mae,
         (shift - residual) ^ 2 + scatter as mse,
         distance / nullif(abs(observed), 0) as mape,
-        shift - residual as bias
+        shift - residual as bias,
+        greatest(1 - distance / span, 0) as range_accuracy
     from residuals(run_number)
+    join series(run_number) using (series)
+    join spans(run_number) using (variable)
 )
 
 select series, unit, metric, score as drawn_score
@@ -30,4 +33,15 @@ select
 from outcomes(run_number)
 semi join (from manners(run_number) where manner = 'probabilities') using (series)
 where truth is not null
+group by series, unit
+union all
+select
+    series,
+    unit,
+    'range_accuracy',
+    1 - avg(list_sum(list_transform(probabilities, lambda p, place: p * abs(place - truth)))
+        / (choices - 1))
+from outcomes(run_number)
+semi join (from manners(run_number) where manner = 'probabilities') using (series)
+where truth is not null and status = 'ok'
 group by series, unit;
