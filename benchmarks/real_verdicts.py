@@ -96,14 +96,18 @@ STUDIES = {"argyle": argyle, "twins": twins}
 def measure(doxa, daemon, study):
     """What `doxa run` prints, then its time and the peak memory of the daemon and its children."""
     began, peaks = time.time(), Counter()
-    output = doxa.folder / "output.txt"
-    with output.open("w") as file, doxa.spawn("run", study, stdout=file, stderr=file) as command:
+    output, progress = doxa.folder / "output.txt", doxa.folder / "progress.txt"
+    with (
+        output.open("w") as stdout,
+        progress.open("w") as stderr,
+        doxa.spawn("run", study, stdout=stdout, stderr=stderr) as command,
+    ):
         client = psutil.Process(command.pid)
         while command.poll() is None:
             sizes = {"daemon": largest(daemon), "its largest child": largest(*daemon.children())}
             peaks |= Counter(sizes | {"`doxa run`": largest(client)})
             time.sleep(SAMPLE_SECONDS)
-    assert command.returncode == 0, output.read_text() + doxa.home.log.read_text()
+    assert command.returncode == 0, progress.read_text() + doxa.home.log.read_text()
     seconds, cpu = time.time() - began, sum(daemon.cpu_times()[:4])
     memory = ", ".join(f"{name} {size:.0f} MB" for name, size in peaks.items())
     return f"{output.read_text()}\n{seconds:.0f} s ({cpu:.0f} s of CPU); at most: {memory}"
