@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from doxa.text import count
-from doxa.verdict.parts import Row, Table
+from doxa.verdict.parts import Card, Row, Table
 
 MAX_ROWS = 300
 MAX_FIGURES = 6
@@ -28,7 +28,7 @@ class PromptMessage(NamedTuple):
 class Bullets(NamedTuple):
     title: str
     lines: Sequence[str]
-    look: Literal["findings", "cautions", "plain"]
+    look: Literal["notes", "cautions", "plain"]
 
 
 class Aside(NamedTuple):
@@ -37,7 +37,19 @@ class Aside(NamedTuple):
     text: str
 
 
-Block = str | Aside | Bullets | Figure | PromptMessage | Table
+class Ranking(NamedTuple):
+    table: Table
+    legend: str
+
+
+class Folded(NamedTuple):
+    """Blocks that show when their title is clicked."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = str | Aside | Bullets | Card | Figure | Folded | PromptMessage | Ranking | Table
 Blocks = Iterator[Block]
 Cell = Callable[[Row], str]
 
@@ -45,6 +57,7 @@ Cell = Callable[[Row], str]
 class Section(NamedTuple):
     title: str
     blocks: Sequence[Block]
+    is_open: bool
 
 
 def table(

@@ -1,13 +1,14 @@
 """The report's charts. Each takes plain points, and gives SVG."""
 
 from collections.abc import Iterable, Sequence
+from math import dist
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from doxa.report.canvas import WIDTH, Style, as_svg, legend, panels, short, styles, wrapped
 
@@ -15,6 +16,10 @@ MAX_TOGETHER = 24
 """Lines of a figure that several arms share. Past it, each arm has its own."""
 MAX_LINES = 80
 """Down the side of a figure."""
+THE_MODEL = "the model"
+"""The series where panels or rows already name the models. Alone, it needs no legend."""
+MAX_LABELS = 6
+"""Points that are named in a panel with a diagonal."""
 MAX_WRITTEN_CELLS = 450
 MAX_WRITTEN_COLUMNS = 22
 """Past these, numbers would not fit a matrix's cells, and it gets a colour bar."""
@@ -33,6 +38,10 @@ class Point(NamedTuple):
     """On a curve, drawn dotted in the same colour."""
     slot: int | None = None
     """Which colour and marker, for a series that looks the same in every figure."""
+    label: str = ""
+    """Its name, beside a diagonal."""
+    place_low: float | None = None
+    place_high: float | None = None
 
 
 class Matrix(NamedTuple):
@@ -43,21 +52,25 @@ class Matrix(NamedTuple):
 
 
 @as_svg
-def dots(points: Sequence[Point], axis: str = "", line: float | None = None) -> Figure:
+def dots(
+    points: Sequence[Point], axis: str = "", line: float | None = None, *, percent: bool = False
+) -> Figure:
     """A row for each place, in panels side by side, which share their scale if `axis` names it.
 
     `line` marks the value that means no effect.
     """
     rows = {name: at for at, name in enumerate(_by(points, "place"))}
     looks, by_panel = _styles(points), _by(points, "panel")
-    solid = [point for point in points if not point.yardstick]
+    solid = [point for point in points if not point.yardstick or point.low is not None]
     # Series make way for each other only if two share a row.
     is_crowded = len({(point.panel, point.place) for point in solid}) < len(solid)
     own = list(_by(solid, "series")) if is_crowded else []
-    names = [wrapped(name, 66 - 7 * min(len(by_panel), 4)) for name in rows]
+    across = 5 if len(by_panel) in (5, 9, 10) else 3 if len(by_panel) == 6 else 4
+    across = min(across, len(by_panel))
+    names = [wrapped(name, 66 - 7 * across) for name in rows]
     lines = max(name.count("\n") + 1 for name in names)
     pitch = max(min(0.12 + 0.07 * len(own), 0.6), 0.04 + 0.145 * lines)
-    figure, grid = panels(len(by_panel), 4, len(rows) * pitch + 0.7, sharex=bool(axis))
+    figure, grid = panels(len(by_panel), across, len(rows) * pitch + 0.7, sharex=bool(axis))
     for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
         for name, series in _by(found, "series").items():
             shift = 0.7 * ((own.index(name) + 0.5) / len(own) - 0.5) if name in own else 0
@@ -65,22 +78,30 @@ def dots(points: Sequence[Point], axis: str = "", line: float | None = None) -> 
             value, low, high = _arrays(series, "value", "low", "high")
             _segments(axes, (low, high), (y, y), color=looks[name]["color"])
             axes.plot(value, y, linestyle="none", zorder=3 - series[0].yardstick, **looks[name])
-        _rule(axes, names, labelled=at % 4 == 0)
+        _rule(axes, names, labelled=at % across == 0)
         if line is not None:
             axes.axvline(line, color="#555555", linewidth=0.8, zorder=1)
-        axes.set(title=wrapped(title, 80 // min(len(grid), 4)), xlabel=axis)
-        axes.xaxis.set_major_locator(MaxNLocator(8 if len(grid) == 1 else 4, steps=[1, 2, 5, 10]))
-    legend(figure, looks)
+        axes.set(title=wrapped(title, 80 // across), xlabel=axis if len(grid) == 1 else "")
+        axes.xaxis.set_major_locator(MaxNLocator(8 if across == 1 else 3, steps=[1, 2, 5, 10]))
+        axes.tick_params(labelbottom=True)
+        if percent:
+            axes.xaxis.set_major_formatter(_percent())
+    if axis and len(grid) > 1:
+        figure.supxlabel(axis, size=9)
+    if list(looks) != [THE_MODEL]:
+        legend(figure, looks)
     return figure
 
 
 @as_svg
-def curves(points: Sequence[Point], x: str, y: str, *, apart: bool = False) -> Figure:
+def curves(
+    points: Sequence[Point], x: str, y: str, *, apart: bool = False, same_unit: bool = True
+) -> Figure:
     """Lines along a grid of counts. Panels that are `apart` each have their own series."""
     by_panel, looks = _by(points, "panel"), _styles(points)
     across = 2 if apart or len(by_panel) in (2, 4) else 3
     height = 3.2 if len(by_panel) <= 2 else 2.5 if across == 2 else 2.1
-    figure, grid = panels(len(by_panel), across, height, sharey=True)
+    figure, grid = panels(len(by_panel), across, height, sharey=same_unit)
     for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
         looks = _styles(found) if apart else looks
         for name, series in _by(found, "series").items():
@@ -99,25 +120,39 @@ def curves(points: Sequence[Point], x: str, y: str, *, apart: bool = False) -> F
 
 
 @as_svg
-def agreement(points: Sequence[Point], x: str, y: str, *, joined: bool = False) -> Figure:
-    """Points that would lie on the diagonal if the model were right."""
+def agreement(
+    points: Sequence[Point], x: str, y: str, *, joined: bool = False, percent: bool = False
+) -> Figure:
+    """Points that would lie on the diagonal if the model were right. Panels share one scale."""
     by_panel, looks = _by(points, "panel"), _styles(points)
     across = min(len(by_panel), 2 if len(by_panel) == 4 else 3)
-    side = 3.1 if across < 3 else 2.5
-    figure, grid = panels(len(by_panel), across, side, width=WIDTH if across > 1 else 4.2)
+    named = max(sum(bool(point.label) for point in found) for found in by_panel.values())
+    side = {1: 4.0, 2: 3.7, 3: 2.7}[across] + 0.135 * min(named, MAX_LABELS)
+    figure, grid = panels(len(by_panel), across, side, width=WIDTH if across > 1 else 4.4)
+    ends = np.array(_arrays(points, "place", "place_low", "place_high", "value", "low", "high"))
+    least, most = np.nanmin(ends), np.nanmax(ends)
+    margin = 0.09 * (most - least or 1)
+    span = least - margin, most + margin
     for at, (axes, (title, found)) in enumerate(zip(grid, by_panel.items(), strict=True)):
         for name, series in _by(found, "series").items():
             place, value, low, high = _arrays(series, "place", "value", "low", "high")
-            _segments(axes, (place, place), (low, high), color=looks[name]["color"], alpha=0.5)
-            look = {"linestyle": "-"} if joined else {"linestyle": "none", "alpha": 0.7, "mew": 0}
+            faint = {"color": looks[name]["color"], "alpha": 0.5 if len(found) < 30 else 0.25}
+            _segments(axes, (place, place), (low, high), **faint)
+            left, right = _arrays(series, "place_low", "place_high")
+            _segments(axes, (left, right), (value, value), **faint)
+            look = {"linestyle": "-"} if joined else {"linestyle": "none", "alpha": 0.8, "mew": 0}
             axes.plot(place, value, **looks[name] | look)
-        ends = (*axes.get_xlim(), *axes.get_ylim())
-        span = min(ends), max(ends)
         axes.plot(span, span, color="#555555", linewidth=0.8, zorder=1)
         axes.set(xlim=span, ylim=span, xlabel=x, ylabel="" if at % across else y)
         axes.set_title(wrapped(title, 100 // max(across, 2)))
-        axes.locator_params(nbins=5)
-    legend(figure, looks)
+        ticks = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]).tick_values(*span)
+        ticks = [t for t in ticks if span[0] <= t <= span[1] and (not percent or -1e-9 < t < 1.001)]
+        axes.set(xticks=ticks, yticks=ticks)
+        for axis in (axes.xaxis, axes.yaxis) if percent else ():
+            axis.set_major_formatter(_percent())
+        _label(axes, found, MAX_LABELS, 42 if across == 3 else 64)
+    if len(looks) > 1:
+        legend(figure, looks)
     return figure
 
 
@@ -144,6 +179,36 @@ def heat(matrices: Sequence[Matrix], x: str, y: str, *, middle: bool = False) ->
         axes.set(xlabel=x, ylabel=y)
         axes.set_title(wrapped(matrix.title, 75 // max(across, 2)), loc="center")
     return figure
+
+
+def _percent() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{100 * share:z.4g}%")
+
+
+def _label(axes: Axes, points: Sequence[Point], most: int, width: int) -> None:
+    """Numbers the points furthest from the diagonal. Their names go below, and hide no point."""
+    misses = [(p.value - p.place, p) for p in points if p.label and p.value is not None]
+    misses.sort(key=lambda miss: -abs(miss[0]))
+    near = 0.06 * np.ptp(axes.get_xlim())
+    marks: list[tuple[tuple[float, float], list[int]]] = []
+    for number, (miss, point) in enumerate(misses[:most], 1):
+        at = point.place, point.place + miss
+        axes.plot(*at, "o", color="black", mfc="none", mew=0.7, markersize=5.5)
+        # Points that nearly coincide share a mark, as their numbers would overprint.
+        numbers = next((own for other, own in marks if dist(at, other) < near), [])
+        if not numbers:
+            marks.append((at, numbers))
+        numbers.append(number)
+    for at, numbers in marks:
+        is_above = at[1] >= at[0]
+        look: Style = {"ha": "right", "va": "bottom"} if is_above else {"ha": "left", "va": "top"}
+        offset = (-3, 2) if is_above else (3, -2)
+        text = ",".join(map(str, numbers))
+        axes.annotate(text, at, offset, textcoords="offset points", size=8, **look)
+    key = [f"{n}  {short(point.label, width)}" for n, (_, point) in enumerate(misses[:most], 1)]
+    if key:
+        below: Style = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
+        axes.annotate("\n".join(key), (0, 0), (0, -33), size=7.5, linespacing=1.3, **below)
 
 
 def _curve(axes: Axes, series: Sequence[Point], look: Style) -> None:

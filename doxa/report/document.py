@@ -7,15 +7,13 @@ from pkgutil import resolve_name
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
 from doxa.errors import InputError
-from doxa.report.blocks import Aside, Blocks, Bullets, Figure, Section
+from doxa.report.blocks import Figure, Section
 from doxa.report.outline import Outline, Part
 from doxa.report.page import SIGNATURE, report_page
-from doxa.report.privacy.omissions import PROMISE
 from doxa.report.report_data import ReportData
-from doxa.report.sections import comparisons
+from doxa.report.sections import comparisons, scorecard
 from doxa.report.sections.methods import methods
 from doxa.saving import replacing, run_stem
-from doxa.verdict import verdict
 
 
 def write(client: Client, status: RunStatus, target: Path | None, figures: Path | None) -> Path:
@@ -45,31 +43,15 @@ def _is_report(path: Path) -> bool:
 def contents(report: ReportData) -> list[Section]:
     """A section with nothing to show is left out."""
     own: Outline = resolve_name(report.task.report)
-    outline: dict[str, tuple[Part, ...]] = {
-        "Verdict": (_verdict,),
+    opening: dict[str, tuple[Part, ...]] = {"Verdict": (scorecard.opening,), **own.opening}
+    rest: dict[str, tuple[Part, ...]] = {
         "Drift": (comparisons.drift,),
         **own.sections,
-        "Methods": (partial(methods, own=own),),
+        "The papers' tables": (scorecard.papers,),
+        "Methods": (partial(methods, own=own), scorecard.small_print),
     }
     sections = (
-        Section(title, [block for part in parts for block in part(report)])
-        for title, parts in outline.items()
+        Section(title, [block for part in parts for block in part(report)], title in opening)
+        for title, parts in (opening | rest).items()
     )
     return [section for section in sections if section.blocks]
-
-
-def _verdict(report: ReportData) -> Blocks:
-    found = verdict(report.client, report.status)
-    if found.findings:
-        yield Bullets("", found.findings, "findings")
-    if found.cautions:
-        yield Bullets("Take care", found.cautions, "cautions")
-    if report.omissions:
-        yield Bullets("Kept back, to protect respondents", report.omissions, "plain")
-    yield from found.tables
-    if not found.tables:
-        yield "There are too few answers for a verdict."
-    yield Aside(
-        f"{found.legend if found.tables else ''} {PROMISE} Where a study is large, a figure shows "
-        "its first questions, arms and subgroups, and `doxa export` has them all."
-    )

@@ -11,8 +11,10 @@ Sentences = Callable[[ReportData], Iterable[str]]
 
 
 class Outline(NamedTuple):
+    opening: Mapping[str, tuple[Part, ...]]
+    """The sections that follow the verdict, by title and in order."""
     sections: Mapping[str, tuple[Part, ...]]
-    """By title, in order. They stand between the verdict and the methods."""
+    """The rest, which start folded. The methods come after them."""
     data: Sentences
     """For the methods: what its units are, and how they are weighted."""
     design: Sentences

@@ -17,6 +17,7 @@ from doxa.report.blocks import Figure, Section
 from doxa.saving import slug
 from doxa.text import literal
 from doxa.verdict import Verdict
+from doxa.verdict.parts import SCREEN_CARDS, Line
 from doxa.version import __version__
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -55,7 +56,9 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    made.globals["open_cards"] = SCREEN_CARDS
     made.filters |= {
+        "tone": _tone,
         "kind": lambda block: type(block).__name__,
         "prose": _prose,
         "number": _number,
@@ -71,6 +74,12 @@ def _shown(value: Any) -> Any:
 def _prose(text: str) -> Markup:
     """Sentences name commands and views in backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(literal(text)))))
+
+
+def _tone(cell: str) -> str:
+    """Of a ranking's cell, where a fault goes by its direction, such as "narrow" or "5.4 off"."""
+    is_fault = re.search("[a-z]", cell) and not cell.startswith(("match", "unclear"))
+    return "bad" if is_fault else Line("", cell, "").tone
 
 
 def _number(cell: str) -> Markup:

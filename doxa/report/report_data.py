@@ -16,8 +16,9 @@ from doxa.report.privacy.sample_prompt import sample_prompt
 from doxa.sql.publishing import stored_rows
 from doxa.studies.config.task_type import ARM, Factor
 from doxa.studies.design.task import SIZE
+from doxa.verdict import Verdict, verdict
 from doxa.verdict.conditions import level_name
-from doxa.verdict.parts import Results, Row
+from doxa.verdict.parts import Results, Row, grouped
 
 SERIES = ("model", "setup", "counts")
 CASE = (*SERIES, "question")
@@ -61,6 +62,25 @@ class ReportData:
         )
         self.bare = self.conditions.least(*self.conditions.counted)
         """SQL: the rows with as little shown to the model as each arm ever shows."""
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        hides = any(lost.group_by != "all" for lost in self.client.groups.hidden)
+        return verdict(self.client, self.status, hides_subgroups=hides)
+
+    def best_first(self, rows: Iterable[Row]) -> dict[tuple[Any, ...], list[Row]]:
+        """The rows of each model and setup, in the order of the ranking."""
+        cases = grouped(rows, "model", "setup")
+        return {key: cases[key] for key in [*self._ranked, *cases] if key in cases}
+
+    def manner(self, row: Row) -> str:
+        """What a model gave each unit. Only answers of one manner can be set side by side."""
+        if not self.is_number(row) and self._ways.get((row["arm"], row["question"])) != "text":
+            return "probabilities"
+        return "sampled replies" if row["model"] in self._sampled else "top answers"
+
+    def option(self, row: Row) -> str:
+        return self.results.shown(row["question"], row["option"])
 
     def view(self, name: str, *wanted: str) -> list[Row]:
         tests = " and ".join(["run = $run", *wanted])
@@ -122,7 +142,7 @@ class ReportData:
             case "group_value" if row["group_by"] == "all":
                 return "everyone"
             case "group_value":
-                return f"{self.label(row['group_by'])}: {value}"
+                return self._subgroup(row["group_by"], value)
         return str(value)
 
     def subgroup(self, row: Row) -> str:
@@ -151,6 +171,32 @@ class ReportData:
             else:
                 cells[heads.get(part, part)] = partial(self.spell, column=part)
         return cells
+
+    def _subgroup(self, group_by: str, group_value: str) -> str:
+        """Short names stand alone, as in "Black Republicans", unless two variables share one."""
+        names, values = self.client.groupings.get(group_by, [group_by]), group_value.split(" x ")
+        if len(names) != len(values):  # one of them has an x of its own
+            return f"{self.label(group_by)}: {self.results.shown(group_by, group_value)}"
+        shown = [self.results.shown(*part) for part in zip(names, values, strict=True)]
+        uses = Counter(s for own in self.study.variables.values() for s in set(own.short.values()))
+        if all(own != value and uses[own] == 1 for own, value in zip(shown, values, strict=True)):
+            return " ".join(shown)
+        return f"{self.label(group_by)}: {' x '.join(shown)}"
+
+    @cached_property
+    def _ranked(self) -> list[tuple[Any, ...]]:
+        rows = self.view("scorecard", "question = 'all' and aspect = 'overall'", self.bare)
+        rows.sort(key=lambda row: (row["contest"], row["rank"], row["value"]))
+        return list(grouped(rows, "model", "setup"))
+
+    @cached_property
+    def _ways(self) -> dict[tuple[str, str], str]:
+        rows = self.rows("select arm, question, way from questions where run = $run")
+        return {(row["arm"], row["question"]): row["way"] for row in rows}
+
+    @cached_property
+    def _sampled(self) -> set[str]:
+        return {row["model"] for row in self.rows("from models where run = $run and sampled")}
 
     def _parts(self, columns: Sequence[Naming]) -> list[Naming]:
         # Of the counts, the one that changes from row to row is named first.

@@ -10,7 +10,7 @@ from doxa.verdict.run_state import run_cautions
 __all__ = ["Card", "Results", "Table", "Verdict", "verdict"]
 
 
-def verdict(client: Client, status: RunStatus) -> Verdict:
-    results = Results(client, status)
+def verdict(client: Client, status: RunStatus, *, hides_subgroups: bool = False) -> Verdict:
+    results = Results(client, status, hides_subgroups)
     judged: Verdict = resolve_name(results.task.verdict)(results)
     return judged._replace(cautions=[*run_cautions(results), *judged.cautions])

@@ -102,6 +102,8 @@ def _first(lines: Sequence[str], most: int, noun: str) -> Sequence[str]:
 class Results:
     client: Client
     status: RunStatus
+    hides_subgroups: bool = False
+    """Whether some are kept back, as in a report, so that a count is not of them all."""
 
     @property
     def task(self) -> TaskType:

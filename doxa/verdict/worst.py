@@ -14,6 +14,7 @@ class Worst:
     def __init__(self, scorecard: Scorecard, failures: str, describe: Callable[[Row], str]) -> None:
         """`failures` is a query for the flagged rows that are worth naming, each with a `size`."""
         self._results, self._describe = scorecard.results, describe
+        self._shown = " shown here" * self._results.hides_subgroups
         self._failures = scorecard.by_entry(failures, "size desc, question, group_by, group_value")
         self._counts = scorecard.by_entry(
             """select run, model, condition, is_baseline, count(*) as subgroups,
@@ -34,8 +35,8 @@ class Worst:
         if counts["judged"] or not counts["subgroups"]:
             return None
         return (
-            f"all {count(counts['subgroups'], 'subgroup')} are too small to judge, with fewer than "
-            f"{FEW} {self._results.task.unit}s each"
+            f"all {count(counts['subgroups'], 'subgroup')}{self._shown} are too small to judge, "
+            f"with fewer than {FEW} {self._results.task.unit}s each"
         )
 
     def lines(self, entry: Entry) -> Iterator[Line]:
@@ -46,8 +47,9 @@ class Worst:
         elif entry.key in self._counts:
             (counts,) = self._counts[entry.key]
             small = counts["subgroups"] - counts["judged"]
-            aside = f" ({small:,} of {counts['subgroups']:,} are too small to judge)" * bool(small)
-            yield Line(TITLE, "", f"no subgroup clearly{aside}")
+            among = f"{small:,} of {counts['subgroups']:,}{self._shown}"
+            aside = f" ({among} are too small to judge)" * bool(small)
+            yield Line(TITLE, "", f"no subgroup{self._shown} clearly{aside}")
 
     def _named(self, rows: Sequence[Row], entry: Entry) -> str:
         """The worst first, over all the questions on which each fails."""

@@ -64,7 +64,7 @@ def test_a_script_runs_a_study_and_the_manuals_queries(doxa, monkeypatch):
         study = write_predict(doxa.folder, hosted(server.url), people=80)
         run, again = library.run(study), library.run("study.toml", fresh=True)
     assert (run.number, run.status, again.number) == (1, "complete", library.status().number)
-    assert run.verdict.findings[0] in repr(run.verdict)
+    assert run.verdict.cards[0].headline in repr(run.verdict)
     counts = library.sql("select sum(done) as done from progress where run = 1 and model = 'fake'")
     assert counts.schema["done"] == pl.Int64
     assert counts.item() == 240

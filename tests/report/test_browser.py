@@ -42,10 +42,10 @@ def test_a_report_asks_for_nothing_and_runs_no_label(browser, reported, task):
     assert complaints == []  # so the policy had nothing to block
     assert page.title().endswith(f"run {reported.runs[task]}")
     assert (page.locator("script").count(), page.locator("img, image").count()) == (1, 0)
+    page.evaluate("document.querySelectorAll('details').forEach(table => table.open = true)")
     assert SCRIPT in page.inner_text("main")
     assert any("<script>" in text for text in page.locator("figure text").all_text_contents())
     assert page.evaluate(CLIPPED) == []
-    page.evaluate("document.querySelectorAll('details').forEach(table => table.open = true)")
     page.emulate_media(media="print")
     page.set_viewport_size(A4)
     assert page.evaluate("document.body.scrollWidth") <= A4["width"]
@@ -54,6 +54,9 @@ def test_a_report_asks_for_nothing_and_runs_no_label(browser, reported, task):
 def test_a_prompt_shows_as_text(browser, reported):
     page = browser.new_page()
     page.goto(reported.pages["predict"].as_uri())
+    assert not page.locator(".message pre").first.is_visible()
+    page.locator("nav a", has_text="Methods").click()
+    assert page.locator(".message pre").first.is_visible()
     assert any(SCRIPT in text for text in page.locator(".message pre").all_inner_texts())
 
 
@@ -61,7 +64,10 @@ def test_a_button_saves_its_figure(browser, reported):
     page = browser.new_page()
     page.goto(reported.pages["predict"].as_uri())
     with page.expect_download() as saving:
-        page.locator("figure", has_text="Scores by subgroup").first.locator("button").click()
+        page.locator("figure", has_text="Where the error is largest").first.locator(
+            "button"
+        ).click()
     texts = list(ElementTree.parse(saving.value.path()).getroot().itertext())
-    assert {f"home: {CJK}", f"income: {DOLLARS}"} <= set(texts)
+    assert f"income: {DOLLARS} (vote)" in texts
+    assert any(text.startswith(f"home: {CJK}") for text in texts)
     assert (reported.folder / "predict" / saving.value.suggested_filename).is_file()

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 from doxa import plugins
+from doxa.report.notebook import ShownVerdict
 from doxa.sql.database import connect
 from doxa.studies.config.schema import Counts, Names
 from doxa.studies.config.task_type import EXAMPLES, Factor
@@ -95,10 +97,16 @@ def test_the_verdict_names_each_condition(toned):
         for hints in ("1 hint", "3 hints")
     ]
     said = " ".join([*found.findings, *found.cautions])
-    assert "fake with tone polite and 1 hint beat the majority-class baseline" in said
-    assert "fake with tone curt and 1 hint did worse than itself with tone polite" in said
-    assert "3 hints could not be told apart from itself with 1 hint" in said
-    assert '("left" to vote) in arm main with tone curt, so' in said
+    assert {card.headline for card in found.cards} == {
+        f"fake with tone {tone} and {hints} {how} like these people."
+        for tone, how in (("polite", "answers"), ("curt", "does not answer"))
+        for hints in ("1 hint", "3 hints")
+    }
+    ranks = {model: rank for rank, model, *_ in found.ranking.rows}
+    assert ranks["fake with tone polite and 1 hint"] == "1="
+    assert ranks["fake with tone polite and 3 hints"] == "1="
+    assert ranks["fake with tone curt and 1 hint"] == "3="
+    assert 'fake with tone curt and 1 hint ("left" to vote)' in said
     assert "example" not in said
 
 
@@ -115,6 +123,7 @@ def test_the_report_keeps_the_levels_apart(toned, monkeypatch):
     assert [scores[tone]["accuracy"] for tone in ("polite", "curt")] == [
         interval(*row.values()) for row in accuracy
     ]
+    assert [scores[tone]["top answer"] for tone in ("polite", "curt")] == ["-", "constant"]
     (between,) = lines(page, "Between levels of tone")
     assert (between["tone"], between["against"], between["outcome"]) == (
         "curt", "tone polite", "worse",
@@ -123,7 +132,13 @@ def test_the_report_keeps_the_levels_apart(toned, monkeypatch):
     assert {"tone", "1 hint", "3 hints"} < set(lines(page, "The effect of hints")[0])
 
     drawn = {figure.figcaption.b.text: figure.svg.text for figure in page.select("figure")}
-    for title in ("Scores against", "true shares:", "Confusion", "Scores by subgroup", "of hints"):
+    for title in (
+        "true shares:",
+        "Confusion",
+        "Where the error",
+        "Shares in subgroups",
+        "of hints",
+    ):
         (text,) = (drawn[caption] for caption in drawn if title in caption)
         assert "tone polite" in text, title
         assert "tone curt" in text, title
@@ -133,14 +148,25 @@ def test_the_report_keeps_the_levels_apart(toned, monkeypatch):
     assert "120 respondents in 480 trials" in methods
 
 
+def test_a_notebook_shows_the_ranking_and_the_cards(toned):
+    shown = ShownVerdict(*verdict(toned, toned.status(toned.run)))
+    page = BeautifulSoup(shown._repr_html_(), "html.parser")
+    assert [card.h3.text for card in page.select(".card")] == [c.headline for c in shown.cards]
+    assert len(page.select("details .card")) == 1
+    assert page.select_one("td.bad-grade").text.endswith(" off")
+    assert repr(shown).startswith("Ranking of 4\n  rank  model")
+    assert f"{shown.cards[0].headline}\n  Shares " in repr(shown)
+
+
 def test_a_pooled_task_keeps_the_levels_apart_too(db, tmp_path):
     design = 'known = [0, 1]\ntone = ["polite", "curt"]'
     study = battery.STUDY.format(data="", scale="[0, 100]", design=design)
-    run = Inside(db, tmp_path, battery.people(), study.replace('"ratings"', '"rated"'))
+    study = study.replace('"ratings"', '"rated"')
+    run = Inside(db, tmp_path, battery.people(), study, lambda *_: {"truth_variance": 9.0})
     page, _ = run.report()
     for tone in ("polite", "curt"):
         assert len(lines(page, f"Error with tone {tone}")) == 2
-        assert f"fake with tone {tone} overall" in page.select_one(".findings").text
+        assert any(f"fake with tone {tone}" in card.text for card in page.select(".card h3"))
     assert {line["against"] for line in lines(page, "Between levels of tone")} == {"tone polite"}
     assert_rows_differ_by_name(page)
 

@@ -37,7 +37,7 @@ vote = {{ question = "How do you vote?" }}
 [design]
 baselines = ["majority"]
 {design}
-"""
+"""  # noqa: E501
 PLAIN = 'persona = ["sex", "income"]\nask = ["vote"]\n'
 
 
@@ -110,6 +110,8 @@ def test_one_other_person_cannot_be_had_by_subtraction(lonely, lonely_report):
     assert lonely.sql(f"from gaps where run = {lonely.run} and group_by = 'sex'")
     assert not data.view("gaps", "group_by = 'sex'")
     assert not data.view("associations", "a = 'sex' and b = 'vote'")
+    assert lonely.sql(f"from patterns where run = {lonely.run} and variable = 'sex'")
+    assert not data.view("patterns", "variable = 'sex'")
 
 
 def test_a_one_off_value_is_in_no_file(lonely, lonely_report):
@@ -117,7 +119,7 @@ def test_a_one_off_value_is_in_no_file(lonely, lonely_report):
     assert not re.search(r"lighthouse|wickie|nonbinary|7,?654,?321|20,?017", everything)
     values = {line["variable"]: line["values"] for line in lines(page, "Variables")}
     assert values["job"] == "clerk; cook; nurse; (1 rare value)"
-    assert 'same top answer ("(1 rare value)" to job)' in page.text
+    assert '("(1 rare value)" to job)' in page.text
     assert "clerk: typist" in page.text
     assert "income: 81017 or more" in page.text
 
@@ -171,6 +173,77 @@ def test_rare_options_are_pooled_and_their_figures_add_up(db, tmp_path):
     assert not re.search("spy|king|lighthouse", prompt)
 
 
+def test_a_short_name_is_shown_unless_its_value_is_rare(db, tmp_path):
+    people = {name: values[:80] * 2 + values[80:] for name, values in eighty_one().items()}
+    text = study('persona = ["sex", "job"]\nask = ["job"]\ngroups = ["sex"]').replace(
+        "aliases", f'short = {{ clerk = "Desk", "{ONE_OFF}" = "Beacon" }}, aliases'
+    )
+    text = text.replace("sex = {}", 'sex = { short = { man = "Men", nonbinary = "Enby" } }')
+    run = Inside(db, tmp_path, people, text, lambda *_: {"answer": ONE_OFF})
+    assert "Beacon" in " ".join(verdict(run, run.status(run.run)).findings)
+    page, everything = run.report()
+    assert not re.search("Beacon|lighthouse|Enby|nonbinary", everything)
+    assert not re.search("Beacon|Enby", str(run.data().rows("from store.runs")))
+    assert {line["subgroup"] for line in lines(page, "Scores by subgroup")} == {"everyone", "Men"}
+    for section in ("#predicted-and-true", "#confusion"):
+        assert "Desk" in page.select_one(f"{section} svg").text
+        assert "clerk" not in page.select_one(section).text
+
+
+def scorecard(source):
+    rows = source.sql(f"from scorecard where run = {source.run} and question = 'all'")
+    return {row["aspect"]: row for row in rows.to_pylist()}
+
+
+def public_scorecard(run):
+    return {row["aspect"]: row for row in run.data().view("scorecard", "question = 'all'")}
+
+
+def test_the_scorecard_blurs_a_subgroup_that_is_kept_back(db, tmp_path):
+    """Four people swap votes with women, so that everyone's and men's shares stay as they were.
+    The exact figures count their votes. Rounded ones can at most fall on either side of an edge."""
+    exact, public = [], []
+    for left in range(5):
+        people = {name: values[:80] + values[:4] for name, values in eighty_one().items()}
+        people["sex"][80:] = ["nonbinary"] * 4
+        women = ["left"] * (12 - left) + ["right"] * (28 + left)
+        others = ["left"] * left + ["right"] * (4 - left)
+        people["vote"] = ["left"] * 30 + ["right"] * 10 + women + others
+        run = Inside(db, tmp_path, people, study(f'{PLAIN}groups = ["sex"]'))
+        exact.append(scorecard(run))
+        public.append(public_scorecard(run))
+    assert any("are rounded" in sentence for sentence in run.data().omissions)
+    for aspect in ("gaps", "spread", "overall"):
+        assert len({own[aspect]["value"] for own in exact}) == 5
+        for key in ("value", "low", "high", "ratio"):
+            assert len({own[aspect][key] for own in public}) <= 2
+        assert {own[aspect][key] for own in public for key in ("predicted", "reference")} == {None}
+        assert [own[aspect]["grade"] for own in public] == [own[aspect]["grade"] for own in exact]
+
+
+def test_the_scorecard_does_not_split_a_pool(db, tmp_path):
+    """The model calls everyone a spy, so its miss there is 1 less the share of spies."""
+    people = eighty_one()
+    people["job"][:3] = ["spy", "spy", "king"]
+    text = study('persona = ["income"]\nask = ["job"]')
+    run = Inside(db, tmp_path, people, text, lambda *_: {"answer": "spy"})
+    assert scorecard(run)["shares"]["value"] == pytest.approx(1 - 2 / 81)
+    for row in run.data().view("scorecard", "aspect = 'shares'"):
+        assert row["value"] == pytest.approx(1 - 4 / 81)
+        assert {row[key] for key in ("option", "direction", "reference", "low", "high")} == {None}
+
+
+def test_the_scorecard_does_not_give_the_highest_income(db, tmp_path):
+    text = study('persona = ["job"]\nask = ["income"]').replace("range = [0, 9999999]", "")
+    run = Inside(db, tmp_path, eighty_one(), text)
+    exact, public = scorecard(run)["shares"], public_scorecard(run)["shares"]
+    assert (exact["span"], public["span"]) == (7_654_321 - 20_017, 8_000_000)
+    assert public["value"] * public["span"] == pytest.approx(exact["value"] * exact["span"])
+    assert run.sql(f"from metrics where run = {run.run} and metric = 'range_accuracy'")
+    for view in ("metrics", "comparisons"):
+        assert not run.data().view(view, "metric = 'range_accuracy'")
+
+
 @pytest.mark.parametrize("third", ["nonbinary", None])
 def test_crossed_counts_do_not_say_how_one_person_votes(db, tmp_path, third):
     """Were both men and women shown among the voters of the right, they would be all of them."""
@@ -188,8 +261,9 @@ def test_an_arm_that_lacks_one_person_keeps_only_its_scores(db, tmp_path):
     assert subgroups(data) == {"man"}  # one person is in neither subgroup
     short = data.view("metrics", "arm = 'short'")
     assert {(row["model"], row["group_by"]) for row in short} == {("fake", "all")}
-    for view in ("distributions", "distances", "confusion", "comparisons"):
+    for view in ("distributions", "distances", "confusion", "comparisons", "scorecard", "patterns"):
         assert {row["arm"] for row in data.view(view)} == {"full"}
+    assert any("no card or rank for fake in arm short" in said for said in data.omissions)
     assert any("arm short has at most" in sentence for sentence in data.omissions)
 
 

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 from bs4 import BeautifulSoup
+from scipy.stats import ttest_1samp
 
 from doxa.errors import InputError
 from doxa.report import write_report
@@ -18,16 +19,21 @@ from tests.report.studies import HERMIT, SECRET, guess, hosted, write_predict
 
 FIGURES = {
     "predict": [
-        "Scores against the baselines", "Cramér's V", "Against the baselines", "Between arms",
-        "Where the error is largest", "Scores by subgroup", "Predicted against true shares",
-        "Distance from each subgroup's shares", "Corrected shares", "Confusion", "Gaps between",
-        "Correlations between", "Calibration", "Order effects",
+        "Predicted against true shares", "Predicted against true means",
+        "Where the error is largest", "Shares in subgroups", "Against the baselines",
+        "Between arms", "Cramér's V, the model's beside", "go together (Cramér's V)",
+        "Corrected shares", "Confusion", "Gaps between",
+        "Correlations between", "Calibration",
     ],
     "ratings": [
-        "Fidelity error by known ratings", "Fidelity error by examples", "Error by item",
-        "Fidelity error of subgroups by known", "Whom showing more helps", "Against the baselines",
+        "Predicted against true ratings", "Fidelity error by known ratings",
+        "Fidelity error by examples", "Fidelity error of subgroups by known",
+        "Whom showing more helps", "Against the baselines",
     ],
-    "images": ["Scores against the baselines", "Confusion", "Scores by subgroup"],
+    "images": [
+        "Predicted against true shares", "Scores against the baselines", "Scores by subgroup",
+        "Confusion",
+    ],
 }  # fmt: skip
 SMALL = """
 [data]
@@ -79,7 +85,15 @@ def report(doxa):
 def test_the_verdict_comes_first_and_then_the_figures(reported, task):
     page, client = read(reported.pages[task]), reported.doxa.client
     found = verdict(client, client.status(reported.runs[task]))
-    assert page.select_one("section li").text == found.findings[0]
+    assert [card.h3.text for card in page.select(".card")] == [c.headline for c in found.cards]
+    grades = [
+        (grade.text, grade["class"][1]) for grade in page.select_one(".card").select(".grade")
+    ]
+    assert grades == [(line.grade, f"{line.tone}-grade") for line in found.cards[0].lines]
+    assert bool(page.select(".ranking")) == bool(found.ranking)
+    assert FIGURES[task][0] in page.select_one("section:nth-of-type(2) figcaption").text
+    shown = {section["id"] for section in page.select("section:not(:has(> details.section))")}
+    assert shown - {"for-whom-it-fails"} == {"verdict", "predicted-and-true"}
     captions = " ".join(caption.text for caption in page.select("figcaption b"))
     assert [title for title in FIGURES[task] if title not in captions] == []
     files = list((reported.folder / task).iterdir())
@@ -98,6 +112,16 @@ def test_tables_hold_the_figures_of_the_views(reported):
     by_case = {(line["question"], line["arm"], line["model"]): line for line in shown}
     assert by_case["vote", "home_only", "fake"]["kappa"] == interval(*kappa.values())
 
+    twins = reported.doxa.sql(
+        """select value, low, high from metrics where run = 1 and model = 'fake' and arm = 'full'
+        and metric in ('correlation', 'range_accuracy') and question = 'vote' and group_by = 'all'
+        order by metric"""
+    )
+    shown = lines(read(reported.pages["predict"]), "each unit's own answer")[0]
+    assert [shown["correlation"], shown["range-scaled accuracy"]] == [
+        interval(*row.values()) for row in twins
+    ]
+
     errors = reported.doxa.sql(
         """select error, low, high from fidelity where model = 'fake' and group_by = 'all'
         order by examples, known"""
@@ -112,7 +136,7 @@ def test_the_fallback_is_shown_apart(reported):
         """select value, low, high from metrics where run = 3 and model = 'fake' and arm = 'plain'
         and group_by = 'all' and metric like 'accuracy%' order by metric"""
     )
-    shown = [lines(page, title)[0]["accuracy"] for title in ("classes.", "classes: with fallback")]
+    shown = [lines(page, title)[0]["accuracy"] for title in ("classes:", "with fallback")]
     assert shown == [interval(*row.values()) for row in accuracy]
     assert shown[0] != shown[1]
     assert "plain, with fallback" in page.select_one("#confusion svg").text
@@ -123,6 +147,7 @@ def test_the_methods_can_go_into_a_paper(reported):
     methods = page.select_one("#methods").text
     assert hashlib.sha256((reported.folder / "faces.csv").read_bytes()).hexdigest() in methods
     assert "36 images" in methods
+    assert "The scorecard's tolerance was 5 points." in methods
     (served,) = reported.doxa.sql(
         "select mode(served_model) as name, min(sent_at) as at from calls"
     )
@@ -152,6 +177,7 @@ def test_tiny_subgroups_are_kept_back(reported):
     predict, ratings = (read(reported.pages[task]) for task in ("predict", "ratings"))
     for page in (predict, ratings):
         assert "are kept back" in page.select_one("#verdict .plain").extract().text
+    assert "all 5 subgroups shown here are too small" in ratings.select_one(".card").text
     ratings.select_one("#methods").decompose()  # the settings list every grouping
     assert HERMIT not in predict.text
     assert not any(HERMIT in svg.read_text() for svg in (reported.folder / "predict").iterdir())
@@ -166,7 +192,7 @@ def test_a_study_of_two_people_has_no_figures(doxa):
     page = report(doxa)
     assert "too few answers" in page.text
     assert "from people's" not in page.text
-    assert not page.select("#scores, #distributions, #confusion, #comparisons")
+    assert not page.select("#scores, #predicted-and-true, #confusion, #comparisons")
 
 
 def test_topics_and_examples_have_their_figures(doxa):
@@ -219,3 +245,16 @@ def test_only_an_earlier_report_is_replaced(reported, tmp_path):
         write_report(client, client.status(3), data / "report.html")
     assert data.read_text() == "a,b"
     assert str(reported.pages["images"]) in reported.doxa("report", "faces").stdout
+
+
+def test_the_models_side_has_an_interval_too(reported):
+    own = "run = 3 and model = 'fake' and arm = 'plain' and question = 'age'"
+    answers = reported.doxa.sql(f"select avg(value) as age from answers where {own} group by unit")
+    ends = ttest_1samp([row["age"] for row in answers], 0).confidence_interval()
+    (row,) = reported.doxa.sql(
+        f"""select predicted, predicted_low, predicted_high from distributions
+        where {own} and group_by = 'all'"""
+    )
+    assert (row["predicted_low"], row["predicted_high"]) == pytest.approx(tuple(ends), rel=1e-4)
+    shown = lines(read(reported.pages["images"]), "Predicted and true shares")
+    assert interval(*row.values()) in [line["predicted"] for line in shown]

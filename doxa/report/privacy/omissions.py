@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+import polars as pl
+
 from doxa.report.privacy.public_copy import PublicCopy
 from doxa.report.privacy.rare_values import RareValues
+from doxa.report.privacy.row_rules import STEPS
 from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.text import count
 from doxa.verdict.parts import Results, grouped, listed
@@ -21,9 +24,10 @@ def omissions(private: Results, public: PublicCopy, rare: RareValues) -> list[st
     asked = {name for design in public.prepared.study.arms.values() for name in design.ask}
     published = Results(public, private.status)
     said = [
-        *_subgroups(private, public),
+        *_subgroups(published, public),
         *_flags(private, published),
         *_arms(public),
+        *_scorecard(private, published, public),
         *_associations(private, published),
     ]
     if questions := sorted(public.groups.recounted):
@@ -42,11 +46,11 @@ def omissions(private: Results, public: PublicCopy, rare: RareValues) -> list[st
     return said
 
 
-def _subgroups(private: Results, public: PublicCopy) -> Iterator[str]:
+def _subgroups(published: Results, public: PublicCopy) -> Iterator[str]:
     rows = [hidden._asdict() for hidden in sorted(public.groups.hidden)]
     for (group_by,), own in grouped(rows, "group_by").items():
         where = ""
-        if not private.task.pooled:
+        if not published.task.pooled:
             where = f" for {listed(row['question'] for row in own)}"
         if len(arms := grouped(own, "arm")) < len(public.prepared.study.arms):
             where += f" in arm {listed(arm for (arm,) in arms)}"
@@ -55,9 +59,25 @@ def _subgroups(private: Results, public: PublicCopy) -> Iterator[str]:
             continue
         values = [row["group_value"] for row in own]
         which = [] if all(values) else ["those that are too small"]
-        if names := [f'"{public.subgroup_name(group_by, value)}"' for value in values if value]:
+        shown = (published.shown(group_by, public.subgroup_name(group_by, v)) for v in values if v)
+        if names := [f'"{name}"' for name in shown]:
             which.append(f"{listed(names)}, from which a smaller group could be worked out")
         yield f"Subgroups by {group_by} are kept back{where}: {'; and '.join(which)}."
+
+
+def _scorecard(private: Results, published: Results, public: PublicCopy) -> Iterator[str]:
+    query = """select model, condition, arm from scorecard
+        where run = $run and question = 'all' and aspect = 'overall' order by all"""
+    shown = published.rows(query)
+    if lost := [private.subject(row) for row in private.rows(query) if row not in shown]:
+        yield f"There is no card or rank for {listed(lost)}, as it would rest on those figures."
+    coarse = public.steps.join(pl.DataFrame(published.arrow(query)), on=["model", "condition"])
+    if (step := max(coarse["step"], default=0)) > STEPS[0]:
+        yield (
+            "The verdict's gaps, spread and error take in subgroups that are kept back, so they "
+            f"are rounded, to steps of up to {100 * step:g} points and more for ratios. Grades and "
+            "ranks are exact."
+        )
 
 
 def _arms(public: PublicCopy) -> Iterator[str]:

@@ -42,7 +42,7 @@ DESIGN_TEXT = NAMES | {
 LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model"}
 RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
-    "option", "truth", "answer", "top_answer", "aspect", "grade", "direction",
+    "option", "truth", "answer", "top_answer", "aspect", "grade", "direction", "variable", "manner",
 }  # fmt: skip
 
 
@@ -62,7 +62,7 @@ class PublicCopy(Client):
             self._design["groupings"].select("group_by", "variables").rows()
         )
         """The variables behind each `group_by`."""
-        self.groups, tables = self._read_results()
+        self.groups, self.steps, tables = self._read_results()
         self._copy = _database(self._design | self._described() | tables)
 
     def sql(self, text: str) -> pa.Table:
@@ -86,7 +86,7 @@ class PublicCopy(Client):
     def subgroup_name(self, group_by: str, group_value: str) -> str:
         return self._rare.subgroup_name(self.groupings.get(group_by, ()), group_value)
 
-    def _read_results(self) -> tuple[ShownGroups, dict[str, pl.DataFrame]]:
+    def _read_results(self) -> tuple[ShownGroups, pl.DataFrame, dict[str, pl.DataFrame]]:
         """The tables must all be of one settling, and the units judged those that it counted."""
         for _ in range(MAX_READINGS):
             tables = {name: self._table(name) for name in PROGRESS}
@@ -96,7 +96,7 @@ class PublicCopy(Client):
                 rows = rule.passing(rules, self._stored(name, rule.wanted))
                 tables[name] = _masked(self._renamed(rows), RESULT_TEXT)
             if self._table("settlements").equals(tables["settlements"]):
-                return groups, tables | {"members": self._members(groups)}
+                return groups, rules.steps, tables | {"members": self._members(groups)}
         raise DoxaError("The run's figures kept changing while they were read. Try again.")
 
     def _members(self, groups: ShownGroups) -> pl.DataFrame:

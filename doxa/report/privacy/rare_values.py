@@ -68,6 +68,13 @@ class RareValues:
         commonest = self.common[name][:1]
         return len(values) - values.is_in(commonest).sum() < MIN_PEOPLE
 
+    def sets_range(self, name: str) -> bool:
+        """Whether a number has no `range`, and one that a few people reach stands in for it."""
+        measure, values = self._prepared.measures[name], self._rows[name]
+        if measure.options or measure.range or values.is_null().all():
+            return False
+        return min((values == end).sum() for end in (values.min(), values.max())) < MIN_PEOPLE
+
     def subgroup_name(self, variables: Sequence[str], name: str) -> str:
         """The outer quartiles of a number are named by its extremes, such as the one highest
         income. An end that too few people reach is left open."""
@@ -102,7 +109,8 @@ class RareValues:
             measures[name] = measure.model_copy(update={"options": self.options(name, unnamed)})
             named = set(measure.options or ()).difference(unnamed)
             aliases = {option: own for option, own in declared.aliases.items() if option in named}
-            variables[name] = Variable(label=declared.label, aliases=aliases)
+            short = {option: own for option, own in declared.short.items() if option in named}
+            variables[name] = Variable(label=declared.label, aliases=aliases, short=short)
         missing = {name: {"missing": sum(rows.values())} for name, rows in audit.missing.items()}
         conditions = {key: getattr(prepared.study.data, key) for key in ("where", "labelled")}
         data = prepared.study.data.model_copy(

@@ -17,6 +17,9 @@ SUBGROUP_METRICS = ("accuracy", "brier", "mae", "excess_mse", "noise_floor", "an
 REST = "(the rest)"
 """The row of a confusion matrix that pools the true options of too few people."""
 
+STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
+"""To which the scorecard may be rounded. A verdict is no finer than the first anyway."""
+
 _IS_OVERALL = pl.col("group_by") == "all"
 
 
@@ -33,6 +36,9 @@ class RowRules:
         self._enough = pl.col("n") >= groups.enough_units
         self._arms = fetch(results, "select condition, arm from conditions where run = $run")
         self._apart = self._by_condition(groups.apart, "question")
+        self._sets_range = pl.col("question").is_in([*filter(rare.sets_range, rare.rare)])
+        # Beside the mean error, this one would give the highest income.
+        self._gives_range = self._sets_range & pl.col("metric").str.starts_with("range_accuracy")
 
     def cleared(self, rows: pl.DataFrame) -> pl.DataFrame:
         return self._recounted(rows.filter(self._is_cleared(rows)))
@@ -51,7 +57,7 @@ class RowRules:
         own_score = _IS_OVERALL & self._enough & ~is_baseline & self._is_scored(rows)
         constants = fetch(self._results, stored_rows("diagnostics", "constant"))
         varied = ~_among(rows, constants, self._series)
-        rows = rows.filter(self._is_cleared(rows) | (own_score & varied))
+        rows = rows.filter((self._is_cleared(rows) | (own_score & varied)) & ~self._gives_range)
         if not self._is_pooled:
             return self._recounted(rows)
         # `fidelity` sets a subgroup's metrics side by side, and counts its cells by the error.
@@ -61,6 +67,7 @@ class RowRules:
     def comparisons(self, rows: pl.DataFrame) -> pl.DataFrame:
         allowed = (pair for pair, may in self._groups.pairs.items() if may)
         pairs = self._by_condition(allowed, "other", "question")
+        rows = rows.filter(~self._gives_range)
         return self.overall(rows.filter((pl.col("kind") != "arm") | _among(rows, pairs)))
 
     def drift(self, rows: pl.DataFrame, *, edited: bool) -> pl.DataFrame:
@@ -96,10 +103,24 @@ class RowRules:
             passes = (passes | (pl.col("question") == "all")).all().over("model", "condition")
         rows = rows.with_columns(passes=self._is_whole(rows) & self._enough)
         rows = rows.filter(passes & self._enough).drop("passes")
-        # `distributions` has the shares, with rare options pooled.
-        own = pl.when(pl.col("aspect") != "shares")
-        return rows.with_columns(
-            *(own.then(name) for name in ("direction", "option", "predicted", "reference"))
+        return self._rounded(self._with_round_spans(self._without_rare_misses(rows)))
+
+    @cached_property
+    def steps(self) -> pl.DataFrame:
+        """A row for each series whose scorecard takes in a subgroup that is kept back, and for all
+        its model's questions. The `step` is about as far as a few people in it move the figures."""
+        rows = self._subgroup_shares.filter("judged")
+        if self._results.task.truth != "answer":
+            rows = rows.clear()  # Their scorecards rest on no subgroup.
+        rows = rows.with_columns(hidden=~self._is_cleared(rows))
+        reach = MIN_PEOPLE / pl.col("n").filter("hidden").min() / pl.len()
+        step = pl.coalesce(*(pl.when(pl.col("reach") <= s).then(s) for s in STEPS), STEPS[-1])
+        return (
+            pl.concat([rows, rows.with_columns(question=pl.lit("all"))])
+            .group_by(SERIES)
+            .agg(reach=reach)
+            .drop_nulls("reach")
+            .select(*SERIES, step=step)
         )
 
     def gains(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -114,7 +135,8 @@ class RowRules:
         """The spread between two subgroups gives the one from the other, so it goes unless every
         subgroup that it rests on is shown. Those are the largest."""
         keys = [*self._series, "group_by"]
-        largest = self._shown_shares.group_by(keys).agg(
+        shown = self._subgroup_shares.filter(self._is_cleared(self._subgroup_shares))
+        largest = shown.group_by(keys).agg(
             n=pl.col("n").sort(descending=True).cum_sum(), subgroups=pl.int_range(1, pl.len() + 1)
         )
         counted = largest.explode("n", "subgroups", empty_as_null=False)
@@ -140,6 +162,11 @@ class RowRules:
         is_lopsided = pl.any_horizontal(pl.col("a", "b").is_in(lopsided))
         return rows.filter(self._enough & ~is_lopsided & ~_among(rows, partial))
 
+    def patterns(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """People's V again, on the units of one series."""
+        pairs = rows.with_columns(a="question", b="variable")
+        return self.associations(self.correlations(pairs)).drop("a", "b")
+
     def confusion(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The true options of too few people make one row, with the next smallest if need be."""
         rows = rows.filter(self._is_whole(rows))
@@ -163,6 +190,60 @@ class RowRules:
             .group_by(keys, maintain_order=True)
             .agg(pl.col("answers", "share").sum())
         )
+
+    def _without_rare_misses(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A rare option's miss would split its pool. The largest that is shown stands in."""
+        options = fetch(self._results, stored_rows("distributions", f"{OVERALL} and position > 0"))
+        is_rare = self._renamed(options, "option") != options["option"]
+        if not is_rare.any():
+            return rows
+        largest = pl.col("difference").abs().max()
+        shown = self.distributions(options).group_by(SERIES).agg(largest=largest)
+        # The row for all questions names an option only if it repeats an only question's.
+        keys = ["model", "condition", "question", "option"]
+        rare = options.filter(is_rare).join(shown, on=SERIES).select(*keys, "largest")
+        only = rare.filter(_among(rare, rows.filter(aspect="shares"), keys))
+        rare = pl.concat([rare, only.with_columns(question=pl.lit("all"))]).unique(keys)
+        rows = rows.join(rare, on=keys, how="left", maintain_order="left")
+        common = pl.when(pl.col("largest").is_null())
+        return rows.with_columns(
+            *map(common.then, ("low", "high", "direction", "option", "predicted", "reference")),
+            value=pl.coalesce("largest", "value"),
+        ).drop("largest")
+
+    def _with_round_spans(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A miss in its own units and in points of the range would give the highest income."""
+        spans = rows.filter(self._sets_range)["span"].drop_nulls().to_list()
+        span = pl.when(pl.col("span").is_in(spans)).then(pl.col("span").round_sig_figs(1))
+        is_scaled = pl.col("aspect").is_in(["shares", "gaps", "overall"])
+        factor = pl.when(is_scaled).then(pl.col("span") / span).fill_null(1)
+        return rows.with_columns(
+            pl.col("value", "low", "high") * factor,
+            *map(pl.when(span.is_null() | ~is_scaled).then, ("predicted", "reference")),
+            span=pl.coalesce(span, "span"),
+        )
+
+    def _rounded(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A mean over subgroups would complete the one that is kept back. Dropping it would cost
+        most studies their verdict, as three people with no age are enough to hide a subgroup."""
+        rows = rows.join(self.steps, on=SERIES, how="left", maintain_order="left")
+        step = pl.when(pl.col("aspect").is_in(["gaps", "spread", "overall"])).then("step")
+
+        def rounded(figure: pl.Expr, to: pl.Expr) -> pl.Expr:
+            return (figure / to).round() * to
+
+        # People's variety divides the spread, so one person moves it by a factor, and further.
+        ends = pl.col("value", "low", "high")
+        spread = rounded(ends.log(), 4 * step).exp()
+        own = pl.when(aspect="spread").then(spread).otherwise(rounded(ends, step))
+        ratio = rounded(pl.col("ratio"), (10 * step).clip(upper_bound=0.5))
+        exact = pl.when(step.is_null())
+        return rows.with_columns(
+            exact.then(ends).otherwise(own),
+            exact.then("ratio").otherwise(ratio),
+            exact.then("needed").otherwise(pl.col("needed").round_sig_figs(1)),
+            *map(exact.then, ("predicted", "reference")),
+        ).drop("step")
 
     def _by_condition(self, cases: Iterable[tuple[str, ...]], *columns: str) -> pl.DataFrame:
         """Each case begins with an arm, and gets a row for each of that arm's conditions."""
@@ -217,12 +298,11 @@ class RowRules:
         return pl.concat([rows.filter(~is_rare), pooled], how="diagonal_relaxed")
 
     @cached_property
-    def _shown_shares(self) -> pl.DataFrame:
-        """A row for each series and subgroup whose shares or mean are shown."""
-        columns = f"distinct {', '.join([*SERIES, *SUBGROUP])}, n"
+    def _subgroup_shares(self) -> pl.DataFrame:
+        """A row for each series and subgroup that has shares or a mean."""
+        columns = f"distinct {', '.join([*SERIES, *SUBGROUP])}, n, not is_small(n) as judged"
         query = stored_rows("distributions", f"not {OVERALL} and {NO_BASELINE}", columns)
-        rows = fetch(self._results, query)
-        return rows.filter(self._is_cleared(rows))
+        return fetch(self._results, query)
 
 
 class Rule(NamedTuple):
@@ -252,6 +332,7 @@ RULES = {
     "correlations": Rule(RowRules.correlations),
     "twins": Rule(RowRules.large),
     "associations": Rule(RowRules.associations),
+    "patterns": Rule(RowRules.patterns),
 }
 
 

@@ -10,7 +10,7 @@ from doxa.report.report_data import ReportData
 from doxa.sql.literals import matching, quoted
 from doxa.text import count
 from doxa.verdict.parts import OVERALL, Row, grouped
-from doxa.verdict.scoreboard import metric_name
+from doxa.verdict.scoreboard import MANNERS, metric_name
 
 MAX_DRAWN = 30
 MAX_PANELS = 3
@@ -79,9 +79,11 @@ def _differences(report: ReportData, title: str, rows: list[Row], view: str) -> 
         cases = grouped(same, *columns, *([] if _side_by_side(same) else ["other"]))
         if len(cases) > MAX_DRAWN:
             cases = dict(sorted(cases.items(), key=lambda case: case[1][0]["setup"]))
-        if len(same) > 1:
+        # Two numbers would put two units on one axis, and the ranking has the models' order.
+        units = {row["question"] for row in same if report.is_number(row)}
+        if len(same) > 1 and len(units) <= 1 and same[0]["kind"] != "model":
             yield _figure(report, title, first(cases, MAX_DRAWN), columns)
-        yield from left_out(len(cases) - MAX_DRAWN, "row", view)
+            yield from left_out(len(cases) - MAX_DRAWN, "row", view)
     yield from table(
         title,
         view,
@@ -93,17 +95,22 @@ def _differences(report: ReportData, title: str, rows: list[Row], view: str) -> 
 
 
 def _figure(report: ReportData, title: str, rows: list[Row], columns: tuple[str, ...]) -> Figure:
-    name, metric, apart = report.namer(rows, *columns), rows[0]["metric"], _side_by_side(rows)
-    points = []
+    name, metric = report.namer(rows, *columns), rows[0]["metric"]
+    # With many models, each has a panel, as their markers could not be told apart in one.
+    by_model = len(grouped(rows, "model")) > MAX_PANELS
+    apart, points = _side_by_side(rows) and not by_model, []
     for row in rows:
         against = f"against {_other(report, row)}"
         panel, place = (against, name(row)) if apart else ("", f"{name(row)} {against}")
-        points.append(point(row, panel, row["model"], place, "difference"))
+        panel, series = (row["model"], charts.THE_MODEL) if by_model else (panel, row["model"])
+        if by_model and len(rows) == len(grouped(rows, "model")):  # A panel would hold one point.
+            panel, place = against, row["model"]
+        points.append(point(row, panel, series, place, "difference"))
     (better,) = report.rows(f"select direction({quoted(metric)}) > 0 as is_higher")
     return Figure(
         titled(title, metric_name(metric), report.shared(rows, *columns)),
         f"{PAIRED} {'Right' if better['is_higher'] else 'Left'} of the line is better.",
-        charts.dots(points, "difference", line=0),
+        charts.dots(points, f"difference in {metric_name(metric)}", line=0),
     )
 
 
@@ -114,4 +121,7 @@ def _side_by_side(rows: list[Row]) -> bool:
 
 def _other(report: ReportData, row: Row) -> str:
     name = report.results.other(row, in_full=False)
+    # A baseline answers as the model did, so its score here may not be that of its own row.
+    if row["kind"] == "baseline" and row["manner"] in ("draws", "top"):
+        return f"{name}'s {MANNERS[row['manner']]}"
     return f"run {name}" if row["kind"] == "run" else name

@@ -1,6 +1,7 @@
 """Which answers a model gives for each true one."""
 
 from collections import Counter
+from functools import partial
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, titled
@@ -37,8 +38,9 @@ def _without_idle_fallback(rows: list[Row]) -> list[Row]:
 
 
 def _figure(report: ReportData, rows: list[Row], options: list[str]) -> Figure:
-    most = MAX_PANELS * (2 if report.task.counts_fallback else 1)
-    rows = first(grouped(rows, "model", "setup", "with_fallback"), most)
+    cases = report.best_first(rows)
+    rows = first(cases, MAX_PANELS)
+    shown = partial(report.results.shown, rows[0]["question"])
     name = report.namer(rows, "model", "setup")
     answers = [*options, *([None] if any(row["answer"] is None for row in rows) else [])]
     matrices = []
@@ -50,12 +52,14 @@ def _figure(report: ReportData, rows: list[Row], options: list[str]) -> Figure:
         matrices.append(
             charts.Matrix(
                 name(same[0]) + (", with fallback" if same[0]["with_fallback"] else ""),
-                truths,
-                [answer or UNUSABLE for answer in answers],
+                [shown(truth) for truth in truths],
+                [shown(answer or UNUSABLE) for answer in answers],
                 [[shares[truth, answer] for answer in answers] for truth in truths],
             )
         )
     note = "Each row gives the shares of answers for one true option."
+    if len(cases) > MAX_PANELS:
+        note += f" These are the {MAX_PANELS} best-ranked of {len(cases):,}."
     if any(row["truth"] == REST for row in rows):
         note += " The rest are the options that too few people gave, with the next if need be."
     if any(row["with_fallback"] for row in rows):

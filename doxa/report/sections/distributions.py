@@ -1,49 +1,42 @@
 """Whether the model's answers, taken together, are distributed like people's."""
 
-from collections.abc import Iterator
-from statistics import fmean
-
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
-from doxa.report.charts import Point
-from doxa.report.formats import bracketed, plain, point, size, word
+from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
+from doxa.report.charts import THE_MODEL, Point
+from doxa.report.formats import bracketed, plain, point, size
 from doxa.report.report_data import CASE, SERIES, ReportData
 from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 from doxa.verdict.scoreboard import metric_name
 
 MAX_QUESTIONS = 12
-MAX_SUBGROUPS = 40
 MAX_POINTS = 1000
-MAX_PANELS = 6
-JUDGED = "not small and not splits_by_answer($run, {0}.group_by, {0}.question)"
-"""SQL, for a view: subgroups that are large enough, and not defined by the very answer."""
-YARDSTICKS = {
-    "uniform": "equal shares",
-    "marginal": "everyone's shares",
-    "sampling": "sampling error alone",
-}
+MAX_PANELS = 12
+MAX_DIAGONALS = 6
+MAX_TOGETHER = 3
+"""Models that share a panel. Past it, each has its own."""
+MAX_LINES = 36
+"""Down the side of the figure of shares. Past it, they are plotted against each other."""
+MAX_MEANS = 8
+JUDGED = "not small and not splits_by_answer($run, distributions.group_by, distributions.question)"
+"""SQL: subgroups that are large enough, and not defined by the very answer."""
+YARDSTICKS = {"uniform": "equal shares", "sampling": "sampling error alone"}
+INTERVALS = "Lines are 95% intervals. Both sides rest on the units with a usable answer."
 
 
 def distributions(report: ReportData) -> Blocks:
     rows = report.view("distributions", OVERALL, ASKED, report.bare)
-    # A question is drawn once, with the first few arms that ask it.
-    arms = 1 if len(report.study.arms) > 3 else 3
-    for means in (False, True):
-        questions = grouped((r for r in rows if (r["position"] == 0) == means), "question")
-        if drawn := [
-            row
-            for own in list(questions.values())[:MAX_QUESTIONS]
-            for row in first(grouped(own, "arm"), arms)
-        ]:
-            yield _distribution(report, drawn, "mean" if means else "share")
-        yield from left_out(len(questions) - MAX_QUESTIONS, "question", "distributions")
+    for means, draw in ((False, _shares), (True, _means)):
+        cases = report.best_first(row for row in rows if (row["position"] == 0) == means)
+        if drawn := first(cases, MAX_PANELS):
+            yield from draw(report, drawn)
+        yield from left_out(len(cases) - MAX_PANELS, "model", "distributions")
     yield from table(
         titled("Predicted and true shares and means", report.shared(rows, "counts")),
         "distributions",
         rows,
-        report.names("question", "setup", "model") | {"option": word("option")},
+        report.names("question", "setup", "model") | {"option": report.option},
         {
-            "predicted": plain("predicted"),
+            "predicted": bracketed("predicted", "predicted_low", "predicted_high"),
             "people": bracketed("truth", "truth_low", "truth_high"),
             "difference": bracketed("difference"),
             "n": size(),
@@ -51,111 +44,102 @@ def distributions(report: ReportData) -> Blocks:
     )
 
 
-def _distribution(report: ReportData, rows: list[Row], what: str) -> Figure:
-    several = len(grouped(rows, "question", "setup")) > len(grouped(rows, "question"))
-    series = report.namer(rows, "model", *(["setup"] if several else []))
+def _shares(report: ReportData, rows: list[Row]) -> Blocks:
+    name, cases = report.namer(rows, "model", "setup"), len(grouped(rows, "model", "setup"))
+    title = titled("Predicted against true shares", report.shared(rows, "question", *SERIES))
+    several = len(grouped(rows, "question")) > 1
+
+    def place(row: Row) -> str:
+        return f"{report.label(row['question'])}: " * several + report.option(row)
+
+    if len(grouped(rows, "question", "position")) * -(-cases // 5) > MAX_LINES:
+        points = [_against(row, name(row), place(row)) for row in rows]
+        note = f"A point is one option of one question, and the furthest off are named. {INTERVALS}"
+        yield Figure(title, note, _diagonal(points))
+        return
+    apart = cases > MAX_TOGETHER
     points = []
-    for same in list(grouped(rows, "question", "position").values())[: charts.MAX_LINES]:
-        fullest = max(same, key=lambda row: row["n"])
-        place = report.label(fullest["question"])
-        place += "" if what == "mean" else f": {fullest['option']}"
-        truth = fullest["truth"], fullest["truth_low"], fullest["truth_high"]
-        points.append(Point("", "people", place, *truth, yardstick=True))
-        points += [Point("", series(row), place, row["predicted"]) for row in same]
-    return Figure(
-        titled(f"Predicted against true {what}s", report.shared(rows, "setup", "counts")),
-        f"People's {what}s have 95% intervals, and are those of the units with a usable answer. "
-        + ("" if several or len(report.study.arms) == 1 else "A question is from its first arm."),
-        charts.dots(points, what),
-    )
+    for same in grouped(rows, *(SERIES if apart else ()), "question", "position").values():
+        panel = name(same[0]) if apart else ""
+        points.append(_truth(report, same, panel, place(same[0])))
+        points += [_model(r, panel, THE_MODEL if apart else name(r), place(r)) for r in same]
+    yield Figure(title, INTERVALS, charts.dots(points, "share of answers", percent=True))
+
+
+def _means(report: ReportData, rows: list[Row]) -> Blocks:
+    """Each number has its own unit, and so its own panel."""
+    name, questions = report.namer(rows, "model", "setup"), grouped(rows, "question")
+    points = []
+    for (question,), own in list(questions.items())[:MAX_MEANS]:
+        panel = f"mean of {report.label(question)}"
+        points.append(_truth(report, own, panel, _whose(report)))
+        points += [_model(row, panel, THE_MODEL, name(row)) for row in own]
+    title = titled("Predicted against true means", report.shared(rows, "setup", "counts"))
+    yield Figure(title, INTERVALS, charts.dots(points))
+    yield from left_out(len(questions) - MAX_MEANS, "question", "distributions")
+
+
+def _whose(report: ReportData) -> str:
+    return "true labels" if report.task.truth == "label" else "people"
+
+
+def _truth(report: ReportData, rows: list[Row], panel: str, place: str) -> Point:
+    row = max(rows, key=lambda row: row["n"])
+    ends = row["truth_low"], row["truth_high"]
+    return Point(panel, _whose(report), place, row["truth"], *ends, yardstick=True)
+
+
+def _model(row: Row, panel: str, series: str, place: object) -> Point:
+    ends = row["predicted_low"], row["predicted_high"]
+    return Point(panel, series, place, row["predicted"], *ends)
+
+
+def _against(row: Row, panel: str, label: str) -> Point:
+    own = _model(row, panel, "", row["truth"])
+    return own._replace(label=label, place_low=row["truth_low"], place_high=row["truth_high"])
+
+
+def _diagonal(points: list[Point]) -> str:
+    return charts.agreement(points, "true share", "the model's share", percent=True)
 
 
 def subgroup_shares(report: ReportData) -> Blocks:
     rows = report.view(
-        "distributions", "group_by <> 'all'", JUDGED.format("distributions"), ASKED, report.bare
+        "distributions", "group_by <> 'all' and position > 0", JUDGED, ASKED, report.bare
     )
-    rows = [row for row in rows if row["position"] > 0]
-    cases = grouped(rows, "model", "setup")
-    if not (rows := first(cases, MAX_PANELS)):
+    # The second of two options mirrors the first.
+    pairs = {name for name, own in report.prepared.measures.items() if len(own.options or ()) == 2}
+    cases = report.best_first(r for r in rows if r["position"] == 1 or r["question"] not in pairs)
+    if not (rows := first(cases, MAX_DIAGONALS)):
         return
-    name = report.namer(rows, "model", "setup")
+    name, several = report.namer(rows, "model", "setup"), len(grouped(rows, "question")) > 1
+
+    def label(row: Row) -> str:
+        question = f"{report.label(row['question'])}: " * several
+        return f"{report.spell(row, 'group_value')} ({question}{report.option(row)})"
+
     points = [
-        Point(name(row), report.label(row["group_by"]), row["truth"], row["predicted"])
+        _against(row, name(row), label(row))
         for own in grouped(rows, "model", "setup").values()
-        for row in own[:MAX_POINTS]
+        for row in sorted(own, key=lambda row: -abs(row["difference"]))[:MAX_POINTS]
     ]
     yield Figure(
-        titled("Predicted against true shares in subgroups", report.shared(rows, *SERIES)),
-        "A point is one option in one subgroup, small ones aside. On the line, the model is right.",
-        charts.agreement(points, "people's share", "predicted share"),
+        titled("Shares in subgroups", report.shared(rows, "question", *SERIES)),
+        "A point is one option in one subgroup, small ones aside, with 95% intervals. On the line, "
+        "the model is right. The furthest off are named.",
+        _diagonal(points),
     )
-    yield from left_out(len(cases) - MAX_PANELS, "panel", "distributions")
+    yield from left_out(len(cases) - MAX_DIAGONALS, "model", "distributions")
 
 
 def distances(report: ReportData) -> Blocks:
-    tvds = report.view(
-        "distances", "metric = 'tvd'", JUDGED.format("distances"), ASKED, report.bare
-    )
-    overall = [row for row in tvds if row["group_by"] == "all"]
-    groups = grouped(overall)
-    if len(grouped(overall, "question", "setup")) > charts.MAX_TOGETHER:
-        groups = grouped(first(grouped(overall, "arm"), 2), "setup")
-    yield from figures(groups, lambda rows: _by_question(report, rows), "distances")
-    if subgroups := [row for row in tvds if row["group_by"] != "all"]:
-        yield _by_subgroup(report, first(grouped(subgroups, "arm"), 3))
-    rows = report.view("distances", OVERALL, ASKED, report.bare)
     yield from table(
         "Distances from people's shares, beside their yardsticks",
         "distances",
-        rows,
+        report.view("distances", OVERALL, ASKED, report.bare),
         report.names("question", "setup", "model") | {"metric": lambda r: metric_name(r["metric"])},
-        {"the model": plain("value")}
-        | {YARDSTICKS[column]: plain(column) for column in ("uniform", "sampling")},
+        {"the model": plain("value")} | {name: plain(key) for key, name in YARDSTICKS.items()},
     )
-
-
-def _by_question(report: ReportData, rows: list[Row]) -> Figure:
-    name = report.namer(rows, "question", "setup")
-    points = [
-        found
-        for same in list(grouped(rows, "question", "setup").values())[: charts.MAX_LINES]
-        for found in _mean_distances(same, "", name(same[0]), "uniform", "sampling")
-    ]
-    return Figure(
-        titled("Distance from people's shares", report.shared(rows, "setup", "counts")),
-        "0 is no distance. A useful model lies left of equal shares, and a perfect one would lie "
-        "near sampling error.",
-        charts.dots(points, "total variation distance", line=0),
-    )
-
-
-def _by_subgroup(report: ReportData, rows: list[Row]) -> Figure:
-    rows = first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
-    points = [
-        found
-        for same in grouped(rows, "setup", "group_by", "group_value").values()
-        for found in _mean_distances(
-            same, report.shared(same, "setup"), report.spell(same[0], "group_value"), *YARDSTICKS
-        )
-    ]
-    return Figure(
-        "Distance from each subgroup's shares",
-        "The mean over questions, small subgroups aside. A model that knows something about a "
-        "subgroup does better than giving it everyone's shares.",
-        charts.dots(points, "total variation distance", line=0),
-    )
-
-
-def _mean_distances(rows: list[Row], panel: str, place: str, *yardsticks: str) -> Iterator[Point]:
-    def mean(among: list[Row], column: str) -> float | None:
-        values = [row[column] for row in among if row[column] is not None]
-        return fmean(values) if values else None
-
-    for (model,), own in grouped(rows, "model").items():
-        yield Point(panel, model, place, mean(own, "value"), slot=own[0]["slot"])
-    for column in yardsticks:
-        slot = list(YARDSTICKS).index(column)
-        yield Point(panel, YARDSTICKS[column], place, mean(rows, column), yardstick=True, slot=slot)
 
 
 def estimates(report: ReportData) -> Blocks:
@@ -168,13 +152,15 @@ def estimates(report: ReportData) -> Blocks:
     )
     for means in (False, True):
         same = [r for r in rows if report.is_number(r) == means]
-        if drawn := first(grouped(same, *CASE), MAX_QUESTIONS):
+        # Two numbers would put two units on one axis.
+        same = first(grouped(same, "question"), 1) if means else same
+        if drawn := first(grouped(first(report.best_first(same), 3), *CASE), MAX_QUESTIONS):
             yield _estimates(report, drawn[: charts.MAX_LINES], "mean" if means else "share")
     yield from table(
         "Corrected estimates",
         "estimates",
         [*rows, *report.view("estimates", "group_by <> 'all'", ASKED)],
-        report.names("question", *SERIES, "group_value") | {"option": word("option")},
+        report.names("question", *SERIES, "group_value") | {"option": report.option},
         {
             "corrected": bracketed("estimate"),
             "people alone": plain("human_estimate"),
@@ -194,11 +180,13 @@ def _gained(row: Row) -> str:
 def _estimates(report: ReportData, rows: list[Row], what: str) -> Figure:
     name, points = report.namer(rows, "question", *SERIES), []
     for row in rows:
-        place = name(row) + ("" if what == "mean" else f": {row['option']}")
+        place = name(row) + ("" if what == "mean" else f": {report.option(row)}")
         points += [
             point(row, "", "corrected", place, "estimate"),
             Point("", "people alone", place, row["human_estimate"], yardstick=True),
             Point("", "model alone", place, row["model_estimate"], yardstick=True),
         ]
     title = titled(f"Corrected {what}s", report.shared(rows, *CASE))
-    return Figure(title, "Lines are 95% intervals.", charts.dots(points, what))
+    return Figure(
+        title, "Lines are 95% intervals.", charts.dots(points, what, percent=what == "share")
+    )

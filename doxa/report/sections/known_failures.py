@@ -1,16 +1,21 @@
 """The ways in which simulated respondents are known to differ from people."""
 
+from functools import partial
+
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.charts import Point
 from doxa.report.formats import across, bracketed, plain, point, size, spread, word
 from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.report.report_data import CASE, SERIES, ReportData
-from doxa.verdict.parts import ASKED, OVERALL, grouped
+from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 from doxa.verdict.scoreboard import metric_name
 
 MAX_PANELS = 6
-MAX_DRAWN = 30
+MIN_POINTS = 2
+"""One is read more easily in the table."""
+MAX_MODELS = 3
+"""In one panel. They are the best-ranked."""
 REPLIES = (
     "answer_rate",
     "off_target_rate",
@@ -24,21 +29,21 @@ REPLIES = (
 def gaps(report: ReportData) -> Blocks:
     rows = report.view("gaps", ASKED, report.bare)
     known = [row for row in rows if None not in (row["true_spread"], row["predicted_spread"])]
-    for means in (False, True):
-        same = [row for row in known if report.is_number(row) == means]
-        if drawn := first(grouped(same, "setup"), MAX_PANELS):
-            points = [
-                point(
-                    r, report.shared([r], "setup"), r["model"], r["true_spread"], "predicted_spread"
-                )
-                for r in drawn
-            ]
-            yield Figure(
-                f"Gaps between subgroups, in {'means' if means else 'shares'}",
-                "A point is one question under one way of grouping people. Above the line the "
-                "model exaggerates the gaps, and below it the model flattens them.",
-                charts.agreement(points, "people's spread", "the model's spread"),
-            )
+    # Each number has its own unit, so only shares are drawn together.
+    cases = report.best_first(row for row in known if not report.is_number(row))
+    if len(grouped(drawn := first(cases, MAX_PANELS), "question", "group_by")) >= MIN_POINTS:
+        name = report.namer(drawn, "model", "setup")
+        points = [
+            Point(name(r), "", r["true_spread"], r["predicted_spread"], label=_gap(report, r))
+            for r in drawn
+        ]
+        yield Figure(
+            titled("Gaps between subgroups", report.shared(drawn, *SERIES)),
+            "A point is one question under one way of grouping people. Above the line the model "
+            "exaggerates the gaps, and below it the model flattens them.",
+            charts.agreement(points, "spread of people's shares", "the model's", percent=True),
+        )
+        yield from left_out(len(cases) - MAX_PANELS, "panel", "gaps")
     yield from table(
         "Gaps between subgroups. An exaggeration of 1 and a structure (their order) of 1 are right",
         "gaps",
@@ -54,26 +59,36 @@ def gaps(report: ReportData) -> Blocks:
     )
 
 
+def _gap(report: ReportData, row: Row) -> str:
+    return f"{report.label(row['question'])} by {report.label(row['group_by'])}"
+
+
+def _pair(report: ReportData, row: Row) -> str:
+    return f"{report.label(row['a'])} with {report.label(row['b'])}"
+
+
 def correlations(report: ReportData) -> Blocks:
     rows = report.view("correlations", ASKED, report.bare, "difference is not null")
     if not rows:
         return
-    points = [
-        Point(report.shared([r], "setup"), r["model"], r["truth"], r["predicted"], slot=r["slot"])
-        for r in first(grouped(rows, "setup"), MAX_PANELS)
-    ]
-    yield Figure(
-        "Correlations between questions",
-        "A point is a pair of questions. On the line, the model's answers go together as people's "
-        "do.",
-        charts.agreement(points, "among people's answers", "among the model's answers"),
-    )
+    cases = report.best_first(rows)
+    if len(grouped(drawn := first(cases, MAX_PANELS), "a", "b")) >= MIN_POINTS:
+        name = report.namer(drawn, "model", "setup")
+        points = [
+            Point(name(r), "", r["truth"], r["predicted"], label=_pair(report, r)) for r in drawn
+        ]
+        yield Figure(
+            titled("Correlations between questions", report.shared(drawn, *SERIES)),
+            "A point is a pair of questions. On the line, the model's answers go together as "
+            "people's do.",
+            charts.agreement(points, "r among people's answers", "r among the model's"),
+        )
+        yield from left_out(len(cases) - MAX_PANELS, "panel", "correlations")
     yield from table(
         "Correlations between questions, the largest differences first",
         "correlations",
         sorted(rows, key=lambda row: -abs(row["difference"])),
-        {"questions": lambda row: f"{report.label(row['a'])}, {report.label(row['b'])}"}
-        | report.names("setup", "model"),
+        {"questions": partial(_pair, report)} | report.names("setup", "model"),
         {
             "the model": plain("predicted"),
             "people": plain("truth"),
@@ -84,7 +99,8 @@ def correlations(report: ReportData) -> Blocks:
 
 
 def calibration(report: ReportData) -> Blocks:
-    cases = grouped(report.view("calibration", ASKED, report.bare), "question", "setup")
+    best = report.best_first(report.view("calibration", ASKED, report.bare))
+    cases = grouped(first(best, MAX_MODELS), "question", "setup")
     if not (rows := first(cases, MAX_PANELS)):
         return
     name = report.namer(rows, "question", "setup")
@@ -94,9 +110,10 @@ def calibration(report: ReportData) -> Blocks:
         "How often the most probable option is right, by tenths of its probability, with 95% "
         "intervals. Below the line, the model is surer than it should be. A tenth of fewer than "
         f"{MIN_PEOPLE} units is left out.",
-        charts.agreement(points, "confidence", "accuracy", joined=True),
+        charts.agreement(points, "confidence", "accuracy", joined=True, percent=True),
     )
     yield from left_out(len(cases) - MAX_PANELS, "panel", "calibration")
+    yield from left_out(len(best) - MAX_MODELS, "model", "calibration")
 
 
 def replies(report: ReportData) -> Blocks:
@@ -104,19 +121,6 @@ def replies(report: ReportData) -> Blocks:
     rows = report.view(
         "metrics", OVERALL, ASKED, report.bare, f"metric in {REPLIES}", "value is not null"
     )
-    effects = [row for row in rows if row["metric"] == "order_effect"]
-    cases = grouped(sorted(effects, key=lambda row: -row["value"]), "question", "setup")
-    if drawn := first(cases, MAX_DRAWN):
-        name = report.namer(drawn, "question", "setup")
-        yield Figure(
-            titled(
-                "Order effects, the largest first",
-                report.shared(drawn, "question", "setup", "counts"),
-            ),
-            "The share of answers that moves when the options are reversed, with 95% intervals.",
-            charts.dots([point(r, "", r["model"], name(r)) for r in drawn], "order effect", line=0),
-        )
-        yield from left_out(len(cases) - MAX_DRAWN, "row", "metrics")
     yield from table(
         "Replies: their shares by kind, and their spread beside people's",
         "metrics",

@@ -112,6 +112,14 @@ def _inherited_draws(report: ReportData) -> Iterator[str]:
 
 
 def _analysis_sentences(report: ReportData) -> Iterator[str]:
+    tolerance = f"{100 * report.record['tolerance']:g} points"
+    ratio = " (0.8 to 1.25 times people's, for spread)" * (report.task.truth == "answer")
+    yield (
+        f"The scorecard's tolerance was {tolerance}{ratio}. An aspect differs if its estimate lies "
+        "outside the tolerance and the miss is sure at 1% for each claim, matches if an "
+        "equivalence test at 5% puts it within the tolerance, and is otherwise unclear. A rank is "
+        "1 more than the number of models that are surely better, at 5% for all pairs together."
+    )
     yield "Differences are paired on units, and flags on subgroups have a Bonferroni correction."
     if failed := sum(model.failed for model in report.status.asked):
         yield f"We left out {count(failed, 'trial')} for which no reply could be had."

@@ -1,96 +1,117 @@
 """For whom a model fails."""
 
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
-from doxa.report.charts import Point
+from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
+from doxa.report.charts import THE_MODEL, Point
 from doxa.report.formats import bracketed, plain, point, size, word
 from doxa.report.report_data import SERIES, ReportData
 from doxa.verdict.parts import ASKED, Row, grouped
 from doxa.verdict.scoreboard import metric_name
 
-MAX_RANKED = 20
-MAX_SUBGROUPS = 50
-MAX_QUESTIONS = 4
+MAX_RANKED = 12
+MAX_PANELS = 12
+MAX_SCALES = 2
+MAX_SUBGROUPS = 30
+MAX_QUESTIONS = 2
 
 
 def failures(report: ReportData) -> Blocks:
-    rows = report.view("failures", report.bare, "rank is not null")
-    rows.sort(key=lambda row: (not row["flagged"], row["rank"], -row["excess_mse"]))
-    if not rows:
-        return
-    yield (
-        "Subgroups are ranked on the squared error that sampling noise does not explain. One is "
-        "flagged if its error is surely larger than everyone's, allowing for the number of "
-        "subgroups compared. Small subgroups are not ranked."
-    )
     # Shares and numbers have errors on different scales.
-    scales = grouped(({"scale": _scale(report, row)} | row for row in rows), "model", "scale")
-    yield from figures(scales, lambda own: _ranked(report, own[:MAX_RANKED]), "failures")
+    rows = [{"scale": _scale(report, row)} | row for row in _ranked(report)]
+    scales = grouped(sorted(rows, key=lambda row: bool(row["scale"])), "scale")
+    # After the first, one with no flag would show only noise.
+    drawn = [own for at, own in enumerate(scales.values()) if not at or own[0]["flagged"]]
+    for own in drawn[:MAX_SCALES]:
+        yield _worst(report, first(report.best_first(own), MAX_PANELS))
+    yield from left_out(len(drawn) - MAX_SCALES, "figure", "failures")
+
+
+def failure_table(report: ReportData) -> Blocks:
     yield from table(
-        "Subgroups, the flagged and the worst first",
+        "Subgroups by the error that noise does not explain, the flagged and the worst first",
         "failures",
-        rows,
+        _ranked(report),
         report.names("group_value", *SERIES, *report.questions),
         {
             "rank": word("rank"),
             "flagged": lambda row: "yes" if row["flagged"] else "no",
             "excess": plain("excess_mse"),
             "everyone": plain("overall_excess_mse"),
-            "baseline": plain("baseline_excess_mse"),
             "n": size(),
         },
     )
+
+
+def _ranked(report: ReportData) -> list[Row]:
+    rows = report.view("failures", report.bare, "rank is not null")
+    return sorted(rows, key=lambda row: (not row["flagged"], row["rank"], -row["excess_mse"]))
 
 
 def _scale(report: ReportData, row: Row) -> str:
     return str(row["question"]) if report.is_number(row) else ""
 
 
-def _ranked(report: ReportData, rows: list[Row]) -> Figure:
+def _worst(report: ReportData, rows: list[Row]) -> Figure:
+    """Each model's worst, beside how the other models do for the same people."""
+    name, several = report.namer(rows, "model", "setup"), len(grouped(rows, "question")) > 1
+    worst = sorted(rows, key=lambda row: (not row["flagged"], -row["excess_mse"]))
+    cases = list(grouped(worst, "question", "group_by", "group_value").values())[:MAX_RANKED]
+    panels = list(dict.fromkeys(map(name, rows)))
+    unit = 1 if rows[0]["scale"] else 100
     points = []
-    columns = [c for c in ("question", "setup") if len(grouped(rows, c)) > 1]
-    name = report.namer(rows, *columns) if columns else None
-    for row in sorted(rows, key=lambda row: -row["excess_mse"]):
-        place = report.spell(row, "group_value") + (f" ({name(row)})" if name else "")
+    for row in (row for case in cases for row in case):
+        place = report.spell(row, "group_value") + f" ({report.label(row['question'])})" * several
+        own, everyone = (unit * max(row[c], 0) ** 0.5 for c in ("excess_mse", "overall_excess_mse"))
         series = "flagged" if row["flagged"] else "not flagged"
         points += [
-            Point("", series, place, row["excess_mse"], slot=int(row["flagged"])),
-            Point("", "the model, for everyone", place, row["overall_excess_mse"], yardstick=True),
-            Point("", "the baseline, here", place, row["baseline_excess_mse"], yardstick=True),
+            Point(name(row), series, place, own, slot=int(row["flagged"])),
+            Point(name(row), "everyone together", place, everyone, yardstick=True),
         ]
+    points.sort(key=lambda point: panels.index(point.panel))
+    if report.task.pooled:
+        axis = "typical miss of a rating"
+    elif rows[0]["scale"]:
+        axis = f"miss of the mean of {report.label(rows[0]['question'])}"
+    else:
+        axis = "error of the shares, in points"
     return Figure(
-        titled("Where the error is largest", report.shared(rows, *SERIES, *report.questions)),
-        "Further right is worse. The baseline knows nothing about the unit.",
-        charts.dots(points, "squared error beyond sampling noise", line=0),
+        titled("Where the error is largest", report.shared(rows, *report.questions, *SERIES)),
+        "Errors are net of sampling noise. A subgroup is flagged if its error is surely larger "
+        "than everyone's, allowing for the number compared. Small subgroups are left out.",
+        charts.dots(points, axis, line=0),
     )
 
 
 def scores_by_subgroup(report: ReportData) -> Blocks:
-    rows = report.view("metrics", report.headline, report.bare, ASKED, "value is not null")
-    if all(row["group_by"] == "all" for row in rows):
-        return
-    questions = grouped(rows, "question", "metric")
+    questions = grouped(_subgroup_scores(report), "question", "metric")
     for own in list(questions.values())[:MAX_QUESTIONS]:
-        yield _scores(report, first(grouped(own, "arm"), 3))
+        yield _scores(report, first(report.best_first(own), MAX_PANELS))
     yield from left_out(len(questions) - MAX_QUESTIONS, "question", "metrics")
+
+
+def score_table(report: ReportData) -> Blocks:
     yield from table(
         "Scores by subgroup",
         "metrics",
-        rows,
+        _subgroup_scores(report),
         report.names("question", "setup", "model", "group_value")
         | {"metric": lambda row: metric_name(row["metric"])},
         {"value": bracketed("value"), "n": size()},
     )
 
 
+def _subgroup_scores(report: ReportData) -> list[Row]:
+    rows = report.view("metrics", report.headline, report.bare, ASKED, "value is not null")
+    return [] if all(row["group_by"] == "all" for row in rows) else rows
+
+
 def _scores(report: ReportData, rows: list[Row]) -> Figure:
     rows = first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS)
-    points = [
-        point(row, report.shared([row], "setup"), row["model"], report.subgroup(row))
-        for row in rows
-    ]
+    name, metric = report.namer(rows, "model", "setup"), rows[0]["metric"]
+    points = [point(row, name(row), THE_MODEL, report.subgroup(row)) for row in rows]
     return Figure(
-        titled("Scores by subgroup", report.shared(rows, "question", "counts")),
-        "Lines are 95% intervals. * marks a subgroup too small to judge.",
-        charts.dots(points, metric_name(rows[0]["metric"])),
+        titled("Scores by subgroup", report.shared(rows, "question", *SERIES)),
+        "Lines are 95% intervals."
+        + " * marks a subgroup too small to judge." * any(r["small"] for r in rows),
+        charts.dots(points, metric_name(metric), percent=metric == "accuracy"),
     )

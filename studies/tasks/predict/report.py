@@ -56,16 +56,26 @@ def _analysis(report: ReportData) -> Iterator[str]:
         yield "A majority, median or mean is the population's, with the unit itself included."
 
 
-SECTIONS: dict[str, tuple[Part, ...]] = {
-    "Scores": (scores.by_question, scores.by_model, scores.by_topic, scores.by_count),
-    "Shortcuts": (scores.associations,),
-    "Comparisons": (comparisons.comparisons, comparisons.against_fewest),
-    "For whom it fails": (subgroups.failures, subgroups.scores_by_subgroup),
-    "Distributions": (
-        distributions.distributions,
+OPENING: dict[str, tuple[Part, ...]] = {
+    "Predicted and true": (distributions.distributions,),
+    "For whom it fails": (
+        subgroups.failures,
         distributions.subgroup_shares,
+        subgroups.failure_table,
+    ),
+}
+SECTIONS: dict[str, tuple[Part, ...]] = {
+    "Scores": (
+        scores.by_question,
+        scores.person_by_person,
+        scores.by_model,
+        scores.by_topic,
+        scores.by_count,
+        subgroups.score_table,
         distributions.distances,
     ),
+    "Comparisons": (comparisons.comparisons, comparisons.against_fewest),
+    "Associations": (scores.patterns, scores.associations),
     "Corrected estimates": (distributions.estimates,),
     "Confusion": (confusion,),
     "Known failures": (
@@ -75,4 +85,4 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
         known_failures.replies,
     ),
 }
-OUTLINE = Outline(SECTIONS, _data, _design, _analysis)
+OUTLINE = Outline(OPENING, SECTIONS, _data, _design, _analysis)

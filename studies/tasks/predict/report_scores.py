@@ -4,52 +4,72 @@ from math import isclose
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
+from doxa.report.charts import THE_MODEL, Point
 from doxa.report.formats import across, bracketed, plain, point, size, spread
-from doxa.report.report_data import CASE, ReportData
+from doxa.report.report_data import CASE, SERIES, ReportData
+from doxa.report.sections.distributions import MAX_DIAGONALS, MAX_POINTS
+from doxa.sql.literals import matching
 from doxa.studies.config.task_type import EXAMPLES, Factor, baseline_model
-from doxa.verdict.parts import OVERALL, Row, grouped
+from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 from doxa.verdict.scoreboard import FALLBACK, metric_name
 
 KINDS = {
     "Classes": ("accuracy", "kappa", "auc", "auc_hard", "brier", "ece"),
     "Numbers": ("mae", "rmse", "mse", "r2", "mape", "bias", "sd_ratio"),
 }
-DRAWN = {"Classes": ("accuracy", "kappa", "auc", "brier"), "Numbers": ("mae", "r2", "sd_ratio")}
+TWIN_METRICS = ("correlation", "range_accuracy")
+"""What studies of digital twins report. Numbers, scales and pairs of options all have them."""
 TOPIC_ARM = "high2high:"
 """There is one such arm for each topic. They have a matrix, and would crowd other figures."""
 MAX_PANELS = 12
-INTERVALS = "Lines are 95% intervals. Baselines are hollow."
+AUCS = "metric in ('auc', 'auc_hard') and value is not null"
+
+
+def headlines(report: ReportData) -> Blocks:
+    """For labels, where even a sampled reply is rightly set against a blind guess."""
+    rows = report.view("metrics", OVERALL, report.headline, report.bare, "value is not null")
+    questions = grouped(rows, "question")
+    cases = report.best_first(r for r in first(questions, MAX_PANELS) if not r["is_baseline"])
+    if not (own := first(cases, MAX_PANELS)):
+        return
+    name, baselines = report.namer(own, "model", "setup"), [r for r in rows if r["is_baseline"]]
+    guesses = grouped(baselines, "question", "setup")
+    points = [
+        point(shown, panel, shown["model"] if shown["is_baseline"] else THE_MODEL, name(row))
+        for row in own
+        for panel in [f"{report.label(row['question'])}: {metric_name(row['metric'])}"]
+        for shown in (row, *guesses.get((row["question"], row["setup"]), ()))
+    ]
+    title = titled("Scores against the baselines", report.shared(own, "setup", "counts"))
+    yield Figure(title, "Lines are 95% intervals.", charts.dots(points))
+    yield from left_out(len(questions) - MAX_PANELS, "question", "metrics")
 
 
 def by_question(report: ReportData) -> Blocks:
-    """Arms share a figure while it stays short."""
+    """A table for each manner of answering, with the baselines that can be set beside it."""
     everything = report.view("metrics", OVERALL, report.bare, "value is not null")
-    for kind in KINDS:
-        rows = [row for row in everything if report.is_number(row) == (kind == "Numbers")]
-        scored = {row["metric"] for row in rows if not row["is_baseline"]}
-        rows = [row for row in rows if row["metric"] in scored]
-        drawn = [r for metric in DRAWN[kind] for r in rows if r["metric"] == metric]
-        if len(grouped(drawn, "question", "setup")) > charts.MAX_TOGETHER:
-            drawn = [r for r in drawn if not r["arm"].startswith(TOPIC_ARM)] or drawn
-            groups = grouped(drawn, "setup")
-        else:
-            groups = grouped(drawn)
-        yield from figures(groups, lambda group: _scores(report, group), "metrics")
-        for same in grouped(rows, *(["setup"] if len(groups) > 1 else [])).values():
-            yield from _tables(report, kind, same)
+    constant = grouped(report.view("diagnostics", "constant", ASKED), *CASE)
+    for row in everything:
+        row["kind"] = "Numbers" if report.is_number(row) else "Classes"
+        row["manner"] = report.manner(row)
+        row["constant"] = tuple(row[column] for column in CASE) in constant
+    asked = [row for row in everything if not row["is_baseline"]]
+    for (kind, manner), own in grouped(asked, "kind", "manner").items():
+        scored = grouped(own, "question", "setup", "metric")
+        # A draw loses to a top answer by being a draw. A label has one right answer, though.
+        any_baseline = manner != "sampled replies" or report.task.truth == "label"
+        rows = [
+            row
+            for row in everything
+            if (row["question"], row["setup"], row["metric"]) in scored
+            and (row["manner"] == manner or (row["is_baseline"] and any_baseline))
+        ]
+        apart = len(grouped(rows, "question", "setup")) > charts.MAX_TOGETHER
+        for same in grouped(rows, *(["setup"] if apart else [])).values():
+            yield from _tables(report, kind, manner, same)
 
 
-def _scores(report: ReportData, rows: list[Row]) -> Figure:
-    rows = first(grouped(rows, "question"), charts.MAX_LINES)
-    name = report.namer(rows, "question", "setup")
-    points = [point(r, metric_name(r["metric"]), r["model"], name(r)) for r in rows]
-    title = titled(
-        "Scores against the baselines", report.shared(rows, "question", "setup", "counts")
-    )
-    return Figure(title, INTERVALS, charts.dots(points))
-
-
-def _tables(report: ReportData, kind: str, rows: list[Row]) -> Blocks:
+def _tables(report: ReportData, kind: str, manner: str, rows: list[Row]) -> Blocks:
     """Scores with the fallback have a table of their own, where it changed any."""
     values = {(*(r[c] for c in CASE), r["metric"]): r["value"] for r in rows}
     changed = any(
@@ -63,6 +83,7 @@ def _tables(report: ReportData, kind: str, rows: list[Row]) -> Blocks:
             titled(
                 f"Scores on {kind.lower()}",
                 report.shared(rows, "setup", "counts"),
+                f"from {manner}",
                 "with fallback" if suffix else "",
             ),
             "metrics",
@@ -72,32 +93,60 @@ def _tables(report: ReportData, kind: str, rows: list[Row]) -> Blocks:
             ),
             {metric_name(m): across(m + suffix, _score) for m in KINDS[kind]}
             | {metric_name(m): across(m + suffix, plain("value")) for m in rates}
-            | {"n": size()},
+            | {"top answer": lambda row: "constant" if row["constant"] else "-", "n": size()},
         )
 
 
+def person_by_person(report: ReportData) -> Blocks:
+    rows = report.view("metrics", OVERALL, ASKED, report.bare, f"metric in {TWIN_METRICS}")
+    yield from table(
+        titled("Agreement with each unit's own answer", report.shared(rows, "counts")),
+        "metrics",
+        spread(rows, CASE, "metric"),
+        report.names("question", "setup", "model") | {"from": report.manner},
+        {metric_name(metric): across(metric, bracketed("value")) for metric in TWIN_METRICS}
+        | {"n": size()},
+    )
+
+
 def by_model(report: ReportData) -> Blocks:
-    """Questions against models, on the AUC."""
-    rows = [row for row in _aucs(report, report.bare) if not row["arm"].startswith(TOPIC_ARM)]
-    for same in grouped(rows, "setup").values():
-        if len(grouped(same, "question")) > 1:
-            yield from table(
-                titled("AUC by question and model", report.shared(same, "setup", "counts")),
-                "metrics",
-                spread(same, ["question"], "model"),
-                report.names("question"),
-                {
-                    _model(own[0]): across(model, _score)
-                    for (model,), own in grouped(same, "model").items()
-                },
-            )
+    """Questions against models, on the AUC. The baselines have the same kind as the models."""
+    everything = report.view("metrics", OVERALL, AUCS, report.bare)
+    own = [r for r in _aucs(report, report.bare, ASKED) if not r["arm"].startswith(TOPIC_ARM)]
+    own = [row | {"manner": report.manner(row)} for row in own]
+    for (setup, metric, manner), same in grouped(own, "setup", "metric", "manner").items():
+        questions = grouped(same, "question")
+        if len(questions) == 1:
+            continue
+        if manner != "sampled replies":
+            same += [
+                row
+                for row in everything
+                if row["is_baseline"]
+                and (row["setup"], row["metric"]) == (setup, metric)
+                and (row["question"],) in questions
+            ]
+        if len(grouped(same, "model")) == 1:
+            continue
+        shared = report.shared(same, "setup", "counts")
+        yield from table(
+            titled("AUC by question and model", shared, f"from {manner}"),
+            "metrics",
+            spread(same, ["question"], "model"),
+            report.names("question"),
+            {model: across(model, _score) for (model,) in grouped(same, "model")},
+        )
 
 
 def by_topic(report: ReportData) -> Blocks:
     rows = _aucs(report, report.bare, f"arm like '{TOPIC_ARM}%'")
-    fitted = [r for r in rows if not r["is_baseline"] or r["model"] == baseline_model("forest")]
+    fitted = [row for row in rows if not row["is_baseline"]]
+    # The forest has both kinds of AUC, and shows the models' own.
+    kinds, forest = {row["metric"] for row in fitted}, matching(model=baseline_model("forest"))
+    rows = report.view("metrics", OVERALL, AUCS, report.bare, f"arm like '{TOPIC_ARM}%'", forest)
+    fitted += [row for row in rows if row["metric"] in kinds]
     yield from figures(
-        grouped(fitted, "model", "levels"), lambda own: _topics(report, own), "metrics"
+        grouped(fitted, "model", "levels", "metric"), lambda own: _topics(report, own), "metrics"
     )
 
 
@@ -130,31 +179,69 @@ def by_count(report: ReportData) -> Blocks:
             continue
         alone = report.conditions.least(*(other for other in counted if other != factor))
         errors = report.view("metrics", OVERALL, "metric = 'mae'", alone)
-        for metric, rows in (("AUC", _aucs(report, alone)), ("mean error", errors)):
-            if own := [row for row in rows if row["arm"] in arms and not row["is_baseline"]]:
-                yield from _curves(report, factor, metric, own)
+        rows = [r for r in (*_aucs(report, alone), *errors) if r["arm"] in arms]
+        asked = [row for row in rows if not row["is_baseline"]]
+        for (metric,), own in grouped(asked, "metric").items():
+            yield from _curves(report, factor, metric_name(metric), own)
 
 
 def _curves(report: ReportData, factor: Factor, metric: str, rows: list[Row]) -> Blocks:
     rows = [row | {"count": int(report.conditions.level(row, factor))} for row in rows]
     drawn = [row for row in rows if not row["arm"].startswith(TOPIC_ARM)] or rows
     cases, name = grouped(drawn, "question", "setup"), report.namer(drawn, "question", "setup")
-    points = [point(r, name(r), _model(r), r["count"]) for r in first(cases, MAX_PANELS)]
+    points = [point(r, name(r), r["model"], r["count"]) for r in first(cases, MAX_PANELS)]
     noun = f"{factor.counts}s"
     title = (
         f"The effect of {noun}{' (demonstrations)' if factor == EXAMPLES else ''} on the {metric}"
     )
-    yield Figure(title, "Bands are 95% intervals.", charts.curves(points, noun, metric))
+    yield Figure(
+        title,
+        "Bands are 95% intervals.",
+        charts.curves(points, noun, metric, same_unit=rows[0]["metric"] != "mae"),
+    )
     yield from left_out(len(cases) - MAX_PANELS, "panel", "metrics")
     yield from table(
         title,
         "metrics",
         spread(rows, ["question", "setup", "model"], "count"),
-        report.names("question", "setup") | {"model": _model},
+        report.names("question", "setup", "model"),
         {
             report.spell(own[0], factor): across(number, bracketed("value"))
             for (number,), own in sorted(grouped(rows, "count").items())
         },
+    )
+
+
+def patterns(report: ReportData) -> Blocks:
+    everything = report.view("patterns", report.bare, "difference is not null")
+    # Two questions have a row each way round.
+    rows = [row for row in everything if row["in_persona"] or row["question"] < row["variable"]]
+    rows.sort(key=lambda row: -abs(row["difference"]))
+
+    def pair(row: Row) -> str:
+        return f"{report.label(row['question'])} with {report.label(row['variable'])}"
+
+    cases = report.best_first(rows)
+    if drawn := first(cases, MAX_DIAGONALS):
+        name = report.namer(drawn, "model", "setup")
+        points = [
+            Point(name(row), "", row["truth"], row["predicted"], label=pair(row))
+            for own in grouped(drawn, "model", "setup").values()
+            for row in own[:MAX_POINTS]
+        ]
+        yield Figure(
+            titled("Cramér's V, the model's beside people's", report.shared(drawn, *SERIES)),
+            "A point is a question with a variable of the persona, or with another question. Above "
+            "the line, the model ties them more closely than people do.",
+            charts.agreement(points, "V among people's answers", "V among the model's"),
+        )
+    yield from left_out(len(cases) - MAX_DIAGONALS, "model", "patterns")
+    yield from table(
+        "Cramér's V, the largest differences first",
+        "patterns",
+        rows,
+        {"pair": pair} | report.names("setup", "model"),
+        {"the model": plain("predicted"), "people": plain("truth"), "n": size()},
     )
 
 
@@ -170,8 +257,8 @@ def associations(report: ReportData) -> Blocks:
     lower = [line[: at + 1] + [None] * (len(line) - at - 1) for at, line in enumerate(values)]
     yield Figure(
         "How strongly people's answers go together (Cramér's V)",
-        f"0 is no association and 1 a perfect one. From {report.record['shortcut_threshold']:g}, a "
-        "variable in the persona is a shortcut: it nearly gives the answer away.",
+        f"0 is no association and 1 a perfect one. From {report.record['shortcut_threshold']:g}, "
+        "net of noise, a variable in the persona is a shortcut: it nearly gives the answer away.",
         charts.heat([charts.Matrix("", labels[1:], labels[:-1], lower)], "", ""),
     )
     yield from table(
@@ -185,9 +272,7 @@ def associations(report: ReportData) -> Blocks:
 
 def _aucs(report: ReportData, *wanted: str) -> list[Row]:
     """From a model's probabilities if it gave any, and otherwise from its top answers."""
-    rows = report.view(
-        "metrics", OVERALL, "metric in ('auc', 'auc_hard') and value is not null", *wanted
-    )
+    rows = report.view("metrics", OVERALL, AUCS, *wanted)
     graded = {row["model"] for row in rows if row["metric"] == "auc"}
     return [row for row in rows if (row["metric"] == "auc") == (row["model"] in graded)]
 

@@ -40,12 +40,15 @@ def _comparisons(report: ReportData) -> Blocks:
     return comparisons.comparisons(report, f"({report.bare} or {fullest})")
 
 
+OPENING: dict[str, tuple[Part, ...]] = {
+    "Predicted and true": (report_fidelity.by_item,),
+    "For whom it fails": (subgroups.failures, subgroups.failure_table),
+}
 SECTIONS: dict[str, tuple[Part, ...]] = {
-    "Fidelity": (report_fidelity.overall, report_fidelity.by_item),
+    "Fidelity": (report_fidelity.overall,),
     "Subgroups": (report_fidelity.by_subgroup,),
     "Gains": (report_fidelity.gains,),
     "Comparisons": (_comparisons,),
-    "For whom it fails": (subgroups.failures,),
     "Known failures": (known_failures.correlations,),
 }
-OUTLINE = Outline(SECTIONS, _data, _design, _analysis)
+OUTLINE = Outline(OPENING, SECTIONS, _data, _design, _analysis)

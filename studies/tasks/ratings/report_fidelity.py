@@ -1,8 +1,8 @@
 """A ratings study's errors along its two grids, overall and by subgroup."""
 
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Figure, figures, first, table, titled
-from doxa.report.charts import Point
+from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
+from doxa.report.charts import THE_MODEL, Point
 from doxa.report.formats import across, bracketed, plain, point, size, spread, word
 from doxa.report.report_data import SERIES, ReportData
 from doxa.studies.config.task_type import EXAMPLES, Factor
@@ -13,7 +13,9 @@ from doxa.verdict.scoreboard import metric_name
 GRIDS = {KNOWN: "known ratings shown", EXAMPLES: "examples shown"}
 OTHER = {KNOWN: EXAMPLES, EXAMPLES: KNOWN}
 MAX_CURVES = 4
-MAX_PANELS = 8
+MAX_PANELS = 12
+MAX_MODELS = 3
+"""In one panel. They are the best-ranked."""
 MAX_SUBGROUP_LINES = 7
 MAX_SUBGROUPS = 50
 FLOOR = "The noise floor is the error that a perfect model would show, as cells hold few people."
@@ -43,9 +45,7 @@ def overall(report: ReportData) -> Blocks:
 def _overall_curves(report: ReportData, grid: Factor, rows: list[Row]) -> Figure:
     """A line for a few counts of the other grid, with the yardsticks at its least."""
     other, points = OTHER[grid], []
-    own = first(
-        grouped((row for row in rows if not row["is_baseline"]), "model", "setup"), MAX_PANELS
-    )
+    own = first(report.best_first(row for row in rows if not row["is_baseline"]), MAX_PANELS)
     name = report.namer(own, "model", "setup")
     for (_, setup), same in grouped(own, "model", "setup").items():
         counts = sorted({row[other.name] for row in same})
@@ -84,11 +84,12 @@ def by_subgroup(report: ReportData) -> Blocks:
             if len(grouped(same, "group_value")) <= MAX_SUBGROUP_LINES
             for row in same
         ]
-        cases = grouped(({"grid": grid} | row for row in few), "model", "setup")
-        yield from figures(cases, lambda own: _subgroup_curves(report, own), "fidelity")
+        cases = report.best_first({"grid": grid} | row for row in few)
+        if best := first(cases, 1):
+            yield _subgroup_curves(report, best)
+        yield from left_out(len(cases) - 1, "figure", "fidelity")
     rows = report.view("fidelity", ASKED, report.bare)
     if any(row["group_by"] != "all" for row in rows):
-        yield from figures(grouped(rows, "setup"), lambda own: _subgroups(report, own), "fidelity")
         names = report.names(*SERIES, "group_value")
         yield from table("Fidelity error by subgroup", "fidelity", rows, names, COLUMNS)
 
@@ -97,7 +98,11 @@ def _subgroup_curves(report: ReportData, rows: list[Row]) -> Figure:
     grid = rows[0]["grid"]
     points = [
         point(
-            row, report.label(row["group_by"]), row["group_value"], row[grid.name], "error"
+            row,
+            report.label(row["group_by"]),
+            report.results.shown(row["group_by"], row["group_value"]),
+            row[grid.name],
+            "error",
         )._replace(floor=row["noise_floor"])
         for row in first(grouped(rows, "group_by"), MAX_PANELS)
     ]
@@ -106,24 +111,6 @@ def _subgroup_curves(report: ReportData, rows: list[Row]) -> Figure:
         "Bands are 95% intervals. A dotted line is the subgroup's noise floor: a subgroup of "
         "smaller cells shows more error, however good the model.",
         charts.curves(points, GRIDS[grid], "fidelity error", apart=True),
-    )
-
-
-def _subgroups(report: ReportData, rows: list[Row]) -> Figure:
-    points = []
-    for row in first(grouped(rows, "group_by", "group_value"), MAX_SUBGROUPS):
-        place = report.subgroup(row)
-        excess = row["excess_mse"], row["excess_low"], row["excess_high"]
-        points += [
-            point(row, "fidelity error", row["model"], place, "error"),
-            Point("fidelity error", "noise floor", place, row["noise_floor"], yardstick=True),
-            Point("excess squared error", row["model"], place, *excess, slot=row["slot"]),
-        ]
-    return Figure(
-        titled("Error by subgroup", report.shared(rows, *SERIES[1:])),
-        "Lines are 95% intervals. Compare subgroups on the excess, which the size of their cells "
-        "does not explain. * marks a subgroup too small to judge.",
-        charts.dots(points, line=0),
     )
 
 
@@ -138,7 +125,10 @@ def gains(report: ReportData) -> Blocks:
             report.conditions.least(other),
         )
     ]
-    yield from figures(grouped(rows, "setup"), lambda own: _gains(report, own), "gains")
+    cases = report.best_first(rows)
+    best = grouped(first(cases, MAX_MODELS), "setup")
+    yield from figures(best, lambda own: _gains(report, own), "gains")
+    yield from left_out(len(cases) - MAX_MODELS, "model", "gains")
     yield from table(
         "Gains by subgroup",
         "gains",
@@ -177,19 +167,17 @@ def by_item(report: ReportData) -> Blocks:
     rows = report.view("metrics", f"question <> 'all' and metric in {metrics}", report.bare, ASKED)
     rows.sort(key=lambda row: metrics.index(row["metric"]))
 
-    def draw(own: list[Row]) -> Figure:
-        points = [
-            point(row, metric_name(row["metric"]), row["model"], report.label(row["question"]))
-            for row in own
-        ]
-        return Figure(
-            titled("Error by item", report.shared(own, *SERIES[1:])),
-            "Lines are 95% intervals. A bias above 0 means ratings higher than people's, and a "
-            "spread below 1 means that cells differ less than they really do.",
-            charts.dots(points, line=0),
+    cases = report.best_first(row for row in rows if row["metric"] == "bias")
+    if drawn := first(cases, MAX_PANELS):
+        name = report.namer(drawn, "model", "setup")
+        points = [point(r, name(r), THE_MODEL, report.label(r["question"])) for r in drawn]
+        yield Figure(
+            titled("Predicted against true ratings", report.shared(drawn, *SERIES)),
+            "Right of the line, the model rates an item higher than people do. Lines are 95% "
+            "intervals, paired on cells.",
+            charts.dots(points, "the model's mean rating less people's", line=0),
         )
-
-    yield from figures(grouped(rows, "setup"), draw, "metrics")
+        yield from left_out(len(cases) - MAX_PANELS, "panel", "metrics")
     yield from table(
         "Error by item",
         "metrics",
