@@ -24,6 +24,9 @@ def finished(tmp_path_factory):
         write_images(folder / "faces", studies.FACES)
         grids = "known = [0, 2]\nexamples = [0, 2]\ngroups = ['sex']\nrepeats = 1\n"
         scored = studies.VOTERS.replace('"voters"', '"scored"').replace("reask = 1", studies.SCORED)
+        # They all vote for Trump, but for the last.
+        many = "".join(battery.hosted(server.url, name).replace("test", "o") for name in "abc")
+        many += battery.hosted(server.url, "best")
         texts = {
             "voters": studies.VOTERS
             + model
@@ -31,6 +34,7 @@ def finished(tmp_path_factory):
             "scored": scored + model,
             "faces": studies.IMAGES + model,
             "ratings": battery.write_study(folder, grids + model).read_text(),
+            "short": studies.SHORT + many,
             "awkward": studies.AWKWARD + battery.hosted(server.url, "m"),
         }
         runs = {name: finish(doxa, doxa.write(text)) for name, text in texts.items()}

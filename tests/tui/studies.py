@@ -30,6 +30,11 @@ baselines = ["majority"]
 reask = 1
 """
 SCORED = 'answer = "probabilities"\n[arms.full]\n[arms.ageless]\npersona = ["region"]\n'
+SHORT = (
+    VOTERS.replace('"voters"', '"short"')
+    .replace('says = "I live', 'short = { south = "Southerners" }, says = "I live')
+    .replace("question =", 'short = { Clinton = "HRC" }, question =')
+)
 AWKWARD = (
     VOTERS.replace('"voters"', '"[/b] study"')
     .replace('"north"', r'''"[/n] it's $run \u001b[2J"''')

@@ -63,7 +63,9 @@ async def test_its_run_can_be_browsed_with_the_package_and_without(doxa, monkeyp
     monkeypatch.syspath_prepend(site)
     async with monitor(doxa) as user:
         await user.press("2")
-        await user.sees("(n = 12)", "↑ accuracy")
+        await user.sees("too few", "↑ accuracy")
+        await user.press("end")
+        await user.sees("(n = 12)")
         await user.choose("a", "0 hints, tone curt")
         curves = user.app.query_one("Curves")
         points = [(hints, row["value"]) for hints, row in zip((0, 1, 4), accuracy, strict=True)]

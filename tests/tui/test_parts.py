@@ -15,9 +15,8 @@ from doxa.tui.runs.controls import amount
 from doxa.tui.widgets.text_table import TextColumn, TextTable, span
 
 TEXT = st.text(st.sampled_from("ab [/]\\\x1b\n\t\r\0你好שלום\u202e\u0301"), max_size=30)
-COLUMNS = st.lists(
-    st.builds(TextColumn, TEXT, st.booleans(), st.booleans(), st.booleans()), min_size=1
-)
+FLAG = st.booleans()
+COLUMNS = st.lists(st.builds(TextColumn, TEXT, FLAG, FLAG, FLAG, st.integers(1, 30)), min_size=1)
 
 
 @given(COLUMNS, st.integers(0, 200), st.data())

@@ -85,7 +85,7 @@ async def test_awkward_names_stay_text_on_every_page(finished):
         await user.sees(f"Run {finished.awkward}: [/b] study")
         await user.press("2", "v")
         await user.sees("Shares of the answers: everyone")
-        await user.press("down")
+        await user.press("end")
         await user.sees(f"Shares of the answers: region = {north}", "[/t] 特朗普")
         await user.press("c")
         await user.sees("Confusion matrix", "Clinton [/t] 特朗普")

@@ -5,6 +5,12 @@ import pytest
 from doxa.text import interval
 from tests.tui.user import SMALL, monitor
 
+OPENING = {
+    "voters": ["does not answer like these people", "Shares of the answers: everyone", "Trump "],
+    "ratings": ["hosted "],
+}
+"""What a small terminal shows at first."""
+
 
 def figure(doxa, run, **where):
     tests = " and ".join(f"{column} = '{value}'" for column, value in where.items())
@@ -19,18 +25,18 @@ def has_curve(user):
 async def test_headlines_stand_beside_baselines_and_the_plot_follows_the_subgroup(finished):
     doxa, run = finished.doxa, finished.voters
     accuracy = {"metric": "accuracy", "model": "hosted"}
-    async with monitor(doxa, run) as user:
+    south = figure(doxa, run, **accuracy, group_value="south")
+    async with monitor(doxa, run, (200, 50)) as user:
         await user.press("enter")
         await user.sees(
             f"hosted {figure(doxa, run, **accuracy, group_value='all')}",
-            "baseline:majority 0.750 [",
-            f"region = south 40 {figure(doxa, run, **accuracy, group_value='south')} 0.500",
+            "baseline:majority 0.623 ",
+            f"▲ region = south 40 +49 Clinton {south} 0.500",
             "Shares of the answers: everyone",
-            "Findings",
         )
-        await user.press("v", "end")
+        await user.press("v", "down")  # those for whom it fails come first
         await user.sees("Shares of the answers: region = south")
-        await user.finds(r"Clinton █+.? 51% \[.*\n.* █+ 100% \+49 points")
+        await user.finds(r"Clinton █+▓+░+ 51% \[\d+%, \d+%\].*\n.* █+▓* 100% \[\d+%, 100%\] \+49")
         await user.press("c")
         await user.sees(
             "Confusion matrix: region = south", "Clinton 100% · · 20", "Trump 95% · 5% 20"
@@ -39,10 +45,36 @@ async def test_headlines_stand_beside_baselines_and_the_plot_follows_the_subgrou
         await user.sees("model other", "region = south", "Clinton · 100% · 20")
 
 
+async def test_the_best_models_card_opens_the_page_with_its_grades_in_colour(finished):
+    async with monitor(finished.doxa, finished.short, (160, 100)) as user:
+        await user.press("2")
+        await user.sees("m model best", "Ranking of 4", "vote (n = ", "Shares differ")
+        parts = ["best does not", "Ranking of 4", "Take care", "│ a does not", "vote (n = "]
+        places = [user.screen.index(part) for part in parts]
+        assert places == sorted(places)
+        shown = user.app.query_one("#verdict Static").content
+        styled = {(shown.plain[span.start : span.end], span.style) for span in shown.spans}
+        assert ("differ", "bold $text-error") in styled
+
+
+async def test_values_go_by_their_short_names(finished):
+    async with monitor(finished.doxa, finished.short) as user:
+        await user.press("2")
+        await user.sees("Southerners 40 +49 HRC", "region = north")
+        await user.press("v", "down")
+        await user.sees("Shares of the answers: Southerners", "HRC █")
+        await user.press("c")
+        await user.sees("HRC Trump unusable", "HRC 100% · · 20")
+        await user.press("3")
+        await user.until(lambda: len(user.app.query_one("#subgroup")._labels) > 1)
+        await user.choose("g", "Southerners")
+        await user.sees("subgroup Southerners")
+
+
 async def test_probabilities_are_judged_by_their_brier_score_in_each_arm(finished):
     async with monitor(finished.doxa, finished.scored) as user:
         await user.press("2")
-        await user.sees("Brier score [95%]", "arm full", "70% -5 points")
+        await user.sees("Brier score [95%]", "arm full", "70% [70%, 70%] -5 points")
         await user.choose("a", "ageless")
         await user.sees("a arm ageless")
         ageless = "select condition from conditions where arm = 'ageless'"
@@ -54,6 +86,7 @@ async def test_images_show_a_confusion_matrix_and_means(finished):
     async with monitor(finished.doxa, finished.faces) as user:
         await user.press("2")
         await user.sees("Means by subgroup", "mean error [95%]", "* everyone 8 6.500 [")
+        await user.finds(r"people 23.50 \[.*model 30.00 \[")
         await user.until(lambda: has_curve(user))
         await user.choose("n", "gender")
         await user.sees("Confusion matrix: everyone", " male · 100% 4", "female · 100% 4")
@@ -80,7 +113,7 @@ async def test_ratings_show_fidelity_curves(finished):
 async def test_a_small_terminal_goes_round_the_views(finished, task):
     async with monitor(finished.doxa, getattr(finished, task), SMALL, light=True) as user:
         await user.press("2")
-        await user.sees("Verdict", "TVD" if task == "voters" else "noise floor")
+        await user.sees("Verdict", *OPENING[task])
         assert "Subgroups" not in user.screen
         await user.press("v")
         await user.sees("Subgroups", ": everyone")

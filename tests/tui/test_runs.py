@@ -113,7 +113,7 @@ async def test_monitors_follow_a_run_through_a_restart_and_leave_it_alone(doxa, 
         assert state(doxa) == "running"
 
         await user.press("2")
-        await user.sees("accuracy")
+        await user.sees("Shares of the answers")
         await user.finds(r"provisional, from \d+ of 5,000 units, as of \d+ s ago")
         await user.press("1")
         os.kill(doxa.daemon_pid(), signal.SIGKILL)
@@ -137,6 +137,8 @@ async def test_with_no_daemon_it_browses_and_then_leaves_the_file_alone(doxa, se
         await asyncio.to_thread(doxa.client.stop)
         await user.sees("○ no daemon")
         await user.press("2")
+        await user.sees("Shares of the answers")
+        await user.press("end")
         await user.sees("vote (n = 40)")
         await user.until(lambda: not user.app.workers)
 

@@ -8,7 +8,7 @@ from textual.content import Content
 
 from doxa.sql.literals import quoted
 from doxa.tui.factor_levels import ConditionLevels, read_conditions
-from doxa.tui.widgets.styled import BAD, GOOD, MAX_LINE, MUTED, joined, line, word
+from doxa.tui.widgets.styled import BAD, GOOD, MAX_LINE, MUTED, joined, line, subgroup_name, word
 from doxa.tui.widgets.text_table import TextColumn, TextTable
 from doxa.verdict.parts import Results, Row
 
@@ -67,9 +67,10 @@ def read_answers(results: Results, models: list[str], **filters: object) -> list
     return results.rows(f"from latest_answers($run, [{names}], {', '.join(given)})")
 
 
-def read_subgroups(results: Results) -> list[tuple[str, str]]:
+def read_subgroups(results: Results) -> dict[tuple[str, str], str]:
+    """The name of each."""
     rows = results.rows("from listed_subgroups($run) where subgroup > 0 order by subgroup")
-    return [(row["group_by"], row["group_value"]) for row in rows]
+    return {(row["group_by"], row["group_value"]): subgroup_name(results, row) for row in rows}
 
 
 def answer_text(row: Row) -> Content:

@@ -12,7 +12,7 @@ from doxa.tui.dialogs.notices import Viewer
 from doxa.tui.pages import NO_RUNS, Loader, Page
 from doxa.tui.replies.feed import BATCH, Feed, Filter, read_feed, read_subgroups
 from doxa.tui.replies.trial import read_trial
-from doxa.tui.widgets.styled import BAD, MUTED, subgroup_name, text
+from doxa.tui.widgets.styled import BAD, MUTED, text
 from doxa.tui.widgets.text_table import TableView, TextTable
 from doxa.verdict.parts import Row
 
@@ -48,7 +48,7 @@ class RepliesPage(Page):
         models = {model.model: model.model for model in self.status.asked} if self.status else {}
         self.query_one("#status", Picker).offer(ALL | {name: name for name in STATUSES})
         self.query_one("#model", Picker).offer(ALL | models)
-        self._offer_subgroups([])
+        self._offer_subgroups({})
         self._subgroups.load(read_subgroups)
         self.on_picker_changed()
 
@@ -83,8 +83,7 @@ class RepliesPage(Page):
     def _filter(self) -> Filter:
         return Filter(*(picker.value for picker in self.query(Picker)))
 
-    def _offer_subgroups(self, subgroups: list[tuple[str, str]]) -> None:
-        names = {subgroup: subgroup_name(*subgroup) for subgroup in subgroups}
+    def _offer_subgroups(self, names: dict[tuple[str, str], str]) -> None:
         self.query_one("#subgroup", Picker).offer(ALL | names)
 
     def _show_latest(self, feed: Feed) -> None:

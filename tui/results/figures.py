@@ -1,12 +1,15 @@
 """A run's stored results, as the results page reads them."""
 
+from functools import partial
 from typing import NamedTuple
 
 from doxa.errors import InputError
 from doxa.sql.literals import matching, quoted
 from doxa.tui.factor_levels import ConditionLevels, read_conditions
+from doxa.tui.widgets.styled import subgroup_name
 from doxa.verdict import Verdict, verdict
-from doxa.verdict.parts import Results, Row
+from doxa.verdict.parts import Results, Row, grouped
+from doxa.verdict.scorecard import Scorecard
 
 
 class Freshness(NamedTuple):
@@ -36,6 +39,8 @@ class Summary(NamedTuple):
     version: object
     freshness: Freshness
     cases: list[Case]
+    best: Case | None
+    """That of the first card, with which the page opens."""
     conditions: ConditionLevels
     plot: str
     verdict: Verdict | None
@@ -46,7 +51,11 @@ class Summary(NamedTuple):
 class Figures(NamedTuple):
     case: Case
     subgroups: list[Row]
-    """Everyone comes first. The `rival` is the baseline that does best for everyone."""
+    """Everyone, then those for whom it fails, the worst first, and then the study's order.
+
+    The `rival` is the baseline that does best for everyone. Where the task is to give people's
+    shares, `miss` is the row of `distributions` that is furthest from them.
+    """
     plots: dict[str, list[Row]]
     """For each plot that suits the case, its rows for all subgroups."""
 
@@ -59,13 +68,18 @@ def read_summary(shown: object, results: Results) -> Summary | None:
     if version == shown:
         return None
     cases = [Case(**row) for row in results.rows("from judged_cases($run)")]
-    stored = (version, freshness, cases, read_conditions(results))
+    stored = (version, freshness, cases, _best(results, cases), read_conditions(results))
     try:
         plot = results.task.plot
     except InputError as error:  # its package was uninstalled, and the stored figures remain
         plot = "curves" if any(case.pooled for case in cases) else "shares"
         return Summary(*stored, plot, None, f"The verdict needs the run's task, but {error}")
     return Summary(*stored, plot, verdict(results.client, status))
+
+
+def _best(results: Results, cases: list[Case]) -> Case | None:
+    first = [entry.key for entry in Scorecard(results).entries[:1]]
+    return next((case for case in cases if (case.model, case.condition) in first), None)
 
 
 def read_figures(summary: Summary, case: Case, results: Results) -> Figures:
@@ -76,21 +90,37 @@ def read_figures(summary: Summary, case: Case, results: Results) -> Figures:
     if summary.plot == "curves" and any(c.counts for c in summary.conditions[case.condition]):
         rival = next((row["other"] for row in subgroups if row["other"]), None)
         return Figures(case, subgroups, {"curves": _curves(results, summary, case, rival)})
+    shown = partial(results.shown, case.question)
     shares = results.rows(f"from distributions where {own} order by position")
+    shares = [row | {"option": shown(row["option"])} for row in shares]
+    if summary.plot == "shares":
+        subgroups = _with_misses(subgroups, shares)
     if case.metric == "mae":
         return Figures(case, subgroups, {"means": shares})
     confusion = results.rows(
         f"""select confusion.*, options from confusion join questions using (run, arm, question)
         where {own} and not with_fallback"""
     )
+    # The options tell the cells apart, and two may have one short name.
+    names = [shown(option) for row in confusion[:1] for option in row["options"]]
+    confusion = [row | {"names": names} for row in confusion]
     if summary.plot == "confusion":
         return Figures(case, subgroups, {"confusion": confusion, "shares": shares})
     return Figures(case, subgroups, {"shares": shares, "confusion": confusion})
 
 
+def _with_misses(subgroups: list[Row], shares: list[Row]) -> list[Row]:
+    # Two options miss by the same amount, and rounding errors must not choose between them.
+    misses = {
+        subgroup: max(rows, key=lambda row: round(abs(row["difference"] or 0), 9))
+        for subgroup, rows in grouped(shares, "group_by", "group_value").items()
+    }
+    return [row | {"miss": misses.get((row["group_by"], row["group_value"]))} for row in subgroups]
+
+
 def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
     metric = matching(metric=case.metric)
-    return results.rows(
+    rows = results.rows(
         f"""with against as (from comparisons where {own} and {metric} and kind = 'baseline'),
         best as (
             select arg_max(other, direction(metric) * other_value) as other
@@ -101,15 +131,16 @@ def _subgroups(results: Results, case: Case, own: str) -> list[Row]:
             select group_by, group_value, other, rival, other_value, outcome
             from against join best using (other) join names using (other)
         ),
-        failing as (select group_by, group_value, flagged from failures where {own})
+        failing as (select group_by, group_value, flagged, rank from failures where {own})
         select group_by, group_value, value, low, high, n, small, other, rival, other_value,
-            outcome, flagged
+            outcome, flagged, crossed
         from metrics join listed_subgroups($run) using (group_by, group_value)
         left join rivals using (group_by, group_value)
         left join failing using (group_by, group_value)
         where {own} and {metric}
-        order by crossed, subgroup"""
+        order by subgroup > 0, case when flagged then rank end nulls last, crossed, subgroup"""
     )
+    return [row | {"name": subgroup_name(results, row)} for row in rows]
 
 
 def _curves(results: Results, summary: Summary, case: Case, rival: str | None) -> list[Row]:

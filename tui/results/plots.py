@@ -1,13 +1,14 @@
 """The plots: the shares and the confusion matrix, with a row for each option, and the curves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import cycle
 from typing import NamedTuple
 
 from rich.align import Align
-from rich.bar import Bar
 from rich.cells import cell_len
 from rich.color import Color as RichColor
+from rich.console import Console, ConsoleOptions
 from rich.padding import Padding
 from rich.style import Style
 from rich.table import Column, Table
@@ -29,37 +30,59 @@ DEEPEST = 0.75
 COLOURS = [f"text-{n}" for n in ("primary", "accent", "success", "error", "secondary", "warning")]
 QUIET = "foreground-disabled"
 TICKS = 5
+SIDES = {"truth": "text-primary", "predicted": "text-accent"}
+"""The columns of `distributions` for people and for the model, with their colours."""
+SURE, UP_TO_ESTIMATE, PAST_ESTIMATE = "█", "▓", "░"
+
+
+@dataclass(frozen=True)
+class IntervalBar:
+    """A bar whose end is shaded over its interval. The three are shares of the width."""
+
+    low: float
+    value: float
+    high: float
+    colour: RichColor
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        low, value, high = (round(options.max_width * x) for x in (self.low, self.value, self.high))
+        bar = SURE * low + UP_TO_ESTIMATE * (value - low) + PAST_ESTIMATE * (high - value)
+        yield Text(bar, Style(color=self.colour), no_wrap=True)
 
 
 def shares_table(rows: list[Row], colours: dict[str, str], *, spaced: bool) -> Table:
-    table = Table.grid(_labels(), Column(ratio=1), Column(justify="right"), Column(), expand=True)
-    table.padding = (0, 1)
-    most = max(row[side] or 0 for row in rows for side in ("truth", "predicted")) or 1
-    ground = _rich(colours["surface"])
+    figures = (Column(justify="right", no_wrap=True) for _ in range(3))
+    table = Table.grid(_labels(), Column(ratio=1), *figures, expand=True, padding=(0, 1))
+    most = max(_ends(row, side)[-1] for row in rows for side in SIDES) or 1
     for place, row in enumerate(rows):
         if place and spaced:
             table.add_row()
-        notes = (
-            _plain(_range(row), "dim"),
-            _plain(f"{100 * (row['difference'] or 0):+.0f} points", "dim"),
-        )
-        sides = (("truth", "text-primary"), ("predicted", "text-accent"))
-        for label, (side, colour), note in zip((row["option"], ""), sides, notes, strict=True):
-            bar = Bar(most, 0, row[side] or 0, color=_rich(colours[colour]), bgcolor=ground)
-            table.add_row(_plain(label), bar, f"{row[side] or 0:.0%}", note)
+        labels, notes = (row["option"], ""), ("", f"{100 * (row['difference'] or 0):+z.0f} points")
+        for (side, colour), label, note in zip(SIDES.items(), labels, notes, strict=True):
+            low, value, high = _ends(row, side)
+            bar = IntervalBar(low / most, value / most, high / most, _rich(colours[colour]))
+            ends = "" if row[f"{side}_low"] is None else f"[{low:z.0%}, {high:.0%}]"
+            table.add_row(_plain(label), bar, f"{value:.0%}", _plain(ends, "dim"), _plain(note))
     return table
+
+
+def _ends(row: Row, side: str) -> tuple[float, float, float]:
+    """A share between the ends of its interval, or thrice if it has none."""
+    value, low, high = row[side] or 0, row[f"{side}_low"], row[f"{side}_high"]
+    return (value, value, value) if low is None or high is None else (low, value, high)
 
 
 def confusion_table(rows: list[Row], colours: dict[str, str], size: Size) -> Table:
     """Rows are the truth. Where the options' names would not fit above, numbers stand in."""
     options = rows[0]["options"]
+    names = dict(zip(options, rows[0]["names"], strict=True))
     answers = [*options, *([None] if any(row["answer"] is None for row in rows) else [])]
-    longest = max(map(cell_len, options))
+    longest = max(map(cell_len, names.values()))
     width = clamp((size.width - min(MAX_LABEL, longest + 4) - 8) // len(answers), 4, 16)
     numbered, margin = width < min(8, longest + 1), int(3 * len(options) + 3 <= size.height)
     table = Table(_labels(), box=None, padding=0, header_style="none")
     for place, answer in enumerate(answers, 1):
-        name = _plain(UNUSABLE if answer is None else place if numbered else answer)
+        name = _plain(UNUSABLE if answer is None else place if numbered else names[answer])
         name.truncate(width - 1, overflow="ellipsis")
         table.add_column(Align.center(name), width=width, no_wrap=True)
     table.add_column("n", justify="right", width=7)
@@ -71,7 +94,7 @@ def confusion_table(rows: list[Row], colours: dict[str, str], size: Size) -> Tab
             _cell(share, colours, margin, right=answer == truth)
             for answer, share in zip(answers, shares, strict=True)
         ]
-        label = _plain(f"{place} {truth}" if numbered else truth)
+        label = _plain(f"{place} {names[truth]}" if numbered else names[truth])
         total = _plain(f"{sum(row['answers'] for row in found):,}", "dim")
         table.add_row(Padding(label, (margin, 1, 0, 0)), *cells, Padding(total, (margin, 0, 0, 0)))
     return table
@@ -86,12 +109,6 @@ def _cell(share: float, colours: dict[str, str], margin: int, *, right: bool) ->
 
 def _labels() -> Column:
     return Column(max_width=MAX_LABEL, no_wrap=True, overflow="ellipsis")
-
-
-def _range(row: Row) -> str:
-    if row["truth_low"] is None:
-        return ""
-    return f"[{row['truth_low']:.0%}, {row['truth_high']:.0%}]"
 
 
 def _plain(value: object, style: str = "") -> Text:

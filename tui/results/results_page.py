@@ -1,11 +1,11 @@
-"""The verdict, the subgroups and the plot, as replies arrive."""
+"""The verdict, the plot and the subgroups, as replies arrive."""
 
 import time
 from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
+from textual.containers import Container, Horizontal, Vertical
 from textual.content import Content
 from textual.events import DescendantFocus
 
@@ -41,11 +41,11 @@ class ResultsPage(Page):
         with Horizontal(classes="pickers"):
             yield from (Picker("m", "model"), Picker("a", "arm"), Picker("n", "question"))
         yield Label(id="freshness")
-        with Horizontal(id="views"):
+        with Container(id="views"):
             yield VerdictView(id="verdict", classes="panel")
             with Vertical(id="beside"):
-                yield TableView("Subgroups", id="subgroups")
                 yield PlotView(id="plot-view", classes="panel")
+                yield TableView("Subgroups", id="subgroups")
 
     def on_mount(self) -> None:
         self.query_one(TableView).border_subtitle = LEGEND
@@ -128,19 +128,21 @@ class ResultsPage(Page):
     def _offer(self) -> Case | None:
         """Each picker offers what the ones before it leave, and keeps its choice if it can."""
         cases = self._summary.cases if self._summary else []
+        best = self._summary and self._summary.best
         names = condition_names(self._summary.conditions if self._summary else {})
         fields = {"model": "model", "arm": "condition", "question": "question"}
         for noun, field in fields.items():
             picker = self.query_one(f"#{noun}", Picker)
             values = [getattr(case, field) for case in cases]
-            picker.offer({value: names.get(value, value) for value in values}, picker.value)
+            chosen = getattr(best, field) if best and picker.value not in values else picker.value
+            picker.offer({value: names.get(value, value) for value in values}, chosen)
             cases = [case for case in cases if getattr(case, field) == picker.value]
         if cases and cases[0].pooled:
             self.query_one("#question", Picker).offer({})
         return next(iter(cases), None)
 
     def _show_figures(self, figures: Figures | None) -> None:
-        view, chosen = self.query_one(TableView), self._subgroup()
+        view, (chosen, _) = self.query_one(TableView), self._subgroup()
         self._figures = figures
         names = [(r["group_by"], r["group_value"]) for r in figures.subgroups] if figures else []
         table = subgroup_table(figures) if figures else TextTable()
@@ -148,15 +150,18 @@ class ResultsPage(Page):
         view.show(table, cursor=cursor, note="There are no figures yet.")
         self._show_plot()
 
-    def _subgroup(self) -> tuple[str, str]:
+    def _subgroup(self) -> tuple[tuple[str, str], str]:
+        """The one under the cursor, and its name."""
         if not (self._figures and self._figures.subgroups):
-            return "all", "all"
+            return ("all", "all"), "everyone"
         row = self._figures.subgroups[self.query_one(TableView).cursor]
-        return row["group_by"], row["group_value"]
+        return (row["group_by"], row["group_value"]), row["name"]
 
     def _show_plot(self) -> None:
         plots = list(self._figures.plots.items()) if self._figures else [("", [])]
-        self.query_one(PlotView).show(*plots[self._plot % len(plots)], self._subgroup())
+        kind, rows = plots[self._plot % len(plots)]
+        self.query_one("#beside").set_class(kind in ("shares", ""), "-bars")
+        self.query_one(PlotView).show(kind, rows, *self._subgroup())
 
     def _fail(self, cause: str) -> None:
         self._show_verdict(cause)

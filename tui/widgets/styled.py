@@ -4,6 +4,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from doxa.text import literal
+from doxa.verdict.parts import Results, Row
 
 MUTED = "$foreground 60%"
 TRACK = "$foreground 18%"
@@ -37,10 +38,21 @@ def word(state: str | None) -> Content:
     return line(state, TONES.get(state or "", MUTED))
 
 
-def subgroup_name(group_by: str, group_value: str) -> str:
-    if " x " in group_by:  # where the name is cut short, the values must stay
-        return f"{group_value} ({group_by})"
-    return "everyone" if group_by == "all" else f"{group_by} = {group_value}"
+def subgroup_name(results: Results, row: Row) -> str:
+    """For a row of `listed_subgroups`."""
+    if row["group_by"] == "all":
+        return "everyone"
+    name = results.subgroup(row)
+    if row["crossed"] and " = " in name:  # where the name is cut short, the values must stay
+        return f"{row['group_value']} ({row['group_by']})"
+    return name
+
+
+def hanging(lead: Content, body: Content, width: int) -> Content:
+    """The body after the lead, wrapped so that its lines begin below each other."""
+    indent = lead.cell_length
+    lines = body.wrap(max(width - indent, 1))
+    return lead + Content("\n" + " " * indent).join(part.rstrip() for part in lines)
 
 
 def gauge(share: float, width: int, style: str = ACCENT) -> Content:

@@ -28,6 +28,8 @@ class TextColumn(NamedTuple):
     """It is cut short where room is scarce."""
     spare: bool = False
     """It is left out where room is scarce, the last such column first."""
+    least: int = NARROWEST
+    """How short an elastic column may be cut."""
 
 
 class TextTable:
@@ -47,7 +49,7 @@ class TextTable:
     def fit(self, room: int) -> list[int]:
         """Each column's width, or 0 if it is left out. The rest may still need scrolling."""
         least = [
-            min(width, NARROWEST) if column.elastic else width
+            min(width, column.least) if column.elastic else width
             for column, width in zip(self.columns, self.natural, strict=True)
         ]
         for place, column in reversed(list(enumerate(self.columns))):
@@ -63,18 +65,19 @@ class TextTable:
             left -= given
         return widths
 
-    def lay(self, cells: Sequence[Content], widths: Sequence[int]) -> Content:
+    def lay(self, cells: Sequence[Content], widths: Sequence[int], gap: int = GAP) -> Content:
         parts = []
         for column, cell, width in zip(self.columns, cells, widths, strict=True):
             if width:
                 cut = cell.truncate(width, ellipsis=True)
                 room = width - cut.cell_length
                 parts.append(cut.pad_left(room) if column.right else cut.pad_right(room))
-        return Content(" " * GAP).join(parts)
+        return Content(" " * gap).join(parts)
 
-    def block(self, widths: Sequence[int] = ()) -> Content:
+    def block(self, widths: Sequence[int] = (), gap: int = GAP) -> Content:
         """All its lines, by default at their natural width."""
-        header, *rows = (self.lay(row, widths or self.natural) for row in (self.header, *self.rows))
+        widths = widths or self.natural
+        header, *rows = (self.lay(row, widths, gap) for row in (self.header, *self.rows))
         return Content("\n").join([header.stylize("bold"), *rows])
 
 
