@@ -189,7 +189,8 @@ def _label(axes: Axes, points: Sequence[Point], most: int, width: int) -> None:
     """Numbers the points furthest from the diagonal. Their names go below, and hide no point."""
     misses = [(p.value - p.place, p) for p in points if p.label and p.value is not None]
     misses.sort(key=lambda miss: -abs(miss[0]))
-    near = 0.06 * np.ptp(axes.get_xlim())
+    left, right = axes.get_xlim()
+    near = 0.09 * (right - left)
     marks: list[tuple[tuple[float, float], list[int]]] = []
     for number, (miss, point) in enumerate(misses[:most], 1):
         at = point.place, point.place + miss
@@ -203,6 +204,8 @@ def _label(axes: Axes, points: Sequence[Point], most: int, width: int) -> None:
         is_above = at[1] >= at[0]
         look: Style = {"ha": "right", "va": "bottom"} if is_above else {"ha": "left", "va": "top"}
         offset = (-3, 2) if is_above else (3, -2)
+        if is_above and at[0] < left + 2 * near:  # It would hang over the axis.
+            look["ha"], offset = "center", (0, 4)
         text = ",".join(map(str, numbers))
         axes.annotate(text, at, offset, textcoords="offset points", size=8, **look)
     key = [f"{n}  {short(point.label, width)}" for n, (_, point) in enumerate(misses[:most], 1)]

@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup
 
 from doxa import plugins
 from doxa.report.notebook import ShownVerdict
+from doxa.report.sections import distributions
 from doxa.sql.database import connect
 from doxa.studies.config.schema import Counts, Names
 from doxa.studies.config.task_type import EXAMPLES, Factor
@@ -146,6 +147,14 @@ def test_the_report_keeps_the_levels_apart(toned, monkeypatch):
     methods = page.select_one("#methods").text
     assert "We asked with tone polite and curt." in methods
     assert "120 respondents in 480 trials" in methods
+
+
+def test_many_options_are_plotted_against_each_other(toned, monkeypatch):
+    monkeypatch.setattr(distributions, "MAX_LINES", 1)
+    figure = next(distributions.distributions(toned.data()))
+    texts = [text.text for text in BeautifulSoup(figure.svg, "html.parser").select("text")]
+    assert {"true share", "the model's share", "tone curt"} < set(texts)
+    assert sum(text.endswith("  left") for text in texts) == 2  # once for each tone
 
 
 def test_a_notebook_shows_the_ranking_and_the_cards(toned):

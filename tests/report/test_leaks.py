@@ -185,6 +185,7 @@ def test_a_short_name_is_shown_unless_its_value_is_rare(db, tmp_path):
     assert not re.search("Beacon|lighthouse|Enby|nonbinary", everything)
     assert not re.search("Beacon|Enby", str(run.data().rows("from store.runs")))
     assert {line["subgroup"] for line in lines(page, "Scores by subgroup")} == {"everyone", "Men"}
+    assert "clerk (Desk); cook" in page.select_one("#methods").text
     for section in ("#predicted-and-true", "#confusion"):
         assert "Desk" in page.select_one(f"{section} svg").text
         assert "clerk" not in page.select_one(section).text
@@ -204,7 +205,7 @@ def test_the_scorecard_blurs_a_subgroup_that_is_kept_back(db, tmp_path):
     The exact figures count their votes. Rounded ones can at most fall on either side of an edge."""
     exact, public = [], []
     for left in range(5):
-        people = {name: values[:80] + values[:4] for name, values in eighty_one().items()}
+        people = {name: values + values[:3] for name, values in eighty_one().items()}
         people["sex"][80:] = ["nonbinary"] * 4
         women = ["left"] * (12 - left) + ["right"] * (28 + left)
         others = ["left"] * left + ["right"] * (4 - left)

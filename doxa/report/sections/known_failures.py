@@ -41,7 +41,9 @@ def gaps(report: ReportData) -> Blocks:
             titled("Gaps between subgroups", report.shared(drawn, *SERIES)),
             "A point is one question under one way of grouping people. Above the line the model "
             "exaggerates the gaps, and below it the model flattens them.",
-            charts.agreement(points, "spread of people's shares", "the model's", percent=True),
+            charts.agreement(
+                points, "spread of people's shares", "spread of the model's", percent=True
+            ),
         )
         yield from left_out(len(cases) - MAX_PANELS, "panel", "gaps")
     yield from table(
@@ -81,7 +83,7 @@ def correlations(report: ReportData) -> Blocks:
             titled("Correlations between questions", report.shared(drawn, *SERIES)),
             "A point is a pair of questions. On the line, the model's answers go together as "
             "people's do.",
-            charts.agreement(points, "r among people's answers", "r among the model's"),
+            charts.agreement(points, "r among people's answers", "r among the model's answers"),
         )
         yield from left_out(len(cases) - MAX_PANELS, "panel", "correlations")
     yield from table(
@@ -106,7 +108,7 @@ def calibration(report: ReportData) -> Blocks:
     name = report.namer(rows, "question", "setup")
     points = [point(row, name(row), row["model"], row["confidence"], "accuracy") for row in rows]
     yield Figure(
-        titled("Calibration", report.shared(rows, "setup", "counts")),
+        titled("Calibration", report.shared(rows, *SERIES)),
         "How often the most probable option is right, by tenths of its probability, with 95% "
         "intervals. Below the line, the model is surer than it should be. A tenth of fewer than "
         f"{MIN_PEOPLE} units is left out.",

@@ -217,16 +217,20 @@ def _variables(report: ReportData) -> Table:
                 name if measure.label == name else f"{name} ({measure.label})",
                 measure.column,
                 measure.question or measure.says or "",
-                _options(measure.options) if measure.options else spell_number(measure),
+                _options(report, name, measure.options)
+                if measure.options
+                else spell_number(measure),
                 f"{sum(report.prepared.audit.missing.get(name, {}).values()):,}",
             ]
         )
     return Table("Variables", ["variable", "column", "wording", "values", "missing"], lines, 4)
 
 
-def _options(options: tuple[str, ...]) -> str:
+def _options(report: ReportData, name: str, options: tuple[str, ...]) -> str:
     """A variable with very many classes may be a name or an address."""
-    return "; ".join(options) if len(options) <= 12 else f"{len(options):,} classes"
+    short = report.study.variables[name].short
+    named = (f"{option} ({short[option]})" if option in short else option for option in options)
+    return "; ".join(named) if len(options) <= 12 else f"{len(options):,} classes"
 
 
 def _design(report: ReportData) -> Iterator[list[str]]:

@@ -233,7 +233,7 @@ def patterns(report: ReportData) -> Blocks:
             titled("Cramér's V, the model's beside people's", report.shared(drawn, *SERIES)),
             "A point is a question with a variable of the persona, or with another question. Above "
             "the line, the model ties them more closely than people do.",
-            charts.agreement(points, "V among people's answers", "V among the model's"),
+            charts.agreement(points, "V among people's answers", "V among the model's answers"),
         )
     yield from left_out(len(cases) - MAX_DIAGONALS, "model", "patterns")
     yield from table(
