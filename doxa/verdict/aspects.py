@@ -55,7 +55,9 @@ class Aspects:
         if grade == "unclear" and pooled["grade"] == "matches":
             return "the replies that could not be read could change them"
         if grade == "unclear":
-            return f"{self._scorecard.too_few(pooled)} ({wording(entry, pooled, grade)})"
+            # A miss that noise explains in full is 0, and says nothing.
+            seen = f" ({wording(entry, pooled, grade)})" if round(pooled["value"], 3) else ""
+            return self._scorecard.too_few(pooled) + seen
         if grade != "mixed":
             return wording(entry, pooled, grade)
         worst, *others = _worst_first([row for row in questions if row["flagged"]])

@@ -49,12 +49,11 @@ def _constant_answers(results: Results) -> Iterator[str]:
         where run = $run and constant and {ASKED} and way = 'text'
         order by model, question, condition"""
     )
-    clauses = [
-        f'{results.subject(own[0])} ("{own[0]["top_answer"]}" to {own[0]["question"]})'
-        if len(own) == 1
-        else f"{results.subject(own[0])} (to {count(len(own), 'question')})"
-        for own in grouped(rows, "model", "condition").values()
-    ]
+    clauses = []
+    for first, *others in grouped(rows, "model", "condition").values():
+        answer = f'"{results.shown(first["question"], first["top_answer"])}" to {first["question"]}'
+        what = f"to {count(len(others) + 1, 'question')}" if others else answer
+        clauses.append(f"{results.subject(first)} ({what})")
     if clauses:
         yield f"Everyone got the same answer from {listed(clauses)}."
 
@@ -123,7 +122,7 @@ def _unread_bounds(results: Results) -> Iterator[str]:
             f"No answer was read from {first['unread']:.0%} of the replies of "
             f"{results.subject(first)} to {first['question']}, and that could "
             f"change the conclusion. Its shares lie within these bounds: "
-            f"{listed(map(_bound, options))}."
+            f"{listed(_bound(results, row) for row in options)}."
         )
     if rest := doubtful[MAX_BOUNDED:]:
         yield (
@@ -135,6 +134,7 @@ def _unread_bounds(results: Results) -> Iterator[str]:
         yield f"To narrow the bounds, read those replies yourself ({command}), or name a `reader`."
 
 
-def _bound(row: Row) -> str:
+def _bound(results: Results, row: Row) -> str:
     people = "" if row["truth"] is None else f" (people {row['truth']:.0%})"
-    return f'"{row["option"]}" {row["lowest"]:.0%} to {row["highest"]:.0%}{people}'
+    option = results.shown(row["question"], row["option"])
+    return f'"{option}" {row["lowest"]:.0%} to {row["highest"]:.0%}{people}'

@@ -2,7 +2,6 @@
 --
 -- span: What a number is divided by, so that its misses are in points of its range, as those of a
 --     share are. A table's is the mean of its items'.
--- manner: What it gave each unit: `probabilities`, `draws` or `top` answers.
 -- Shared: yes
 create macro judged(run_number) as table
 with items as (
@@ -14,8 +13,8 @@ with items as (
 select
     series, s.model, condition, question, s.variable, choices, s.ordered,
     coalesce(v.span, (from items)) as span,
-    case when stated then 'probabilities' when sampled then 'draws' else 'top' end as manner
+    manner
 from series(run_number) as s
-join store.models as m on m.run = run_number and m.model = s.model
+join manners(run_number) using (series)
 left join spans(run_number) as v on v.variable = s.variable
 where series > 0 and suffix = '' and detailed;
