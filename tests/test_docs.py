@@ -71,7 +71,13 @@ def lay_out_data(folder, reference):
     (folder / "anes_timeseries_cdf.csv").symlink_to(anes)
     columns = {"age": range(20, 60), "sex": [1, 2] * 20, "party": [1, 1, 2, 2] * 10}
     people = pd.DataFrame(columns | {"vote": [1] * 20 + [2] * 20})
-    pyreadstat.write_sav(people, str(folder / "survey.sav"))
+    values = {"sex": ("man", "woman"), "party": ("Blue", "Red"), "vote": ("Lee", "Moss")}
+    pyreadstat.write_sav(
+        people,
+        str(folder / "survey.sav"),
+        column_labels=["Age", "Sex", "Party", "Who will you vote for?"],
+        variable_value_labels={name: dict(enumerate(own, 1)) for name, own in values.items()},
+    )
     faces = pl.read_csv(reference / "fairface/fairface_label_val.csv", n_rows=8)
     write_images(folder / "path/to/fairface", faces["file"])
     faces.write_csv(folder / "path/to/fairface/fairface_label_val.csv")

@@ -11,6 +11,7 @@ from doxa.adapters.types import Message, Option, Request
 from doxa.daemon.limits.budget import Budget, Payer
 from doxa.daemon.senders.accounts import Accounts
 from doxa.daemon.senders.sender import Call
+from doxa.sql.catalog import declared
 from doxa.sql.database import MIGRATIONS
 
 KEY = "sk-planted-0123456789abcdef"
@@ -40,6 +41,7 @@ class Store:
         self.db = duckdb.connect(config={"threads": 1})
         for migration in sorted(MIGRATIONS.glob("*.sql")):
             self.db.execute(migration.read_text())
+        self.db.execute(declared()["condition_columns"].sql)  # which deleting a run reads
         self.db.execute(
             """insert into store.runs by name
             select unnest([1, 2]) as run, run as account, '' as study, '' as task, '' as identity,
