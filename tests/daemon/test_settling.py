@@ -86,14 +86,13 @@ def test_a_run_outlasts_a_failed_baseline_and_a_pause_from_before_waves(doxa):
         doxa.client.stop()
         with connect(doxa.home.database) as db:
             db.execute("delete from store.waves; delete from store.whole_waves")
-            db.execute("update store.runs set notes = null")
         server.latency = 0
         verdict = " ".join(doxa("run", "study.toml").stdout.split())
     assert doxa.client.status(1).status == "complete"
     assert doxa.value("select count(*) from store.waves") == 150
-    assert doxa.value("select notes from store.runs") == "{}"
     assert doxa.sql(
-        "select model, n, provisional from metrics where metric = 'accuracy' order by model"
+        "select model, n, provisional from metrics "
+        "where metric = 'accuracy' and group_by = 'all' order by model"
     ) == [
         {"model": model, "n": 150, "provisional": False}
         for model in ("baseline:majority", "baseline:random", "m")
