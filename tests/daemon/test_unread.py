@@ -100,7 +100,8 @@ def test_gaps_leave_a_run_complete_and_its_baselines_on_the_same_people(doxa):
         doxa, table("models.m", recorded="wide.csv"), name="gaps", rows=60, baselines=["majority"]
     )
     assert doxa.client.retry(number) == 0
-    sizes = doxa.sql(f"select distinct n from metrics where run = {number} and metric = 'accuracy'")
+    everyone = f"run = {number} and metric = 'accuracy' and group_by = 'all'"
+    sizes = doxa.sql(f"select distinct n from metrics where {everyone}")
     assert sizes == [{"n": len(kept)}]
     assert f"lacks {60 - len(kept)} of 60 answers" in cautions(doxa, number)[0]
 
