@@ -24,12 +24,14 @@ CONTESTS = "Ranks start again where the questions differ."
 class Entry:
     """One model under one condition."""
 
-    overall: Row
-    """Its row for the aspect `overall` of all questions."""
     pooled: Mapping[str, Row]
     """By aspect, for all questions together. `faults` counts the questions that surely differ."""
     questions: Mapping[str, Sequence[Row]] = field(default_factory=dict)
     """By aspect, for each question. Only an entry that gets a card has them."""
+
+    @property
+    def overall(self) -> Row:
+        return self.pooled["overall"]
 
     @property
     def key(self) -> tuple[str, int]:
@@ -84,10 +86,10 @@ class Scorecard:
             left join rates using (model, condition) left join doubts using (model, condition)
             where question = 'all' order by place"""
         )
-        self.entries = []
-        for own in grouped(rows, "model", "condition").values():
-            pooled = {row["aspect"]: row for row in own}
-            self.entries.append(Entry(pooled["overall"], pooled))
+        self.entries = [
+            Entry({row["aspect"]: row for row in own})
+            for own in grouped(rows, "model", "condition").values()
+        ]
         self.carded = [entry for entry in self.entries if entry.overall["is_carded"]][:MAX_CARDS]
         """The entries that get a card."""
         by_entry = self.by_entry("from scorecard where question <> 'all'", "value desc, question")

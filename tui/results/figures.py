@@ -78,7 +78,7 @@ def read_summary(shown: object, results: Results) -> Summary | None:
 
 
 def _best(results: Results, cases: list[Case]) -> Case | None:
-    first = [entry.key for entry in Scorecard(results).entries[:1]]
+    first = [entry.key for entry in Scorecard(results, carded="false").entries[:1]]
     return next((case for case in cases if (case.model, case.condition) in first), None)
 
 

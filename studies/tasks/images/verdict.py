@@ -94,7 +94,7 @@ def _accuracy(results: Results, row: Row) -> Line:
     score = _score(row, "value")
     if row["low"] is not None:
         score += f" [{_score(row, 'low')}, {_score(row, 'high')}]"
-    said = f"{score} right" if row["metric"] == "accuracy" else f"off by {score}"
+    said = _in_words(row, score)
     if not row["other"]:
         return Line("Accuracy", "", f"{row['question']}: {said}")
     rival = f"{_score(row, 'other_value')} for {results.other(row | {'kind': 'baseline'})}"
@@ -102,9 +102,12 @@ def _accuracy(results: Results, row: Row) -> Line:
 
 
 def _beside_everyone(row: Row) -> str:
-    own = _score(row, "value")
-    said = f"{own} right" if row["metric"] == "accuracy" else f"off by {own}"
-    return f"{said}, against {_score(row, 'overall')} for everyone"
+    own = _in_words(row, _score(row, "value"))
+    return f"{own}, against {_score(row, 'overall')} for everyone"
+
+
+def _in_words(row: Row, score: str) -> str:
+    return f"{score} right" if row["metric"] == "accuracy" else f"off by {score}"
 
 
 def _score(row: Row, column: str) -> str:
