@@ -30,10 +30,10 @@ def plan(study: StudyFile) -> None:
 
 def _rows(bundle: "Bundle") -> None:
     audit, task = bundle.prepared.audit, bundle.task
-    terminal.heading(f"Data: {bundle.prepared.study.data.path}")
+    terminal.heading(f"Data: {bundle.prepared.study.data.file}")
     lines = [*audit.readings, f"{count(audit.rows_read, 'row')} read."]
     lines += [f"{count(rows, 'row')} left out: they {why}." for why, rows in audit.dropped.items()]
-    lines.append(f"{count(len(task.survey.rows), 'row')} kept.")
+    lines.append(audit.origin or f"{count(len(task.survey.rows), 'row')} kept.")
     notes = [f"{number:,} {what}." for what, number in task.notes().items()]
     lines += first_few(notes, MAX_LISTED)
     lines.append(
@@ -56,7 +56,8 @@ def _variables(bundle: "Bundle") -> None:
         codes = "; ".join(
             first_few([f"{c} ({rows:,})" for c, rows in missing.items()], MAX_IN_CELL)
         )
-        rows.append([name, values, f"{sum(missing.values()):,}", codes])
+        lacking = "new" if measure.new else f"{sum(missing.values()):,}"
+        rows.append([name, values, lacking, codes])
     terminal.heading("Variables")
     terminal.table(
         ["variable", "values", "missing", "treated as missing (rows)"], rows, ["missing"]

@@ -135,9 +135,10 @@ class Bundle:
     def identity(self) -> str:
         """The same for the same study of the same data, wherever their files lie."""
         prepared = self.prepared
+        files = {"path", "margins"}
         study = prepared.study.model_dump(
             mode="json",
-            exclude={"budget": True, "models": True, "corrections": True, "data": {"path"}},
+            exclude={"budget": True, "models": True, "corrections": True, "data": files},
             exclude_defaults=True,
         )
         sources = {model: prepared.source(model) for model in prepared.study.models}

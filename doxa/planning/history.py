@@ -138,7 +138,7 @@ def _overlap(new: Prepared, old: Prepared) -> bool:
     """Whether they put a question of the same data to the same model."""
 
     def data(prepared: Prepared) -> set[object]:
-        return {prepared.audit.sha256, Path(prepared.path).parent / prepared.study.data.path}
+        return {prepared.audit.sha256, Path(prepared.path).parent / prepared.study.data.file}
 
     def asked(prepared: Prepared) -> set[object]:
         arms = prepared.study.arms.values()

@@ -88,6 +88,7 @@ def _about(task: AnyTask) -> dict[str, object]:
         "truth": task.type.truth,
         "pooled": task.type.pooled,
         "counts_fallback": task.type.counts_fallback,
+        "has_new": any(measure.new for measure in task.measures.values()),
     }
 
 
@@ -136,6 +137,7 @@ def _variables(task: AnyTask) -> pl.DataFrame:
     fields = {"label", "options", "ordered", "topic", "mutability"}
     rows = [
         {"variable": name, "position": position, **measure.model_dump(mode="json", include=fields)}
+        | {"is_new": measure.new}
         | dict(zip(("lowest", "highest"), measure.range or (None, None), strict=True))
         for position, (name, measure) in enumerate(task.measures.items())
     ]

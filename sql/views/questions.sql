@@ -7,6 +7,7 @@
 -- persona: The variables that its prompts show.
 -- way: How it is asked: `text`, `probabilities` or `distribution`.
 -- headline: The metric on which the verdict on it rests.
+-- is_new: Whether nobody has answered it. Its only figures are then in `forecasts`.
 create view questions as
 select
     a.run, study, arm, question,
@@ -14,7 +15,7 @@ select
     v.position as question_position,
     label, options, persona,
     answer as way,
-    headline
+    headline, is_new
 from store.arms as a
 join store.runs as r on r.run = a.run
 join store.variables as v on v.run = a.run and variable = question;

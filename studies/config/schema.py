@@ -11,6 +11,7 @@ from pydantic import (
     SerializeAsAny,
     Tag,
     ValidationInfo,
+    model_validator,
 )
 
 from doxa.adapters.models import GgufModel, HostedModel, RecordedModel
@@ -53,8 +54,8 @@ Way = Literal["probabilities", "text", "distribution"]
 
 
 class Data(Settings):
-    path: str
-    """The survey file, relative to the study file."""
+    path: str = ""
+    """The survey file, relative to the study file. `margins` can stand in for it."""
     sheet: str | None = None
     """One of a workbook's sheets, an R file's data frames or a zip's files, if it has several."""
     encoding: str | None = None
@@ -82,6 +83,27 @@ class Data(Settings):
     pattern: str | None = None
     """A regular expression for the images' file names. Each named group becomes a column, and
     an image whose name does not fit is left out."""
+    margins: str | None = None
+    """A table of the population's shares, with the columns `variable`, `value` and `share`. The
+    survey's weights are raked to it. With no `path`, personas are drawn to match it."""
+    size: int | None = Field(None, ge=1, le=1_000_000)
+    """How many personas to draw from `margins`. Default: 1,000."""
+
+    @property
+    def file(self) -> str:
+        """The file that the units come from."""
+        return self.path or self.margins or ""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys()
+        if not self.file:
+            raise ValueError("path is required, unless there are margins")
+        if self.path and self.size:
+            raise ValueError("size is for margins with no path. To ask fewer people, set sample")
+        for key in sorted(given - {"margins", "size", "sample"}) if not self.path else ():
+            raise ValueError(f"{key} describes a survey file. Give its path, or remove {key}")
+        return self
 
 
 class Design(Settings):

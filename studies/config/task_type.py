@@ -59,6 +59,8 @@ class TaskType:
     """One reply answers all the questions, and they are judged together, as the question `all`."""
     counts_fallback: bool = False
     """It has the metrics `..._with_fallback`, even where no fallback was needed."""
+    forecasts: bool = False
+    """It can ask new questions, which have no truth."""
 
 
 def baseline_model(name: str) -> str:

@@ -1,12 +1,19 @@
 """A variable as a study declares it, and as it stands once the data file has been read."""
 
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import BeforeValidator, ConfigDict, model_validator
 
+from doxa.errors import InputError, suggest
 from doxa.settings import Settings
 from doxa.studies.config.language import Phrases
+
+
+def _own_codes(values: Any) -> Any:
+    if not isinstance(values, list):
+        return values
+    return {str(label): label for label in values}
 
 
 class Variable(Settings):
@@ -16,9 +23,9 @@ class Variable(Settings):
     """Its column in the data file. Default: the variable's name."""
     label: str | None = None
     """Its name in a ratings table and in reports."""
-    values: dict[str, str] | None = None
+    values: Annotated[dict[str, str] | None, BeforeValidator(_own_codes)] = None
     """Codes and their labels. Codes not listed are missing, and codes may share a label.
-    Default: the file's value labels."""
+    In a list, each label is its own code. Default: the file's value labels."""
     range: tuple[float, float] | None = None
     """Makes it a number. Anything outside is missing."""
     missing: tuple[float | str, ...] = ()
@@ -44,6 +51,8 @@ class Variable(Settings):
     """A persona never shows a variable that has the question's topic."""
     mutability: Literal["low", "high"] | None = None
     """Whether it changes easily, for `settings`."""
+    new: bool = False
+    """Nobody has answered it, so it has no column. The model's answers become a forecast."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -62,7 +71,16 @@ class Variable(Settings):
             raise ValueError("give values for a class or range for a number, but not both")
         if self.says is not None and "{}" not in self.says:
             raise ValueError("says needs {} where the value goes")
+        if self.new:
+            self._check_new()
         return self
+
+    def _check_new(self) -> None:
+        if not (self.values or self.bands or self.range):
+            raise ValueError("a new question needs values, or a range if it is a number")
+        for key in ("column", "missing", "recode", "quantiles"):
+            if getattr(self, key):
+                raise ValueError(f"a new question is in no data file, so leave out {key}")
 
     def _check_quantiles(self, shares: tuple[float, ...]) -> None:
         if any(low >= high for low, high in pairwise((0, *shares, 1))):
@@ -86,6 +104,31 @@ class Measure(Settings):
     mutability: Literal["low", "high"] | None
     first_name: str | None = None
     """Its name in the study's first run, if it has been renamed since."""
+    new: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        variable: Variable,
+        options: tuple[str, ...] | None,
+        column: str | None = None,
+        label: str | None = None,
+    ) -> Self:
+        """`column` and `label` are the data file's, if it has the variable."""
+        for value in variable.short:
+            if value not in (options or ()):
+                hint = suggest(value, options) if options else "A number has no named values."
+                raise InputError(f'variables.{name}.short: "{value}" is not a value. {hint}')
+        return cls(
+            name=name,
+            column=column or name,
+            label=variable.label or label or name,
+            options=options,
+            ordered=bool(variable.ordered or variable.bands or variable.quantiles),
+            range=variable.range if options is None else None,
+            **variable.model_dump(include={"says", "question", "topic", "mutability", "new"}),
+        )
 
     @property
     def drawn_as(self) -> str:

@@ -11,11 +11,14 @@ import polars as pl
 from doxa.errors import InputError, blaming, suggest
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure, Variable
-from doxa.studies.data import sampling
+from doxa.studies.data import raking, sampling
 from doxa.studies.data.classes import into_quantiles
 from doxa.studies.data.code_counts import CodeCounts, padded_codes
 from doxa.studies.data.coding import Codebook
+from doxa.studies.data.drawn_population import draw_population
 from doxa.studies.data.image_files import NamePattern, with_images
+from doxa.studies.data.margins import MarginsFile
+from doxa.studies.data.new_questions import check_new, declared_options, no_answers
 from doxa.studies.data.placeholders import COLUMN
 from doxa.studies.data.readers import canonical, open_source
 from doxa.studies.data.readers.source import quoted
@@ -41,7 +44,24 @@ def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None)
 
     `first_id` is the `data.id` of the study's first run, if it has been edited since.
     """
+    _check_names(study)
+    check_new(study)
+    if not study.data.path:
+        return draw_population(study, base)
     return _SurveyLoader(study, base, first_id).load()
+
+
+def _check_names(study: Study) -> None:
+    for name in study.variables:
+        if name.startswith("_"):
+            raise InputError(
+                f'variables.{name}: a name cannot start with "_". Choose another, and add '
+                f'column = "{name}".'
+            )
+    for name in study.data.complete:
+        if name not in study.variables:
+            hint = suggest(name, study.variables)
+            raise InputError(f'data.complete: there is no variable "{name}". {hint}')
 
 
 class _SurveyLoader:
@@ -50,7 +70,7 @@ class _SurveyLoader:
     def __init__(self, study: Study, base: Path, first_id: Sequence[str] | None) -> None:
         self.study, self.data, self.first_id = study, study.data, first_id
         self._asked = {name for arm in study.arms.values() for name in arm.ask}
-        self._check_names()
+        self._base = base
         with blaming("data.path"):
             path = base / Path(self.data.path).expanduser()
             self.source = open_source(path, self.data.sheet, self.data.encoding)
@@ -92,6 +112,9 @@ class _SurveyLoader:
             present = pl.col(name).is_not_null() | self._is_hidden(name)
             self._keep("data.complete", present, f"have no {name}, which data.complete requires")
         self._add_weights()
+        if self.data.margins:
+            with blaming("data.margins"):
+                self._rake(self._base / Path(self.data.margins).expanduser())
         self._check_design()
         self._cut_quantiles()
         if self.data.image:
@@ -106,19 +129,6 @@ class _SurveyLoader:
         )
         measures = {name: self._measure(name, v) for name, v in self.study.variables.items()}
         return Survey(self.rows.drop(_NUMBER), strata, measures, audit)
-
-    def _check_names(self) -> None:
-        variables = self.study.variables
-        for name in variables:
-            if name.startswith("_"):
-                raise InputError(
-                    f'variables.{name}: a name cannot start with "_". Choose another, and add '
-                    f'column = "{name}".'
-                )
-        for name in self.data.complete:
-            if name not in variables:
-                hint = suggest(name, variables)
-                raise InputError(f'data.complete: there is no variable "{name}". {hint}')
 
     def _name_pattern(self) -> NamePattern | None:
         if not self.data.pattern:
@@ -136,7 +146,8 @@ class _SurveyLoader:
         uses += [(f"data.{k}", getattr(data, k)) for k in ("weight", "strata", "cluster", "image")]
         for key, condition in self.conditions.items():
             uses += [(key, name) for name in sorted(condition.names)]
-        uses += [(f"variables.{n}.column", v.column or n) for n, v in self.study.variables.items()]
+        answered = {n: v for n, v in self.study.variables.items() if not v.new}
+        uses += [(f"variables.{n}.column", v.column or n) for n, v in answered.items()]
         for key, name in uses:
             if name == COLUMN and not self.source.matches(name):
                 raise InputError(
@@ -195,6 +206,13 @@ class _SurveyLoader:
             self._add(WEIGHT, sampling.weights(self._counted(name)) if name else pl.lit(1.0))
         self._keep("data.weight", pl.col(WEIGHT) > 0, "have a weight of 0")
 
+    def _rake(self, path: Path) -> None:
+        file = MarginsFile(path, self.study.variables, self.options)
+        self._add(WEIGHT, raking.raked(self.rows, file.margins))
+        self._keep("data.margins", pl.col(WEIGHT) > 0, "have a value whose share is 0")
+        self.readings += [f"{path.name}: {said}" for said in file.table.source.decisions()]
+        self.readings.append(raking.described(self.rows[WEIGHT], file.margins, path.name))
+
     def _add_labelled(self) -> None:
         if not self.data.labelled:
             self._add(LABELLED, pl.lit(None, pl.Boolean))
@@ -208,6 +226,10 @@ class _SurveyLoader:
         return ~pl.col(LABELLED).fill_null(True) & (name in self._asked)
 
     def _add_variable(self, name: str, variable: Variable) -> None:
+        if variable.new:
+            self._add(name, no_answers(variable))
+            self.options[name] = declared_options(variable)
+            return
         counted = self._counted(variable.column or name, self._is_hidden(name))
         padded = padded_codes(counted.column, self.written[counted.column.name])
         counted = replace(counted, padded=padded).with_bands_restored()
@@ -251,21 +273,10 @@ class _SurveyLoader:
         self._keep("data.image", pl.col(IMAGE).is_not_null(), "have no image that can be read")
 
     def _measure(self, name: str, variable: Variable) -> Measure:
+        if variable.new:
+            return Measure.of(name, variable, self.options[name])
         column = self.source.column(variable.column or name)
-        options = self.options[name]
-        for value in variable.short:
-            if value not in (options or ()):
-                hint = suggest(value, options) if options else "A number has no named values."
-                raise InputError(f'variables.{name}.short: "{value}" is not a value. {hint}')
-        return Measure(
-            name=name,
-            column=column.name,
-            label=variable.label or column.label or name,
-            options=options,
-            ordered=bool(variable.ordered or variable.bands or variable.quantiles),
-            range=variable.range if options is None else None,
-            **variable.model_dump(include={"says", "question", "topic", "mutability"}),
-        )
+        return Measure.of(name, variable, self.options[name], column.name, column.label)
 
     def _hash(self) -> str:
         if self.source.path.is_dir():

@@ -29,6 +29,8 @@ class Audit(Settings):
     """The images that were left out, by name, each with the cause."""
     readings: tuple[str, ...] = ()
     """Each decision that was taken in reading the file, as a sentence that quotes no respondent."""
+    origin: str | None = None
+    """Where the units come from, in a sentence or two, if they are not the rows of a survey."""
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class _Loader:
     def __init__(self, base: Path, model: str, settings: RecordedModel, task: AnyTask) -> None:
         self.model, self.task, self.study = model, task, task.study
         self.sheet = Sheet(base / settings.recorded, model, settings)
-        self.is_data = self.sheet.path.samefile(base / self.study.data.path)
+        self.is_data = self.sheet.path.samefile(base / self.study.data.file)
         designs = self.study.arms.values()
         self.asked = {name: task.measures[name] for design in designs for name in design.ask}
         self.codes = {name: Codes(self.study, m, base) for name, m in self.asked.items()}

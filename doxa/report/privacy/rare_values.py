@@ -29,7 +29,7 @@ class RareValues:
             tally = self._rows[name].drop_nulls().rename("value").value_counts()
             people = dict(tally.sort("count", "value", descending=[True, False]).iter_rows())
             self.common[name] = [value for value in people if people[value] >= MIN_PEOPLE]
-            unused_is_safe = whole_file or self._is_scale(name)
+            unused_is_safe = whole_file or measure.new or self._is_scale(name)
             self.rare[name] = [
                 option
                 for option in measure.options or ()

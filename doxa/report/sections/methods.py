@@ -65,7 +65,7 @@ def _usage(report: ReportData, wanted: str, whose: str = "model") -> dict[str, R
 
 def _data_sentences(report: ReportData) -> Iterator[str]:
     data, audit, sizes = report.study.data, report.prepared.audit, report.sizes
-    yield (
+    yield audit.origin or (
         f"We read {count(audit.rows_read, 'row')} from {_file_name(data.path)} and kept "
         f"{sizes.kept:,}."
     )
@@ -192,7 +192,7 @@ def _spent(usage: Row | None, paid: float | None, *, is_hosted: bool) -> list[st
 
 
 def _files(report: ReportData) -> Iterator[list[str]]:
-    yield [_file_name(report.study.data.path), report.prepared.audit.sha256]
+    yield [_file_name(report.study.data.file), report.prepared.audit.sha256]
     for name, digests in report.prepared.files.items():
         for key, digest in digests.items():
             yield [_file_name(getattr(report.study.models[name], key)), digest]
@@ -215,7 +215,7 @@ def _variables(report: ReportData) -> Table:
         lines.append(
             [
                 name if measure.label == name else f"{name} ({measure.label})",
-                measure.column,
+                "none: it is new" if measure.new else measure.column,
                 measure.question or measure.says or "",
                 _options(report, name, measure.options)
                 if measure.options
@@ -236,7 +236,9 @@ def _options(report: ReportData, name: str, options: tuple[str, ...]) -> str:
 def _design(report: ReportData) -> Iterator[list[str]]:
     """Whatever is not a default: once if all arms share it, and otherwise for each arm."""
     for key, value in report.study.data.model_dump(exclude_defaults=True).items():
-        if key != "path":
+        if key == "margins":
+            yield ["all", f"data.{key}", _file_name(value)]
+        elif key != "path":
             yield ["all", f"data.{key}", _value(value)]
     keys = type(report.study.design)
     for key, field in keys.model_fields.items():

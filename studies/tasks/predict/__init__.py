@@ -17,4 +17,5 @@ TASK = TaskType(
     trials=f"{__name__}.task:Predict",
     verdict=f"{__name__}.verdict:judge",
     report=f"{__name__}.report:OUTLINE",
+    forecasts=True,
 )

@@ -97,6 +97,8 @@ class Predict(Task[PredictDesign]):
         problems: dict[tuple[str, tuple[str, ...], bool], list[int]] = {}
         for index, slot in enumerate(self.slots):
             wording = self._wording(slot)
+            if wording.question.new:
+                continue
             persona = tuple(measure.name for measure in wording.persona)
             split = self.arms[slot.condition.arm].forest == "split"
             problems.setdefault((wording.question.name, persona, split), []).append(index)
@@ -161,7 +163,7 @@ class Predict(Task[PredictDesign]):
         if design.answer == "distribution" and any(design.examples):
             raise InputError(f"{key}.examples: one respondent's answer is no example of shares.")
         for measure in (self.measures[name] for name in design.ask):
-            if self.units[measure.name].null_count() == len(self.units):
+            if not (measure.new or self.units[measure.name].count()):
                 raise InputError(f'{key}.ask: nobody has an answer to "{measure.name}".')
             if measure.options is not None and len(measure.options) < 2:
                 raise InputError(f"variables.{measure.name}: a question needs two or more options.")
@@ -232,7 +234,7 @@ class Predict(Task[PredictDesign]):
         ]
 
     def _has_answer(self, wording: Wording) -> pl.Expr:
-        if self.study.data.labelled:
+        if self.study.data.labelled or wording.question.new:
             return pl.lit(True)
         return pl.col(wording.question.name).is_not_null()
 
