@@ -116,5 +116,6 @@ def _draw(updates: Iterable["RunStatus"]) -> "RunStatus":
                     name = literal(model.model)
                     bars[model.model] = display.add_task(name, total=model.planned, state="")
                 state = literal(model.summary())
-                display.update(bars[model.model], completed=model.planned - model.left, state=state)
+                ended = model.planned - model.left
+                display.update(bars[model.model], total=model.planned, completed=ended, state=state)
     return status

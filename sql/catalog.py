@@ -18,6 +18,7 @@ The macros in `scores/` and in `statistics/` are also stacked in a macro named a
 import json
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -130,7 +131,12 @@ def definitions() -> tuple[Definition, ...]:
 @cache
 def scoring() -> tuple[Definition, ...]:
     """Those that a run's stored figures depend on, in that order."""
-    needed = {definition.name for definition in definitions() if definition.table}
+    return with_sources(definition.name for definition in definitions() if definition.table)
+
+
+def with_sources(names: Iterable[str]) -> tuple[Definition, ...]:
+    """These definitions and all that they depend on, in that order."""
+    needed = set(names)
     for definition in reversed(definitions()):
         if definition.name in needed:
             needed.update(_sources()[definition.name])

@@ -51,7 +51,7 @@ TRUE_OPTIONS = f"""
         where {NO_BASELINE} and {_HEARD}
     )
     select model, condition, question, label as truth, count(*) as units, sum(weight) as weight
-    from heard join store.units using (run, unit) join store.truths using (run, unit)
+    from heard join weighted_units() using (run, unit) join store.truths using (run, unit)
     where variable = question and label is not null and weight > 0
     group by all"""
 """For each series, how many units have each true option, and their weight."""

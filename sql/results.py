@@ -1,16 +1,20 @@
 """Computing a run's metrics and storing them, so that the views read quickly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from math import ceil
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from duckdb import DuckDBPyConnection, OutOfMemoryException
 
-from doxa.sql.catalog import Definition, declared, scoring
+from doxa.sql.catalog import Definition, declared, scoring, with_sources
 from doxa.sql.database import transaction
 from doxa.sql.literals import quoted
 from doxa.sql.memory import HIGHEST_LIMIT, LEAN_LIMIT, USUAL_LIMIT, give_back, limited
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 SLICE_ROWS = 1_500_000
 """How many rows a family works through at once. It goes with the database's usual memory."""
@@ -102,8 +106,28 @@ def settle(
                     cursor.execute(f"delete from store.{macro.table} where run = {run}")
                     emptied.add(macro.table)
                 _store(cursor, macro, run, slice_rows)
-        for name in (macro.name for macro in macros):
-            cursor.execute(f"drop macro table temp.{name}; drop table if exists temp.{name}_rows")
+        _undefine(cursor, macros)
+
+
+def evaluate(
+    cursor: DuckDBPyConnection, name: str, run: int, *arguments: int, replaced: Mapping[str, str]
+) -> "pa.Table":
+    """The rows of one macro, with its steps computed as in settling, and nothing stored.
+
+    `replaced` gives other bodies to some of those steps.
+    """
+    macros = [
+        replace(macro, body=replaced.get(macro.name, macro.body))
+        for macro in with_sources([name])
+        if macro.kind == "macro table" and not macro.table
+    ]
+    with transaction(cursor):
+        for macro in macros:
+            _define(cursor, macro, run)
+        listed = ", ".join(f"{number:d}" for number in (run, *arguments))
+        rows = cursor.sql(f"from {name}({listed})").to_arrow_table()
+        _undefine(cursor, macros)
+    return rows
 
 
 def _due(cursor: DuckDBPyConnection, run: int) -> list[Definition]:
@@ -134,6 +158,11 @@ def _define(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
             f"create temp table {name}_rows as from {name}({run});"
             f"create or replace temp macro {name}(run_number) as table from temp.{name}_rows"
         )
+
+
+def _undefine(cursor: DuckDBPyConnection, macros: Iterable[Definition]) -> None:
+    for name in (macro.name for macro in macros):
+        cursor.execute(f"drop macro table temp.{name}; drop table if exists temp.{name}_rows")
 
 
 def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: int) -> None:

@@ -12,6 +12,7 @@ from doxa.adapters.types import CallError, Reply
 from doxa.client.status import Pace
 from doxa.daemon.runs.filtering import REFUSAL, Blocked
 from doxa.daemon.runs.journal import Cause, Journal, Used
+from doxa.daemon.runs.rounds import Rounds
 from doxa.daemon.runs.routes import Backends
 from doxa.daemon.senders.sender import Call, Outcomes
 from doxa.daemon.storage.writer import Writer
@@ -71,6 +72,8 @@ class OpenTrial:
 class LaneState(Enum):
     STARTING_TRIALS = auto()
     FINISHING_TRIALS = auto()
+    BETWEEN_ROUNDS = auto()
+    """It has asked all that is not withheld, and keeps its model loaded."""
     STOPPING = auto()
 
 
@@ -94,7 +97,18 @@ class Lane(Outcomes):
         self._changed = asyncio.Event()
 
     def pace(self) -> Pace:
+        if self.is_between_rounds and len(self._task.study.studied) > 1:
+            return Pace(waiting="it has ended this round, and waits for the other models")
         return self._sender.pace()
+
+    @property
+    def is_between_rounds(self) -> bool:
+        return self._state is LaneState.BETWEEN_ROUNDS
+
+    def start_round(self) -> None:
+        if self.is_between_rounds:
+            self._state = LaneState.STARTING_TRIALS
+            self._changed.set()
 
     def stop(self) -> None:
         self._state = LaneState.STOPPING
@@ -103,10 +117,22 @@ class Lane(Outcomes):
             if route.served:
                 route.served.call_off()
 
-    async def run(self, abandoned: Callable[[], bool]) -> None:
-        """Until all trials are done or it is stopped, and the requests in flight have ended."""
+    async def run(
+        self, abandoned: Callable[[], bool], rounds: Rounds | None, on_rest: Callable[[], None]
+    ) -> None:
+        """Until all trials are done or it is stopped, and the requests in flight have ended.
+
+        With `rounds`, it calls `on_rest` after each, and waits to be started again or stopped.
+        """
         try:
-            await self._drive()
+            await self._drive(rounds)
+            while rounds and self._state is not LaneState.STOPPING:
+                self._state = LaneState.BETWEEN_ROUNDS
+                on_rest()
+                while self.is_between_rounds:
+                    self._changed.clear()
+                    await self._changed.wait()
+                await self._drive(rounds)
         finally:
             self._state = LaneState.STOPPING
             try:
@@ -148,7 +174,7 @@ class Lane(Outcomes):
         self.journal.halted(reason)
         self.stop()
 
-    async def _drive(self) -> None:
+    async def _drive(self, rounds: Rounds | None) -> None:
         run, model = self.journal.run, self.journal.model
         done = pl.DataFrame(
             await self._writer.read(lambda db: records.finished_trials(db, run, model))
@@ -157,7 +183,8 @@ class Lane(Outcomes):
         self._blocked.answered = await self._writer.read(
             lambda db: spending.has_answered(db, run, model)
         )
-        chunks = self._task.chunks(done["trial"])
+        skipped = pl.concat([done["trial"], rounds.withheld]) if rounds else done["trial"]
+        chunks = self._task.chunks(skipped)
         stride = 1
         while self._state is not LaneState.STOPPING:
             if self._state is LaneState.FINISHING_TRIALS and not self._open:

@@ -17,6 +17,7 @@ from doxa.daemon.limits.cost_watch import CostWatch, cost_reason
 from doxa.daemon.runs.fitting import store_baselines
 from doxa.daemon.runs.journal import Journal
 from doxa.daemon.runs.lane import Claims, Lane
+from doxa.daemon.runs.rounds import Rounds
 from doxa.daemon.runs.routes import Backends
 from doxa.daemon.runs.settling import Settler
 from doxa.daemon.senders.accounts import Accounts, find_key
@@ -77,6 +78,7 @@ class Runner:
         self._settler = Settler(shared.writer, status, shared.large_settling)
         self._phase, self._goal = RunnerPhase.LOADING, RunnerGoal.FINISH
         self._lanes: dict[str, Lane] = {}
+        self._rounds: Rounds | None = None
         self._to_start: set[str] = set()
         """Models that get a lane, as soon as any that they have has ended."""
         self._lane_keys: dict[str, dict[str, str]] = {}
@@ -162,6 +164,8 @@ class Runner:
         self._bundle = bundle
         await asyncio.to_thread(lambda: bundle.task.trials)
         await self._settler.begin(bundle.task)
+        if bundle.prepared.study.design.precision:
+            self._rounds = await Rounds.load(self._writer, self.status, bundle.task)
         await self._load_terms()
         self._budget = await self._shared.budgets.join(self._stored.account, self.status.budget)
         if self._goal is RunnerGoal.FINISH:
@@ -176,8 +180,10 @@ class Runner:
             lambda db: (records.load_run(db, run), spending.costs(db, run))
         )
         self._terms = CostTerms.model_validate_json(stored.terms or "{}")
-        batched = [name for name, model in self._bundle.prepared.hosted().items() if model.batch]
-        self._watch = CostWatch(self.status, self._terms, costs, batched)
+        self._watch = CostWatch(self.status, self._terms, costs, self._batched())
+
+    def _batched(self) -> list[str]:
+        return [name for name, model in self._bundle.prepared.hosted().items() if model.batch]
 
     def _paid(self, model: str, cost: float) -> None:
         """Requests in flight go on being counted, so the figure in the reason is the latest."""
@@ -197,8 +203,14 @@ class Runner:
                     for model in self.status.asked:
                         if model.model in self._to_start and model.model not in self._lanes:
                             self._start(model, lanes)
-                    await self._changed.wait()
+                    if self._rounds and self._are_all_resting():
+                        await self._next_round(self._rounds)
+                    else:
+                        await self._changed.wait()
                 self._enter(RunnerPhase.ENDING)
+            # A pause may come as a round ends, and nothing would then seem left to ask.
+            if self._rounds and self._goal is not RunnerGoal.LEAVE:
+                await self._rounds.advance(batched=bool(self._batched()))
             if baselines.done():
                 baselines.result()
         finally:
@@ -206,6 +218,19 @@ class Runner:
             settling.cancel()
             await asyncio.wait([baselines, settling])
             await self._shared.budgets.leave(self._stored.account)
+
+    def _are_all_resting(self) -> bool:
+        return bool(self._lanes) and all(lane.is_between_rounds for lane in self._lanes.values())
+
+    async def _next_round(self, rounds: Rounds) -> None:
+        """Models go on together or not at all, so one that has halted ends the others' lanes."""
+        if await rounds.advance(batched=bool(self._batched())):
+            for lane in self._lanes.values():
+                lane.start_round()
+        elif not self._to_start:
+            self._enter(RunnerPhase.ENDING)
+            for lane in self._lanes.values():
+                lane.stop()
 
     def _awaits(self, baselines: asyncio.Task[None]) -> bool:
         return self._goal is RunnerGoal.FINISH and not baselines.done()
@@ -229,7 +254,9 @@ class Runner:
 
     async def _drive(self, lane: Lane, model: ModelStatus) -> None:
         try:
-            await lane.run(abandoned=lambda: self.status.status == "cancelled")
+            await lane.run(
+                lambda: self.status.status == "cancelled", self._rounds, self._changed.set
+            )
         except Exception as error:
             log.exception("Model %s of run %d failed", model.model, self.status.run)
             model.halted = _reason(error)

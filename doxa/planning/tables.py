@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from doxa.client.code_digest import code_digest
 from doxa.planning.bundle import Bundle
+from doxa.planning.round_tables import begin_rounds
 from doxa.sql import records
 from doxa.sql.database import connect
 from doxa.sql.results import note_setback, shortcuts_of
@@ -18,7 +19,7 @@ from doxa.studies.config.task_type import ARM, Factor, baseline_model
 from doxa.studies.data.survey import CLUSTER, LABELLED, STRATUM, UNIT, WEIGHT
 from doxa.studies.design.groups import groupings, members
 from doxa.studies.design.kinds import kind_of
-from doxa.studies.design.task import ROW, SIZE, WAVE, AnyTask
+from doxa.studies.design.task import SIZE, AnyTask, waves
 from doxa.studies.design.trials import Condition
 
 
@@ -50,12 +51,18 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
     records.insert(db, "models", models, run=run)
     for table, frame in _design_tables(task).items():
         records.insert(db, table, frame, run=run)
+    records.insert(db, "waves", waves(task), run=run)
+    if study.design.precision:
+        begin_rounds(db, run, task)
     note_new_run(db, run, code_digest(study.task))
 
 
 def replace_design(db: Connection, run: int, task: AnyTask) -> None:
     """Write the run's units, subgroups and conditions afresh, as the task now makes them."""
-    for table, frame in _design_tables(task).items():
+    tables = _design_tables(task)
+    if not task.design.precision:  # Else its waves record who was asked, which is past changing.
+        tables["waves"] = waves(task)
+    for table, frame in tables.items():
         records.delete(db, table, run)
         records.insert(db, table, frame, run=run)
 
@@ -104,14 +111,7 @@ def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
         "truths": _truths(task),
         "groupings": groupings(task),
         "members": members(task),
-        "waves": waves(task),
     }
-
-
-def waves(task: AnyTask) -> pl.DataFrame:
-    """Each unit that is asked, with its wave and its number of trials."""
-    trials = task.trials.group_by(ROW).len("trials")
-    return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
 
 
 def factor_tables(

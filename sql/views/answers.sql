@@ -14,7 +14,8 @@
 -- fallback_value: The number that the fallback chose for an off-target reply.
 -- truth: The true answer, as text.
 -- true_value: The true answer, if it is a number.
--- weight: The unit's survey weight; 1 if the study has none.
+-- weight: The unit's survey weight; 1 if the study has none. With `precision` it is divided by the
+--     unit's chance of being asked, and is null for a unit that is in no round that has ended.
 -- read_by: What read a written reply: a rule's name, `code` (a recorded option's code), `reader` or
 --     `correction`. Null if it is unread.
 -- shown: The options in the order in which the prompt listed them. Null if it listed none, or if
@@ -38,5 +39,5 @@ join condition_columns as c on c.run = a.run and c.condition = a.condition
 join store.models as m on m.run = a.run and m.model = a.model
 join store.runs as r on r.run = a.run
 join store.variables as v on v.run = a.run and v.variable = a.question
-join store.units as u on u.run = a.run and u.unit = a.unit
+join weighted_units() as u on u.run = a.run and u.unit = a.unit
 left join store.truths as t on t.run = a.run and t.unit = a.unit and t.variable = a.question;

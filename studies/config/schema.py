@@ -113,6 +113,7 @@ class Design(Settings):
         "groups",
         "shortcut_threshold",
         "tolerance",
+        "precision",
         "baselines",
     )
     """The keys that no arm can override."""
@@ -137,6 +138,9 @@ class Design(Settings):
     """The Cramér's V from which a variable is a shortcut."""
     tolerance: float = Field(0.05, gt=0, lt=1)
     """The largest miss that still counts as a match, as a share: 0.05 is 5 points."""
+    precision: float | None = Field(None, ge=0.001, lt=0.5)
+    """Stop asking a subgroup once the model's shares less people's are known to this half-width:
+    0.05 is 5 points either way. Default: ask everyone. Not for ratings."""
     baselines: Names | None = None
     """Default: all that fit the task."""
 

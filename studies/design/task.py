@@ -13,7 +13,7 @@ import polars as pl
 from doxa.errors import InputError, suggest
 from doxa.studies.config.schema import Design, Study, Way
 from doxa.studies.config.task_type import ARM
-from doxa.studies.data.survey import Survey, in_sample_order
+from doxa.studies.data.survey import UNIT, Survey, in_sample_order
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
 from doxa.studies.design.wording import Wording
@@ -109,6 +109,17 @@ class Task(ABC, Generic[D]):
             if name not in self.type.baselines:
                 hint = suggest(name, self.type.baselines)
                 raise InputError(f'design.baselines: there is no "{name}". {hint}')
+        if self.study.design.precision and self.type.truth == "mean":
+            raise InputError(
+                f"design.precision: it is for shares of people or images, and each "
+                f"{self.type.unit} of this study is a subgroup already. To ask fewer, set "
+                "data.sample."
+            )
+        if self.study.design.precision and self.study.data.labelled:
+            raise InputError(
+                "design.precision: data.labelled gains by asking about people whose answers are "
+                "unknown, so there is no miss to stop by. Remove one of the two keys."
+            )
 
     def fullness(self, condition: Condition) -> tuple[int, ...]:
         """Larger where a prompt shows more of the design."""
@@ -233,6 +244,12 @@ class Task(ABC, Generic[D]):
 
 
 AnyTask = Task[Any]
+
+
+def waves(task: AnyTask) -> pl.DataFrame:
+    """Each unit that is asked, with its wave and its number of trials."""
+    trials = task.trials.group_by(ROW).len("trials")
+    return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
 
 
 def _waves(count: int) -> pl.Series:

@@ -8,7 +8,7 @@ with sampled as (
     select
         unit, weight, stratum, labelled,
         case when count(*) over (partition by cluster) > 1 then cluster end as cluster
-    from store.units
+    from weighted_units()
     where run = run_number and weight > 0
 )
 

@@ -1,6 +1,7 @@
 -- One row per model: how many of the first waves its figures rest on. A wave is asked in the order
 -- of its personas, so a part of one is no fair sample. A failed trial does not hold its wave back,
 -- nor does one that is being asked again. A baseline goes as far as the furthest model.
+-- With `precision`, a round counts once its units have their chances.
 --
 -- units: The number of units in those waves.
 -- trials: The number of their trials.
@@ -40,7 +41,9 @@ reached as (
 ),
 
 counted as (
-    select run_models.model, max(waves) as waves
+    select
+        run_models.model,
+        least(max(waves), (select counted_waves from store.rounds where run = run_number)) as waves
     from run_models
     join reached on baseline or reached.model = run_models.model
     group by run_models.model
