@@ -8,6 +8,7 @@ comment that describes it. In that comment:
     -- Only if: CONDITION    on the run's row of store.runs; default: for every run
     -- Shared: yes    a macro of one run that many others read, and so is computed once
     -- Sliced: yes    a stored macro that calls `in_slice`
+    -- Fitted: yes    a stored macro that also takes the two tables of `regression.solutions`
     -- Internal: yes    a view that users are not shown, like all that are in a subfolder
     -- Higher is better: NAME, NAME    metrics, for `direction`; likewise `Lower is better`
     -- name: meaning    a column; those that many views have are in views/columns.toml
@@ -35,7 +36,7 @@ ENTRY_POINTS = "doxa.metrics"
 """Each names a package, which may have the folders of STACKS and `families/`."""
 
 _FIELD = re.compile(
-    r"^(Stored in|Stored once in|Only if|Shared|Sliced|Internal|\w+ is better|[a-z_0-9]+): ",
+    r"^(Stored in|Stored once in|Only if|Shared|Sliced|Fitted|Internal|\w+ is better|[a-z_0-9]+): ",
     re.MULTILINE,
 )
 _FILE = re.compile(
@@ -89,8 +90,9 @@ class Definition:
     @property
     def lasting(self) -> bool:
         """Whether the database keeps it. The scorecard's steps read each other so deeply that
-        DuckDB takes seconds to bind them, so they exist only while a run is settled."""
-        return self.folder != "scorecard"
+        DuckDB takes seconds to bind them, so they exist only while a run is settled. So do
+        those of experiments, which most runs do not need."""
+        return self.folder not in ("scorecard", "experiments")
 
     def meaning(self, column: str) -> str:
         return self.fields.get(column) or _common_columns()[column]
@@ -205,6 +207,8 @@ def _sources() -> dict[str, list[str]]:
         called, tables = _names_in(tree)
         if "Sliced" in reader.fields:
             called.add("workload")  # which says how many slices there must be
+        if "Fitted" in reader.fields:
+            called.add("regression_cases")  # which the fits are made from
         sources[reader.name] = [
             other.name
             for other in found

@@ -166,9 +166,11 @@ def _undefine(cursor: DuckDBPyConnection, macros: Iterable[Definition]) -> None:
 
 
 def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: int) -> None:
-    insert = (
-        f"insert into store.{macro.table} by name select {run} as run, * from {macro.name}({run})"
-    )
+    into = f"insert into store.{macro.table} by name select {run} as run, * from {macro.name}"
+    if "Fitted" in macro.fields:
+        _store_fits(cursor, f"{into}({run}, 'fits', 'fit_influences')", run)
+        return
+    insert = f"{into}({run})"
     if "Sliced" not in macro.fields:
         cursor.execute(insert)
         return
@@ -178,3 +180,14 @@ def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: 
         due = f"(place - 1) * {count} // places = {number}"
         cursor.execute(f"create temp macro in_slice(place, places) as {due}")
         cursor.execute(f"{insert}; drop macro temp.in_slice")
+
+
+def _store_fits(cursor: DuckDBPyConnection, insert: str, run: int) -> None:
+    from doxa.sql.regression import solutions
+
+    for fits, influences in solutions(cursor, run):
+        cursor.register("fits", fits)
+        cursor.register("fit_influences", influences)
+        cursor.execute(insert)
+        cursor.unregister("fits")
+        cursor.unregister("fit_influences")

@@ -8,9 +8,9 @@ from duckdb import DuckDBPyConnection as Connection
 from doxa.sql.memory import with_room
 from doxa.sql.results import evaluate
 
-_MODELS_ANSWERS = """from store.answers
+_MODELS_ANSWERS = """from placed_answers(run_number)
     semi join (from store.models where baseline is null) using (run, model)
-    where run = run_number"""
+    where seen"""
 
 
 class Progress(NamedTuple):

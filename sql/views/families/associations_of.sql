@@ -33,7 +33,10 @@ select
     cramers_v,
     corrected_v,
     coalesce(n, 0) as n,
-    coalesce(round(corrected_v, 12) >= shortcut_threshold, false) as shortcut
+    -- A treatment that decides the answer has a large effect, and gives nothing away.
+    coalesce(round(corrected_v, 12) >= shortcut_threshold, false) and not exists (
+        from store.treatments as t where t.run = r.run and treatment in (p.variable, q.variable)
+    ) as shortcut
 from store.runs as r
 join store.variables as p on p.run = r.run
 join store.variables as q on q.run = r.run and q.variable <> p.variable

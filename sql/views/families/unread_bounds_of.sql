@@ -12,9 +12,9 @@ with affected as (
 
 dismissed as (
     select series, trial
-    from store.answers
+    from counted_answers(run_number)
     join affected using (model, condition, question)
-    where run = run_number and read_by = 'correction' and status <> 'ok'
+    where read_by = 'correction' and status <> 'ok'
 ),
 
 replies as (

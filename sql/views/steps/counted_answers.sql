@@ -1,6 +1,7 @@
 -- One row per stored answer that the figures of a run rest on: those of each model's whole waves,
--- as the last settling found them.
-create macro counted_answers(run_number) as table
+-- as the last settling found them. An experiment's answers under conditions that the unit did not
+-- see come only with `unseen`.
+create macro counted_answers(run_number, unseen := false) as table
 with waiting as (
     select model, unit
     from store.whole_waves as whole
@@ -8,6 +9,6 @@ with waiting as (
     where run = run_number and w.wave > whole.waves
 )
 
-from store.answers
+from placed_answers(run_number)
 anti join waiting using (model, unit)
-where run = run_number;
+where seen or unseen;

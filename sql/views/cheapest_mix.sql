@@ -1,0 +1,52 @@
+-- One row per model, condition and effect or coefficient of a run with `data.labelled`: the cheapest
+-- numbers of people and predictions that would give its 95% interval this `margin`, at these costs
+-- for one person's answer and for the model's answers about one person. `predictions` includes
+-- those about the people. Where the model saves nothing, it is 0.
+--
+-- With n people among m predictions, the variance is in proportion to (1 - rho^2) / n + rho^2 / m.
+create macro cheapest_mix(run_number, margin, person_cost, prediction_cost) as table
+with targets as (
+    select
+        model, arm, examples, condition, question, position, people_se, rho, n,
+        format('{}: {} = {}', option, treatment, level) as target
+    from effects
+    where run = run_number and headline and group_by = 'all' and corrected is not null
+    union all
+    select
+        model, arm, examples, condition, question, position, people_se, rho, n,
+        format('{}: {}', formula, term)
+    from coefficients
+    where run = run_number and corrected is not null
+),
+
+sized as (
+    select
+        *,
+        n * (1.959964 * people_se / margin) ^ 2 as alone,
+        greatest(coalesce(rho, 0), 0) as shared,
+        sqrt(1 - shared ^ 2) as own,
+        sqrt(prediction_cost / person_cost) as root,
+        own + shared * root as factor
+    from targets
+    where case
+        when margin > 0 and person_cost > 0 and prediction_cost > 0 then true
+        else error('The margin and both costs must be above 0.')
+    end
+),
+
+mixed as (
+    select
+        *,
+        cast(ceil(alone) as bigint) as people_alone,
+        cast(ceil(if(factor < 1, alone * own * factor, alone)) as bigint) as people,
+        cast(ceil(if(factor < 1, alone * shared * factor / root, 0)) as bigint) as predictions
+    from sized
+)
+
+select
+    model, arm, examples, question, target, rho, people, predictions,
+    people * person_cost + predictions * prediction_cost as cost,
+    people_alone,
+    people_alone * person_cost as cost_alone
+from mixed
+order by model, condition, question, position, target;
