@@ -63,15 +63,18 @@ def aligned(rows: Sequence[tuple[str, str, str, str]]) -> None:
     from rich.table import Table
     from rich.text import Text
 
+    # A name may be a question's, which must leave room for what is said of it.
+    names = min(max([12, *(len(name) for name, *_ in rows)]), 24)
+    words = max([8, *(len(word) for _, word, *_ in rows)])
     if not console().is_terminal:
         for name, word, text, _ in rows:
-            say(f"  {name:<12} {word:<8} {text}")
+            say(f"  {name:<{names}} {word:<{words}} {text}")
         return
     grid = Table.grid()
-    for width in (15, 9):
+    for width in (names + 3, words + 1):
         grid.add_column(width=width)
     for name, word, text, style in rows:
-        grid.add_row(f"  {name}", Text(word, style), literal(text))
+        grid.add_row(f"  {literal(name)}", Text(word, style), literal(text))
     console().print(grid)
 
 

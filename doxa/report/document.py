@@ -11,7 +11,7 @@ from doxa.report.blocks import Figure, Section
 from doxa.report.outline import Outline, Part
 from doxa.report.page import SIGNATURE, report_page
 from doxa.report.report_data import ReportData
-from doxa.report.sections import comparisons, scorecard
+from doxa.report.sections import comparisons, forecasts, scorecard
 from doxa.report.sections.methods import methods
 from doxa.saving import replacing, run_stem
 
@@ -43,7 +43,11 @@ def _is_report(path: Path) -> bool:
 def contents(report: ReportData) -> list[Section]:
     """A section with nothing to show is left out."""
     own: Outline = resolve_name(report.task.report)
-    opening: dict[str, tuple[Part, ...]] = {"Verdict": (scorecard.opening,), **own.opening}
+    opening: dict[str, tuple[Part, ...]] = {
+        "Verdict": (scorecard.opening,),
+        "Forecasts": (forecasts.forecasts,),
+        **own.opening,
+    }
     rest: dict[str, tuple[Part, ...]] = {
         "Drift": (comparisons.drift,),
         **own.sections,

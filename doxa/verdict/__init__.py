@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
+from doxa.verdict.forecasts import with_forecasts
 from doxa.verdict.parts import Card, Results, Table, Verdict
 from doxa.verdict.run_state import run_cautions
 
@@ -13,4 +14,5 @@ __all__ = ["Card", "Results", "Table", "Verdict", "verdict"]
 def verdict(client: Client, status: RunStatus, *, hides_subgroups: bool = False) -> Verdict:
     results = Results(client, status, hides_subgroups)
     judged: Verdict = resolve_name(results.task.verdict)(results)
+    judged = with_forecasts(results, judged)
     return judged._replace(cautions=[*run_cautions(results), *judged.cautions])

@@ -67,6 +67,8 @@ class Verdict(NamedTuple):
     """The figures that the papers report."""
     legend: str
     """How to read the tables."""
+    leading: int = 1
+    """How many of the first cards are shown however many there are."""
 
     @property
     def findings(self) -> list[str]:
@@ -84,7 +86,7 @@ class Verdict(NamedTuple):
             title = f"{ranking.title}: the first {SCREEN_RANKS}"
             ranking = ranking._replace(title=title, rows=ranking.rows[:SCREEN_RANKS])
         return self._replace(
-            cards=self.cards if len(self.cards) <= SCREEN_CARDS else self.cards[:1],
+            cards=self.cards if len(self.cards) <= SCREEN_CARDS else self.cards[: self.leading],
             ranking=ranking,
             notes=_first(self.notes, SCREEN_NOTES, "note"),
             cautions=_first(self.cautions, SCREEN_CAUTIONS, "caution"),

@@ -29,6 +29,7 @@ def omissions(private: Results, public: PublicCopy, rare: RareValues) -> list[st
         *_arms(public),
         *_scorecard(private, published, public),
         *_associations(private, published),
+        *_forecasts(private, published),
     ]
     if questions := sorted(public.groups.recounted):
         said.append(
@@ -104,6 +105,16 @@ def _flags(private: Results, published: Results) -> Iterator[str]:
                 f"{flags[0]['model']} has {count(lost, 'flag')} for failing more than it does "
                 "overall."
             )
+
+
+def _forecasts(private: Results, published: Results) -> Iterator[str]:
+    query = "select distinct model, condition, question, group_by, group_value from forecasts"
+    query += " where run = $run"
+    if lost := len(private.rows(query)) - len(published.rows(query)):
+        yield (
+            f"The report lacks {count(lost, 'forecast')}, as the group has {FEW}, or a range "
+            "would give back a figure that is kept back."
+        )
 
 
 def _associations(private: Results, published: Results) -> Iterator[str]:

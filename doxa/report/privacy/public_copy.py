@@ -93,16 +93,22 @@ class PublicCopy(Client):
             groups = ShownGroups(self._private, self.prepared)
             rules = RowRules(self._private, groups, self._rare)
             for name, rule in RULES.items():
-                rows = rule.passing(rules, self._stored(name, rule.wanted))
+                rows = self._stored(name, rule.wanted)
+                if self._rare.has_respondents:
+                    rows = rule.passing(rules, rows)
                 tables[name] = _masked(self._renamed(rows), RESULT_TEXT)
             if self._table("settlements").equals(tables["settlements"]):
-                return groups, rules.steps, tables | {"members": self._members(groups)}
+                return groups, rules.steps, tables | {"members": self._members(groups, tables)}
         raise DoxaError("The run's figures kept changing while they were read. Try again.")
 
-    def _members(self, groups: ShownGroups) -> pl.DataFrame:
+    def _members(self, groups: ShownGroups, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
         """No units: only the subgroups that are shown and their order, for `subgroups`."""
         places = fetch(self._private, SUBGROUP_PLACES)
-        return self._renamed(places.join(groups.rows.filter("shown"), SUBGROUP, "semi"))
+        if not self._rare.has_respondents:
+            return places
+        shown = [self._renamed(groups.rows.filter("shown")), tables["forecasts"]]
+        names = pl.concat(rows.select(SUBGROUP) for rows in shown)
+        return self._renamed(places).join(names, SUBGROUP, "semi")
 
     def _renamed(self, rows: pl.DataFrame) -> pl.DataFrame:
         if "group_value" not in rows.columns or rows.is_empty():

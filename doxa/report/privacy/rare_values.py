@@ -19,6 +19,9 @@ _SPELLED_WITHIN = 0.005
 class RareValues:
     def __init__(self, bundle: Bundle) -> None:
         self._prepared, self._rows = bundle.prepared, bundle.inputs["rows"]
+        self.has_respondents = bool(self._prepared.study.data.path)
+        """Drawn personas and published results are nobody's own, and none of them is kept back."""
+        least = MIN_PEOPLE if self.has_respondents else 0
         self.common: dict[str, list[str | float]] = {}
         """For each variable, the values that enough people have, the commonest first."""
         self.rare: dict[str, list[str]] = {}
@@ -28,12 +31,12 @@ class RareValues:
         for name, measure in self._prepared.measures.items():
             tally = self._rows[name].drop_nulls().rename("value").value_counts()
             people = dict(tally.sort("count", "value", descending=[True, False]).iter_rows())
-            self.common[name] = [value for value in people if people[value] >= MIN_PEOPLE]
+            self.common[name] = [value for value in people if people[value] >= least]
             unused_is_safe = whole_file or measure.new or self._is_scale(name)
             self.rare[name] = [
                 option
                 for option in measure.options or ()
-                if people.get(option, 0) < MIN_PEOPLE and (option in people or not unused_is_safe)
+                if people.get(option, 0) < least and (option in people or not unused_is_safe)
             ]
 
     def pool(self, name: str) -> str:

@@ -82,6 +82,18 @@ class RowRules:
         shares = pl.sum("estimate", "human_estimate", "model_estimate")
         return self._pooled(self._shares(rows), shares)
 
+    def forecasts(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A range's width is a miss on an answered question, and would give back people's share.
+        So a subgroup has no forecast if it is kept back for any of those."""
+        if rows.is_empty():
+            return rows
+        keys = ["model", "condition", *SUBGROUP]
+        columns = f"distinct {', '.join([*SERIES, *SUBGROUP])}, n"
+        answered = fetch(self._results, stored_rows("distributions", NO_BASELINE, columns))
+        hidden = answered.filter(~self._is_cleared(answered))
+        gives_back = _among(rows, hidden, keys) & pl.col("level").is_not_null()
+        return rows.filter((pl.col("personas") >= MIN_PEOPLE) & ~gives_back)
+
     def unread_bounds(self, rows: pl.DataFrame) -> pl.DataFrame:
         """People's shares here take in the unread units, and those in `distributions` do not."""
         rows = self.overall(rows)
@@ -321,6 +333,7 @@ RULES = {
     ),
     "distances": Rule(RowRules.cleared, f"{OVERALL} or {NO_BASELINE} and metric = 'tvd'"),
     "estimates": Rule(RowRules.estimates, NO_BASELINE),
+    "forecasts": Rule(RowRules.forecasts),
     "unread_bounds": Rule(RowRules.unread_bounds),
     "scorecard": Rule(RowRules.scorecard),
     "failures": Rule(RowRules.cleared),

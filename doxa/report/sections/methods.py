@@ -12,7 +12,7 @@ from doxa.adapters.models import GgufModel, HostedModel, ModelSettings
 from doxa.report.blocks import Blocks, Bullets
 from doxa.report.outline import Outline
 from doxa.report.report_data import ReportData
-from doxa.report.sections import reading
+from doxa.report.sections import forecasts, reading
 from doxa.studies.design.persona import spell_number
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict.parts import OWN_REPLIES, Row, Table, listed
@@ -31,6 +31,7 @@ def methods(report: ReportData, own: Outline) -> Blocks:
     yield " ".join(
         [*reading.sentences(report, read), *own.analysis(report), *_analysis_sentences(report)]
     )
+    yield from forecasts.sentences(report)
     models = [(name, study.models[name], usage.get(name)) for name in study.studied]
     if name := study.reader:
         models.append((f"{name} (reader)", study.models[name], reader))
