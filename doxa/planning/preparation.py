@@ -144,8 +144,9 @@ def _check_hosted_options(bundle: Bundle) -> None:
     """A run would find this out only at the question, after it had paid for others."""
     hosted = bundle.prepared.hosted()
     for name in (name for name in bundle.prepared.study.studied if name in hosted):
-        trials = {(t.condition.arm, t.question): t for t in bundle.task.specimens()}
-        for (_, question), trial in trials.items():
+        task = bundle.task
+        trials = {(t.condition.arm, t.question, task.variant(t)): t for t in task.specimens()}
+        for (_, question, _), trial in trials.items():
             try:
                 for ask in dry_run(bundle, name, trial, lambda *_: ""):
                     token_owners(ask.request.options)

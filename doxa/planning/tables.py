@@ -94,6 +94,8 @@ def _about(task: AnyTask) -> dict[str, object]:
     return {
         "truth": task.type.truth,
         "pooled": task.type.pooled,
+        "variants": task.variants.count,
+        "crossed": task.crosses_variants(),
         "counts_fallback": task.type.counts_fallback,
         "has_new": any(measure.new for measure in task.measures.values()),
     }
@@ -111,6 +113,7 @@ def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
         "truths": _truths(task),
         "groupings": groupings(task),
         "members": members(task),
+        "variant_levels": _variant_levels(task),
     }
 
 
@@ -158,6 +161,18 @@ def _arms(task: AnyTask) -> pl.DataFrame:
         for question in design.ask
     ]
     return pl.DataFrame(rows, schema_overrides={"persona": pl.List(pl.String)})
+
+
+def _variant_levels(task: AnyTask) -> pl.DataFrame:
+    asked = dict.fromkeys(name for design in task.arms.values() for name in design.ask)
+    rows = [
+        (question, variant, factor, position, level)
+        for question in asked
+        for variant, levels in task.variants.of(question).items()
+        for position, (factor, level) in enumerate(levels.items())
+    ]
+    schema = {"question": str, "variant": int, "factor": str, "position": int, "level": str}
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 def _truths(task: AnyTask) -> pl.DataFrame:

@@ -29,6 +29,8 @@ class Language(Settings):
         "A person describes themselves, then is asked a survey question. Answer as they would."
     )
     """The system message of the interview style."""
+    system_as_you: str = "You are the person described below. Answer the survey question."
+    """The same, under `persona_form = "second_person"`."""
     ask_letter: str = "Answer with one letter."
     """Follows a question whose options are lettered."""
     ask_option_number: str = "Answer with the number of one option."
@@ -103,6 +105,12 @@ class Language(Settings):
             if statement.count("{}") != 1:
                 raise ValueError(f'"{statement}" needs one {{}}, where the answer goes')
         return statements
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether it words any part of a prompt in its own way."""
+        fields = Language.model_fields.items()
+        return any(f.annotation is str and getattr(self, key) != f.default for key, f in fields)
 
     def check(self) -> None:
         """Refuse a sentence that does not use just the names that its English one uses."""

@@ -117,6 +117,8 @@ class Design(Settings):
         "baselines",
     )
     """The keys that no arm can override."""
+    WORDING: ClassVar[tuple[str, ...]] = ()
+    """The keys that `[vary]` may list."""
 
     persona: Names = ()
     """The variables that describe a unit to the model, in this order."""
@@ -179,6 +181,17 @@ def _as_task_design(keys: Any, info: ValidationInfo) -> Design:
 TaskDesign = Annotated[SerializeAsAny[Design], BeforeValidator(_as_task_design)]
 
 
+def _varied(vary: Any) -> Any:
+    if vary == "standard":
+        return vary
+    if not isinstance(vary, dict):
+        raise ValueError('it should be "standard", or a table [vary]')
+    for key, levels in vary.items():
+        if not isinstance(levels, list) or len(levels) < 2:
+            raise ValueError(f"{key} needs a list of two or more levels. One goes under [design]")
+    return vary
+
+
 class Step(Settings):
     prompt: str
     """A template. It may use the replies to earlier steps, by their names."""
@@ -198,6 +211,9 @@ class Study(Settings):
     """The most dollars that the study may spend, over all its edits."""
     corrections: str | None = None
     """A table of replies, each with the answer that you read in it. `doxa unread` writes one."""
+    vary: Annotated[Literal["standard"] | dict[str, list[Any]], BeforeValidator(_varied)] = {}
+    """Prompt variants: `"standard"`, or a table `[vary]` with a list of levels for keys of the
+    design that word a prompt."""
     data: Data
     variables: dict[str, Variable]
     design: TaskDesign

@@ -16,6 +16,22 @@ def _own_codes(values: Any) -> Any:
     return {str(label): label for label in values}
 
 
+def _one_or_several(texts: Any) -> Any:
+    """A list of one is that wording, and makes no variants."""
+    if not isinstance(texts, list | tuple):
+        return texts
+    if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
+        raise ValueError("a list of wordings needs texts in quotes")
+    return texts[0] if len(texts) == 1 else tuple(texts)
+
+
+def _each(texts: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return (texts,) if isinstance(texts, str) else texts or ()
+
+
+Wordings = Annotated[str | tuple[str, ...] | None, BeforeValidator(_one_or_several)]
+
+
 class Variable(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -39,10 +55,10 @@ class Variable(Settings):
     `values` may name the classes, from 1 up."""
     ordered: bool = False
     """The values form a scale, in the order listed."""
-    says: str | None = None
-    """Its sentence in a persona, with `{}` for the value."""
-    question: str | None = None
-    """How it is asked."""
+    says: Wordings = None
+    """Its sentence in a persona, with `{}` for the value. A list makes variants."""
+    question: Wordings = None
+    """How it is asked. A list makes variants."""
     aliases: dict[str, Phrases] = {}
     """Options, each with a list of its other names in replies. `*` is the rest of a word."""
     short: dict[str, str] = {}
@@ -69,7 +85,7 @@ class Variable(Settings):
             self._check_quantiles(self.quantiles)
         elif self.values and self.range:
             raise ValueError("give values for a class or range for a number, but not both")
-        if self.says is not None and "{}" not in self.says:
+        if any("{}" not in says for says in _each(self.says)):
             raise ValueError("says needs {} where the value goes")
         if self.new:
             self._check_new()
@@ -127,7 +143,9 @@ class Measure(Settings):
             options=options,
             ordered=bool(variable.ordered or variable.bands or variable.quantiles),
             range=variable.range if options is None else None,
-            **variable.model_dump(include={"says", "question", "topic", "mutability", "new"}),
+            says=next(iter(_each(variable.says)), None),
+            question=next(iter(_each(variable.question)), None),
+            **variable.model_dump(include={"topic", "mutability", "new"}),
         )
 
     @property

@@ -16,6 +16,7 @@ from doxa.studies.config.task_type import ARM
 from doxa.studies.data.survey import UNIT, Survey, in_sample_order
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
+from doxa.studies.design.variants import VARIANT, Variants, worded_factors
 from doxa.studies.design.wording import Wording
 from doxa.studies.replies.answer import Answer
 
@@ -74,7 +75,30 @@ class Task(ABC, Generic[D]):
         for condition in self.conditions:
             design = self.arms[condition.arm]
             for repeat, question in product(range(1, design.repeats + 1), design.ask):
-                yield Slot(condition, question, repeat)
+                crossed = self.variants.of(question) if self.crosses_variants() else ()
+                for variant in crossed or [None]:
+                    yield Slot(condition, question, repeat, variant)
+
+    @cached_property
+    def variants(self) -> Variants:
+        return Variants()
+
+    def crosses_variants(self) -> bool:
+        """Whether a unit is asked in every variant, and not in the one that it has drawn."""
+        return False
+
+    def variant(self, trial: Trial) -> int | None:
+        """None if its question is worded in one way only."""
+        if trial.variant or self.variants.count == 1:
+            return trial.variant
+        return self.variants.stand_ins(trial.question or "").get(trial.unit[VARIANT])
+
+    def variants_in(self, trials: pl.DataFrame, question: str) -> pl.Series:
+        """The same, for rows of `trials` that all ask this question."""
+        if self.crosses_variants():
+            return pl.Series([slot.variant for slot in self.slots], dtype=pl.Int16)[trials["slot"]]
+        drawn = self.units[VARIANT][trials[ROW]]
+        return drawn.replace_strict(self.variants.stand_ins(question), return_dtype=pl.Int16)
 
     def persona(self, design: D, question: str) -> tuple[str, ...]:
         """The variables that a prompt for this question shows."""
@@ -109,6 +133,13 @@ class Task(ABC, Generic[D]):
             if name not in self.type.baselines:
                 hint = suggest(name, self.type.baselines)
                 raise InputError(f'design.baselines: there is no "{name}". {hint}')
+        if not self.design.WORDING:
+            worded = [f"variables.{factor.name}" for factor in worded_factors(self.study)]
+            for key in ["vary"] if self.study.vary else worded:
+                raise InputError(
+                    f'{key}: a study with task = "{self.study.task}" has no variants. To compare '
+                    "two prompts, give each an arm."
+                )
         if self.study.design.precision and self.type.truth == "mean":
             raise InputError(
                 f"design.precision: it is for shares of people or images, and each "
@@ -148,7 +179,12 @@ class Task(ABC, Generic[D]):
 
     @cached_property
     def units(self) -> pl.DataFrame:
-        return self.make_units().with_row_index(ROW)
+        units = self.make_units().with_row_index(ROW)
+        if self.variants.count == 1:
+            return units
+        # All units draw, asked or not, so that adding a question or an arm changes nobody's.
+        drawn = self.variants.drawn(len(units), self.study.seed)
+        return in_sample_order(units, self.study.seed).with_columns(drawn).sort(ROW)
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -179,7 +215,12 @@ class Task(ABC, Generic[D]):
         units = self.units.filter(pl.any_horizontal(self._audiences.values()))
         units = in_sample_order(units, self.study.seed)[: self.study.data.sample]
         shown = dict.fromkeys(name for arm in self.study.arms.values() for name in arm.persona)
-        return units.with_columns(_waves(len(units))).sort([WAVE, *shown, ROW])
+        return units.with_columns(_waves(len(units))).sort([WAVE, *self._drawn, *shown, ROW])
+
+    @property
+    def _drawn(self) -> list[str]:
+        """The columns of units that their prompts depend on, besides the persona."""
+        return [VARIANT] if self.variants.count > 1 and not self.crosses_variants() else []
 
     @cached_property
     def trials(self) -> pl.DataFrame:
@@ -215,11 +256,12 @@ class Task(ABC, Generic[D]):
         return units * width or MAX_CHUNK_TRIALS
 
     def specimens(self) -> list[Trial]:
-        """One trial of each condition and question, however late in the run it comes."""
+        """One trial of each condition, question and variant, however late in the run it comes."""
         firsts = [index for index, slot in enumerate(self.slots) if slot.repeat == 1]
         trials = self.trials.filter(pl.col("slot").is_in(firsts))
-        trials = trials.unique("slot", keep="first", maintain_order=True)
-        return [trial for _, trial in self._made(trials)]
+        trials = trials.with_columns(self.units[name][trials[ROW]] for name in self._drawn)
+        trials = trials.unique(["slot", *self._drawn], keep="first", maintain_order=True)
+        return [trial for _, trial in self._made(trials.drop(self._drawn))]
 
     def chunks(self, done: pl.Series | None = None) -> Iterator[list[Trial]]:
         """The trials that are not `done`, a chunk of units at a time."""

@@ -51,6 +51,8 @@ class Slot(NamedTuple):
     question: str | None
     """None where one reply answers many questions."""
     repeat: int
+    variant: int | None = None
+    """Where variants are crossed. Otherwise the unit has drawn its own."""
 
 
 class Trial(NamedTuple):
@@ -60,6 +62,7 @@ class Trial(NamedTuple):
     condition: Condition
     question: str | None
     repeat: int
+    variant: int | None = None
 
 
 Role = Literal["answer", "reversed", "step", "fallback", "reader"]

@@ -15,7 +15,7 @@ from doxa.studies.config.variables import Measure
 from doxa.studies.data.survey import IMAGE, IMAGE_HASH
 from doxa.studies.design.asking import object_schema
 from doxa.studies.design.kinds import kind_of
-from doxa.studies.design.persona import describe, spell
+from doxa.studies.design.persona import Form, describe, spell
 from doxa.studies.replies import Menu, Question
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import clashes, marks
@@ -39,6 +39,7 @@ class Style(NamedTuple):
     """What its templates may name, and what is blank where a prompt must not show it."""
     caption: str = "{}"
     """An option as CLIP is given it, for the fallback."""
+    persona_form: Form = "sentences"
 
 
 class Wording:
@@ -54,6 +55,7 @@ class Wording:
     ) -> None:
         self.question, self.persona, self.language = question, persona, language
         self.system, self.prompt, self.caption = style.system, style.prompt, style.caption
+        self.persona_form = style.persona_form
         self.kind = kind_of(question)
         self.way = self.kind.way(style.way)
         self.completion = style.completion
@@ -75,7 +77,7 @@ class Wording:
     def about(self, unit: Unit, steps: Mapping[str, str]) -> dict[str, Any]:
         """What a template may say of a unit. It is given no variable outside the persona."""
         shown = {m.name: spell(v) for m in self.persona if (v := unit[m.name]) is not None}
-        persona = describe(unit, self.persona, self.language)
+        persona = describe(unit, self.persona, self.language, self.persona_form)
         return {**self._hidden, **shown, **steps, "persona": persona}
 
     def values(self, unit: Unit, steps: Mapping[str, str], order: Sequence[str]) -> dict[str, Any]:
@@ -161,7 +163,7 @@ class Wording:
         return spell(answer)
 
     def options(self, order: Sequence[str]) -> tuple[Option, ...]:
-        return _options(tuple(order), self.marks, self.completion)
+        return spelt_options(tuple(order), self.marks, self.completion)
 
     def _answer_tokens(self, order: Sequence[str]) -> int:
         if self.way == "distribution":
@@ -186,7 +188,7 @@ def _choices(marks: tuple[str, ...], order: tuple[str, ...]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _options(
+def spelt_options(
     order: tuple[str, ...], marks: tuple[str, ...], completion: bool
 ) -> tuple[Option, ...]:
     names = marks or order

@@ -22,3 +22,4 @@ class Answer(NamedTuple):
     truth_variance: float | None = None
     read_by: str | None = None
     shown: Sequence[int] | None = None
+    variant: int | None = None

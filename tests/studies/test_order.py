@@ -32,7 +32,7 @@ def test_waves_follow_the_lots_and_are_sorted_within(task):
 def test_a_trials_number_owes_nothing_to_the_order(task):
     width, asked = len(task.slots), trials(task)
     assert [t.number for t in asked] == [
-        t.unit[ROW] * width + task.slots.index((t.condition, t.question, t.repeat)) for t in asked
+        t.unit[ROW] * width + task.slots.index(t[2:]) for t in asked
     ]
 
 

@@ -1,14 +1,32 @@
 """Trials that show a picture."""
 
+from collections.abc import Iterator
+
 from doxa.adapters.models import GgufModel, RecordedModel
 from doxa.errors import InputError
 from doxa.studies.config.language import filled
+from doxa.studies.design.variants import Varied
 from doxa.studies.design.wording import Style
 from doxa.studies.tasks.predict.design import PredictDesign
+from doxa.studies.tasks.predict.standard import label_factor, leave
 from doxa.studies.tasks.predict.task import Predict
+
+SYSTEMS = {
+    "default": None,
+    "annotator": "You label photos for a research data set. Answer from what the photo shows.",
+    "estimate": "Look at the photo carefully, and give your best estimate.",
+}
+"""Those of `vary = "standard"`."""
 
 
 class Images(Predict):
+    def standard_factors(self) -> Iterator[Varied]:
+        designs, language = list(self.arms.values()), self.study.language
+        if leave(designs, "system") and not language.is_translated:
+            yield Varied("system", SYSTEMS)
+        if leave(designs, "prompt"):
+            yield label_factor(designs, self.measures, language, ("words", "letters", "numbers"))
+
     def own_style(self, design: PredictDesign) -> Style:
         language = self.study.language
         # Small vision models repeat a word more reliably than they name its letter.

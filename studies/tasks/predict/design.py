@@ -3,18 +3,27 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from doxa.errors import InputError
 from doxa.studies.config.schema import Design, Labels, Names, Way, listed
 from doxa.studies.config.variables import Variable
+from doxa.studies.design.persona import Form
 
 Setting = Literal["low2high", "high2low", "high2high"]
 Variables = Mapping[str, Variable]
+MAX_VARIANTS = 100
 
 
 class PredictDesign(Design):
-    STUDY_WIDE: ClassVar[tuple[str, ...]] = (*Design.STUDY_WIDE, "settings", "reader")
+    STUDY_WIDE: ClassVar[tuple[str, ...]] = (
+        *Design.STUDY_WIDE,
+        *("settings", "reader", "variants", "crossed"),
+    )
+    WORDING: ClassVar[tuple[str, ...]] = (
+        *("system", "prompt", "style", "labels"),
+        *("persona_form", "persona_order", "persona"),
+    )
 
     answer: Way = "text"
     """Read the options' probabilities, read a written reply, or have the model state shares.
@@ -25,6 +34,16 @@ class PredictDesign(Design):
     labels: Labels | None = None
     """What marks the options, and so what the model answers with: `letters`, `numbers` or
     `words`. Default: letters in an interview, and words for images and in the first person."""
+    persona_form: Form = "sentences"
+    """`sentences` runs the variables' `says` together. `second_person` turns their "I am" into
+    "You are", in English only. `list` has a line for each: "Label: value" where the variable has a
+    `label`, and else its sentence."""
+    persona_order: Literal["listed", "reversed"] = "listed"
+    """The order in which the persona's variables are shown."""
+    variants: int = Field(12, ge=2, le=MAX_VARIANTS)
+    """The most combinations of wordings to use, in a study that varies any."""
+    crossed: bool = False
+    """Ask each unit in every variant, at that many times the cost."""
     counterbalance: bool = True
     """Vary the order of the options."""
     match: Names = ()

@@ -31,6 +31,7 @@ class Interview:
     traits: Traits
     wording: Wording
     examples: Sequence[Unit]
+    variant: int | None = None
     steps: dict[str, str] = field(default_factory=dict)
 
     def conduct(self) -> Dialogue[Sequence[Answer]]:
@@ -39,7 +40,7 @@ class Interview:
         design, unit = self.design, self.trial.unit
         for name in design.chain:
             if (outcome := (yield from self._step(name))).status != "ok":
-                return [outcome]
+                return [outcome._replace(variant=self.variant)]
         orders = self._orders()
         order, shown = orders[0], orders[0] if self.wording.shows_order else None
         requests = [
@@ -64,7 +65,8 @@ class Interview:
             said = reply.text
         if design.explain and (said := visible_text(said).strip()):
             yield from self._explain(design.explain, requests[0], said, order)
-        return [self._with_order(answer, shown)]
+        answer = self._with_order(answer, shown)
+        return [answer._replace(variant=self.variant) if self.variant else answer]
 
     def _look_up(self, recording: RecordedAdapter) -> Dialogue[Answer]:
         question, condition = self.wording.question, self.trial.condition

@@ -1,7 +1,7 @@
 """The predict task: one trial per respondent, arm, question, example count and repeat."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import polars as pl
 
@@ -10,9 +10,11 @@ from doxa.errors import InputError, suggest
 from doxa.studies.config import templates
 from doxa.studies.config.schema import Way
 from doxa.studies.config.task_type import EXAMPLES
+from doxa.studies.config.variables import Measure
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import ROW, SIZE, Shortcuts, Task
 from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
+from doxa.studies.design.variants import Levels, Variants, Varied
 from doxa.studies.design.wording import TEMPLATE_NAMES, Style, Wording
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import clashes
@@ -20,6 +22,8 @@ from doxa.studies.tasks.predict.baselines import Problem, predictions
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.examples import ExamplePool
 from doxa.studies.tasks.predict.interview import Interview
+from doxa.studies.tasks.predict.standard import standard_factors
+from doxa.studies.tasks.predict.varying import check_crossing, variants_of
 
 MAX_FALLBACK_RANGE = 200
 # What many prompts share comes first, so that it is evaluated, or billed, once.
@@ -42,11 +46,23 @@ class Predict(Task[PredictDesign]):
         """The templates of an arm that brings none."""
         if design.style == "first_person":
             return Style(None, FIRST_PERSON + self.study.language.first_person, completion=True)
-        return Style(self.study.language.system, INTERVIEW)
+        language, is_you = self.study.language, design.persona_form == "second_person"
+        return Style(language.system_as_you if is_you else language.system, INTERVIEW)
 
-    def style(self, condition: Condition) -> Style:
-        """How its prompts are worded. A factor that changes the wording does so here."""
-        design = self.arms[condition.arm]
+    def standard_factors(self) -> Iterator[Varied]:
+        """What `vary = "standard"` varies."""
+        return standard_factors(list(self.arms.values()), self.measures, self.study.language)
+
+    @cached_property
+    def variants(self) -> Variants:
+        return variants_of(self.study, self.measures, self.standard_factors())
+
+    def crosses_variants(self) -> bool:
+        return self.design.crossed
+
+    def style(self, condition: Condition, design: PredictDesign) -> Style:
+        """How its prompts are worded, where `design` is its arm's in one variant. A factor that
+        changes the wording does so here."""
         own = self.own_style(design)
         return own._replace(
             system=own.system if design.system is None else design.system,
@@ -55,6 +71,7 @@ class Predict(Task[PredictDesign]):
             labels=design.labels,
             counterbalance=design.counterbalance,
             names=(*design.persona, *design.chain),
+            persona_form=design.persona_form,
         )
 
     def way(self, design: PredictDesign, question: str) -> Way:
@@ -86,12 +103,14 @@ class Predict(Task[PredictDesign]):
         return [self._wording(trial).question.name]
 
     def conduct(self, trial: Trial, traits: Traits) -> Dialogue[Sequence[Answer]]:
-        arm, wording = trial.condition.arm, self._wording(trial)
+        arm, variant = trial.condition.arm, None if traits.recorded else self.variant(trial)
+        wording = self._wording(trial, variant)
         count, examples = trial.condition.count_of(EXAMPLES), []
         if count and not traits.recorded:
             pool = self._pools[arm, wording.question.name]
             examples = pool.draw(trial.unit, count, self.study.seed, trial.repeat)
-        return Interview(self.study, self.arms[arm], trial, traits, wording, examples).conduct()
+        design = self.arms[arm]
+        return Interview(self.study, design, trial, traits, wording, examples, variant).conduct()
 
     def baseline(self, name: str) -> pl.DataFrame:
         problems: dict[tuple[str, tuple[str, ...], bool], list[int]] = {}
@@ -109,6 +128,9 @@ class Predict(Task[PredictDesign]):
             if (predicted := predictions(name, problem)) is not None:
                 trials = self.trials.filter(pl.col("slot").is_in(slots))
                 answers = trials.select("trial", ROW, question=pl.lit(question))
+                # It is scored within the same variants, so that it meets a model on the same units.
+                if self.variants.of(question):
+                    answers = answers.with_columns(variant=self.variants_in(trials, question))
                 parts.append(answers.join(predicted, on=ROW).drop(ROW))
         return pl.concat(parts, how="diagonal_relaxed") if parts else pl.DataFrame()
 
@@ -130,10 +152,14 @@ class Predict(Task[PredictDesign]):
     def check(self) -> None:
         super().check()
         for arm, design in self.arms.items():
-            key = self.study.key_of(arm)
-            self._check_design(design, key)
-            self._check_templates(design, key)
-            self._check_labels(design, key)
+            varied = (own for q in design.ask for own in self.variants.of(q).values())
+            designs = dict.fromkeys((self._varied(design, levels) for levels in varied), "vary")
+            designs.pop(design, None)
+            for each, key in {design: self.study.key_of(arm), **designs}.items():
+                self._check_design(each, key)
+                self._check_templates(each, key)
+                self._check_labels(each, key)
+        check_crossing(self.study, self.variants)
         self._check_aliases()
         for (arm, _), pool in self._pools.items():
             pool.check(max(self.arms[arm].examples))
@@ -160,6 +186,8 @@ class Predict(Task[PredictDesign]):
             )
         if design.answer == "distribution" and design.style == "first_person":
             raise InputError(f'{key}.style: answer = "distribution" needs the interview style.')
+        if design.persona_form == "second_person" and design.style == "first_person":
+            raise InputError(f"{key}.persona_form: the second person needs the interview style.")
         if design.answer == "distribution" and any(design.examples):
             raise InputError(f"{key}.examples: one respondent's answer is no example of shares.")
         for measure in (self.measures[name] for name in design.ask):
@@ -245,28 +273,52 @@ class Predict(Task[PredictDesign]):
 
     @cached_property
     def wordings(self) -> Mapping[tuple[str, str], Wording]:
-        """Those of each arm's first condition."""
+        """Those of each arm's first condition, in no variant."""
         firsts: dict[tuple[str, str], Wording] = {}
-        for (number, question), wording in self._by_condition.items():
-            firsts.setdefault((self.conditions[number].arm, question), wording)
+        for condition in self.conditions:
+            for question in self.arms[condition.arm].ask:
+                slot = Slot(condition, question, 1)
+                firsts.setdefault((condition.arm, question), self._wording(slot))
         return firsts
 
-    def _wording(self, asked: Slot | Trial) -> Wording:
-        return self._by_condition[asked.condition.number, asked.question or ""]
+    def _wording(self, asked: Slot | Trial, variant: int | None = None) -> Wording:
+        key = asked.condition.number, asked.question or "", variant
+        if key not in self._by_condition:
+            self._by_condition[key] = self._worded(asked.condition, *key[1:])
+        return self._by_condition[key]
+
+    def _worded(self, condition: Condition, question: str, variant: int | None) -> Wording:
+        variants = self.variants
+        levels = variants.of(question)[variant] if variant else {}
+        design = self._varied(self.arms[condition.arm], levels)
+        style = self.style(condition, design)
+        key = style, condition.arm, question, variant
+        if key not in self._by_style:  # Conditions that differ only in their examples share one.
+            names = self.persona(design, question)
+            names = names[::-1] if design.persona_order == "reversed" else names
+            persona = [variants.worded(self._shown(name, design), levels, "says") for name in names]
+            asked = variants.worded(self.measures[question], levels, "question")
+            aliases = self.study.variables[question].aliases
+            self._by_style[key] = Wording(style, asked, persona, self.study.language, aliases)
+        return self._by_style[key]
+
+    def _shown(self, name: str, design: PredictDesign) -> Measure:
+        """A list goes by the study's own label. A file's, or a variable's name, may be a code."""
+        if design.persona_form == "list" and self.study.variables[name].label:
+            return self.measures[name].model_copy(update={"says": None, "question": None})
+        return self.measures[name]
+
+    def _varied(self, design: PredictDesign, levels: Levels) -> PredictDesign:
+        keys = self.variants.keys(levels)
+        return design.model_copy(update=keys) if keys else design
 
     @cached_property
-    def _by_condition(self) -> dict[tuple[int, str], Wording]:
-        @cache  # Conditions that differ only in their examples share one.
-        def worded(style: Style, arm: str, question: str) -> Wording:
-            persona = [self.measures[name] for name in self.persona(self.arms[arm], question)]
-            aliases = self.study.variables[question].aliases
-            return Wording(style, self.measures[question], persona, self.study.language, aliases)
+    def _by_condition(self) -> dict[tuple[int, str, int | None], Wording]:
+        return {}
 
-        return {
-            (condition.number, question): worded(self.style(condition), condition.arm, question)
-            for condition in self.conditions
-            for question in self.arms[condition.arm].ask
-        }
+    @cached_property
+    def _by_style(self) -> dict[tuple[Style, str, str, int | None], Wording]:
+        return {}
 
     @cached_property
     def _pools(self) -> dict[tuple[str, str], ExamplePool]:

@@ -17,8 +17,8 @@ class TonesDesign(PredictDesign):
 
 
 class Tones(Predict):
-    def style(self, condition):
-        style = super().style(condition)
+    def style(self, condition, design):
+        style = super().style(condition, design)
         return style._replace(prompt=f"[{condition.levels['tone']}] {style.prompt}")
 
 
