@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from doxa.cli import terminal
 from doxa.cli.arguments import StudyFile, new_client
+from doxa.cli.plan_precision import show_precision
 from doxa.text import count, dollars, duration, first_few, stretch
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def plan(study: StudyFile) -> None:
     terminal.say(f"Study {bundle.prepared.study.name}: {bundle.prepared.study.task}", "bold")
     for section in (_rows, _variables, _arms, _shortcuts, _prompt):
         section(bundle)
+    show_precision(found)
     _calls(found)
     _destinations(bundle)
     _to_fill_in(bundle)
@@ -36,8 +38,9 @@ def _rows(bundle: "Bundle") -> None:
     lines.append(audit.origin or f"{count(len(task.survey.rows), 'row')} kept.")
     notes = [f"{number:,} {what}." for what, number in task.notes().items()]
     lines += first_few(notes, MAX_LISTED)
+    asked = "can be asked" if task.design.precision else "asked"
     lines.append(
-        f"{count(len(task.asked), 'unit')} asked, in {count(len(task.trials), 'trial')} a model."
+        f"{count(len(task.asked), 'unit')} {asked}, in {count(len(task.trials), 'trial')} a model."
     )
     terminal.bullets(lines)
     if audit.bad_images:

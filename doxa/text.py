@@ -51,6 +51,11 @@ def interval(value: float | None, low: float | None, high: float | None) -> str:
     return f"{figure(value)} [{figure(low)}, {figure(high)}]"
 
 
+def plus_minus(share: float) -> str:
+    """A half-width, such as "±5 points"."""
+    return f"±{100 * share:g} point{'' if share == 0.01 else 's'}"
+
+
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "-"

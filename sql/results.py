@@ -119,7 +119,7 @@ def evaluate(
     macros = [
         replace(macro, body=replaced.get(macro.name, macro.body))
         for macro in with_sources([name])
-        if macro.kind == "macro table" and not macro.table
+        if macro.kind == "macro table" and (macro.name == name or not macro.table)
     ]
     with transaction(cursor):
         for macro in macros:

@@ -8,9 +8,8 @@ from duckdb import DuckDBPyConnection as Connection
 from doxa.sql.memory import with_room
 from doxa.sql.results import evaluate
 
-_MODELS_ANSWERS = """from placed_answers(run_number)
-    semi join (from store.models where baseline is null) using (run, model)
-    where seen"""
+_BASELINES_UNITS = """select model, unit from store.models join store.waves using (run)
+    where run = run_number and baseline is not null"""
 
 
 class Progress(NamedTuple):
@@ -54,5 +53,5 @@ def widths(db: Connection, run: int, enough: int) -> pa.Table:
 
     All answers count then, whatever the last settling found. Baselines hold no subgroup open.
     """
-    replaced = {"counted_answers": _MODELS_ANSWERS}
+    replaced = {"waiting_units": _BASELINES_UNITS}
     return with_room(db, lambda: evaluate(db, "subgroup_widths", run, enough, replaced=replaced))

@@ -15,9 +15,8 @@ from doxa.client.status import RunStatus
 from doxa.daemon.storage.writer import Writer
 from doxa.planning.round_tables import end_round, planned_trials, save_round
 from doxa.sql import rounds
-from doxa.studies.data.survey import UNIT
-from doxa.studies.design.stopping import ENOUGH_UNITS, StoppingRule
-from doxa.studies.design.task import ROW, AnyTask
+from doxa.studies.design.stopping import ENOUGH_UNITS, StoppingRule, trials_of
+from doxa.studies.design.task import AnyTask
 
 
 class Rounds:
@@ -71,10 +70,8 @@ class Rounds:
 
     async def _take_up(self, progress: rounds.Progress, subgroups: pl.DataFrame) -> None:
         def lay_out() -> tuple[pl.Series, int]:
-            asked = self._rule.asked(subgroups["reach"].to_numpy())["unit"]
-            units = self._task.units.filter(pl.col(UNIT).is_in(asked.implode()))
-            withheld = self._task.trials.join(units, on=ROW, how="anti")["trial"]
-            return withheld, planned_trials(self._rule, subgroups)
+            units = self._rule.unasked(subgroups["reach"].to_numpy())
+            return trials_of(self._task, units)["trial"], planned_trials(self._rule, subgroups)
 
         self.withheld, planned = await asyncio.to_thread(lay_out)
         self._progress, self._subgroups = progress, subgroups

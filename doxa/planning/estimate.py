@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from doxa.adapters.hosted import prices
 from doxa.adapters.hosted.provider import Usage, provider_for
@@ -62,13 +63,20 @@ class ModelEstimate:
     note: str | None = None
 
 
-def estimate(bundle: Bundle, name: str, stored: ReusableReplies | None = None) -> ModelEstimate:
+def estimate(
+    bundle: Bundle,
+    name: str,
+    stored: ReusableReplies | None = None,
+    asked: pl.DataFrame | None = None,
+) -> ModelEstimate:
+    """`asked` has the rows of the task's `trials` that are expected to be asked, if not all."""
     model = bundle.prepared.study.models[name]
     if isinstance(model, RecordedModel):
         return ModelEstimate(name, 0, 0, exact=True)
-    trials = _sample(bundle.task)
+    asked = bundle.task.trials if asked is None else asked
+    trials = _sample(bundle.task, asked["trial"])
     new, reused = _replay(bundle, name, trials, stored or ReusableReplies())
-    scale = len(bundle.task.trials) / len(trials)
+    scale = len(asked) / len(trials)
     counted = ModelEstimate(
         name, round((len(new) + reused) * scale), round(len(new) * scale), exact=scale == 1
     )
@@ -91,17 +99,17 @@ def dry_run(
         asks = _next_asks(dialogue, [_placeholder(ask, text(ask, trial)) for ask in asks])
 
 
-def _sample(task: AnyTask) -> list[Trial]:
+def _sample(task: AnyTask, numbers: pl.Series) -> list[Trial]:
     """From all over the order of asking, since a paused run has replies to its start alone."""
-    left_out = None
-    if (planned := len(task.trials)) > DRY_TRIALS:
+    if (planned := len(numbers)) > DRY_TRIALS:
         kept = np.zeros(planned, bool)
         gap, length = planned // STRETCHES, DRY_TRIALS // STRETCHES
         offsets = np.random.default_rng(0).integers(gap - length + 1, size=STRETCHES)
         for number, offset in enumerate(offsets):
             start = number * planned // STRETCHES + offset
             kept[start : start + length] = True
-        left_out = task.trials["trial"].filter(~kept)
+        numbers = numbers.filter(kept)
+    left_out = task.trials.filter(~pl.col("trial").is_in(numbers.implode()))["trial"]
     return [trial for chunk in task.chunks(left_out) for trial in chunk]
 
 

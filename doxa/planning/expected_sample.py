@@ -1,6 +1,6 @@
 """How far a run with `design.precision` will have to go, judged from people's answers alone."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,13 @@ class ExpectedSample(NamedTuple):
     too_small: pl.DataFrame
     """The rows of `rule.subgroups` that all their units will likely not make precise, with the
     `half_width` that they will give."""
+
+    def given(self, stored: pl.DataFrame) -> Self:
+        """For a run that has begun, by its rows of `store.reaches`."""
+        likely = stored["expected"].to_numpy()
+        if "open" not in stored["state"]:
+            return self._replace(likely=likely, at_most=likely)
+        return self._replace(likely=likely, at_most=np.maximum(likely, self.at_most))
 
 
 def expected_sample(task: AnyTask) -> ExpectedSample:

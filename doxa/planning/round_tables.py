@@ -27,12 +27,11 @@ def save_round(
     db: Connection, run: int, rule: StoppingRule, subgroups: pl.DataFrame, progress: Progress
 ) -> None:
     """Store what is to be asked next, or that nothing is."""
-    chances = rule.chances(subgroups["reach"].to_numpy())
-    unasked = chances.filter(pl.col("chance").is_null()).select("unit")
+    unasked = rule.unasked(subgroups["reach"].to_numpy()).select("unit")
     rounds.put_off(db, run, unasked.to_arrow(), progress.wave + 1)
     rounds.set_planned(db, run, planned_trials(rule, subgroups))
     states = Counter(subgroups["state"])
-    row = {"run": run, "target": rule.target, "units": len(chances) - len(unasked)}
+    row = {"run": run, "target": rule.target, "units": len(rule.units) - len(unasked)}
     row |= progress._asdict() | {state: states[state] for state in STATES}
     for table in ("rounds", "reaches"):
         records.delete(db, table, run)

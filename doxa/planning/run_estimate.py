@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from doxa.adapters.gguf.model_files import HUB_NAME, cache_folder
 from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import GgufModel
@@ -13,13 +15,15 @@ from doxa.client.status import ASK_ABOVE_DOLLARS, RunStatus
 from doxa.client.terms import Ancestry, CostTerms, allowance
 from doxa.planning.bundle import Bundle
 from doxa.planning.estimate import ModelEstimate, ReusableReplies, Span, estimate
+from doxa.planning.expected_sample import ExpectedSample, expected_sample
 from doxa.planning.history import PlannedRun, plan_run
 from doxa.planning.preparation import prepare, with_model_files
 from doxa.sql.database import Locked
 from doxa.sql.records import STORED_REPLIES, StoredReply
 from doxa.sql.spending import SPENT
 from doxa.studies.config.study_file import load_study
-from doxa.text import count, dollars, stretch
+from doxa.studies.design.stopping import trials_of
+from doxa.text import count, dollars, duration, stretch
 
 ASK_ABOVE_UNPRICED_CALLS = 20_000
 HASHES_AT_ONCE = 20_000
@@ -37,6 +41,8 @@ class RunEstimate:
     served: dict[str, str | None]
     fault: str | None = None
     """Why earlier runs could not be read."""
+    sample: ExpectedSample | None = None
+    """Who is expected to be asked, if the study has a `precision`."""
 
     @property
     def dollars(self) -> Span | None:
@@ -119,16 +125,47 @@ def estimate_run(client: Client, planned: PlannedRun, *, whole: bool = False) ->
     if planned.may_reuse and ancestry.epoch is not None:
         raises = continued.cap_raises if continued else ancestry.cap_raises
         stored = ReusableReplies(partial(_find, client), ancestry.epoch, raises)
-    estimates = [estimate(bundle, name, stored) for name in bundle.prepared.study.studied]
+    sample = _expected_sample(client, planned)
+    estimates = [
+        _estimate_range(bundle, name, stored, sample) if sample else estimate(bundle, name, stored)
+        for name in bundle.prepared.study.studied
+    ]
     spent = 0.0
     if ancestry.account is not None and bundle.prepared.study.budget is not None:
         spent = client.sql(f"select {SPENT.replace('$account', str(ancestry.account))}")[0][
             0
         ].as_py()
     status = client.status(continued.run) if continued else None
-    return RunEstimate(
-        planned, estimates, status, spent, _served_before(client, planned, estimates)
+    served = _served_before(client, planned, estimates)
+    return RunEstimate(planned, estimates, status, spent, served, sample=sample)
+
+
+def _expected_sample(client: Client, planned: PlannedRun) -> ExpectedSample | None:
+    if not planned.bundle.task.design.precision:
+        return None
+    sample = expected_sample(planned.bundle.task)
+    if planned.continued:
+        stored = client.sql(f"from stored_reaches({planned.continued.run:d})")
+        return sample.given(pl.DataFrame(stored))
+    return sample
+
+
+def _estimate_range(
+    bundle: Bundle, name: str, stored: ReusableReplies, sample: ExpectedSample
+) -> ModelEstimate:
+    """That of the likely sample. Its dollars reach up to those of the largest, as the run is paused
+    if it heads far past them."""
+    likely, most = (
+        estimate(bundle, name, stored, trials_of(bundle.task, sample.rule.asked(reaches)))
+        for reaches in (sample.likely, sample.at_most)
     )
+    if most.new <= likely.new:
+        return likely
+    price = likely.dollars and most.dollars and Span(likely.dollars.low, most.dollars.high)
+    time = f" and {duration(most.seconds)}" if most.seconds else ""
+    note = f"For the precision, {name} may need up to {count(most.new, 'new call')}{time}."
+    notes = " ".join(filter(None, [note, most.note]))
+    return replace(likely, exact=False, dollars=price, note=notes)
 
 
 def preview(client: Client, path: Path) -> RunEstimate:

@@ -19,6 +19,7 @@ from doxa.studies.design.task import SIZE
 from doxa.verdict import Verdict, verdict
 from doxa.verdict.conditions import level_name
 from doxa.verdict.parts import Results, Row, grouped
+from doxa.verdict.stopping import summary
 
 SERIES = ("model", "setup", "counts")
 CASE = (*SERIES, "question")
@@ -53,10 +54,11 @@ class ReportData:
         self.study, self.task = self.prepared.study, private.task
         self.omissions = omissions(private, self.client, rare)
         self.sample_prompt = sample_prompt(bundle, rare)
+        stopped = summary(self.results)
         self.sizes = Sizes(
             kept=len(task.survey.rows),
-            asked=len(task.asked),
-            respondents=int(task.asked[SIZE].sum()),
+            asked=stopped["units"] if stopped else len(task.asked),
+            respondents=stopped["units"] if stopped else int(task.asked[SIZE].sum()),
             trials=max((model.planned for model in status.asked), default=0),
             notes=task.notes(),
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from doxa.text import count, in_words
 from doxa.verdict.parts import OWN_REPLIES, Results, grouped, listed
+from doxa.verdict.stopping import stopping_cautions
 
 
 def run_cautions(results: Results) -> Iterator[str]:
@@ -16,6 +17,7 @@ def run_cautions(results: Results) -> Iterator[str]:
     if left := sum(model.left for model in status.asked):
         yield f"These results are provisional, with {count(left, 'trial')} still to ask."
         yield from _extent(results)
+    yield from stopping_cautions(results)
     yield from _setbacks(results)
     yield from _lost_trials(results)
     yield from _gaps(results)

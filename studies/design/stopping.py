@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from doxa.studies.data.survey import UNIT
 from doxa.studies.design.groups import members
-from doxa.studies.design.task import AnyTask, waves
+from doxa.studies.design.task import ROW, AnyTask, waves
 
 SUBGROUP = ["group_by", "group_value"]
 STATES = ("open", "precise", "exhausted", "unread")
@@ -76,6 +77,9 @@ class StoppingRule:
     def asked(self, reaches: Waves) -> pl.DataFrame:
         return self.chances(reaches).drop_nulls("chance")
 
+    def unasked(self, reaches: Waves) -> pl.DataFrame:
+        return self.chances(reaches).filter(pl.col("chance").is_null())
+
     def start(self, expected: Waves) -> pl.DataFrame:
         """The rows of `store.reaches` for the first round."""
         reaches = self.first_reaches()
@@ -137,3 +141,9 @@ class StoppingRule:
         """How many of each subgroup's units are asked."""
         is_asked = self.chances(reaches)["chance"].is_not_null().to_numpy()
         return np.bincount(self._positions[is_asked[self._rows]], minlength=len(self.subgroups))
+
+
+def trials_of(task: AnyTask, units: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the task's `trials` for those in the column `unit`, in the order of asking."""
+    rows = task.units.filter(pl.col(UNIT).is_in(units["unit"].implode()))[ROW]
+    return task.trials.filter(pl.col(ROW).is_in(rows.implode()))

@@ -7,11 +7,13 @@ from textual.containers import VerticalScroll
 from doxa.client.status import RunStatus
 from doxa.tui.dialogs.chooser import Chooser
 from doxa.tui.pages import NO_RUNS, Loader, Page
+from doxa.tui.runs.closing import closing_lines, read_closing
 from doxa.tui.runs.controls import STEERING
 from doxa.tui.runs.run_lines import COLUMNS, details, error_lines, run_row
 from doxa.tui.runs.throughput import SECONDS, RateHistory, Throughput, Traffic, read_traffic
 from doxa.tui.widgets.styled import BAD, Label, line, text
 from doxa.tui.widgets.text_table import TableView, TextTable
+from doxa.verdict.parts import Row
 
 
 class RunsPage(Page):
@@ -26,11 +28,13 @@ class RunsPage(Page):
         self._statuses: list[RunStatus] | None = None
         self._rates = RateHistory()
         self._traffic = Loader(self, self._show_traffic, self._fail, seconds=5)
+        self._closing = Loader(self, self._show_closing, self._fail, seconds=2)
         self._list = TableView("Runs", id="run-list", note="Reading the runs…")
         yield self._list
         with VerticalScroll(id="run", classes="panel"):
             yield Label(id="models")
             yield Label(id="errors")
+            yield Label(id="closing")
         yield Throughput("Trials a second, as you watch", id="lately")
         yield Throughput("Requests a second, from the first to the last", id="whole")
 
@@ -66,6 +70,8 @@ class RunsPage(Page):
     def change_run(self) -> None:
         self._traffic.load(read_traffic)
         self._show_traffic(Traffic([], 0, []))
+        self._closing.load(read_closing)
+        self._show_closing([])
         self.set_class(self.status is not None, "-run")
         if status := self.status:
             self.query_one("#run").border_title = line(f"Run {status.run}: {status.study}")
@@ -78,6 +84,14 @@ class RunsPage(Page):
         if status.active:
             self.query_one("#lately", Throughput).show(self._rates.rates(status.run), SECONDS)
         self._traffic.keep_up(read_traffic, status)
+        # A run with no precision has no rows at first, and never will.
+        if self.query_one("#closing").display:
+            self._closing.keep_up(read_closing, status)
+
+    def _show_closing(self, rows: list[Row]) -> None:
+        label = self.query_one("#closing", Label)
+        label.display = bool(rows)
+        label.show(closing_lines(rows))
 
     def _show_traffic(self, traffic: Traffic) -> None:
         self.query_one("#whole", Throughput).show(traffic.rates, traffic.seconds)

@@ -27,7 +27,7 @@ MAX_READINGS = 5
 falls between two of them."""
 
 DESIGN = ("runs", "models", "arms", "factors", "levels", "variables", "groupings")
-PROGRESS = ("settlements", "whole_waves", "setbacks")
+PROGRESS = ("settlements", "whole_waves", "setbacks", "rounds")
 """With DESIGN, the tables that say what was done and how far it got. All their rows are copied."""
 LOG = ("answers", "links", "calls")
 """The tables of what models were sent and said, which are too large to copy. A query on them and

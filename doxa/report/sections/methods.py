@@ -16,6 +16,7 @@ from doxa.report.sections import forecasts, reading
 from doxa.studies.design.persona import spell_number
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict.parts import OWN_REPLIES, Row, Table, listed
+from doxa.verdict.stopping import stopping_methods
 
 
 def methods(report: ReportData, own: Outline) -> Blocks:
@@ -73,6 +74,7 @@ def _data_sentences(report: ReportData) -> Iterator[str]:
     asked = count(sizes.asked, report.task.unit)
     drawn = ", drawn at random," if sizes.asked == data.sample else ""
     yield f"The study covers {asked}{drawn} in {count(sizes.trials, 'trial')} for each model."
+    yield from stopping_methods(report.results)
 
 
 def _design_sentences(report: ReportData, usage: dict[str, Row]) -> Iterator[str]:

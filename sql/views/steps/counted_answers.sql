@@ -2,13 +2,6 @@
 -- as the last settling found them. An experiment's answers under conditions that the unit did not
 -- see come only with `unseen`.
 create macro counted_answers(run_number, unseen := false) as table
-with waiting as (
-    select model, unit
-    from store.whole_waves as whole
-    join store.waves as w using (run)
-    where run = run_number and w.wave > whole.waves
-)
-
 from placed_answers(run_number)
-anti join waiting using (model, unit)
+anti join waiting_units(run_number) using (model, unit)
 where seen or unseen;

@@ -1,0 +1,43 @@
+"""What `doxa plan` says of a study with `design.precision`."""
+
+from typing import TYPE_CHECKING
+
+from doxa.cli import terminal
+from doxa.text import count, first_few, plus_minus
+
+if TYPE_CHECKING:
+    from doxa.planning.run_estimate import RunEstimate
+
+MAX_LISTED = 20
+
+
+def show_precision(estimate: "RunEstimate") -> None:
+    if (sample := estimate.sample) is None:
+        return
+    bundle, rule = estimate.planned.bundle, sample.rule
+    unit = bundle.task.type.unit
+    likely, most = (len(rule.asked(reaches)) for reaches in (sample.likely, sample.at_most))
+    terminal.heading(f"Precision: {plus_minus(rule.target)}")
+    lines = [
+        f"About {likely:,} of {count(len(rule.units), unit)} will be asked"
+        + (f", or up to {most:,} if the model's answers are erratic." if most > likely else ".")
+    ]
+    if any(model.batch for model in bundle.prepared.hosted().values()):
+        lines.append("With batches, expect three to five rounds, each of up to a day.")
+    terminal.bullets(lines)
+    if sample.too_small.is_empty():
+        return
+    source = "sample" if bundle.task.study.data.sample == len(rule.units) else "file"
+    terminal.say(
+        f"The {source} is likely too small for {count(len(sample.too_small), 'subgroup')}, of "
+        f"which every {unit} is asked:"
+    )
+    rows = sample.too_small.sort("half_width", descending=True, maintain_order=True)
+    named = [
+        f"{'everyone' if by == 'all' else f'{by}: {value}'} has {available:,}, enough for "
+        + (plus_minus(float(f"{width:.2g}")) if width < 0.5 else "no useful interval")
+        for by, value, available, width in rows.select(
+            "group_by", "group_value", "available", "half_width"
+        ).iter_rows()
+    ]
+    terminal.bullets(first_few(named, MAX_LISTED))
