@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from doxa.cli import terminal
 from doxa.cli.arguments import StudyFile, new_client
+from doxa.cli.plan_experiment import show_experiment
 from doxa.cli.plan_precision import show_precision
 from doxa.text import count, dollars, duration, first_few, stretch
 
@@ -22,7 +23,7 @@ def plan(study: StudyFile) -> None:
     found = preview(new_client(), study)
     bundle = found.planned.bundle
     terminal.say(f"Study {bundle.prepared.study.name}: {bundle.prepared.study.task}", "bold")
-    for section in (_rows, _variables, _arms, _shortcuts, _prompt):
+    for section in (_rows, _variables, _arms, show_experiment, _shortcuts, _prompt):
         section(bundle)
     show_precision(found)
     _calls(found)
@@ -102,7 +103,9 @@ def _prompt(bundle: "Bundle") -> None:
 
     study = bundle.prepared.study
     asked = (name for name in study.studied if not bundle.traits(name).recorded)
-    trial = max(bundle.task.specimens(), key=lambda t: bundle.task.fullness(t.condition))
+    # The first condition of an experiment is its reference, which may show nothing.
+    specimens = bundle.task.specimens()[:: -1 if study.design.experiment().treatments else 1]
+    trial = max(specimens, key=lambda t: bundle.task.fullness(t.condition))
     for ask in dry_run(
         bundle, next(asked, None), trial, lambda ask, _: f"[the reply to {ask.step}]"
     ):
@@ -153,6 +156,7 @@ def _destinations(bundle: "Bundle") -> None:
     study, lines = bundle.prepared.study, []
     fields = dict.fromkeys(name for design in study.arms.values() for name in design.persona)
     for design in study.arms.values():
+        fields |= dict.fromkeys(n for asked in design.ask for n in bundle.task.also_shown(asked))
         # A factor that counts something shows that many true answers.
         if any(factor.counts and any(factor.levels(design)) for factor in study.type.factors):
             fields |= dict.fromkeys(design.ask)

@@ -85,7 +85,8 @@ class Prepared(Settings):
 class Bundle:
     prepared: Prepared
     inputs: Mapping[str, pl.DataFrame]
-    """`rows` and `strata` of the survey, `recorded:MODEL` for each such model, `corrections`."""
+    """`rows` and `strata` of the survey, `recorded:MODEL` for each such model, `corrections`, and
+    the `formulas` and `regressors` of its regressions."""
 
     @classmethod
     def unpack(cls, prepared: str, inputs: Mapping[str, bytes]) -> "Bundle":
@@ -143,8 +144,9 @@ class Bundle:
         )
         sources = {model: prepared.source(model) for model in prepared.study.models}
         # Defaults are left out, so that a key added to Doxa leaves older studies as they were.
+        unplaced: dict[str, Any] = {"first_name": True, "shows": {"__all__": {"image"}}}
         measures = [
-            measure.model_dump(mode="json", exclude={"first_name"}, exclude_defaults=True)
+            measure.model_dump(mode="json", exclude=unplaced, exclude_defaults=True)
             for measure in prepared.measures.values()
         ]
         digest = hashlib.sha256(

@@ -15,6 +15,7 @@ from doxa.planning.tables import find_shortcuts
 from doxa.studies.config.schema import Study
 from doxa.studies.data.loading import load_survey
 from doxa.studies.design.corrections import load_corrections
+from doxa.studies.design.formulas import regression_tables
 from doxa.studies.recorded import load_recorded
 from doxa.text import in_words
 
@@ -39,6 +40,8 @@ def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -
         if bundle.task.trials.is_empty():
             raise InputError("design: no unit has both a persona and an answer to be asked.")
         _check_hosted_options(bundle)
+        if regressions := regression_tables(bundle.task):
+            bundle = replace(bundle, inputs={**bundle.inputs, **regressions})
         return _with_second_readings(_with_recordings(bundle, base), base)
 
 

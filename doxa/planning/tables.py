@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from doxa.client.code_digest import code_digest
 from doxa.planning.bundle import Bundle
+from doxa.planning.experiment_tables import as_seen_conditions, experiment_tables
 from doxa.planning.round_tables import begin_rounds
 from doxa.sql import records
 from doxa.sql.database import connect
@@ -54,6 +55,8 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
     records.insert(db, "waves", waves(task), run=run)
     if study.design.precision:
         begin_rounds(db, run, task)
+    for table in bundle.inputs.keys() & {"formulas", "regressors"}:
+        records.insert(db, table, bundle.inputs[table], run=run)
     note_new_run(db, run, code_digest(study.task))
 
 
@@ -105,7 +108,8 @@ def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
     return {
         "variables": _variables(task),
         "arms": _arms(task),
-        **factor_tables(task.type.factors, task.conditions),
+        **factor_tables(task.factors, [*task.conditions, *as_seen_conditions(task).values()]),
+        **experiment_tables(task),
         "units": task.units.select(
             unit=UNIT, weight=WEIGHT, stratum=STRATUM, cluster=CLUSTER, size=SIZE, labelled=LABELLED
         ),
@@ -120,15 +124,16 @@ def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
 def factor_tables(
     factors: Sequence[Factor], conditions: Sequence[Condition]
 ) -> dict[str, pl.DataFrame]:
-    """The rows of `factors` and `levels`, for a task that has these factors besides the arm."""
+    """The rows of `factors` and `levels`, for a study that has these factors besides the arm."""
     described, levels = [], []
     for position, (name, _, counts, compared) in enumerate([ARM, *factors]):
         described.append(
             {"factor": name, "position": position, "counts": counts, "compared": compared}
         )
-        listed = dict.fromkeys(condition.levels[name] for condition in conditions)
+        having = [condition for condition in conditions if name in condition.levels]
+        listed = dict.fromkeys(condition.levels[name] for condition in having)
         ranks = {level: rank for rank, level in enumerate(sorted(listed) if counts else listed, 1)}
-        for number, own in conditions:
+        for number, own in having:
             level = own[name]
             levels.append(
                 {"condition": number, "factor": name, "level": str(level), "rank": ranks[level]}

@@ -3,7 +3,7 @@
 --
 -- formula: As `regress` gives it.
 -- family: `linear`, or `logistic`, whose coefficients are log odds of the second option.
--- term: `Intercept`, a number, a value such as `party[Red]`, or a product of these.
+-- term: `Intercept`, a number, a value such as `party[T.Red]`, or a product of these.
 -- people: The coefficient in people's answers.
 -- predicted: The coefficient in the model's, with the same people's terms.
 -- n: The number of units with a true answer and every term.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
     BeforeValidator,
@@ -68,6 +68,9 @@ class Data(Settings):
     """The column of sampling strata."""
     cluster: str | None = None
     """The column of sampling clusters, which nest in strata."""
+    choice_set: Names = ()
+    """In a conjoint with a row for each profile, the columns that the profiles shown side by side
+    share, such as the person and the task."""
     where: str | None = None
     """A SQL condition on the file's columns. Other rows are left out."""
     complete: Names = ()
@@ -104,6 +107,16 @@ class Data(Settings):
         for key in sorted(given - {"margins", "size", "sample"}) if not self.path else ():
             raise ValueError(f"{key} describes a survey file. Give its path, or remove {key}")
         return self
+
+
+class Experiment(NamedTuple):
+    """The keys of these names, for the code that all tasks share."""
+
+    treatments: tuple[str, ...] = ()
+    conjoint: bool = False
+    profiles: tuple[str, ...] = ()
+    tasks: int | None = None
+    regress: tuple[str, ...] = ()
 
 
 class Design(Settings):
@@ -153,6 +166,9 @@ class Design(Settings):
     def steps(self) -> dict[str, tuple[str, ...]]:
         """The keys that name steps."""
         return {}
+
+    def experiment(self) -> Experiment:
+        return Experiment()
 
     def reading_model(self) -> str | None:
         return None

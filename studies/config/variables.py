@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, model_validator
 from doxa.errors import InputError, suggest
 from doxa.settings import Settings
 from doxa.studies.config.language import Phrases
+from doxa.studies.config.stimulus import Shows, Stimulus
 
 
 def _own_codes(values: Any) -> Any:
@@ -58,7 +59,11 @@ class Variable(Settings):
     says: Wordings = None
     """Its sentence in a persona, with `{}` for the value. A list makes variants."""
     question: Wordings = None
-    """How it is asked. A list makes variants."""
+    """How it is asked. `{{ NAME }}` stands for the respondent's value of a variable, or for what a
+    treatment shows. A list makes variants."""
+    shows: Shows = {}
+    """For a treatment, what each value shows: a text, `{ file = "..." }` or `{ image = "..." }`.
+    The first value is the reference."""
     aliases: dict[str, Phrases] = {}
     """Options, each with a list of its other names in replies. `*` is the rest of a word."""
     short: dict[str, str] = {}
@@ -92,7 +97,7 @@ class Variable(Settings):
         return self
 
     def _check_new(self) -> None:
-        if not (self.values or self.bands or self.range):
+        if not (self.values or self.bands or self.range or self.shows):
             raise ValueError("a new question needs values, or a range if it is a number")
         for key in ("column", "missing", "recode", "quantiles"):
             if getattr(self, key):
@@ -121,6 +126,8 @@ class Measure(Settings):
     first_name: str | None = None
     """Its name in the study's first run, if it has been renamed since."""
     new: bool = False
+    shows: dict[str, Stimulus] = {}
+    """For a treatment, by option."""
 
     @classmethod
     def of(

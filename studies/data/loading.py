@@ -24,6 +24,7 @@ from doxa.studies.data.readers import canonical, open_source
 from doxa.studies.data.readers.source import quoted
 from doxa.studies.data.row_filters import RowCondition
 from doxa.studies.data.survey import (
+    CHOICE_SET,
     DRAWN_AS,
     IMAGE,
     IMAGE_HASH,
@@ -33,6 +34,7 @@ from doxa.studies.data.survey import (
     Audit,
     Survey,
 )
+from doxa.studies.data.treatments import with_treatments
 from doxa.text import count
 
 _NUMBER = "_number"
@@ -46,9 +48,11 @@ def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None)
     """
     _check_names(study)
     check_new(study)
-    if not study.data.path:
-        return draw_population(study, base)
-    return _SurveyLoader(study, base, first_id).load()
+    if study.data.path:
+        survey = _SurveyLoader(study, base, first_id).load()
+    else:
+        survey = draw_population(study, base)
+    return with_treatments(study, survey, base)
 
 
 def _check_names(study: Study) -> None:
@@ -143,6 +147,7 @@ class _SurveyLoader:
     def _needed_columns(self) -> Iterator[str]:
         data = self.data
         uses = [("data.id", name) for name in (*data.id, *(self.first_id or ()))]
+        uses += [("data.choice_set", name) for name in data.choice_set]
         uses += [(f"data.{k}", getattr(data, k)) for k in ("weight", "strata", "cluster", "image")]
         for key, condition in self.conditions.items():
             uses += [(key, name) for name in sorted(condition.names)]
@@ -199,6 +204,9 @@ class _SurveyLoader:
                 with blaming("data.id"):
                     parts = [self._counted(column) for column in columns]
                     self._add(name, sampling.unit_ids(parts) if parts else numbers)
+        if parts := [self._counted(column) for column in self.data.choice_set]:
+            with blaming("data.choice_set"):
+                self._add(CHOICE_SET, sampling.joined(parts))
 
     def _add_weights(self) -> None:
         with blaming("data.weight"):

@@ -8,7 +8,7 @@ from doxa.studies.config.variables import Variable
 
 
 def declared_options(variable: Variable) -> tuple[str, ...] | None:
-    labels = variable.values.values() if variable.values else variable.bands
+    labels = variable.values.values() if variable.values else variable.bands or variable.shows
     return tuple(dict.fromkeys(labels)) if labels else None
 
 

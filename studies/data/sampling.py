@@ -11,11 +11,15 @@ from doxa.studies.data.survey import CLUSTER, STRATUM, name_rows
 from doxa.text import some
 
 
-def unit_ids(parts: Sequence[CodeCounts]) -> pl.Series:
+def joined(parts: Sequence[CodeCounts]) -> pl.Series:
     """Several columns are joined by "-"."""
     for part in parts:
         require_filled(part)
-    ids = pl.select(pl.concat_str([part.cells for part in parts], separator="-")).to_series()
+    return pl.select(pl.concat_str([part.cells for part in parts], separator="-")).to_series()
+
+
+def unit_ids(parts: Sequence[CodeCounts]) -> pl.Series:
+    ids = joined(parts)
     repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
     if len(repeated):
         cases = [f"{id_} on {name_rows(parts[0].rows.filter(ids == id_))}" for id_ in repeated[:3]]

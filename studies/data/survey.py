@@ -12,6 +12,8 @@ from doxa.studies.data.draws import draw
 
 UNIT, WEIGHT, STRATUM, CLUSTER = "_unit", "_weight", "_stratum", "_cluster"
 LABELLED, IMAGE, IMAGE_HASH = "_labelled", "_image", "_image_sha256"
+CHOICE_SET = "_choice_set"
+"""Names the profiles of a conjoint that stood side by side. Only such a study has the column."""
 DRAWN_AS = "_drawn_as"
 """The name that a unit had before `data.id` was edited. Only such a study has the column."""
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from doxa.errors import InputError, suggest
 from doxa.studies.config.schema import Design, Study, Way
-from doxa.studies.config.task_type import ARM
+from doxa.studies.config.task_type import ARM, Factor
 from doxa.studies.data.survey import UNIT, Survey, in_sample_order
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
@@ -104,6 +104,10 @@ class Task(ABC, Generic[D]):
         """The variables that a prompt for this question shows."""
         return design.persona
 
+    def also_shown(self, question: str) -> Sequence[str]:
+        """The other variables whose values its prompts give."""
+        return ()
+
     def way(self, design: D, question: str) -> Way:
         return "text"
 
@@ -186,15 +190,18 @@ class Task(ABC, Generic[D]):
         drawn = self.variants.drawn(len(units), self.study.seed)
         return in_sample_order(units, self.study.seed).with_columns(drawn).sort(ROW)
 
+    @property
+    def factors(self) -> Sequence[Factor]:
+        """Besides the arm: the task's own, and any that the study's design adds."""
+        return self.type.factors
+
     @cached_property
     def conditions(self) -> list[Condition]:
-        names = [ARM.name, *(factor.name for factor in self.type.factors)]
+        names = [ARM.name, *(factor.name for factor in self.factors)]
         crossed = (
             levels
             for arm, design in self.arms.items()
-            for levels in product(
-                [arm], *(dict.fromkeys(f.levels(design)) for f in self.type.factors)
-            )
+            for levels in product([arm], *(dict.fromkeys(f.levels(design)) for f in self.factors))
         )
         return [
             Condition(number, dict(zip(names, levels, strict=True)))

@@ -16,6 +16,7 @@ from doxa.studies.data.survey import IMAGE, IMAGE_HASH
 from doxa.studies.design.asking import object_schema
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.persona import Form, describe, spell
+from doxa.studies.design.stimuli import Stimuli
 from doxa.studies.replies import Menu, Question
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import clashes, marks
@@ -52,10 +53,11 @@ class Wording:
         persona: Sequence[Measure],
         language: Language = ENGLISH,
         aliases: Mapping[str, Sequence[str]] | None = None,
+        stimuli: Stimuli | None = None,
     ) -> None:
         self.question, self.persona, self.language = question, persona, language
         self.system, self.prompt, self.caption = style.system, style.prompt, style.caption
-        self.persona_form = style.persona_form
+        self.persona_form, self.stimuli = style.persona_form, stimuli
         self.kind = kind_of(question)
         self.way = self.kind.way(style.way)
         self.completion = style.completion
@@ -75,15 +77,19 @@ class Wording:
         self._hidden = dict.fromkeys(style.names, "")
 
     def about(self, unit: Unit, steps: Mapping[str, str]) -> dict[str, Any]:
-        """What a template may say of a unit. It is given no variable outside the persona."""
+        """What a template may say of a unit. It is given no variable outside the persona,
+        but for the treatments."""
         shown = {m.name: spell(v) for m in self.persona if (v := unit[m.name]) is not None}
+        if self.stimuli:
+            shown |= self.stimuli.values(unit)
         persona = describe(unit, self.persona, self.language, self.persona_form)
         return {**self._hidden, **shown, **steps, "persona": persona}
 
     def values(self, unit: Unit, steps: Mapping[str, str], order: Sequence[str]) -> dict[str, Any]:
+        asked = self.question.question or f"{self.question.label}?"
         return self.about(unit, steps) | {
             "notes": "\n".join(steps.values()),
-            "question": self.question.question or f"{self.question.label}?",
+            "question": self.stimuli.question(asked, unit) if self.stimuli else asked,
             "options": order,
             "choices": _choices(self.marks, tuple(order)),
             "instruction": self._instruction,

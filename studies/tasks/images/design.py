@@ -10,3 +10,9 @@ class ImagesDesign(PredictDesign):
     """The only style."""
     # No forest is grown on pictures, so this is no key here.
     forest: ClassVar[Literal["cross_fit"]] = "cross_fit"  # type: ignore[misc]
+    # A label is nobody's answer, so nothing has an effect on it.
+    treatments: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
+    conjoint: ClassVar[bool] = False  # type: ignore[misc]
+    profiles: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
+    tasks: ClassVar[None] = None  # type: ignore[misc]
+    regress: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from doxa.errors import InputError
-from doxa.studies.config.schema import Design, Labels, Names, Way, listed
+from doxa.studies.config.schema import Design, Experiment, Labels, Names, Way, listed
 from doxa.studies.config.variables import Variable
 from doxa.studies.design.persona import Form
 
@@ -19,6 +19,7 @@ class PredictDesign(Design):
     STUDY_WIDE: ClassVar[tuple[str, ...]] = (
         *Design.STUDY_WIDE,
         *("settings", "reader", "variants", "crossed"),
+        *Experiment._fields,
     )
     WORDING: ClassVar[tuple[str, ...]] = (
         *("system", "prompt", "style", "labels"),
@@ -65,9 +66,24 @@ class PredictDesign(Design):
     reader: str | None = None
     """A model, by its name under `[models]`, that reads the replies that the rules cannot. It is
     not asked the questions itself, unless it is the only model."""
+    treatments: Names = ()
+    """Variables that were assigned at random. The model is asked under every combination of their
+    values, and its effects are set beside people's. Not for images."""
+    conjoint: bool = False
+    """The treatments are the attributes of a profile, and the model sees only each row's own."""
+    profiles: Names = ()
+    """In a conjoint, the headings of the profiles that stand side by side. A row's own is first."""
+    tasks: int | None = Field(None, ge=1, le=100)
+    """In a conjoint whose attributes are new, the tasks to draw for each respondent. Default: 5."""
+    regress: Names = ()
+    """Formulas such as `"trust ~ party + age"`, each fitted to people's answers and to the model's.
+    Not for images."""
+
+    def experiment(self) -> Experiment:
+        return Experiment(self.treatments, self.conjoint, self.profiles, self.tasks, self.regress)
 
     def variables(self) -> dict[str, tuple[str, ...]]:
-        return super().variables() | {"match": self.match}
+        return super().variables() | {"match": self.match, "treatments": self.treatments}
 
     def steps(self) -> dict[str, tuple[str, ...]]:
         return {"chain": self.chain, "explain": (self.explain,) if self.explain else ()}

@@ -23,6 +23,12 @@ from doxa.studies.tasks.predict.design import PredictDesign
 BOTH_ORDERS: tuple[Role, ...] = ("answer", "reversed")
 
 
+def unrecorded(question: str) -> Dialogue[Sequence[Answer]]:
+    """A trial that asks nothing, since no recording holds a reply under its condition."""
+    yield from ()
+    return [Answer(question, "missing")]
+
+
 @dataclass(slots=True)
 class Interview:
     study: Study

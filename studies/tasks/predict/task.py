@@ -9,7 +9,7 @@ from doxa.adapters import clip
 from doxa.errors import InputError, suggest
 from doxa.studies.config import templates
 from doxa.studies.config.schema import Way
-from doxa.studies.config.task_type import EXAMPLES
+from doxa.studies.config.task_type import EXAMPLES, Factor
 from doxa.studies.config.variables import Measure
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import ROW, SIZE, Shortcuts, Task
@@ -21,9 +21,11 @@ from doxa.studies.replies.marks import clashes
 from doxa.studies.tasks.predict.baselines import Problem, predictions
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.examples import ExamplePool
-from doxa.studies.tasks.predict.interview import Interview
+from doxa.studies.tasks.predict.experiment import Treatments
+from doxa.studies.tasks.predict.interview import Interview, unrecorded
 from doxa.studies.tasks.predict.standard import standard_factors
 from doxa.studies.tasks.predict.varying import check_crossing, variants_of
+from doxa.text import in_words
 
 MAX_FALLBACK_RANGE = 200
 # What many prompts share comes first, so that it is evaluated, or billed, once.
@@ -40,7 +42,18 @@ FIRST_PERSON = "{{ persona }}{% if notes %} {{ notes }}{% endif %} "
 
 class Predict(Task[PredictDesign]):
     def make_units(self) -> pl.DataFrame:
-        return self.survey.rows.with_columns(pl.lit(1).alias(SIZE))
+        return self.treatments.extend(self.survey.rows).with_columns(pl.lit(1).alias(SIZE))
+
+    @cached_property
+    def treatments(self) -> Treatments:
+        return Treatments(self.study, self.measures)
+
+    @property
+    def factors(self) -> Sequence[Factor]:
+        return (*self.type.factors, *self.treatments.factors)
+
+    def also_shown(self, question: str) -> Sequence[str]:
+        return [*self.design.treatments, *self.treatments.piped(question)]
 
     def own_style(self, design: PredictDesign) -> Style:
         """The templates of an arm that brings none."""
@@ -97,7 +110,7 @@ class Predict(Task[PredictDesign]):
 
     def applies(self, slot: Slot) -> pl.Expr:
         wording = self._wording(slot)
-        return self._has_persona(wording) & self._has_answer(wording)
+        return self._has_persona(wording) & self._has_answer(wording) & self._has_piped(wording)
 
     def questions(self, trial: Trial) -> Sequence[str]:
         return [self._wording(trial).question.name]
@@ -109,6 +122,10 @@ class Predict(Task[PredictDesign]):
         if count and not traits.recorded:
             pool = self._pools[arm, wording.question.name]
             examples = pool.draw(trial.unit, count, self.study.seed, trial.repeat)
+        if traits.recorded and not self.treatments.saw(trial.condition, trial.unit):
+            return unrecorded(wording.question.name)
+        if self.treatments.factors:
+            trial = trial._replace(unit=self.treatments.under(trial.condition, trial.unit))
         design = self.arms[arm]
         return Interview(self.study, design, trial, traits, wording, examples, variant).conduct()
 
@@ -118,7 +135,9 @@ class Predict(Task[PredictDesign]):
             wording = self._wording(slot)
             if wording.question.new:
                 continue
+            # The forest is told all that the model is.
             persona = tuple(measure.name for measure in wording.persona)
+            persona += tuple(n for n in self.also_shown(wording.question.name) if n not in persona)
             split = self.arms[slot.condition.arm].forest == "split"
             problems.setdefault((wording.question.name, persona, split), []).append(index)
         parts = []
@@ -126,13 +145,20 @@ class Predict(Task[PredictDesign]):
             shown = [self.measures[variable] for variable in persona]
             problem = Problem(self.units, self.measures[question], shown, self.study.seed, split)
             if (predicted := predictions(name, problem)) is not None:
-                trials = self.trials.filter(pl.col("slot").is_in(slots))
+                trials = self._seen(self.trials.filter(pl.col("slot").is_in(slots)))
                 answers = trials.select("trial", ROW, question=pl.lit(question))
                 # It is scored within the same variants, so that it meets a model on the same units.
                 if self.variants.of(question):
                     answers = answers.with_columns(variant=self.variants_in(trials, question))
                 parts.append(answers.join(predicted, on=ROW).drop(ROW))
         return pl.concat(parts, how="diagonal_relaxed") if parts else pl.DataFrame()
+
+    def _seen(self, trials: pl.DataFrame) -> pl.DataFrame:
+        """Of these rows of `trials`, those under the treatments' levels that their units saw."""
+        for name, *_ in self.treatments.factors:
+            asked = pl.Series([slot.condition.levels[name] for slot in self.slots])
+            trials = trials.filter(asked[trials["slot"]] == self.units[name][trials[ROW]])
+        return trials
 
     def notes(self) -> dict[str, int]:
         notes = {}
@@ -147,10 +173,16 @@ class Predict(Task[PredictDesign]):
             )
             notes[f'have no answer to "{question}", and are not asked it'] = unanswered
             notes[f'have an empty persona in arm "{arm}", and are not asked "{question}"'] = blank
+            if piped := self.treatments.piped(question):
+                lacking = self.units.filter(answered & ~self._has_piped(wording))
+                notes[f'lack {in_words(piped, "or")}, and are not asked "{question}"'] = len(
+                    lacking
+                )
         return {note: rows for note, rows in notes.items() if rows}
 
     def check(self) -> None:
         super().check()
+        self.treatments.check()
         for arm, design in self.arms.items():
             varied = (own for q in design.ask for own in self.variants.of(q).values())
             designs = dict.fromkeys((self._varied(design, levels) for levels in varied), "vary")
@@ -161,6 +193,10 @@ class Predict(Task[PredictDesign]):
                 self._check_labels(each, key)
         check_crossing(self.study, self.variants)
         self._check_aliases()
+        for slot in self.slots if self.design.treatments else ():
+            for variant in self.variants.of(slot.question or "") or [None]:
+                key = self.study.key_of(slot.condition.arm)
+                self.treatments.check_shown(self._wording(slot, variant).stimuli, key)
         for (arm, _), pool in self._pools.items():
             pool.check(max(self.arms[arm].examples))
         if self.study.data.labelled:
@@ -238,7 +274,7 @@ class Predict(Task[PredictDesign]):
                         )
 
     def _check_templates(self, design: PredictDesign, key: str) -> None:
-        known = ["persona", *design.persona]
+        known = ["persona", *design.persona, *self.treatments.names]
         # An export of `calls` tells Doxa's own steps by these names.
         own_steps = ["answer", "reversed", "fallback", *(["reader"] if design.reader else [])]
         for name in design.chain:
@@ -265,6 +301,10 @@ class Predict(Task[PredictDesign]):
         if self.study.data.labelled or wording.question.new:
             return pl.lit(True)
         return pl.col(wording.question.name).is_not_null()
+
+    def _has_piped(self, wording: Wording) -> pl.Expr:
+        names = self.treatments.piped(wording.question.name)
+        return pl.all_horizontal(True, *(pl.col(name).is_not_null() for name in names))
 
     def _has_persona(self, wording: Wording) -> pl.Expr:
         if not wording.persona:
@@ -299,7 +339,8 @@ class Predict(Task[PredictDesign]):
             persona = [variants.worded(self._shown(name, design), levels, "says") for name in names]
             asked = variants.worded(self.measures[question], levels, "question")
             aliases = self.study.variables[question].aliases
-            self._by_style[key] = Wording(style, asked, persona, self.study.language, aliases)
+            language, stimuli = self.study.language, self.treatments.stimuli(style, asked)
+            self._by_style[key] = Wording(style, asked, persona, language, aliases, stimuli)
         return self._by_style[key]
 
     def _shown(self, name: str, design: PredictDesign) -> Measure:
@@ -327,7 +368,8 @@ class Predict(Task[PredictDesign]):
                 self.units,
                 self.measures[question],
                 self._unrelated(design.match, question),
-                self._has_persona(self.wordings[arm, question]),
+                self._has_persona(self.wordings[arm, question])
+                & self._has_piped(self.wordings[arm, question]),
             )
             for arm, design in self.arms.items()
             for question in design.ask
