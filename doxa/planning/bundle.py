@@ -136,7 +136,7 @@ class Bundle:
     def identity(self) -> str:
         """The same for the same study of the same data, wherever their files lie."""
         prepared = self.prepared
-        files = {"path", "margins"}
+        files = {"path", "margins", "shares"}
         study = prepared.study.model_dump(
             mode="json",
             exclude={"budget": True, "models": True, "corrections": True, "data": files},

@@ -110,6 +110,7 @@ def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
         "arms": _arms(task),
         **factor_tables(task.factors, [*task.conditions, *as_seen_conditions(task).values()]),
         **experiment_tables(task),
+        **task.tables(),
         "units": task.units.select(
             unit=UNIT, weight=WEIGHT, stratum=STRATUM, cluster=CLUSTER, size=SIZE, labelled=LABELLED
         ),

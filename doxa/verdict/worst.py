@@ -51,12 +51,16 @@ class Worst:
             aside = f" ({among} are too small to judge)" * bool(small)
             yield Line(TITLE, "", f"no subgroup{self._shown} clearly{aside}")
 
+    def is_of_several(self, entry: Entry) -> bool:
+        """Whether a subgroup may have a row for each of several questions."""
+        return len(entry.questions.get("overall", ())) > 1
+
     def _named(self, rows: Sequence[Row], entry: Entry) -> str:
         """The worst first, over all the questions on which each fails."""
         subgroups = grouped(rows, "group_by", "group_value").values()
         worst = sorted(subgroups, key=lambda own: -sum(row["size"] ** 2 for row in own))
         names = [self._results.subgroup(own[0]) for own in worst]
-        if len(entry.questions.get("overall", ())) > 1:
+        if self.is_of_several(entry):
             first, *others = worst[0]
             more = f", and {count(len(others), 'more question')}" if others else ""
             names[0] += f" ({first['question']}: {self._describe(first)}{more})"

@@ -55,7 +55,7 @@ Way = Literal["probabilities", "text", "distribution"]
 
 class Data(Settings):
     path: str = ""
-    """The survey file, relative to the study file. `margins` can stand in for it."""
+    """The survey file, relative to the study file. `margins` or `shares` can stand in for it."""
     sheet: str | None = None
     """One of a workbook's sheets, an R file's data frames or a zip's files, if it has several."""
     encoding: str | None = None
@@ -91,17 +91,30 @@ class Data(Settings):
     survey's weights are raked to it. With no `path`, personas are drawn to match it."""
     size: int | None = Field(None, ge=1, le=1_000_000)
     """How many personas to draw from `margins`. Default: 1,000."""
+    shares: str | None = None
+    """A table of published results, with the columns `question`, `group_by`, `group_value`,
+    `option` and `count`; or `share` and `base` in place of `count`. It gives the questions too."""
+    columns: dict[str, str] = {}
+    """The names that `shares` has for those columns, such as `{ group_value = "country" }`."""
 
     @property
     def file(self) -> str:
         """The file that the units come from."""
-        return self.path or self.margins or ""
+        return self.path or self.shares or self.margins or ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         given = self.model_dump(exclude_defaults=True).keys()
         if not self.file:
-            raise ValueError("path is required, unless there are margins")
+            raise ValueError("path is required, unless there are margins or shares")
+        if self.shares:
+            for key in sorted(
+                given - {"shares", "columns", "where", "sheet", "encoding", "sample"}
+            ):
+                raise ValueError(f"shares has no respondents, so {key} has no use. Remove it")
+            return self
+        if self.columns:
+            raise ValueError("columns is for shares. A variable names its own with column")
         if self.path and self.size:
             raise ValueError("size is for margins with no path. To ask fewer people, set sample")
         for key in sorted(given - {"margins", "size", "sample"}) if not self.path else ():

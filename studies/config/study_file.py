@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import ValidationError
@@ -25,7 +26,7 @@ from doxa.studies.config.schema import (
     Study,
     design_class,
 )
-from doxa.studies.config.task_type import baseline_model
+from doxa.studies.config.task_type import baseline_model, task_type
 from doxa.studies.config.variables import Variable
 
 MAX_BYTES = 5_000_000  # a larger file is data, named by mistake
@@ -41,7 +42,11 @@ def load_study(path: Path) -> Study:
     with blaming(path):
         document = _parse(path)
         with blaming("task"):
-            own = design_class(str(document.get("task", DEFAULT_TASK)))
+            document = _with_task(document)
+            task = str(document.get("task", DEFAULT_TASK))
+            own = design_class(task)
+        if completes := task_type(task).completes:
+            document = resolve_name(completes)(document, path.resolve().parent)
         # First with no arms, so that a fault in [design] is not laid to an arm that inherits it.
         study = _validate({"name": path.stem, **document, "arms": {}}, own)
         study = _validate({"name": study.name, **document, "arms": _whole_arms(document, own)}, own)
@@ -52,6 +57,17 @@ def load_study(path: Path) -> Study:
         study = _with_made_arms(study, named="arms" in document)
         _check_models(study)
         return study
+
+
+def _with_task(document: dict[str, Any]) -> dict[str, Any]:
+    """Some kinds of data have a task of their own, which predicts from them."""
+    data, named = document.get("data"), document.get("task", DEFAULT_TASK)
+    for name, task in plugins.own(plugins.TASKS).items():
+        if isinstance(data, dict) and task.data_key in data:
+            if named not in (name, DEFAULT_TASK):
+                raise InputError(f'"{named}" cannot use data.{task.data_key}. Remove this key.')
+            return document | {"task": name}
+    return document
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -131,7 +147,8 @@ def _right_place(key: str, found_in: type[Settings], design: type[Design]) -> st
     models = MODEL_KINDS.values()
     if found_in is design:
         tasks = [t for t in plugins.own(plugins.TASKS) if key in design_class(t).model_fields]
-        if tasks:
+        # One that its data choose is no task to name.
+        if tasks := [task for task in tasks if not task_type(task).data_key]:
             named = " or ".join(f'"{task}"' for task in tasks)
             return f"It is for task = {named}, and this study has no use for it. Remove it."
     if get_close_matches(key, found_in.model_fields, cutoff=0.8):

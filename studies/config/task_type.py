@@ -37,10 +37,11 @@ class TaskType:
 
     unit: str
     """What one unit is called, such as "respondent"."""
-    truth: Literal["answer", "label", "mean"]
+    truth: Literal["answer", "label", "mean", "shares"]
     """What is known of a unit. An answer is one draw from the person's subgroup, so a subgroup is
     judged by its shares. A label is right or wrong, so it is judged by its error rate. A mean is
-    that of several people, and has a sampling variance of its own."""
+    that of several people, and has a sampling variance of its own. Shares are what a subgroup
+    said as a whole."""
     factors: tuple[Factor, ...]
     """Besides the arm."""
     baselines: Mapping[str, str]
@@ -61,6 +62,12 @@ class TaskType:
     """It has the metrics `..._with_fallback`, even where no fallback was needed."""
     forecasts: bool = False
     """It can ask new questions, which have no truth."""
+    data_key: str | None = None
+    """A key of `[data]` that only this task reads. A study that has it need name no task."""
+    completes: str | None = None
+    """The function that adds to a study file's keys what its data imply, given its folder."""
+    loads: str | None = None
+    """The function from a study and its folder to its `Survey`, if that is no file of people."""
 
 
 def baseline_model(name: str) -> str:

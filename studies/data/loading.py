@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 import polars as pl
 
@@ -48,7 +49,9 @@ def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None)
     """
     _check_names(study)
     check_new(study)
-    if study.data.path:
+    if study.type.loads:
+        survey: Survey = resolve_name(study.type.loads)(study, base)
+    elif study.data.path:
         survey = _SurveyLoader(study, base, first_id).load()
     else:
         survey = draw_population(study, base)

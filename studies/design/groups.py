@@ -16,7 +16,7 @@ EVERYONE = "all"
 
 def members(task: AnyTask) -> pl.DataFrame:
     """One row per unit and subgroup. A unit with a missing value is in none of its subgroups."""
-    everyone = task.units.select(
+    everyone = task.units.filter(task.everyone()).select(
         unit=UNIT, group_by=pl.lit(EVERYONE), group_value=pl.lit(EVERYONE), position=0
     )
     parts = [

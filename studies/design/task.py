@@ -1,7 +1,7 @@
 """What every task shares: its units, the grid of trials, and the order in which they are asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, product
 from operator import itemgetter
@@ -160,6 +160,22 @@ class Task(ABC, Generic[D]):
         """Larger where a prompt shows more of the design."""
         steps = sum(map(len, self.arms[condition.arm].steps().values()))
         return steps, *(condition.count_of(f) for f in self.type.factors if f.counts)
+
+    def tables(self) -> Mapping[str, pl.DataFrame]:
+        """The rows of any stored tables of its own, by their names."""
+        return {}
+
+    def everyone(self) -> pl.Expr:
+        """The units that figures on everyone rest on."""
+        return pl.lit(True)
+
+    def named_by(self, has_column: Callable[[str], object]) -> tuple[str, ...]:
+        """With no `data.id`, the columns of a table of recorded replies that name a unit."""
+        return ()
+
+    def in_own_terms(self, recorded: pl.DataFrame) -> pl.DataFrame:
+        """Recorded replies, with its own name for each `unit` and `option` that has others."""
+        return recorded
 
     def notes(self) -> dict[str, int]:
         """Counts that `doxa plan` shows, by what they count."""

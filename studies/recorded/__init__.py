@@ -53,7 +53,7 @@ class _Loader:
         layout = self._layout()
         self.readings.append(f"For {self.model}, {self.sheet.name} was read as {layout.described}.")
         self.readings += self.sheet.decisions()
-        rows = self._with_keys(layout.rows)
+        rows = self.task.in_own_terms(self._with_keys(layout.rows))
         keys = [key for key in (*KEYS, "examples") if key in rows.columns]
         parts = [
             self._of_question(part, question, keys, as_survey=layout.as_survey)
@@ -74,7 +74,8 @@ class _Loader:
         return Recorded(rows.select(*keys, *said), self.readings, self.doubts[:1] + self.cautions)
 
     def _layout(self) -> layouts.Layout:
-        sheet, ids = self.sheet, self.study.data.id
+        sheet = self.sheet
+        ids = self.study.data.id or self.task.named_by(sheet.find)
         known = ["unit", "question", "text", "option", "probability", "arm", "repeat", "shown"]
         for name in sheet.given.keys() - {*known, *self.asked}:
             raise InputError(

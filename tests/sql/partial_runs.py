@@ -52,7 +52,7 @@ def true_figures(rng, size):
 
 def make_task(people, persona, seed):
     design = PredictDesign(persona=persona, ask=list(OPTIONS))
-    keys = {"data": {"path": ""}, "variables": {name: {} for name in TRAITS | OPTIONS}}
+    keys = {"data": {"path": "people.csv"}, "variables": {name: {} for name in TRAITS | OPTIONS}}
     study = Study(name="s", seed=seed, design=design, arms={"main": design}, **keys)
     blank = dict.fromkeys(("range", "says", "question", "topic", "mutability"))
     measures = {

@@ -17,6 +17,10 @@ PROMISE = (
     "subgroups that are shown leaves no group that small. Values that so few have are pooled, and "
     "the sample prompt is made up."
 )
+NO_RESPONDENTS = (
+    "This study holds nobody's own answers, and its data are taken to be public. A published "
+    f"result that rests on {FEW} is not shown by itself."
+)
 
 
 def omissions(private: Results, public: PublicCopy, rare: RareValues) -> list[str]:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from doxa.client.connection import Client
 from doxa.errors import DoxaError
 from doxa.report.privacy.rare_values import RareValues
-from doxa.report.privacy.row_rules import RULES, SUBGROUP, RowRules, fetch
+from doxa.report.privacy.row_rules import RULES, SUBGROUP, RowRules, fetch, with_enough_people
 from doxa.report.privacy.shown_groups import ShownGroups
 from doxa.sql.publishing import SUBGROUP_PLACES, database_of, stored_rows
 from doxa.verdict.parts import OVERALL, Results
@@ -96,6 +96,8 @@ class PublicCopy(Client):
                 rows = self._stored(name, rule.wanted)
                 if self._rare.has_respondents:
                     rows = rule.passing(rules, rows)
+                else:
+                    rows = with_enough_people(rows)
                 tables[name] = _masked(self._renamed(rows), RESULT_TEXT)
             if self._table("settlements").equals(tables["settlements"]):
                 return groups, rules.steps, tables | {"members": self._members(groups, tables)}

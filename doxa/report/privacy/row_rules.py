@@ -349,6 +349,17 @@ RULES = {
 }
 
 
+def with_enough_people(rows: pl.DataFrame) -> pl.DataFrame:
+    """The one rule for a study with no respondents, in which `n` is a published base. For the
+    question `all` and for the replies' rates, it counts no people."""
+    if not {"n", "question"} <= set(rows.columns):
+        return rows
+    is_few = (pl.col("n") < MIN_PEOPLE) & (pl.col("question") != "all")
+    if "metric" in rows.columns:
+        is_few &= ~pl.col("metric").str.contains("_rate$|^option_mass$|^order_effect$")
+    return rows.filter(~is_few.fill_null(False))
+
+
 def _among(rows: pl.DataFrame, others: pl.DataFrame, keys: Sequence[str] = ()) -> pl.Series:
     """For each row, whether one of the others matches it on the keys: by default, on all."""
     own = rows.select(keys or others.columns)

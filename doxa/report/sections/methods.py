@@ -116,7 +116,9 @@ def _inherited_draws(report: ReportData) -> Iterator[str]:
 
 def _analysis_sentences(report: ReportData) -> Iterator[str]:
     tolerance = f"{100 * report.record['tolerance']:g} points"
-    ratio = " (0.8 to 1.25 times people's, for spread)" * (report.task.truth == "answer")
+    ratio = " (0.8 to 1.25 times people's, for spread)" * (
+        report.task.truth in ("answer", "shares")
+    )
     yield (
         f"The scorecard's tolerance was {tolerance}{ratio}. An aspect differs if its estimate lies "
         "outside the tolerance and the miss is sure at 1% for each claim, matches if an "
@@ -206,7 +208,8 @@ def _exclusions(report: ReportData) -> Iterator[list[str]]:
     audit, sizes = report.prepared.audit, report.sizes
     yield ["rows read", f"{audit.rows_read:,}"]
     yield from ([f"left out: they {why}", f"{rows:,}"] for why, rows in audit.dropped.items())
-    yield ["rows kept", f"{sizes.kept:,}"]
+    if not audit.origin:
+        yield ["rows kept", f"{sizes.kept:,}"]
     yield from ([f"of those, {what}", f"{number:,}"] for what, number in sizes.notes.items())
     yield [f"{report.task.unit}s asked", f"{sizes.asked:,}"]
 
@@ -239,7 +242,7 @@ def _options(report: ReportData, name: str, options: tuple[str, ...]) -> str:
 def _design(report: ReportData) -> Iterator[list[str]]:
     """Whatever is not a default: once if all arms share it, and otherwise for each arm."""
     for key, value in report.study.data.model_dump(exclude_defaults=True).items():
-        if key == "margins":
+        if key in ("margins", "shares"):
             yield ["all", f"data.{key}", _file_name(value)]
         elif key != "path":
             yield ["all", f"data.{key}", _value(value)]

@@ -1,7 +1,7 @@
 """The verdict as a report opens with it, and the tables that the papers report."""
 
 from doxa.report.blocks import Aside, Blocks, Bullets, Folded, Ranking
-from doxa.report.privacy.omissions import PROMISE
+from doxa.report.privacy.omissions import NO_RESPONDENTS, PROMISE
 from doxa.report.report_data import ReportData
 from doxa.text import count
 from doxa.verdict.parts import SCREEN_CARDS
@@ -42,7 +42,8 @@ def papers(report: ReportData) -> Blocks:
 
 
 def small_print(report: ReportData) -> Blocks:
+    promise = PROMISE if report.study.data.path else NO_RESPONDENTS
     yield Aside(
-        f"{PROMISE} Where a study is large, a figure shows its best-ranked models and its first "
+        f"{promise} Where a study is large, a figure shows its best-ranked models and its first "
         "questions and subgroups, and `doxa export` has them all."
     )

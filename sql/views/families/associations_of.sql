@@ -1,6 +1,7 @@
 -- The rows of `associations` for one run, from people's answers alone.
 --
 -- Stored once in: associations
+-- Only if: truth <> 'shares'
 create macro associations_of(run_number) as table
 with class_names as materialized (
     select distinct

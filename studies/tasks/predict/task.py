@@ -112,6 +112,9 @@ class Predict(Task[PredictDesign]):
         wording = self._wording(slot)
         return self._has_persona(wording) & self._has_answer(wording) & self._has_piped(wording)
 
+    def is_answered(self, question: Measure) -> bool:
+        return bool(self.units[question.name].count())
+
     def questions(self, trial: Trial) -> Sequence[str]:
         return [self._wording(trial).question.name]
 
@@ -227,7 +230,7 @@ class Predict(Task[PredictDesign]):
         if design.answer == "distribution" and any(design.examples):
             raise InputError(f"{key}.examples: one respondent's answer is no example of shares.")
         for measure in (self.measures[name] for name in design.ask):
-            if not (measure.new or self.units[measure.name].count()):
+            if not (measure.new or self.is_answered(measure)):
                 raise InputError(f'{key}.ask: nobody has an answer to "{measure.name}".')
             if measure.options is not None and len(measure.options) < 2:
                 raise InputError(f"variables.{measure.name}: a question needs two or more options.")
