@@ -14,19 +14,21 @@ comment that describes it. In that comment:
     -- name: meaning    a column; those that many views have are in views/columns.toml
 
 The macros in `scores/` and in `statistics/` are also stacked in a macro named after the folder.
+`by_variant.py` explains the macros whose names end so.
 """
 
 import json
 import re
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from doxa.errors import DoxaError
+from doxa.sql import by_variant
 from doxa.sql.literals import quoted
 
 VIEWS = Path(__file__).parent / "views"
@@ -91,8 +93,8 @@ class Definition:
     def lasting(self) -> bool:
         """Whether the database keeps it. The scorecard's steps read each other so deeply that
         DuckDB takes seconds to bind them, so they exist only while a run is settled. So do
-        those of experiments, which most runs do not need."""
-        return self.folder not in ("scorecard", "experiments")
+        those of experiments and variants, which most runs do not need."""
+        return self.folder not in ("scorecard", "experiments", "by_variant")
 
     def meaning(self, column: str) -> str:
         return self.fields.get(column) or _common_columns()[column]
@@ -118,6 +120,16 @@ def declared() -> dict[str, Definition]:
     for definition in (*stacks, _direction(read), *read):
         if found.setdefault(definition.name, definition) is not definition:
             raise DoxaError(f'{definition.path}: the name "{definition.name}" is taken.')
+    for name, body in by_variant.copies({name: d.body for name, d in found.items()}).items():
+        shared = "Shared: yes\n" * ("Shared" in found[name].fields)
+        copy = name + by_variant.SUFFIX
+        found[copy] = replace(
+            found[name],
+            name=copy,
+            body=body,
+            header=f"`{name}` within each variant.\n{shared}Only if: variants > 1",
+            path=VIEWS / "by_variant" / copy,
+        )
     return found
 
 

@@ -43,9 +43,10 @@ class Line(NamedTuple):
     @property
     def tone(self) -> str:
         """`good`, `bad` or `plain`, for its colour."""
-        if self.grade.startswith(("match", "better", "help")):
+        if self.grade.startswith(("match", "better", "help", "holds")):
             return "good"
-        return "bad" if self.grade.startswith(("differ", "worse", "hurt", "mixed")) else "plain"
+        is_bad = self.grade.startswith(("differ", "worse", "hurt", "mixed", "matters"))
+        return "bad" if is_bad else "plain"
 
 
 class Card(NamedTuple):

@@ -61,6 +61,7 @@ create table store.robustness (
     highest double,
     wording_sd double,
     noise_sd double,
+    between_variants double,
     variants integer,
     best smallint,
     best_value double,

@@ -20,6 +20,7 @@
 --     `correction`. Null if it is unread.
 -- shown: The options in the order in which the prompt listed them. Null if it listed none, or if
 --     the order is not known.
+-- variant: The number of the prompt's variant. Null if the question is worded in one way only.
 create view answers as
 select
     a.run, r.study, a.model, a.trial,
@@ -33,7 +34,8 @@ select
     a.read_by,
     list_select(v.options, a.shown) as shown,
     a.condition, c.levels,
-    m.baseline is not null as is_baseline
+    m.baseline is not null as is_baseline,
+    a.variant
 from store.answers as a
 join condition_columns as c on c.run = a.run and c.condition = a.condition
 join store.models as m on m.run = a.run and m.model = a.model

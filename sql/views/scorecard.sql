@@ -3,9 +3,11 @@
 -- `overall`. An aspect has no row where there is nothing to judge: `gaps` needs a subgroup of 30
 -- units, and `individuals` the forest.
 --
--- aspect: `shares`, `gaps`, `spread`, `individuals` or `overall`; and in an experiment `effects`.
+-- aspect: `shares`, `gaps`, `spread`, `individuals` or `overall`; with variants `wording`; and in
+--     an experiment `effects`.
 -- value: The miss, net of noise, as a share of the range. For `spread`, the model's over people's;
---     for `individuals`, the model's skill less the forest's; for `effects`, the largest miss.
+--     for `individuals`, the model's skill less the forest's; for `effects`, the largest miss;
+--     for `wording`, the standard deviation of the model's shares between variants.
 -- grade: `matches`, `differs` or `unclear`, by the study's `tolerance`. Null for the `overall` of
 --     images.
 -- direction: For `shares`, the option and `too high` or `too low`. Where they differ, `gaps` are
@@ -23,6 +25,8 @@
 -- needed: If it is `unclear`, about how many units would settle it.
 -- rank: On the `overall` of `all`: 1 more than the number that are surely better. Equal ranks tie.
 -- contest: Ranks hold among the rows with the same number here, which were asked the same.
+-- across_variants: Whether the aspect's conclusion `holds` or `flips` across variants, or that is
+--     `unclear`, as in `conclusions`. For `wording`, the least stable of all conclusions.
 -- span: For a number, the width of its range.
 create view scorecard as
 with figures as (from settled('store.scorecard'))

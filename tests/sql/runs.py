@@ -47,6 +47,8 @@ def add_run(db, people, answers, *, options, groups=(), task="predict", ordered=
     answers = _add_conditions(db, run, pl.DataFrame(answers), further.get("factors", kind.factors))
     _add_people(db, run, pl.DataFrame(people), options, groups, ordered, further.get("strata"))
     _add_answers(db, run, answers, options, further.get("persona", []))
+    if "variant" in answers.columns:
+        _add_variants(db, run, answers, options, further.get("variant_levels", {}))
     for name, ends in further.get("ranges", {}).items():
         update = "update store.variables set lowest = ?, highest = ? where run = ? and variable = ?"
         db.execute(update, [*ends, run, name])
@@ -126,6 +128,17 @@ def _add_answers(db, run, answers, options, persona):
         headline=pl.when(is_number).then(pl.lit("mae")).otherwise(pl.lit(of_class))
     )
     insert(db, "arms", arms, run=run, answer=way)
+
+
+def _add_variants(db, run, answers, options, levels):
+    """`levels` has, for each factor, its level in variant 1, 2 and so on."""
+    crossed = answers.group_by("unit").agg(pl.col("variant").n_unique())["variant"].max() > 1
+    count = answers["variant"].max()
+    db.execute(f"update store.runs set variants = {count}, crossed = {crossed} where run = {run}")
+    for position, (factor, own) in enumerate(levels.items()):
+        rows = pl.DataFrame({"level": own}).with_row_index("variant", 1)
+        rows = rows.join(pl.DataFrame({"question": list(options)}), how="cross")
+        insert(db, "variant_levels", rows, run=run, factor=factor, position=position)
 
 
 def graded(probabilities, labels, **columns):

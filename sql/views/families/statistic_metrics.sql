@@ -31,14 +31,18 @@ linearised as (select * exclude (unit) from statistics('all_cases')),
 figures as (
     select *, case when se > 1e-9 then t95(df) * se end as margin
     from variances('linearised', run_number)
+),
+
+pooled_figures as (
+    select
+        model, condition, question, group_by, group_value,
+        metric || suffix as metric,
+        value,
+        case when df > 0 then se end as se,
+        case when margin is not null then greatest(value - margin, lowest) end as low,
+        case when margin is not null then least(value + margin, highest) end as high,
+        n
+    from named('figures', run_number)
 )
 
-select
-    model, condition, question, group_by, group_value,
-    metric || suffix as metric,
-    value,
-    case when df > 0 then se end as se,
-    case when margin is not null then greatest(value - margin, lowest) end as low,
-    case when margin is not null then least(value + margin, highest) end as high,
-    n
-from named('figures', run_number);
+from with_variant_means('pooled_figures', run_number);

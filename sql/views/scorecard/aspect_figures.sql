@@ -9,11 +9,14 @@ with counted as (
 ),
 
 estimates as (
-    select series, aspect, form, questions, estimate, noise, predicted, reference from counted
+    select
+        series, aspect, form, questions, estimate, noise, predicted, reference,
+        wording_se, wording_n
+    from counted
     union all
     select
         entry, aspect, form, questions, sum(share * estimate), sum(share * noise),
-        avg(predicted), avg(reference)
+        avg(predicted), avg(reference), sum(share * wording_se), max(wording_n)
     from counted
     group by entry, aspect, form, questions
 ),
@@ -26,12 +29,20 @@ influences as not materialized (
     select entry, aspect, stratum, cluster, influence from pooled_influences(run_number)
 ),
 
+errors as (
+    select series, aspect, se, df, n from variances('influences', run_number)
+    union all
+    select series, aspect, wording_se, wording_n - 1, wording_n
+    from estimates
+    where aspect = 'wording'
+),
+
 -- Squared misses are about a multiple of chi-squared (Satterthwaite). `along` is that multiple:
 -- the noise in the direction of the misses that were seen.
 measured as materialized (
     select *, least(se ^ 2 / greatest(4 * estimate, 1e-18), greatest(noise, 0)) as along
     from estimates
-    join variances('influences', run_number) using (series, aspect)
+    join errors using (series, aspect)
 ),
 
 whole as (

@@ -12,7 +12,7 @@ with limited as (
         case
             when aspect = 'spread' then 1.25
             when aspect = 'individuals' then null
-            when aspect = 'shares' or truth <> 'label' then tolerance
+            when aspect in ('shares', 'wording') or truth <> 'label' then tolerance
         end as most_allowed
     from aspect_figures(run_number) as f
     join store.runs on run = run_number
@@ -101,6 +101,17 @@ targets as (
         entry, case when count(distinct series) = 1 then min(series) end, model, condition, null
     from entries(run_number)
     group by entry, model, condition
+),
+
+-- For all questions, the least stable of theirs. The wording's row speaks for every conclusion.
+stabilities as (
+    select
+        model, condition, question as own_question, aspect,
+        arg_max(across_variants, list_position(['holds', 'unclear', 'flips'], across_variants))
+            as across_variants
+    from store.conclusions, unnest([claim, 'wording']) as aspects (aspect)
+    where run = run_number
+    group by grouping sets ((model, condition, aspect, question), (model, condition, aspect))
 )
 
 select
@@ -130,7 +141,12 @@ select
     case when aspect = 'overall' then rank end as rank,
     case when aspect = 'overall' then contest end as contest,
     case when choices is null then span end as span,
-    n
+    n,
+    (
+        select across_variants from stabilities as b
+        where (b.model, b.condition, b.aspect) = (targets.model, targets.condition, g.aspect)
+            and own_question is not distinct from targets.question
+    ) as across_variants
 from graded as g
 join targets using (series)
 left join worst_gaps(run_number) as w on w.series = source
@@ -141,4 +157,4 @@ left join ranks(run_number) on entry = g.series
 where question is null or not (select pooled from store.runs where run = run_number)
 order by
     condition, model, g.series,
-    list_position(['shares', 'gaps', 'spread', 'individuals', 'overall'], aspect);
+    list_position(['shares', 'gaps', 'spread', 'individuals', 'wording', 'overall'], aspect);

@@ -1,5 +1,5 @@
 -- One row per judged series and unit that the forest predicts too: how well each tells people
--- apart, and the unit's influence on the difference.
+-- apart, and the unit's influence on the difference and on the model's own.
 --
 -- Skill is the correlation between answers and people's own: Pearson's for a number or a scale, and
 -- over all options for a class (Gorodkin's R_K). The forest answers in the model's manner. Its
@@ -94,17 +94,25 @@ correlations as materialized (
         coalesce(sum(part * together) / sqrt(own_variance * people_variance), 0) as skill
     from products
     group by series, side
+),
+
+influences as (
+    select
+        series, unit, side, skill,
+        coalesce(part * (
+            together / sqrt(own_variance * people_variance)
+            - skill / 2 * (own / own_variance + people / people_variance)
+        ), 0) as influence
+    from products
+    left join lookup('correlations') using (series, side)
+    where people_variance is not null
 )
 
 select
     series, unit,
     any_value(skill) filter (side = 1) as skill,
     any_value(skill) filter (side = -1) as forest_skill,
-    coalesce(sum(side * part * (
-        together / sqrt(own_variance * people_variance)
-        - skill / 2 * (own / own_variance + people / people_variance)
-    )), 0) as influence
-from products
-left join lookup('correlations') using (series, side)
-where people_variance is not null
+    sum(influence) filter (side = 1) as own_influence,
+    sum(side * influence) as influence
+from influences
 group by series, unit;

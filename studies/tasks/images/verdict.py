@@ -9,6 +9,7 @@ from doxa.verdict.estimates import estimates
 from doxa.verdict.parts import OVERALL, Card, Line, Results, Row, Verdict, listed
 from doxa.verdict.scoreboard import scoreboard
 from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.wording import Wordings, stability
 from doxa.verdict.worst import Worst
 
 ERROR = (
@@ -49,14 +50,15 @@ def judge(results: Results) -> Verdict:
     scorecard = Scorecard(results)
     aspects, worst = Aspects(scorecard), Worst(scorecard, FAILURES, _beside_everyone)
     scores = scorecard.by_entry(SCORES, "question_position")
-    cards = []
+    cards, wordings = [], Wordings(scorecard)
     for entry in scorecard.carded:
         own = scores.get(entry.key, [])
         lines = [*_accuracies(results, own), *aspects.lines(entry), *worst.lines(entry)]
-        cards.append(Card(_headline(results, entry, own, fails=worst.fails(entry)), lines))
+        card = Card(_headline(results, entry, own, fails=worst.fails(entry)), lines)
+        cards.append(wordings.added(entry, card))
     return Verdict(
         cards,
-        *scorecard.ranking({"shares": in_a_word("shares")}, ERROR),
+        *scorecard.ranking({"shares": in_a_word("shares"), "wording": stability}, ERROR),
         list(estimates(results)),
         list(cautions(results)),
         *scoreboard(results),

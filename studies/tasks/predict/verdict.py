@@ -9,6 +9,7 @@ from doxa.verdict.estimates import estimates
 from doxa.verdict.parts import Card, Line, Results, Row, Verdict
 from doxa.verdict.scoreboard import scoreboard
 from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.wording import Wordings, stability
 from doxa.verdict.worst import Worst
 
 ERROR = (
@@ -38,9 +39,11 @@ hardly more than everyone's, and that is not worth naming."""
 def judge(results: Results) -> Verdict:
     scorecard = Scorecard(results)
     aspects, worst = Aspects(scorecard), Worst(scorecard, FAILURES, partial(_miss, results))
+    wordings = Wordings(scorecard)
+    cells = {aspect: in_a_word(aspect) for aspect in ASPECTS} | {"wording": stability}
     return Verdict(
-        [_card(scorecard, entry, aspects, worst) for entry in scorecard.carded],
-        *scorecard.ranking({aspect: in_a_word(aspect) for aspect in ASPECTS}, ERROR),
+        [wordings.added(e, _card(scorecard, e, aspects, worst)) for e in scorecard.carded],
+        *scorecard.ranking(cells, ERROR),
         list(estimates(results)),
         [*cautions(results), *top_answers(scorecard)],
         *scoreboard(results, minor=["random"]),

@@ -1,0 +1,33 @@
+"""Copies of macros that work within each variant of the prompt, so that none is written twice.
+
+A file in `views/by_variant/` may call NAME_by_variant for any macro NAME. Where no file has that
+name, it is NAME with each of its calls replaced likewise, down to the files that do.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+
+SUFFIX = "_by_variant"
+_CALL = re.compile(r"\b\w+(?=\()")
+
+
+def copies(bodies: Mapping[str, str]) -> dict[str, str]:
+    """The bodies of the copies that these macros call for, by the name of each one's original."""
+
+    @cache
+    def calls(name: str) -> set[str]:
+        return set(_CALL.findall(re.sub("--.*", "", bodies[name]))) - {name}
+
+    @cache
+    def varies(name: str) -> bool:
+        return name + SUFFIX in bodies or (name in bodies and any(map(varies, calls(name))))
+
+    made: dict[str, str] = {}
+    wanted = [call for name in bodies if SUFFIX in bodies[name] for call in calls(name)]
+    while wanted:
+        name = (called := wanted.pop()).removesuffix(SUFFIX)
+        if called not in bodies and name in bodies and name not in made:
+            made[name] = _CALL.sub(lambda call: call[0] + SUFFIX * varies(call[0]), bodies[name])
+            wanted += _CALL.findall(made[name])
+    return dict(sorted(made.items()))

@@ -1,0 +1,8 @@
+-- The rows of `counted_answers` that have a variant, with each variant of a condition as a
+-- condition of its own. All macros named NAME_by_variant rest on this (see sql/by_variant.py).
+--
+-- Only if: variants > 1
+create macro counted_answers_by_variant(run_number) as table
+select * replace (condition * 1000 + variant as condition)
+from counted_answers(run_number)
+where variant is not null;

@@ -1,0 +1,36 @@
+-- The rows of `variants` for one run, and as variant 0 the means that `metrics` takes over.
+--
+-- Stored in: variants
+-- Only if: variants > 1
+create macro variants_of(run_number) as table
+with figures as (
+    select
+        *,
+        half_width(se, df, n) as margin,
+        case when se > 1e-9 then value * (1 - value) / se ^ 2 else n end as effective_n,
+        -- Wilson's interval is for counts. A mean of probabilities is far more precise.
+        share and not (metric = 'share' and stated) as is_count
+    from variant_figures(run_number)
+    join (select series, stated from series(run_number)) using (series)
+    where pooled is null
+)
+
+select
+    model, condition, question, variant,
+    metric || suffix as metric,
+    label as option,
+    value,
+    case when df > 0 then se end as se,
+    case
+        when is_count then wilson(value, effective_n, -t95(df))
+        when margin is not null then greatest(value - margin, lowest, if(share, 0, null))
+    end as low,
+    case
+        when is_count then wilson(value, effective_n, t95(df))
+        when margin is not null then least(value + margin, highest, if(share, 1, null))
+    end as high,
+    n
+from figures
+join series(run_number) using (series)
+left join option_labels(run_number) using (variable, option)
+order by series, variant;
