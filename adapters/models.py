@@ -1,7 +1,7 @@
 """The keys of a study's `[models.NAME]` tables."""
 
 import re
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -9,6 +9,9 @@ from pydantic import Field, field_validator, model_validator
 from doxa import plugins
 from doxa.errors import InputError
 from doxa.settings import Settings
+
+NESTED_SETTINGS = ("generationConfig", "options")
+"""The tables of `extra` in which Gemini and Ollama take their sampling settings."""
 
 
 class ModelSettings(Settings):
@@ -56,6 +59,9 @@ class GgufModel(SampledModel):
     """Run on the Ray cluster at this address, such as `auto`. Needs the `ray` extra."""
     replicas: int = Field(1, ge=1, le=256)
     """Copies of the model to run on the Ray cluster."""
+    reasoning: str | None = None
+    """`none` has a thinking model write its answer at once. Any other word, such as `low`, goes to
+    a chat template that takes a reasoning effort."""
 
     @model_validator(mode="after")
     def _replicas_need_ray(self) -> Self:
@@ -75,7 +81,7 @@ class Price(Settings):
 
 class HostedModel(SampledModel):
     OPERATING: ClassVar[set[str]] = {
-        "key_env", "rpm", "tpm", "concurrency", "timeout", "price", "batch",
+        "key_env", "header_env", "rpm", "tpm", "concurrency", "timeout", "price", "batch",
     }  # fmt: skip
 
     api: str
@@ -88,6 +94,13 @@ class HostedModel(SampledModel):
     key_env: str | None = None
     """The environment variable that holds the key. The vendor's usual one is the default, and
     goes only to the vendor's own host."""
+    header_env: dict[str, str] = {}
+    """Secret headers for a gateway, each with the environment variable that holds its value."""
+    headers: dict[str, str] = {}
+    """Headers that are no secret, such as a project's name."""
+    route: Literal["chat", "completions", "responses", "decisions"] | None = None
+    """Which of OpenAI's routes to use. `decisions` is another way of getting probabilities.
+    Default: learned from the service."""
     rpm: float | None = Field(None, gt=0)
     """Requests a minute. Default: learned from the service."""
     tpm: float | None = Field(None, gt=0)
@@ -105,7 +118,8 @@ class HostedModel(SampledModel):
     reasoning: str | None = None
     """Reasoning effort, in the vendor's words, such as `none`, `low` or `high`."""
     extra: dict[str, Any] = {}
-    """Further parameters, merged into each request's body."""
+    """Further parameters, merged into each request's body. From a `seed`, each request gets one
+    of its own."""
 
     @field_validator("api")
     @classmethod
@@ -138,17 +152,38 @@ class HostedModel(SampledModel):
             raise ValueError("give the name of an environment variable, not the key itself")
         return name
 
+    @field_validator("header_env")
+    @classmethod
+    def _check_secret_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, variable in headers.items():
+            _check_header(name)
+            cls._check_variable(variable)
+        return headers
+
+    @field_validator("headers")
+    @classmethod
+    def _check_plain_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            _check_header(name)
+            # A study file is stored with its run, and is often published.
+            secret = re.search("auth|key|token|secret|passw|cookie", name, re.IGNORECASE)
+            if secret or re.match(r"Bearer |Basic |sk-|eyJ", value):
+                raise ValueError(f"{name} looks like a secret, so name its variable in header_env")
+            if not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
+                raise ValueError(f"{name} must be one line of ASCII, with no space at either end")
+        return headers
+
     @field_validator("extra")
     @classmethod
     def _check_extra(cls, extra: dict[str, Any]) -> dict[str, Any]:
         # These would change what a request can cost, or what its reply means, unseen.
-        config = extra.get("generationConfig")
-        for name in [*extra, *(config if isinstance(config, dict) else ())]:
-            if re.fullmatch(r"max_?(completion|output)?_?tokens|n_predict", name, re.IGNORECASE):
+        nested = (extra.get(name) for name in NESTED_SETTINGS)
+        for name in [*extra, *(key for each in nested if isinstance(each, dict) for key in each)]:
+            if re.fullmatch(r"(?i)max_?(completion|output)?_?tokens|n(um)?_predict", name):
                 raise ValueError(f"set max_tokens beside model, instead of {name} here")
             if name in ("n", "n_cmpl", "best_of", "candidateCount"):
                 raise ValueError(f"use repeats in the design, instead of {name}")
-            if name in ("model", "messages", "prompt", "contents", "stream"):
+            if name in ("model", "messages", "prompt", "contents", "input", "stream"):
                 raise ValueError(f"{name} is set by Doxa")
         return extra
 
@@ -156,6 +191,13 @@ class HostedModel(SampledModel):
     def _check_api(self) -> Self:
         plugins.find(plugins.PROVIDERS, self.api).check(self)
         return self
+
+
+def _check_header(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name, re.ASCII):
+        raise ValueError("a header's name has only letters, digits and hyphens")
+    if re.fullmatch(r"(?i)host|connection|content-.*|(transfer|accept)-encoding", name):
+        raise ValueError(f"{name} is set by Doxa")
 
 
 class RecordedModel(ModelSettings):

@@ -62,10 +62,12 @@ class Request(NamedTuple):
     shared_messages: int = 0
     """How many leading messages many other requests begin with, for vendors' prefix caches."""
     seed: int = 0
-    """Seeds local sampling. It follows from the request's draw."""
+    """Seeds local sampling, and varies a service's seed. It follows from the request's draw."""
     origin: Origin | None = None
     lead_in: str | None = None
     """What asks a chat model to continue a completion, in place of CONTINUE."""
+    cache_marks: tuple[int, ...] = ()
+    """After how many messages to mark it for a vendor's cache. Its sender sets them."""
 
 
 Finish = Literal["stop", "length", "refusal"]
@@ -84,6 +86,8 @@ class Reply(NamedTuple):
     cached_tokens: int = 0
     """Input tokens that were read from a cache or, on a local model, not evaluated again."""
     cost: float | None = None
+    sent_as: str | None = None
+    """For a hosted model: the route, and what was learned from the service about asking it."""
 
 
 def guess_tokens(length: int) -> float:

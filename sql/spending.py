@@ -47,6 +47,8 @@ class StoredBatch:
     hashes: list[str]
     worst: float
     created_at: float
+    cancelled: bool = False
+    """By Doxa, or by someone else of whom its user has been told."""
 
 
 _RUNS = "(select run from store.runs where account = $account)"
@@ -136,7 +138,7 @@ def _batches(
 ) -> list[tuple[StoredBatch, set[str]]]:
     query = f"""
         select run, model, account, name, batch_id, service, keys as hashes, worst,
-            epoch(created_at) as created_at
+            epoch(created_at) as created_at, cancelled
         from store.batches where {column} = ? order by created_at
     """
     rows = db.execute(query, [value]).fetchall()
@@ -163,7 +165,8 @@ def add_batch(db: DuckDBPyConnection, batch: StoredBatch) -> None:
         insert into store.batches by name
         select $run as run, $model as model, $account as account, $name as name,
             $batch_id as batch_id, $service as service, string_split($hashes, ' ') as keys,
-            $worst as worst, make_timestamp(($created_at * 1e6)::bigint) as created_at
+            $worst as worst, make_timestamp(($created_at * 1e6)::bigint) as created_at,
+            $cancelled as cancelled
         """,
         vars(batch) | {"hashes": " ".join(batch.hashes)},
     )
@@ -171,6 +174,10 @@ def add_batch(db: DuckDBPyConnection, batch: StoredBatch) -> None:
 
 def confirm_batch(db: DuckDBPyConnection, batch: StoredBatch) -> None:
     db.execute("update store.batches set batch_id = ? where name = ?", [batch.batch_id, batch.name])
+
+
+def note_cancelled(db: DuckDBPyConnection, batch: StoredBatch) -> None:
+    db.execute("update store.batches set cancelled = true where name = ?", [batch.name])
 
 
 def remove_batch(db: DuckDBPyConnection, batch: StoredBatch) -> None:

@@ -13,6 +13,9 @@ settings.load_profile("doxa")
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# No test may find a developer's own key files.
+os.environ["DOXA_KEYS"] = os.devnull
+
 EXTRAS = {"clip": "open_clip", "ray": "ray"}
 """A module that each extra installs. torch, which llama.cpp's converter needs, comes with clip."""
 

@@ -55,6 +55,9 @@ class BatchApi(ABC):
         """Why the whole batch was turned down, if it was."""
         return None
 
+    def was_cancelled(self, record: Json) -> bool:
+        return False
+
     async def results(self, record: Json) -> AsyncIterator[tuple[str, Json | CallError]]:
         """Each hash with its body, for the requests that ran."""
         for path in self.result_paths(record):

@@ -18,7 +18,10 @@ DEEPEST = 8
 """Envelopes within envelopes. A gateway that passes on Gemini's details needs them all."""
 
 _CODES = ("code", "type", "status", "error_code", "error_type", "reason", "quotaId")
-_INNER = ("error", "innererror", "inner_error", "detail", "details", "violations", "metadata")
+_INNER = (
+    "error", "innererror", "inner_error", "detail", "details", "violations", "metadata",
+    "message",
+)  # fmt: skip
 _ECHO = re.compile(r"""['"](input|messages|prompt|contents)\\?['"]: ?\\?[\[{'"]""")
 """Where a message begins to print the request, as Python's servers do."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -63,16 +66,22 @@ class Complaint:
             codes.add("flagged_input")
         messages = [text for part in parts for text in _texts(part, "message", "error", "detail")]
         message = " ".join(dict.fromkeys(messages)) or body.decode(errors="replace")
-        parameter = " ".join(name for part in parts for name in _texts(part, "param"))
+        blamed = [name for part in parts for name in _texts(part, "param")]
+        # Python's servers give the path to the field.
+        blamed += [str(part["loc"]) for part in parts if isinstance(part.get("loc"), list)]
         return cls(
             message[:LONGEST_MESSAGE] or "no reason given",
             frozenset(codes),
-            parameter,
+            " ".join(blamed),
             _plain(prompt),
         )
 
     def has_code(self, pattern: str) -> bool:
         return any(re.search(pattern, code) for code in self.codes)
+
+    def names(self, pattern: str) -> bool:
+        """Whether it blames such a field of the request."""
+        return bool(re.search(pattern, self.parameter, re.IGNORECASE)) or self.says(pattern)
 
     def says(self, pattern: str) -> bool:
         """For causes that some services give no code. Words of the prompt may be a quotation."""

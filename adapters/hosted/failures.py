@@ -53,6 +53,18 @@ class QueueFull(PassingError):
     """The account may not have so much queued in batches at once."""
 
 
+class Learned(PassingError):
+    """The service showed how it wants to be asked, so the request goes again at once."""
+
+
+class KeyRefused(SetupError):
+    """The key is wrong or has expired, or gives no access to the model."""
+
+
+class BadSetting(SetupError):
+    """The model refuses something in the request's body."""
+
+
 class Rejected(RequestError):
     """Refused for an unknown cause. Only other requests can show whether the set-up is at fault."""
 
@@ -91,11 +103,12 @@ _LENGTH_WORDS = (
     "context.(length|size|window)|(prompt|input|string) (is )?too long|input token count"
 )
 _SETTING_CODES = "^(unsupported|unknown)_(parameter|value)|model_not_found|extra_forbidden"
-_SETTINGS = "temperature|top_p|reasoning.effort|thinking|max_(completion_)?tokens"
+_SETTINGS = "temperature|top_p|reasoning.effort|thinking|max_(completion_)?tokens|think value"
 _SETTING_WORDS = (
     "(unsupported|unknown|unrecognized).(parameter|value|name|request argument)|extra inputs"
     f"|(invalid|unknown|not a valid) model|{_SETTINGS}"
 )
+_BAD_SETTING = "The model does not accept one of the study's settings."
 _STATUSES = {
     "rate_limit|insufficient_quota": 429,
     _KEY_CODES: 401,
@@ -125,7 +138,9 @@ def failure(status: int, headers: Mapping[str, str], body: bytes, prompt: str = 
     if status == 402 or _lacks_credit(complaint):
         return _no_credit(said)
     if status in (401, 403) or complaint.has_code(_KEY_CODES) or complaint.says(_KEY_WORDS):
-        return SetupError(f"The service refused the key or its access. {said}")
+        return KeyRefused(f"The service refused the key or its access. {said}")
+    if status == 404 and complaint.says("requested parameters"):  # OpenRouter's way to refuse.
+        return BadSetting(f"{_BAD_SETTING} {said}")
     if status in (400, 413, 422):
         return _bad_request(status, complaint, said)
     return SetupError(f"Check the model's name and base_url. {said}")
@@ -139,7 +154,8 @@ def embedded_failure(error: Any, headers: Mapping[str, str], prompt: str = "") -
         return failure(int(code), headers, body, prompt)
     complaint = Complaint.read(body, prompt)
     implied = (status for codes, status in _STATUSES.items() if complaint.has_code(codes))
-    return failure(next(implied, 500), headers, body, prompt)
+    otherwise = 400 if complaint.says(_LENGTH_WORDS) else 500  # LM Studio gives no code.
+    return failure(next(implied, otherwise), headers, body, prompt)
 
 
 def cleaned(error: CallError) -> CallError:
@@ -183,5 +199,5 @@ def _bad_request(status: int, complaint: Complaint, said: str) -> CallError:
         return Rejected(said) if names_cap else RequestError(said)
     blames_setting = complaint.has_code(_SETTING_CODES) or re.search(_SETTINGS, complaint.parameter)
     if blames_setting or complaint.says(_SETTING_WORDS):
-        return SetupError(f"The model does not accept one of the study's settings. {said}")
+        return BadSetting(f"{_BAD_SETTING} {said}")
     return Rejected(said)

@@ -33,6 +33,19 @@ def wait_hint(headers: Mapping[str, str], body: str) -> float | None:
     return max((reset for reset in resets if reset is not None), default=None)
 
 
+def limit_a_minute(headers: Mapping[str, str], name: str) -> float | None:
+    """The limit in this header, unless it is one for the day, as Groq's on requests is.
+
+    What has been used comes back evenly, so the time until the reset shows the limit's period.
+    """
+    limit = number(headers.get(name))
+    left, reset = (headers.get(name.replace("-limit", end), "") for end in ("-remaining", "-reset"))
+    if limit and (used := limit - (number(left) or 0)) > 0 and _DURATION.fullmatch(reset):
+        days = (seconds_until(reset) or 0) * limit / used / 86_400
+        return None if 0.5 < days < 1.1 else limit
+    return limit
+
+
 def number(text: str | None) -> float | None:
     """A header's value, unless it is missing or makes no sense, like Azure's -1."""
     if text is None:

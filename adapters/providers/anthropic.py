@@ -9,9 +9,10 @@ import orjson
 
 from doxa.adapters.hosted import provider
 from doxa.adapters.hosted.batches import BatchApi
-from doxa.adapters.hosted.bodies import Json
+from doxa.adapters.hosted.bodies import Complaint, Json
 from doxa.adapters.hosted.failures import Unavailable
-from doxa.adapters.hosted.provider import Content, Provider, Size, Usage, given
+from doxa.adapters.hosted.provider import Content, Draft, Provider, Size, Usage, given, is_token
+from doxa.adapters.models import HostedModel
 from doxa.adapters.types import Finish, Message, Request
 
 VERSION = "2026-10-21"
@@ -58,6 +59,9 @@ class AnthropicBatches(BatchApi):
         record = await self.call("GET", f"{BATCH_PATH}/{batch_id}")
         return record if record["processing_status"] == "ended" else None
 
+    def was_cancelled(self, record: Json) -> bool:
+        return bool(record.get("cancel_initiated_at") or record["request_counts"].get("canceled"))
+
     def result_paths(self, record: Json) -> list[str]:
         # Not the record's results_url: the key goes to no address that a reply names.
         return [f"{BATCH_PATH}/{record['id']}/results"]
@@ -74,7 +78,10 @@ class AnthropicBatches(BatchApi):
 
 class Anthropic(Provider):
     HOME = "https://api.anthropic.com"
-    KEY_VARIABLES: ClassVar = {r"api\.anthropic\.com": "ANTHROPIC_API_KEY"}
+    KEY_VARIABLES: ClassVar = {
+        r"api\.anthropic\.com": "ANTHROPIC_API_KEY",
+        r"[\w-]+\.services\.ai\.azure\.com": "ANTHROPIC_FOUNDRY_API_KEY",
+    }
     PRICE_LIST = "anthropic"
     LIMIT_HEADERS: ClassVar = {
         "requests": "anthropic-ratelimit-requests-limit",
@@ -84,6 +91,11 @@ class Anthropic(Provider):
     BATCH_API = AnthropicBatches
     top_tokens = 0
 
+    def __init__(self, settings: HostedModel) -> None:
+        super().__init__(settings)
+        self._off = "disabled"
+        """The model's word for no thinking."""
+
     def root(self) -> str:
         return super().root().removesuffix("/messages").removesuffix("/v1") + "/v1"
 
@@ -92,9 +104,34 @@ class Anthropic(Provider):
 
     def headers(self, key: str | None) -> dict[str, str]:
         sampling = self._sampling().keys() | self.settings.extra.keys()
-        if sampling & {"temperature", "top_p", "top_k"}:
-            return given(**{"anthropic-version": SAMPLING_VERSION, "x-api-key": key})
-        return given(**{"anthropic-version": VERSION, "authorization": key and f"Bearer {key}"})
+        is_old = sampling & {"temperature", "top_p", "top_k"}
+        headers = {"anthropic-version": SAMPLING_VERSION if is_old else VERSION}
+        if not key or is_token(key):
+            return headers | super().headers(key)
+        # Azure takes any Bearer for an Entra token. Other gateways want one header or the other.
+        at_azure = re.search(r"\.(azure\.com|azure-api\.net)$", self.address.hostname or "")
+        if is_old or self.usual_key_variable != "ANTHROPIC_API_KEY":
+            headers["x-api-key"] = key
+        return headers if is_old or at_azure else headers | super().headers(key)
+
+    def learn(self, draft: Draft, status: int, complaint: Complaint) -> str | None:
+        if self.reasoning == "none" and complaint.names("thinking"):
+            # Left out, it would be for the model to decide, prompt by prompt, whether to think.
+            if self._off == "between_tools" or not complaint.says("between_tools"):
+                return None
+            self._off = "between_tools"
+            return "The model's word for no thinking is between_tools."
+        return super().learn(draft, status, complaint)
+
+    def manner(self, request: Request) -> list[str]:
+        return super().manner(request) + [f"reasoning as {self._off}"] * (self._off != "disabled")
+
+    def caches_from(self) -> float:
+        return CACHED_FROM
+
+    def tier(self) -> str | None:
+        """Its `service_tier` draws on capacity that is paid for apart."""
+        return "fast" if self.settings.extra.get("speed") == "fast" else None
 
     def may_reason(self, request: Request) -> bool:
         if self.settings.reasoning is None and "thinking" not in self.settings.extra:
@@ -110,9 +147,9 @@ class Anthropic(Provider):
 
     def fields(self, request: Request) -> Json:
         turns = [(message.role, _blocks(message)) for message in provider.chat_messages(request)]
-        if provider.shared_tokens(request) >= CACHED_FROM:
-            turns[request.shared_messages - 1][1][-1]["cache_control"] = {"type": "ephemeral"}
-        thinking, effort = _thinking(self.settings.reasoning)
+        for count in request.cache_marks:
+            turns[count - 1][1][-1]["cache_control"] = {"type": "ephemeral"}
+        thinking, effort = _thinking(self._off if self.reasoning == "none" else self.reasoning)
         schema = request.schema and {"type": "json_schema", "schema": _unbounded(request.schema)}
         return self._sampling() | given(
             model=self.settings.model,
@@ -128,14 +165,23 @@ class Anthropic(Provider):
         if data["stop_reason"] == "schema_enforcement_failed":
             raise Unavailable("The service could not hold its reply to the schema.")
         text = "".join(block["text"] for block in data["content"] if block["type"] == "text")
-        return Content(text, _FINISHES.get(data["stop_reason"], "stop"), data.get("model"))
+        thought = any("thinking" in block["type"] for block in data["content"])
+        finish = _FINISHES.get(data["stop_reason"], "stop")
+        return Content(text, finish, data.get("model"), thought=thought)
 
     def usage(self, data: Json) -> Usage | None:
         if not (usage := data.get("usage")):
             return None
         read = usage.get("cache_read_input_tokens") or 0
         written = usage.get("cache_creation_input_tokens") or 0
-        return Usage(usage["input_tokens"] + read + written, usage["output_tokens"], read, written)
+        return Usage(
+            usage["input_tokens"] + read + written,
+            usage["output_tokens"],
+            read,
+            written,
+            tier=usage.get("speed"),
+            regional=usage.get("inference_geo") == "us",
+        )
 
 
 def _blocks(message: Message) -> list[Json]:
@@ -154,8 +200,8 @@ def _thinking(reasoning: str | None) -> tuple[Json | None, str | None]:
         return None, None
     if reasoning.isdecimal():
         return {"type": "enabled", "budget_tokens": int(reasoning)}, None
-    if reasoning in ("none", "disabled", "between_tools", "adaptive"):
-        return {"type": "disabled" if reasoning == "none" else reasoning}, None
+    if reasoning in ("disabled", "between_tools", "adaptive"):
+        return {"type": reasoning}, None
     return {"type": "adaptive"}, reasoning
 
 

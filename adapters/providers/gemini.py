@@ -1,4 +1,4 @@
-"""Google's generateContent API."""
+"""Google's generateContent API, at its own address and on Vertex AI."""
 
 import re
 from typing import ClassVar
@@ -7,7 +7,7 @@ from urllib.parse import quote
 from doxa.adapters.hosted import provider
 from doxa.adapters.hosted.bodies import Json
 from doxa.adapters.hosted.failures import Filtered, Unavailable
-from doxa.adapters.hosted.provider import Content, Provider, Size, Usage, given
+from doxa.adapters.hosted.provider import Content, Provider, Size, Usage, given, is_token
 from doxa.adapters.types import Finish, Message, Request, SetupError
 
 _BLOCKS = (
@@ -15,17 +15,28 @@ _BLOCKS = (
     "IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT",
 )  # fmt: skip
 _FINISHES: dict[str, Finish] = {"STOP": "stop", "MAX_TOKENS": "length", "CONTINUATION": "length"}
-_IGNORES_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")
+_VERTEX_REGIONS = r"[\w-]+-aiplatform\.googleapis\.com|aiplatform\.\w+\.rep\.googleapis\.com"
+_VERTEX = rf"aiplatform\.googleapis\.com|{_VERTEX_REGIONS}"
 
 
 class Gemini(Provider):
     HOME = "https://generativelanguage.googleapis.com"
-    KEY_VARIABLES: ClassVar = {r"generativelanguage\.googleapis\.com": "GEMINI_API_KEY"}
+    KEY_VARIABLES: ClassVar = {
+        r"generativelanguage\.googleapis\.com": "GEMINI_API_KEY",
+        _VERTEX: "VERTEX_API_KEY",
+    }
     PRICE_LIST = "google"
+    REGIONAL_HOSTS = _VERTEX_REGIONS
+    PRIORITY_FACTOR = 1.8
 
     def root(self) -> str:
-        root = super().root()
-        if re.search(r"/v\d\w*$", root):
+        root = re.sub(r"/models(/[^/]*)?$", "", super().root())
+        if "/projects/" in root or re.fullmatch(_VERTEX, self.address.hostname or ""):
+            if not re.search(r"/v\d\w*(/|$)", root):
+                gateway, projects, rest = root.partition("/projects/")
+                root = f"{gateway}/v1{projects}{rest}"
+            return root if "/publishers/" in root else f"{root}/publishers/google"
+        if re.search(r"/v\d\w*(/publishers/\w+)?$", root):
             return root
         return root + ("/v1beta" if self.settings.model.endswith("-latest") else "/v1")
 
@@ -33,7 +44,7 @@ class Gemini(Provider):
         return f"/models/{quote(self.settings.model.removeprefix('models/'))}:generateContent"
 
     def headers(self, key: str | None) -> dict[str, str]:
-        return {"x-goog-api-key": key} if key else {}
+        return {"x-goog-api-key": key} if key and not is_token(key) else super().headers(key)
 
     def counted(self, size: Size, usage: Usage) -> int:
         return usage.input
@@ -54,17 +65,12 @@ class Gemini(Provider):
     def _config(self, request: Request) -> Json:
         settings = self.settings
         config = given(temperature=settings.temperature, topP=settings.top_p)
-        if config and _IGNORES_SAMPLING.search(settings.model):
-            raise SetupError(
-                f"{settings.model} ignores temperature and top_p without saying so. "
-                "Remove them from the study."
-            )
         if request.options:
             config |= {"responseLogprobs": True, "logprobs": self.top_tokens}
         if request.schema:
             config |= {"responseMimeType": "application/json", "responseJsonSchema": request.schema}
-        if settings.reasoning:
-            config["thinkingConfig"] = _thinking(settings.reasoning)
+        if self.reasoning:
+            config["thinkingConfig"] = _thinking(self.reasoning)
         return config | {"maxOutputTokens": self.cap(request)}
 
     def content(self, data: Json) -> Content:
@@ -85,10 +91,14 @@ class Gemini(Provider):
     def usage(self, data: Json) -> Usage | None:
         if not (usage := data.get("usageMetadata")):
             return None
+        # Vertex AI has ON_DEMAND_PRIORITY where Google's own address has "priority".
+        tier = (usage.get("serviceTier") or usage.get("trafficType") or "").lower()
         return Usage(
             usage.get("promptTokenCount", 0),
             usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0),
             usage.get("cachedContentTokenCount", 0),
+            reasoning=usage.get("thoughtsTokenCount", 0),
+            tier=tier.removeprefix("on_demand_") or None,
         )
 
 

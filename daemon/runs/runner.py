@@ -8,7 +8,6 @@ from functools import partial
 
 from duckdb import DuckDBPyConnection as Connection
 
-from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.models import HostedModel
 from doxa.client.status import ModelStatus, Pace, RunStatus
 from doxa.client.terms import CostTerms
@@ -20,7 +19,7 @@ from doxa.daemon.runs.lane import Claims, Lane
 from doxa.daemon.runs.rounds import Rounds
 from doxa.daemon.runs.routes import Backends
 from doxa.daemon.runs.settling import Settler
-from doxa.daemon.senders.accounts import Accounts, find_key
+from doxa.daemon.senders.accounts import Accounts
 from doxa.daemon.senders.sender import Outcomes, Sender
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError
@@ -265,10 +264,8 @@ class Runner:
             self._changed.set()
 
     def _hosted_sender(self, name: str, model: HostedModel, outcomes: Outcomes) -> Sender:
-        variable = provider_for(model).key_variable
-        key = (self._keys.get(variable) or find_key(variable)) if variable else None
         payer = Payer(self.status.run, name, self._budget, self._writer)
-        return self._shared.accounts.sender(model, key, payer, outcomes)
+        return self._shared.accounts.sender(model, self._keys, payer, outcomes)
 
     async def _conclude(self) -> None:
         await self._writer.flush()

@@ -2,13 +2,13 @@
 
 import asyncio
 import hashlib
-import os
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from doxa.adapters.hosted.http import Pool
+from doxa.adapters.hosted.keys import Keys
 from doxa.adapters.hosted.provider import provider_for
 from doxa.adapters.hosted.service import Service
 from doxa.adapters.models import HostedModel
@@ -40,10 +40,14 @@ class Accounts:
         self._handovers: Counter[str] = Counter()
 
     def sender(
-        self, settings: HostedModel, key: str | None, payer: Payer, outcomes: Outcomes
+        self, settings: HostedModel, handed: Mapping[str, str], payer: Payer, outcomes: Outcomes
     ) -> Sender:
+        """`handed` are the variables that the user's shell handed over."""
         provider = provider_for(settings)
-        name = hashlib.sha256(repr((provider.url(""), settings.model, key)).encode()).hexdigest()
+        keys = Keys(provider, handed)
+        # A key that is read from a file is known by the file, as its token changes by the hour.
+        whose = [handed.get(variable, variable) for variable in keys.sent]
+        name = hashlib.sha256(repr((provider.url(""), settings.model, whose)).encode()).hexdigest()
         if name not in self._accounts:
             self._accounts[name] = Account(Gate(), Pool(provider.address))
         account = self._accounts[name]
@@ -52,8 +56,7 @@ class Accounts:
             account.expiry.cancel()
         release = partial(self._release, name, account)
         at_once, in_batches = (
-            Service(provider_for(settings.model_copy(update={"batch": batch})), key, account.pool)
-            for batch in (False, True)
+            Service(provider, keys, account.pool, batch=batch) for batch in (False, True)
         )
         live = HostedSender(at_once, account.gate, payer, outcomes, release)
         if provider.BATCH_API is None:
@@ -79,16 +82,3 @@ class Accounts:
         await asyncio.sleep(LINGER_SECONDS + account.gate.cooling_seconds())
         del self._accounts[name]
         await account.close()
-
-
-def find_key(variable: str) -> str | None:
-    """A key that no client has handed over: the systemd credential with the variable's name.
-
-    Never from the environment, which is that of whichever shell happened to start the daemon.
-    """
-    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
-        for file in Path(folder).iterdir():
-            # A folder loaded as the credential "keys" gives files named keys_NAME.
-            if file.name in (variable, f"keys_{variable}"):
-                return file.read_text().strip()
-    return None

@@ -111,6 +111,8 @@ class BatchSender(Sender):
         """Asks the vendor to drop what it has not begun."""
         await self._stop_tasks(ABANDON_SECONDS)
         own = [batch.row for batch in await self._stored() if batch.own]
+        for row in own:
+            await self._writer.write(partial(spending.note_cancelled, batch=row))
         cancels = asyncio.gather(*map(self._vendor.cancel, own), return_exceptions=True)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(cancels, ABANDON_SECONDS)
@@ -145,6 +147,7 @@ class BatchSender(Sender):
             else:
                 rest.append(call)
         if self._batched:
+            self._live.starts.count(rest)
             self._waiting += rest
             self._arrived.set()
         else:
@@ -153,8 +156,7 @@ class BatchSender(Sender):
     async def _dispatch(self) -> None:
         while True:
             await self._gathered()
-            first = self._to_try_first()
-            if first and not (self._open or (await self._payer.past()).replied):
+            if first := await self._to_try_first():
                 for _ in range(min(first, len(self._waiting))):
                     await self._live.answer(self._waiting.popleft())
                 continue
@@ -175,7 +177,7 @@ class BatchSender(Sender):
         known = self._closed | {batch.row.name for batch in self._open}
         batches = [batch for batch in stored if batch.row.name not in known]
         if batches or self._batched:
-            self._service.check_key()
+            self._service.keys.check()
         self._open += [batch for batch in batches if batch.row.batch_id]
         for batch in batches:
             if not batch.row.batch_id:
@@ -200,15 +202,18 @@ class BatchSender(Sender):
         worst = self._live.forecast.expect(call.request).worst
         return worst and worst * BATCH_SHARE
 
-    def _to_try_first(self) -> int:
+    async def _to_try_first(self) -> int:
         """How many calls to send at once, for what would otherwise show only after a whole batch
-        is paid for: what replies really cost, and whether they have log-probabilities."""
+        is paid for: what replies really cost, and how the service wants to be asked."""
         call = self._waiting[0]
         costly = (self._worst(call) or 0) * len(self._waiting) > PETTY_DOLLARS
         capped = self._budget.dollars is not None
-        if costly or (capped and self._service.provider.may_pass_cap(call.request)):
-            return FIRST_REPLIES
-        return 1 if call.request.options else 0
+        provider = self._service.provider
+        if costly or (capped and provider.may_pass_cap(call.request)):
+            is_first = not (self._open or (await self._payer.past()).replied)
+            if is_first:
+                return FIRST_REPLIES
+        return int(provider.is_guessing(call.request))
 
     async def _send_batch(self) -> None:
         path = self._service.provider.path(self._waiting[0].request)
@@ -262,7 +267,8 @@ class BatchSender(Sender):
 
     async def _line(self, call: Call, path: str) -> bytes | None:
         try:
-            line = self._vendor.api.line(call.hash, path, await self._service.body(call.request))
+            draft = await self._service.draft(self._live.starts.marked(call, awaited=False))
+            line = self._vendor.api.line(call.hash, path, draft.body)
         except RequestError as error:
             self._outcomes.erred(call, error, time.time())
             self._outcomes.gave_up(call)
@@ -295,8 +301,19 @@ class BatchSender(Sender):
         if not (batch.calls or batch.unclaimed):
             await self._close(batch)
         self._shrink_if_turned_down(batch, left.refusal)
+        if left.never_run and record and self._vendor.api.was_cancelled(record):
+            await self._pause_if_news(batch)
         self._place([*self._worth_retrying(batch, left), *left.never_run])
         self._collected.set()
+
+    async def _pause_if_news(self, batch: Batch) -> None:
+        """Whoever cancels a batch at the vendor wants the spending to stop. They are told once."""
+        if not batch.row.cancelled:
+            await self._writer.write(partial(spending.note_cancelled, batch=batch.row))
+            raise SetupError(
+                f"Batch {batch.row.batch_id} was cancelled at the vendor. What it had finished is "
+                "kept, and resuming submits the rest again."
+            )
 
     def _worth_retrying(self, batch: Batch, left: Leftovers) -> list[Call]:
         """Gives up the calls that are at fault themselves, and raises the set-up's fault."""

@@ -8,9 +8,8 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-import orjson
-
-from doxa.adapters.hosted.failures import Lost, Rejected, Throttled, Unavailable
+from doxa.adapters.hosted.failures import Learned, Lost, Rejected, Throttled, Unavailable
+from doxa.adapters.hosted.provider import Draft
 from doxa.adapters.hosted.service import Result, Service
 from doxa.adapters.types import CallError, PassingError, Reply, Request, RequestError, SetupError
 from doxa.client.status import Pace
@@ -19,6 +18,7 @@ from doxa.daemon.limits.forecast import Expected, Forecast
 from doxa.daemon.limits.gate import Gate
 from doxa.daemon.senders.health import SOUND_REQUEST, Health, retry_delay
 from doxa.daemon.senders.sender import Call, Outcomes, Sender, SenderState, halt_reason
+from doxa.daemon.senders.shared_starts import SharedStarts
 
 SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 1000
 FIRST_GAP_SECONDS = 0.002
@@ -55,6 +55,7 @@ class HostedSender(Sender):
         self._service, self._gate, self._budget = service, gate, payer.budget
         self._outcomes, self._on_stop = outcomes, on_stop
         self.forecast = Forecast(service)
+        self.starts = SharedStarts(service.provider)
         self._health = Health()
         self._loop = asyncio.get_running_loop()
         self._state = SenderState.SENDING
@@ -76,6 +77,7 @@ class HostedSender(Sender):
         return top_up if self._state is SenderState.SENDING and backlog < top_up else 0
 
     def submit(self, calls: Sequence[Call]) -> None:
+        self.starts.count(calls)
         self._fresh.extend(calls)
         self._unfinished += len(calls)
         self._changed.set()
@@ -119,9 +121,12 @@ class HostedSender(Sender):
             self.forecast.paid(dearest)
             for sent in count():
                 call = await self._next()
+                if self.starts.holds(call):
+                    continue
                 try:
                     await self._launch(call)
                 except RequestError as error:
+                    self._again += self.starts.release(call, cached=False)
                     self._outcomes.erred(call, error, time.time())
                     self._give_up(call)
                 if self._health.is_new:  # So that an unknown limit shows before a burst is refused.
@@ -146,9 +151,9 @@ class HostedSender(Sender):
                 return self._fresh.popleft()
 
     async def _launch(self, call: Call) -> None:
-        request = call.check or call.request
-        self._service.check_key()
-        body = await self._service.body(request)
+        request = call.check or self.starts.marked(call)
+        self._service.keys.check()
+        draft = await self._service.draft(request)
         expected = self.forecast.expect(request)
         held = await self._budget.hold(expected.worst, expected.runaway)
         try:
@@ -156,12 +161,12 @@ class HostedSender(Sender):
         except BaseException:
             self._budget.settle(held, 0)
             raise
-        task = asyncio.create_task(self._send(request, orjson.dumps(body)))
+        task = asyncio.create_task(self._send(request, draft))
         self._flying[task] = Attempt(call, request, expected, held, entered_at, time.time())
 
-    async def _send(self, request: Request, body: bytes) -> None:
+    async def _send(self, request: Request, draft: Draft) -> None:
         try:
-            result = await self._service.ask(request, body)
+            result = await self._service.ask(request, draft)
         except Exception as error:
             self._halt(error)
             result = Result(Lost("Doxa could not read the reply."))
@@ -183,6 +188,7 @@ class HostedSender(Sender):
 
     def _report(self, attempt: Attempt, result: Result) -> None:
         call, outcome = attempt.call, result.outcome
+        self._again += self.starts.release(call, cached=isinstance(outcome, Reply))
         if not isinstance(outcome, Reply):
             self._outcomes.erred(call, outcome, attempt.sent_at, result.cost)
             self._handle(attempt, outcome)
@@ -204,7 +210,9 @@ class HostedSender(Sender):
         call = attempt.call
         if isinstance(error, SetupError):
             raise error
-        if isinstance(error, Throttled):
+        if isinstance(error, Learned):
+            self._retry(call)
+        elif isinstance(error, Throttled):
             self._gate.throttled(attempt.entered_at, error.wait)
             self._health.throttled(error)
             self._retry(call)

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from doxa.adapters.hosted.batches import BatchApi
 from doxa.adapters.hosted.bodies import MALFORMED, Json
-from doxa.adapters.hosted.failures import Throttled, Unavailable, Unreachable, cleaned
+from doxa.adapters.hosted.failures import Learned, Throttled, Unavailable, Unreachable, cleaned
 from doxa.adapters.hosted.prices import BATCH_SHARE
 from doxa.adapters.hosted.service import Service
 from doxa.adapters.types import CallError, PassingError, Reply, SetupError
@@ -92,7 +92,7 @@ class VendorQueue:
         """Returns whether the vendor confirmed it. If it may have arrived, looks for it."""
         try:
             batch.row.batch_id = await self.api.submit(batch.row.name, path, lines)
-        except (Throttled, Unreachable):
+        except (Learned, Throttled, Unreachable):
             raise
         except (PassingError, *MALFORMED):
             batch.may_have_arrived = True

@@ -21,13 +21,15 @@
 --     `reversed`.
 -- role: What it is for: `answer`, `reversed` (the same with its options reversed), `step` (one of
 --     the study's own), or a second reading by the `fallback` or the `reader`.
+-- sent_as: For a hosted model: the route, any setting that was left out, where its probabilities
+--     came from, and a price tier other than the standard one.
 create view calls as
 select
     c.run, study, c.model, c.trial, c.arm, c.unit, c.question, step, try, sent_at, prompt, text,
     c.probabilities, finish, error, served_model, input_tokens, output_tokens, cached_tokens, cost,
     k.examples, a.repeat,
     shown_at(role, v.options, a.shown) as shown,
-    role
+    role, sent_as
 from store.calls as c
 left join store.runs as r on r.run = c.run
 left join store.answers as a

@@ -84,7 +84,7 @@ class BatchRoutes:
             assert sdk_types.conforms(body, BatchCreateParams)
         lines = [orjson.loads(line) for line in self.files[body["input_file_id"]].splitlines()]
         assert {(line["method"], line["url"]) for line in lines} == {("POST", body["endpoint"])}
-        api = "chat" if "chat" in body["endpoint"] else "completions"
+        api = body["endpoint"].split("/")[2]
         return [(line["custom_id"], api, line["body"]) for line in lines]
 
     async def listing(self, request):
@@ -107,6 +107,12 @@ class BatchRoutes:
         job = self.jobs[request.match_info["id"]]
         self._end(job, "cancelled", 0)
         return web.json_response(self._record(job))
+
+    def cancel_as_owner(self, done):
+        """As in the vendor's console, once so many requests of each open batch have run."""
+        for job in self.jobs.values():
+            if job.status == "in_progress":
+                self._end(job, "cancelled", done)
 
     def _end(self, job, status, done):
         job.status, results = status, []
@@ -171,6 +177,7 @@ class BatchRoutes:
             "type": "message_batch",
             "created_at": formats.instant(job.created_at - time.time()),
             "expires_at": formats.instant(86_400),
+            "cancel_initiated_at": formats.instant() if job.status == "cancelled" else None,
             "processing_status": "in_progress" if going else "ended",
             "request_counts": counts | {"processing" if going else "succeeded": len(job.lines)},
         }

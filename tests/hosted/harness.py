@@ -6,6 +6,9 @@ import hashlib
 
 import duckdb
 
+from doxa.adapters.hosted.keys import Keys
+from doxa.adapters.hosted.provider import provider_for
+from doxa.adapters.hosted.service import Service
 from doxa.adapters.models import HostedModel
 from doxa.adapters.types import Message, Option, Request
 from doxa.daemon.limits.budget import Budget, Payer
@@ -32,6 +35,12 @@ def calls(count, **fields):
 
 def call(request):
     return Call(hashlib.md5(repr(request).encode()).hexdigest(), request)
+
+
+def reader(**settings):
+    """A service that only reads bodies."""
+    provider = provider_for(HostedModel(**{"api": "openai", "model": "m"} | settings))
+    return Service(provider, Keys(provider, {}), None)
 
 
 class Store:
@@ -119,12 +128,16 @@ class Lane:
 
 
 @contextlib.asynccontextmanager
-async def lane(url, *, store=None, accounts=None, dollars=None, key=KEY, run=1, **settings):
+async def lane(
+    url, *, store=None, accounts=None, dollars=None, key=KEY, run=1, keys=None, **settings
+):
     settings = {"api": "openai", "model": "m", "base_url": url, "key_env": "KEY"} | settings
     outcomes, own = Lane(store or Store(), run), Accounts()
     outcomes.budget = await Budget.load(outcomes.store, run, dollars)
     payer = Payer(run, "m", outcomes.budget, outcomes.store)
-    outcomes.sender = (accounts or own).sender(HostedModel(**settings), key, payer, outcomes)
+    model = HostedModel(**settings)
+    handed = {provider_for(model).key_variable: key} if key else {}
+    outcomes.sender = (accounts or own).sender(model, handed | (keys or {}), payer, outcomes)
     try:
         yield outcomes
     finally:

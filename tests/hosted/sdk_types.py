@@ -27,6 +27,12 @@ def check_request(api, body, headers):
         from openai.types.chat.completion_create_params import (
             CompletionCreateParamsNonStreaming as Params,
         )
+    elif api == "responses":
+        from openai.types.responses.response_create_params import (
+            ResponseCreateParamsNonStreaming as Params,
+        )
+    elif api == "decisions":
+        from openai.types.decision_create_params import DecisionCreateParams as Params
     else:
         from openai.types.completion_create_params import (
             CompletionCreateParamsNonStreaming as Params,
@@ -41,6 +47,10 @@ def check_reply(api, body):
         from anthropic.types import Message as Reply
     elif api == "chat":
         from openai.types.chat import ChatCompletion as Reply
+    elif api == "responses":
+        from openai.types.responses import Response as Reply
+    elif api == "decisions":
+        from openai.types.decision import Decision as Reply
     else:
         from openai.types import Completion as Reply
     Reply.model_validate(body)

@@ -4,8 +4,9 @@
         ...  # base_url = server.url, whichever the api
         server.log  # of formats.Asked
 
-`answer` returns text or a `formats.Says`, and `fault` returns None or a name from `faults`. Any
-attribute may be changed while the server runs. `Subprocess` keeps its CPU time out of a benchmark.
+`answer` returns text, a `formats.Says` or a `formats.Refuses`, and `fault` returns None or a name
+from `faults`. Any attribute may be changed while the server runs. `Subprocess` keeps its CPU time
+out of a benchmark.
 """
 
 import asyncio
@@ -25,12 +26,14 @@ from aiohttp import web
 
 from tests.hosted import faults, formats, sdk_types
 from tests.hosted.batch_routes import BatchRoutes
-from tests.hosted.formats import Says
+from tests.hosted.formats import Refuses, Says
 from tests.hosted.limits import Limits
 
 APIS = {
     "/chat/completions": "chat",
     "/completions": "completions",
+    "/responses": "responses",
+    "/decisions": "decisions",
     "/messages": "anthropic",
     ":generateContent": "gemini",
 }
@@ -48,6 +51,8 @@ class Server:
     validate: bool = False  # check bodies against the SDKs' types, which are slow to import
     late: float = 1  # seconds that the fault "late" takes
     serves: str | None = None  # the model that replies name; by default, after the one asked for
+    headers: dict = field(default_factory=dict)  # of every reply
+    rewrite: object = lambda asked, body: body  # as a gateway may, after it has been checked
     port: int = 0
     tls: object = None  # an SSL context
     log: list = field(default_factory=list)
@@ -136,6 +141,11 @@ class Server:
             message = f"'top_logprobs' must be less than or equal to {most}."
             return 400, formats.error(asked.api, 400, message if most else "No logprobs here.")
         says = self.answer(asked)
+        if isinstance(says, Refuses):
+            asked.status, fields = says.status, {"code": says.code, "param": says.param}
+            return says.status, says.body or formats.error(
+                asked.api, says.status, says.message, **fields
+            )
         says = Says(says) if isinstance(says, str) else says
         asked.status, body = 200, formats.reply(asked, says, self.most_top)
         if self.serves:
@@ -144,12 +154,12 @@ class Server:
             asked.billed = asked.tokens, formats.output_tokens(asked, says)
         if self.validate:
             sdk_types.check_reply(asked.api, body)
-        return 200, body
+        return 200, self.rewrite(asked, body)
 
     async def _serve(self, api, request):
         asked = self.receive(api, orjson.loads(await request.read()), request)
         wait = self.limits and self.limits.admit(asked, asked.at)
-        headers = self.limits.headers() if self.limits else {}
+        headers = self.limits.headers() if self.limits else self.headers
         if wait:
             asked.status = 429
             self.log.append(asked)

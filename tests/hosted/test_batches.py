@@ -60,7 +60,7 @@ async def test_batches_are_split_at_the_limits(server, api, limit, value, monkey
 
 async def test_chat_and_plain_completions_go_in_separate_batches(server):
     await send(server.url, calls(2) + calls(3, completion=True) + calls(4)[2:], batch=True)
-    assert sizes(server) == [4, 3]
+    assert sizes(server) == [4, 2]  # One went at once, to see that it is not made into a chat.
 
 
 @either_api
@@ -201,4 +201,5 @@ async def test_waiting_writes_nothing_and_abandoning_cancels(server, api):
         await until(lambda: store.writes == 2)
         await asyncio.sleep(0.1)
         await run.sender.abandon()
-    assert (store.writes, server.batches.jobs["batch_0"].status) == (2, "cancelled")
+    # The batch, the vendor's id for it, and that Doxa cancelled it.
+    assert (store.writes, server.batches.jobs["batch_0"].status) == (3, "cancelled")

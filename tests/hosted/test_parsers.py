@@ -14,11 +14,10 @@ from doxa.adapters.hosted.bodies import parsed
 from doxa.adapters.hosted.limit_headers import wait_hint
 from doxa.adapters.hosted.option_tokens import option_probabilities
 from doxa.adapters.hosted.provider import provider_for
-from doxa.adapters.hosted.service import Service
 from doxa.adapters.models import HostedModel
 from doxa.adapters.types import CallError, Option, Reply, RequestError, SetupError
 from tests.hosted import formats
-from tests.hosted.harness import PRICE, ask, lettered
+from tests.hosted.harness import PRICE, ask, lettered, reader
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,7 @@ def test_any_hint_is_a_finite_wait_or_none(header, body):
         (429, "You exceeded your current quota, check billing. PerMinute", failures.Throttled),
         (400, "You have reached your specified API usage limits", SetupError),
         (400, "Your credit balance is too low", SetupError),
-        (400, "API key not valid", SetupError),
+        (400, "API key not valid", failures.KeyRefused),
         (400, "prompt is too long: 9 tokens > 8 maximum", RequestError),
         (400, "The input token count (9) exceeds the maximum", RequestError),
         (400, "the request exceeds the available context size", RequestError),
@@ -78,9 +77,9 @@ def test_any_hint_is_a_finite_wait_or_none(header, body):
         (400, "[{'msg': 'Bad', 'input': {'logprobs': True, 'top_p': 1}}]", failures.Rejected),
         (402, "in_flight_budget_exhausted", failures.Throttled),
         (402, "weight_exceeds_budget", SetupError),
-        (403, "limit_source", SetupError),
-        (403, "This account was flagged under our usage policy", SetupError),
-        (403, "No access for: 'all things in moderation'", SetupError),
+        (403, "limit_source", failures.KeyRefused),
+        (403, "This account was flagged under our usage policy", failures.KeyRefused),
+        (403, "No access for: 'all things in moderation'", failures.KeyRefused),
         (408, "", failures.Unavailable),
         (503, "Loading model", failures.Unavailable),
         (504, "", failures.Lost),
@@ -146,13 +145,13 @@ def test_a_reply_is_read_despite_an_infinite_logprob_and_nonsense_for_usage(usag
     top = [{"token": token, "logprob": -math.inf if token == "B" else 0} for token in "AB"]
     choice = {"message": {"content": "A"}, "logprobs": {"content": [{"top_logprobs": top}]}}
     data = parsed(f'{{"choices": [{json.dumps(choice)}], "usage": {usage}}}'.encode())
-    service = Service(provider_for(HostedModel(api="openai", model="m", price=PRICE)), None, None)
+    service = reader(api="openai", model="m", price=PRICE)
     result = service.read(ask(options=lettered(2)), data, {})
     assert (result.outcome.probabilities, result.billed) == ([1, 0], None)
 
 
 def test_a_prompt_that_google_blocks_keeps_its_reason():
-    service = Service(provider_for(HostedModel(api="gemini", model="m")), None, None)
+    service = reader(api="gemini", model="m")
     error = service.read(ask(), {"promptFeedback": {"blockReason": "BLOCKLIST"}}, {}).outcome
     assert (type(error), "BLOCKLIST" in str(error)) == (failures.Filtered, True)
 
@@ -170,7 +169,7 @@ JSON = st.recursive(
 @pytest.mark.parametrize("api", ["openai", "anthropic", "gemini"])
 @given(st.dictionaries(FIELDS, JSON), st.sampled_from([(), lettered(2)]))
 def test_any_json_is_a_reply_or_an_error(api, data, options):
-    service = Service(provider_for(HostedModel(api=api, model="m", price=PRICE)), None, None)
+    service = reader(api=api, model="m", price=PRICE)
     result = service.read(ask(options=options), data, {})
     assert isinstance(result.outcome, Reply | CallError)
     assert (result.cost or 0) >= 0
@@ -178,7 +177,7 @@ def test_any_json_is_a_reply_or_an_error(api, data, options):
 
 @pytest.mark.parametrize(("finish", "kind"), [("stop", Reply), ("length", failures.NoLogprobs)])
 def test_an_empty_reply_halts_only_if_reasoning_used_up_the_cap(finish, kind):
-    service = Service(provider_for(HostedModel(api="openai", model="m")), None, None)
+    service = reader(api="openai", model="m")
     data = {"choices": [{"message": {"content": ""}, "finish_reason": finish}]}
     assert type(service.read(ask(options=lettered(2)), data, {}).outcome) is kind
 

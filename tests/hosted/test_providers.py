@@ -162,10 +162,10 @@ def test_default_caps_leave_room_to_reason(api, model, reasoning, cap):
 
 async def test_the_shared_prefix_is_marked_for_the_cache(server):
     shared = (Message("system", "Rules. " * 700), Message("user", "Example"))
-    request = Request((*shared, Message("user", "Mine")), shared_messages=2)
-    await send(server.url, [call(request)], api="anthropic")
-    await send(server.url, [call(request)], model="gpt-6-luna")
-    claude, gpt = (asked.body for asked in server.log)
+    requests = [Request((*shared, Message("user", own))) for own in ("Mine", "Yours")]
+    await send(server.url, [*map(call, requests)], api="anthropic")
+    await send(server.url, [*map(call, requests)], model="gpt-6-luna")
+    claude, gpt = (asked.body for asked in server.log[::2])
     assert ["cache_control" in repr(turn) for turn in claude["messages"]] == [True, False]
     assert ["breakpoint" in repr(turn) for turn in gpt["messages"]] == [False, True, False]
     assert gpt["prompt_cache_options"] == {"mode": "explicit"}
