@@ -2,8 +2,6 @@
 -- numbers of people and predictions that would give its 95% interval this `margin`, at these costs
 -- for one person's answer and for the model's answers about one person. `predictions` includes
 -- those about the people. Where the model saves nothing, it is 0.
---
--- With n people among m predictions, the variance is in proportion to (1 - rho^2) / n + rho^2 / m.
 create macro cheapest_mix(run_number, margin, person_cost, prediction_cost) as table
 with targets as (
     select
@@ -20,13 +18,7 @@ with targets as (
 ),
 
 sized as (
-    select
-        *,
-        n * (1.959964 * people_se / margin) ^ 2 as alone,
-        greatest(coalesce(rho, 0), 0) as shared,
-        sqrt(1 - shared ^ 2) as own,
-        sqrt(prediction_cost / person_cost) as root,
-        own + shared * root as factor
+    select *, n * (1.959964 * people_se / margin) ^ 2 as alone
     from targets
     where case
         when margin > 0 and person_cost > 0 and prediction_cost > 0 then true
@@ -34,19 +26,12 @@ sized as (
     end
 ),
 
-mixed as (
-    select
-        *,
-        cast(ceil(alone) as bigint) as people_alone,
-        cast(ceil(if(factor < 1, alone * own * factor, alone)) as bigint) as people,
-        cast(ceil(if(factor < 1, alone * shared * factor / root, 0)) as bigint) as predictions
-    from sized
-)
+mixed as (select *, best_mix(alone, rho, person_cost / prediction_cost) as mix from sized)
 
 select
-    model, arm, examples, question, target, rho, people, predictions,
-    people * person_cost + predictions * prediction_cost as cost,
-    people_alone,
+    model, arm, examples, question, target, rho, mix.people, mix.predictions,
+    mix.people * person_cost + mix.predictions * prediction_cost as cost,
+    cast(ceil(alone) as bigint) as people_alone,
     people_alone * person_cost as cost_alone
 from mixed
 order by model, condition, question, position, target;

@@ -1,0 +1,213 @@
+"""What a verdict says of an experiment: does the model reproduce its effects on people?"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from doxa.text import count, figure, first_few
+from doxa.verdict.aspects import PLURAL, option_name
+from doxa.verdict.parts import OVERALL, Card, Line, Results, Row, grouped, points
+from doxa.verdict.scorecard import MAX_CARDS, Entry, Scorecard
+
+HEADLINE = f"headline and {OVERALL}"
+"""SQL: the effects on which the verdict rests."""
+FEWEST_SCORED = 5
+"""Effects. On fewer, a correlation has no interval, and says little."""
+MAX_RANKINGS, MAX_RANKED_LEVELS = 5, 8
+NOT_VALIDATED = "not validated"
+
+
+def design_key(results: Results, key: str) -> object:
+    return results.prepared.get("study", {}).get("design", {}).get(key)
+
+
+def signed(value: float | None, *, is_share: bool) -> str:
+    """Such as "+0.806", or for a share "+12", in points."""
+    if value is None:
+        return "-"
+    text = points(abs(value)) if is_share else figure(abs(value))
+    return text if not text.strip("0.") else f"{'-' if value < 0 else '+'}{text}"
+
+
+def with_interval(row: Row, column: str, *, is_share: bool = False) -> str:
+    """A column of `effects` or `coefficients`."""
+    prefix = "" if column == "difference" else f"{column}_"
+    value, low, high = (
+        signed(row[name], is_share=is_share) for name in (column, f"{prefix}low", f"{prefix}high")
+    )
+    return value if row[f"{prefix}low"] is None else f"{value} [{low}, {high}]"
+
+
+def is_share(results: Results, row: Row) -> bool:
+    """An option may itself be called "mean", so this goes by the question."""
+    measure = results.prepared["measures"][row["question"]]
+    return bool(measure["options"]) and not (measure["ordered"] and row["option"] == "mean")
+
+
+def outcome_name(results: Results, row: Row) -> str:
+    """Such as "trust", or "vote (Lee)"."""
+    return str(row["question"]) + f" ({option_name(results, row)})" * is_share(results, row)
+
+
+def level_name(results: Results, row: Row, column: str = "level") -> str:
+    return results.shown(row["treatment"], row[column])
+
+
+def effect_name(results: Results, row: Row) -> str:
+    """Such as "frame = gain against control, on trust"."""
+    levels = f"{level_name(results, row)} against {level_name(results, row, 'reference')}"
+    return f"{row['treatment']} = {levels}, on {outcome_name(results, row)}"
+
+
+def effects_in_a_word(entry: Entry) -> str:
+    """For a cell of the ranking."""
+    if (row := entry.pooled.get("effects")) is None:
+        return "-"
+    if row["grade"] != "differs":
+        return PLURAL.get(row["grade"], str(row["grade"]))
+    return str(row["direction"]).removeprefix("right sign, ")
+
+
+class Effects:
+    """In an experiment the effects lead each card, since they are what it was run for."""
+
+    def __init__(self, scorecard: Scorecard) -> None:
+        self._scorecard, self._results = scorecard, scorecard.results
+
+    def added(self, entry: Entry, card: Card) -> Card:
+        if not design_key(self._results, "treatments"):
+            return card
+        rows = self._effects.get(entry.key, [])
+        judged = [row for row in rows if row["low"] is not None]
+        subject, graded = self._scorecard.subject(entry), entry.pooled.get("effects")
+        untried = [row for row in rows if row["people"] is None and not row["is_new"]]
+        lines = list(_rankings(self._results, untried))[:1]
+        if graded is None or not judged:
+            cause = "too few people, or usable replies, under each condition"
+            return card._replace(lines=[Line("Effects", "unclear", cause), *lines, *card.lines])
+        lines[:0] = [self._line(graded, judged), *self._agreement(entry)]
+        others_differ = any(line.grade.startswith("differ") for line in card.lines)
+        headline = _headline(subject, graded, len(judged) > 1, others_differ=others_differ)
+        return Card(headline, [*lines, *card.lines])
+
+    def _line(self, graded: Row, rows: Sequence[Row]) -> Line:
+        sure = [row for row in rows if not row["low"] <= 0 <= row["high"]]
+        worst = max(sure or rows, key=lambda row: abs(row["difference"]) / row["span"])
+        share = is_share(self._results, worst)
+        predicted, people, difference = (
+            with_interval(worst, column, is_share=share)
+            for column in ("predicted", "people", "difference")
+        )
+        said = (
+            f"{effect_name(self._results, worst)}: {predicted}{' points' * share} for the model, "
+            f"{people} for people, a difference of {difference}"
+        )
+        if len(rows) > 1:
+            counted = f"{len(sure):,} of {len(rows):,} are off at 95%"
+            said = f"{counted}; {'most' if sure else 'the furthest is'} {said}"
+        if graded["grade"] == "unclear":
+            unit = "profile" if design_key(self._results, "conjoint") else self._results.task.unit
+            needed = max(int(float(f"{graded['needed']:.2g}")), graded["n"] + 1)
+            said += f"; about {count(needed, unit)} in those two conditions would settle it"
+        return Line("Effects", PLURAL.get(graded["grade"], graded["grade"]), said)
+
+    def _agreement(self, entry: Entry) -> Iterator[Line]:
+        scores = {row["metric"]: row for row in self._scores.get(entry.key, ())}
+        if not scores or (gain := scores["gain"])["n"] < FEWEST_SCORED:
+            return
+        parts = []
+        if (r := scores["r"])["value"] is not None:
+            ends = "" if r["low"] is None else f" [{r['low']:z.2f}, {r['high']:z.2f}]"
+            parts.append(f"r = {r['value']:z.2f}{ends}, slope {scores['slope']['value']:z.2f}")
+        parts.append(f"the same sign on {scores['sign_agreement']['value']:.0%}")
+        misses = (points(scores[metric]["value"]) for metric in ("rmse", "no_effect_rmse"))
+        parts.append('typically off by {} points, and "no effect" by {}'.format(*misses))
+        grade = "unclear"
+        if gain["low"] is not None and not gain["low"] <= 0 <= gain["high"]:
+            grade = "better" if gain["low"] > 0 else "worse"
+        yield Line("v. no effect", grade, f"over {gain['n']:,} effects, {'; '.join(parts)}")
+
+    @cached_property
+    def _effects(self) -> dict[tuple[str, int], list[Row]]:
+        return self._scorecard.by_entry(
+            f"""select effects.*, is_new, question_position
+            from effects join questions using (run, arm, question) where {HEADLINE}""",
+            "question_position, position",
+        )
+
+    @cached_property
+    def _scores(self) -> dict[tuple[str, int], list[Row]]:
+        return self._scorecard.by_entry("from effect_scores", "metric")
+
+
+def _headline(subject: str, graded: Row, several: bool, *, others_differ: bool) -> str:
+    effects, direction = "effects" if several else "effect", graded["direction"]
+    if graded["grade"] == "matches":
+        said = f"reproduces people's {effects}"
+        if graded["ratio"] is None:
+            said = "shows next to no effect, as people do"
+        return f"{subject} {said}{', but does not answer like them' * others_differ}."
+    if graded["grade"] == "unclear" and direction:
+        return f"{subject} gets the sign of the {effects} right; the data cannot settle the size."
+    if graded["grade"] == "unclear":
+        return f"The data cannot tell whether {subject} reproduces people's {effects}."
+    if direction.startswith("right sign"):
+        size = _times(graded["ratio"])
+        sign = "the sign right on the whole" if several else "the sign right"
+        return f"{subject} gets {sign}, but its {effects} {'are' if several else 'is'} {size}."
+    return f"{subject} " + {
+        "wrong sign": f"gets people's {effects} backwards.",
+        "missed": f"misses the {effects} that people show.",
+        "invented": f"finds {effects if several else 'an effect'} where people show none for sure.",
+    }.get(direction, f"does not reproduce people's {effects}.")
+
+
+def _times(ratio: float) -> str:
+    if ratio < 1:
+        return f"only {ratio:.0%} of people's"
+    return "twice too large" if 1.85 <= ratio < 2.15 else f"{ratio:.1f} times too large"
+
+
+def predicted_cards(results: Results) -> list[Card]:
+    """For questions that nobody has answered: one for each model and condition.
+
+    They have no intervals. Those would show the model's own noise, and pass for a poll's.
+    """
+    rows = results.rows(
+        f"""select effects.* from effects
+        join questions using (run, arm, question)
+        join (select run, model, position as place from models) using (run, model)
+        where run = $run and {HEADLINE} and is_new
+        order by place, condition, question_position, position"""
+    )
+    basis = Line(
+        "Basis",
+        "",
+        "the model's answers alone. Its effects may be far too large, or have the wrong sign: "
+        "use them to choose what to field, and not as findings",
+    )
+    cards = []
+    for own in list(grouped(rows, "model", "condition").values())[:MAX_CARDS]:
+        lines = list(_rankings(results, own))
+        if len(lines) > MAX_RANKINGS:
+            lines[MAX_RANKINGS:] = [Line("More", "", "the report and `effects` have the rest")]
+        subject = results.subject(own[0])
+        headline = f"Effects predicted by {subject}. Nothing was validated: nobody has answered."
+        cards.append(Card(headline, [*lines, basis]))
+    return cards
+
+
+def _rankings(results: Results, rows: Sequence[Row]) -> Iterator[Line]:
+    """A treatment's levels from the highest to the lowest, on the option that it moves most."""
+    for own in grouped(rows, "question", "treatment").values():
+        moved = max(own, key=lambda row: abs(row["predicted"]))
+        share = is_share(results, moved)
+        ranked = [(0.0, f"{level_name(results, moved, 'reference')} (the reference)")]
+        for row in (row for row in own if row["option"] == moved["option"]):
+            is_faint = (row["predicted_low"] or 0) <= 0 <= (row["predicted_high"] or 0)
+            size = signed(row["predicted"], is_share=share) + " points" * share
+            ranked.append((row["predicted"], f"{level_name(results, row)} {size}{' ~' * is_faint}"))
+        names = [name for _, name in sorted(ranked, key=lambda pair: -pair[0])]
+        names = first_few(names, MAX_RANKED_LEVELS)
+        legend = " (~ is within the model's own noise)" * any(name.endswith("~") for name in names)
+        said = f"on {outcome_name(results, moved)}, from the highest: {', '.join(names)}{legend}"
+        yield Line(moved["treatment"], NOT_VALIDATED, said)

@@ -1,0 +1,76 @@
+"""What a model's predictions add to an effect or a coefficient, where few people were asked."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from statistics import median
+
+from doxa.text import count, stretch
+from doxa.verdict.effects import HEADLINE, design_key, effect_name, is_share, with_interval
+from doxa.verdict.parts import Card, Line, Row
+from doxa.verdict.regressions import SLOPES, term_name
+from doxa.verdict.scorecard import Entry, Scorecard
+
+SMALL_GAIN = 0.25
+"""As a share of the people. It narrows an interval by a tenth."""
+COST_RATIO = 100
+"""A person's answer is taken to cost so many predictions: say a dollar against a cent."""
+
+
+class MixedSubjects:
+    def __init__(self, scorecard: Scorecard) -> None:
+        self._scorecard, self._results = scorecard, scorecard.results
+
+    def added(self, entry: Entry, card: Card) -> Card:
+        data = self._results.prepared.get("study", {}).get("data", {})
+        compares = any(design_key(self._results, key) for key in ("treatments", "regress"))
+        if not (data.get("labelled") and compares):
+            return card
+        rows = [row for found in self._corrected for row in found.get(entry.key, ())]
+        return card._replace(lines=[*card.lines, *self._lines(rows)]) if rows else card
+
+    def _lines(self, rows: Sequence[Row]) -> Iterator[Line]:
+        """Of the study's first effect or coefficient. The one that gained most would flatter."""
+        first = rows[0]
+        if "term" in first:
+            name, share = f"{term_name(first)}, on {first['question']}", False
+        else:
+            name, share = effect_name(self._results, first), is_share(self._results, first)
+        corrected, alone = (with_interval(first, c, is_share=share) for c in ("corrected", "people"))
+        yield Line("Corrected", "", f"{name}: {corrected}{' points' * share}; people alone {alone}")
+        gains = [(row["n_gained"] or 0) / row["n"] for row in rows]
+        gained = round(first["n_gained"] or 0)
+        unit = "profile" if design_key(self._results, "conjoint") else self._results.task.unit
+        said = f"for that, the predictions add {count(gained, unit)} to the {first['n']:,} asked"
+        if len(rows) > 1:
+            ends = stretch(*(f"{pick(gains):.0%}" for pick in (min, max)))
+            said += f" ({ends} more over all {len(rows):,} figures)"
+        yield Line("Worth", "little" if median(gains) < SMALL_GAIN else "helps", said)
+        yield Line("Cheapest mix", "", self._mix(first))
+
+    def _mix(self, row: Row) -> str:
+        """For the precision that the people alone gave."""
+        sizes = f"{row['n']}, {row['rho'] or 0}, {COST_RATIO}"
+        (mix,) = self._results.rows(f"select unnest(best_mix({sizes}))")
+        saved = 1 - (mix["people"] + mix["predictions"] / COST_RATIO) / row["n"]
+        said = "people alone"
+        if saved >= 0.005:
+            said = (
+                f"{mix['people']:,} answers and {count(mix['predictions'], 'prediction')} match "
+                f"{row['n']:,} answers at {saved:.0%} less"
+            )
+        return f"{said}, if an answer costs {COST_RATIO} predictions; `cheapest_mix` takes yours"
+
+    @cached_property
+    def _corrected(self) -> list[dict[tuple[str, int], list[Row]]]:
+        return [
+            self._scorecard.by_entry(
+                f"""select figures.*, question_position
+                from {view} as figures join questions using (run, arm, question)
+                where {wanted} and corrected_low is not null""",
+                f"question_position, {order}",
+            )
+            for view, wanted, order in (
+                ("effects", HEADLINE, "position"),
+                ("coefficients", SLOPES, "formula, position"),
+            )
+        ]
