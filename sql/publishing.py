@@ -45,6 +45,15 @@ UNITS_WITH_VALUES = f"""
         and variable in (select unnest(variables) from store.groupings where run = $run)
     group by variable"""
 """For each variable that groups units, those that have a value of it."""
+LEVEL_UNITS = f"""
+    select treatment, label as level, list(number) as units
+    from store.truths join store.treatments using (run) join {_NUMBERED} using (unit)
+    where run = $run and variable = treatment
+    group by all order by any_value(position), level"""
+"""For each level of a treatment, the units that saw it."""
+UNIT_CLUSTERS = f"""
+    select list(cluster order by number) as clusters
+    from (from store.units where run = $run) join {_NUMBERED} using (unit)"""
 TRUE_OPTIONS = f"""
     with heard as (
         select distinct run, model, condition, question, unit from counted_answers($run)

@@ -1,4 +1,4 @@
-"""The monitor: four pages about one chosen run, and the keys that work on all of them."""
+"""The monitor: five pages about one chosen run, and the keys that work on all of them."""
 
 import logging
 from collections.abc import Iterable
@@ -17,6 +17,7 @@ from doxa.client.home import Home
 from doxa.client.status import RunStatus
 from doxa.tui.bars import PAGES, KeyBar, TopBar
 from doxa.tui.dialogs.notices import Viewer, Warnings, announce, described, key_list
+from doxa.tui.effects.effects_page import EffectsPage
 from doxa.tui.link import Link, Update
 from doxa.tui.pages import Page
 from doxa.tui.query.sql_page import SqlPage
@@ -78,7 +79,8 @@ class Monitor(App[None]):
         self._switcher = ContentSwitcher(initial="runs")
         self._runs = RunsPage(home, "runs")
         others = ResultsPage(home, "results"), RepliesPage(home, "replies"), SqlPage(home, "sql")
-        self.pages = {str(page.id): page for page in (self._runs, *others)}
+        pages = self._runs, *others, EffectsPage(home, "effects")
+        self.pages = {str(page.id): page for page in pages}
         self._bar, self._trouble = TopBar(), Label(id="trouble")
         self._warnings = Warnings(self)
         self._allowed: object = None

@@ -10,7 +10,13 @@ from doxa.tui.runs.run_lines import percent, share_done
 from doxa.tui.widgets.styled import BAD, GOOD, KEY, MUTED, Label, joined, line, word
 from doxa.tui.widgets.text_table import span
 
-PAGES = {"runs": "Runs", "results": "Results", "replies": "Replies", "sql": "SQL"}
+PAGES = {
+    "runs": "Runs",
+    "results": "Results",
+    "replies": "Replies",
+    "sql": "SQL",
+    "effects": "Effects",
+}
 MAX_STUDY = 40
 
 

@@ -1,4 +1,4 @@
-"""What the four pages have in common: they follow one run, and load what they show of it."""
+"""What the pages have in common: they follow one run, and load what they show of it."""
 
 import asyncio
 import time

@@ -37,6 +37,14 @@ def with_interval(row: Row, column: str, *, is_share: bool = False) -> str:
     return value if row[f"{prefix}low"] is None else f"{value} [{low}, {high}]"
 
 
+def without_false_interval(row: Row) -> Row:
+    """Where nobody has answered, the model's interval would show only its own noise, and could
+    pass for a poll's."""
+    if row["people"] is not None:
+        return row
+    return row | dict.fromkeys(("predicted_low", "predicted_high"))
+
+
 def is_share(results: Results, row: Row) -> bool:
     """An option may itself be called "mean", so this goes by the question."""
     measure = results.prepared["measures"][row["question"]]
@@ -168,10 +176,7 @@ def _times(ratio: float) -> str:
 
 
 def predicted_cards(results: Results) -> list[Card]:
-    """For questions that nobody has answered: one for each model and condition.
-
-    They have no intervals. Those would show the model's own noise, and pass for a poll's.
-    """
+    """For questions that nobody has answered: one for each model and condition."""
     rows = results.rows(
         f"""select effects.* from effects
         join questions using (run, arm, question)

@@ -6,6 +6,7 @@ from doxa.studies.design.persona import spell as spell_value
 from doxa.text import count, first_few, stretch
 from doxa.verdict.aspects import option_name
 from doxa.verdict.cautions import MIN_ANSWER_RATE
+from doxa.verdict.effects import NOT_VALIDATED, design_key, predicted_cards
 from doxa.verdict.parts import (
     ASKED,
     OVERALL,
@@ -23,7 +24,6 @@ from doxa.verdict.scorecard import MAX_CARDS
 FEWEST_QUESTIONS = 4
 """That give an interval, as in `conformal_forecasts`."""
 MAX_QUESTIONS, MAX_OPTIONS, MAX_SUBGROUPS = 5, 5, 2
-NOT_VALIDATED = "not validated"
 
 
 def has_forecasts(results: Results) -> bool:
@@ -34,7 +34,9 @@ def with_forecasts(results: Results, verdict: Verdict) -> Verdict:
     """The first forecast follows what is concluded of the best model, on the first screen."""
     if not has_forecasts(results):
         return verdict
-    own, cards = _cards(results), verdict.cards
+    # An experiment's shares mix its conditions, and it was run for the effects.
+    own = predicted_cards(results) if design_key(results, "treatments") else _cards(results)
+    cards = verdict.cards
     first = [*cards[: verdict.leading], *own[:1]]
     return verdict._replace(
         cards=[*first, *cards[verdict.leading :], *own[1:]],

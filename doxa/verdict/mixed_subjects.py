@@ -35,7 +35,9 @@ class MixedSubjects:
             name, share = f"{term_name(first)}, on {first['question']}", False
         else:
             name, share = effect_name(self._results, first), is_share(self._results, first)
-        corrected, alone = (with_interval(first, c, is_share=share) for c in ("corrected", "people"))
+        corrected, alone = (
+            with_interval(first, c, is_share=share) for c in ("corrected", "people")
+        )
         yield Line("Corrected", "", f"{name}: {corrected}{' points' * share}; people alone {alone}")
         gains = [(row["n_gained"] or 0) / row["n"] for row in rows]
         gained = round(first["n_gained"] or 0)

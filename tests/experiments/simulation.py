@@ -32,7 +32,9 @@ def effects(db, folder, studies, *, labelled=False, clustered=False, seed=0):
             "known": (place % size < 150).astype(int),
         }
     ).with_columns(y=pl.col("trait") * (1 + IS_GAIN / 2) + pl.col("noise") + IS_GAIN)
-    data = {"weight": "weight", "cluster": "school"} | ({"labelled": "known = 1"} if labelled else {})
+    data = {"weight": "weight", "cluster": "school"} | (
+        {"labelled": "known = 1"} if labelled else {}
+    )
     variables = {"study": {"values": names}, "frame": FRAME, "y": RATING}
     bundle = prepared(
         folder, people, variables, data=data, ask=["y"], treatments=["frame"], groups=["study"]
@@ -73,7 +75,9 @@ def coefficients(db, folder, questions, *, labelled=False, logistic=False, seed=
         question = trials["question"].str.slice(1).cast(pl.Int64).to_numpy()
         return predictions[question, trials["_row"].to_numpy()]
 
-    said = {"answer": lambda t: np.where(value(t) > 0, "yes", "no")} if logistic else {"value": value}
+    said = (
+        {"answer": lambda t: np.where(value(t) > 0, "yes", "no")} if logistic else {"value": value}
+    )
     found = rows(db, "coefficients", run_with(db, bundle, people, **said))
     return _coverage(found.filter(pl.col("term") != "Intercept"), people=0.1, predicted=0.25)
 

@@ -86,7 +86,9 @@ def test_a_model_is_scored_against_a_person_only_under_what_the_person_saw(db, t
 
 
 def test_a_treatment_that_decides_the_answer_is_no_shortcut(db, tmp_path):
-    people = experiment(90).with_columns(y=pl.when(IS_GAIN).then(pl.lit("a")).otherwise(pl.lit("b")))
+    people = experiment(90).with_columns(
+        y=pl.when(IS_GAIN).then(pl.lit("a")).otherwise(pl.lit("b"))
+    )
     bundle = study(tmp_path, people, variables={"y": {}})
     run = run_with(db, bundle, people, answer=pl.lit("a"), whole=True)
     (found,) = rows(db, "associations", run, a="frame", b="y").rows(named=True)
@@ -107,7 +109,9 @@ def test_probabilities_move_shares_and_a_scales_mean(db, tmp_path):
     assert found["predicted"].to_list() == approx([1, -0.5, 0, 0.5])
     # The model's own answers have a standard deviation of a half under each level.
     assert found["predicted_d"][0] == approx(2, rel=0.01)
-    two = people.filter(~IS_LOSS).with_columns(at=pl.col("y").to_physical(), top=pl.col("y") == "high")
+    two = people.filter(~IS_LOSS).with_columns(
+        at=pl.col("y").to_physical(), top=pl.col("y") == "high"
+    )
     fit = smf.ols("at ~ frame", two.cast({"at": float}).drop("y").to_pandas()).fit()
     assert found["people"][0] == approx(fit.params.iloc[1])
     assert found["people_d"][0] == approx(fit.params.iloc[1] / fit.scale**0.5)

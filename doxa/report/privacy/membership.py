@@ -58,6 +58,23 @@ class Membership:
             for row in self._results.rows(query)
         ]
 
+    def units(self, numbers: Sequence[int]) -> Units:
+        mask = np.zeros(len(self._sizes), np.bool_)
+        mask[numbers] = True
+        return int.from_bytes(np.packbits(mask).tobytes()) >> -len(mask) % 8
+
+    def few_people(self) -> list[int]:
+        """In a conjoint, where a cluster is a person with many units: the subgroups that would
+        leave a few people alone, however many their units."""
+        (found,) = self._results.rows(publishing.UNIT_CLUSTERS)
+        people, person = np.unique(found["clusters"], return_inverse=True)
+        tested = self.subgroups[:MAX_TESTED]
+        groups = np.zeros((len(tested), len(people)), np.bool_)
+        for row, subgroup in zip(groups, tested, strict=True):
+            row[person[subgroup.members]] = True
+        safe = showable(groups, np.ones(len(people), np.int64))
+        return [at for at in range(len(self.subgroups)) if at >= len(safe) or not safe[at]]
+
     def counts(self, units: Units) -> Counts:
         """How many of these units each subgroup has."""
         present = self._mask(units)[self._members]

@@ -34,6 +34,7 @@ def omissions(private: Results, public: PublicCopy, rare: RareValues) -> list[st
         *_scorecard(private, published, public),
         *_associations(private, published),
         *_forecasts(private, published),
+        *_effects(private, published),
     ]
     if questions := sorted(public.groups.recounted):
         said.append(
@@ -118,6 +119,20 @@ def _forecasts(private: Results, published: Results) -> Iterator[str]:
         yield (
             f"The report lacks {count(lost, 'forecast')}, as the group has {FEW}, or a range "
             "would give back a figure that is kept back."
+        )
+
+
+def _effects(private: Results, published: Results) -> Iterator[str]:
+    query = "select distinct question, option, treatment, level, group_by, group_value from effects"
+    query += " where run = $run and headline"
+    if lost := len(private.rows(query)) - len(published.rows(query)):
+        yield f"The report lacks {count(lost, 'effect')}, which could give away {FEW}."
+    query = "select distinct formula from coefficients where run = $run order by all"
+    shown = published.rows(query)
+    if formulas := [f'"{row["formula"]}"' for row in private.rows(query) if row not in shown]:
+        yield (
+            f"The coefficients of {listed(formulas)} are kept back, as they could give away {FEW}. "
+            "Merge the values that few have."
         )
 
 

@@ -43,6 +43,7 @@ LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model"}
 RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
     "option", "truth", "answer", "top_answer", "aspect", "grade", "direction", "variable", "manner",
+    "treatment", "level", "reference", "formula", "family", "term",
 }  # fmt: skip
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from doxa.planning.bundle import Bundle, Prepared
 from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.studies.config.variables import Variable
+from doxa.studies.data.survey import CLUSTER
 from doxa.text import count
 
 _SPAN = re.compile(r"(-?\d+(?:\.\d+)?) to (-?\d+(?:\.\d+)?)")
@@ -18,7 +19,13 @@ _SPELLED_WITHIN = 0.005
 
 class RareValues:
     def __init__(self, bundle: Bundle) -> None:
-        self._prepared, self._rows = bundle.prepared, bundle.inputs["rows"]
+        self._prepared, rows = bundle.prepared, bundle.inputs["rows"]
+        self.has_tasks = self._prepared.study.design.experiment().conjoint
+        """A person then has many rows, and counts once for each value."""
+        self._rows = {
+            name: (rows.select(CLUSTER, name).unique() if self.has_tasks else rows)[name]
+            for name in self._prepared.measures
+        }
         self.has_respondents = bool(self._prepared.study.data.path)
         """Drawn personas and published results are nobody's own, and none of them is kept back."""
         least = MIN_PEOPLE if self.has_respondents else 0

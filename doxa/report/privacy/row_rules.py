@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from doxa.report.privacy.effect_rules import shown_effects
 from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.shown_groups import ShownGroups
 from doxa.report.privacy.subtraction import MIN_PEOPLE
@@ -94,6 +95,17 @@ class RowRules:
         gives_back = _among(rows, hidden, keys) & pl.col("level").is_not_null()
         return rows.filter((pl.col("personas") >= MIN_PEOPLE) & ~gives_back)
 
+    def effects(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return shown_effects(rows, self._results, self._groups, self._rare)
+
+    def coefficients(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Where all but a few gave one answer, the coefficients would describe just those few."""
+        rare = self._rare
+        lopsided = [name for name in rare.common if rare.is_nearly_constant(name)]
+        is_answered = pl.col("n") > 0
+        is_safe = ~pl.col("exposing") & ~(pl.col("question").is_in(lopsided) & is_answered)
+        return rows.filter(is_safe & ~_among(rows, self._apart))
+
     def unread_bounds(self, rows: pl.DataFrame) -> pl.DataFrame:
         """People's shares here take in the unread units, and those in `distributions` do not."""
         rows = self.overall(rows)
@@ -113,6 +125,7 @@ class RowRules:
         passes = pl.col("passes")
         if not self._is_pooled:
             passes = (passes | (pl.col("question") == "all")).all().over("model", "condition")
+        rows = self._without_hidden_effects(rows)
         rows = rows.with_columns(passes=self._is_whole(rows) & self._enough)
         rows = rows.filter(passes & self._enough).drop("passes")
         return self._rounded(self._with_round_spans(self._without_rare_misses(rows)))
@@ -202,6 +215,16 @@ class RowRules:
             .group_by(keys, maintain_order=True)
             .agg(pl.col("answers", "share").sum())
         )
+
+    def _without_hidden_effects(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The aspect `effects` sums them all up, and would complete one that is kept back."""
+        is_effects = pl.col("aspect") == "effects"
+        if rows.filter(is_effects).is_empty():
+            return rows
+        own = fetch(self._results, stored_rows("effects", f"headline and {OVERALL}"))
+        hidden = own.filter(pl.col("low").is_not_null())
+        hidden = hidden.join(self.effects(own), on=[*SERIES, "position"], how="anti")
+        return rows.filter(~(is_effects & _among(rows, hidden, ["model", "condition"])))
 
     def _without_rare_misses(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A rare option's miss would split its pool. The largest that is shown stands in."""
@@ -334,6 +357,8 @@ RULES = {
     "distances": Rule(RowRules.cleared, f"{OVERALL} or {NO_BASELINE} and metric = 'tvd'"),
     "estimates": Rule(RowRules.estimates, NO_BASELINE),
     "forecasts": Rule(RowRules.forecasts),
+    "effects": Rule(RowRules.effects, "headline"),
+    "coefficients": Rule(RowRules.coefficients),
     "unread_bounds": Rule(RowRules.unread_bounds),
     "scorecard": Rule(RowRules.scorecard),
     "failures": Rule(RowRules.cleared),

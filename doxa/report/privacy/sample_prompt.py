@@ -17,6 +17,7 @@ from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.draws import rng
 from doxa.studies.data.survey import CLUSTER, IMAGE, IMAGE_HASH, LABELLED, STRATUM, UNIT, WEIGHT
+from doxa.studies.design.stimuli import RIVALS
 from doxa.studies.design.trials import Slot, Trial
 from doxa.text import in_words
 from doxa.verdict.conditions import level_name
@@ -35,17 +36,22 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
     if not prompted:
         return []
     model = prompted[0]
-    slot = max(bundle.task.slots, key=lambda slot: _fullness(bundle.task.fullness(slot.condition)))
+    # The first condition of an experiment is its reference, which may show nothing.
+    experiment = study.design.experiment()
+    slots = bundle.task.slots[:: -1 if experiment.treatments else 1]
+    slot = max(slots, key=lambda slot: _fullness(bundle.task.fullness(slot.condition)))
     made, condition = _made_up(bundle, rare, slot), slot.condition
     units = made.task.units
     # Cells may be too few for the examples, where hardly any values are common.
     examples = min(condition.count_of(EXAMPLES), len(units) - 1)
     condition = condition._replace(levels={**condition.levels, EXAMPLES.name: examples})
-    trial = Trial(0, units.row(0, named=True), condition, slot.question, slot.repeat)
+    rival = {name: (made.task.measures[name].options or ())[-1] for name in experiment.treatments}
+    unit = units.row(0, named=True) | {RIVALS: [rival] * len(experiment.profiles[1:])}
+    trial = Trial(0, unit, condition, slot.question, slot.repeat)
     asks = dry_run(made, model, trial, lambda ask, _: f"[the reply to {ask.step}]")
     steps = {ask.step: ask.request for ask in asks if ask.role != "reversed"}
     arm = f" in arm {condition.arm}" if len(study.arms) > 1 else ""
-    named = [factor for factor in study.type.factors if not factor.counts]
+    named = [factor for factor in bundle.task.factors if not factor.counts]
     if levels := [level_name(factor, str(condition.levels[factor.name])) for factor in named]:
         arm += f" with {in_words(levels)}"
     note = f"This is how {model} was asked{arm}, shown for a made-up unit with common values."
@@ -68,6 +74,8 @@ def _fullness(parts: tuple[int, ...]) -> tuple[object, ...]:
 def _made_up(bundle: Bundle, rare: RareValues, slot: Slot) -> Bundle:
     """The study, on a survey that holds nobody."""
     prepared, real = rare.prepared(), bundle.inputs["rows"]
+    if rare.has_tasks:
+        real = real.unique(CLUSTER)
     measures = {name: _masked(measure, rare) for name, measure in bundle.prepared.measures.items()}
     values = {name: _values(measure, rare, real[name]) for name, measure in measures.items()}
     design, are_cells = prepared.study.arms[slot.condition.arm], prepared.study.type.truth == "mean"

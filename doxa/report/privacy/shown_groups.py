@@ -46,12 +46,17 @@ class Hidden(NamedTuple):
 
 class ShownGroups:
     def __init__(self, results: Results, prepared: Prepared) -> None:
-        self._membership = membership = Membership(results)
+        self.membership = membership = Membership(results)
         self._truths_are_means = results.task.truth == "mean"
         self.enough_units = membership.enough_units
         """For a figure on everyone. A subgroup needs MIN_PEOPLE units, even if they are cells."""
         self._least = np.full(len(membership.subgroups), MIN_PEOPLE)
         self._least[EVERYONE] = self.enough_units
+        self.few_people = (
+            membership.few_people() if prepared.study.design.experiment().conjoint else []
+        )
+        """The places of the subgroups that have enough units, perhaps, but too few people."""
+        self._least[self.few_people] = np.iinfo(self._least.dtype).max
 
         self.apart: set[tuple[str, str]] = set()
         """Each arm and question whose units are those of other arms, but for a few."""
@@ -76,10 +81,10 @@ class ShownGroups:
         failing = {(row["group_by"], row["group_value"]) for row in flagged}
 
         def worth(place: int) -> tuple[bool, int, int]:
-            group_by, group_value, variables, members = self._membership.subgroups[place]
+            group_by, group_value, variables, members = self.membership.subgroups[place]
             return (group_by, group_value) not in failing, len(variables), -len(members)
 
-        return sorted(range(EVERYONE + 1, len(self._membership.subgroups)), key=worth)
+        return sorted(range(EVERYONE + 1, len(self.membership.subgroups)), key=worth)
 
     def _decide(self, series: list[Row], order: list[int]) -> list[pl.DataFrame]:
         asked = {
@@ -113,15 +118,15 @@ class ShownGroups:
     ) -> dict[Units, list[int]]:
         """For each set of units that an arm asks, the subgroups that it may show, in order."""
         distinct = list(dict.fromkeys(asked.values()))
-        safe = self._membership.safe([(units, EVERYONE) for units in distinct])
+        safe = self.membership.safe([(units, EVERYONE) for units in distinct])
         whole = [units for units, shown in zip(distinct, safe, strict=True) if shown]
         shared = dict.fromkeys(one & other for one, other in combinations(whole, 2))
-        eligible = {units: self._membership.counts(units) >= self._least for units in whole}
+        eligible = {units: self.membership.counts(units) >= self._least for units in whole}
         for units in whole:
-            eligible[units][list(self._membership.placing(units))] = False
+            eligible[units][list(self.membership.placing(units))] = False
         groups = [(units, EVERYONE) for units in (*whole, *shared)]
         groups += [(units, place) for place in order for units in whole if eligible[units][place]]
-        safe = self._membership.safe(groups)
+        safe = self.membership.safe(groups)
         cleared = {group for group, shown in zip(groups, safe, strict=True) if shown}
 
         self.apart |= {case for case, units in asked.items() if units not in whole}
@@ -135,24 +140,24 @@ class ShownGroups:
         self, units: Units, places: list[int], counted: list[Units], *, is_judged: bool
     ) -> Decision:
         """`counted` holds the question's sets whose own counts are published, and may gain this."""
-        counts = self._membership.counts(units)
+        counts = self.membership.counts(units)
         places = [place for place in places if counts[place] >= self._least[place]]
         shown = np.zeros(len(counts), np.bool_)
-        shown[places] = is_judged or self._membership.safe([(units, place) for place in places])
+        shown[places] = is_judged or self.membership.safe([(units, place) for place in places])
         # Where two sets differ by one person, a subtraction gives that person's answer, and the
         # subgroups whose counts differ would say who it is. A cell's mean is nobody's answer.
         near = (other for other in counted if (other ^ units).bit_count() < MIN_PEOPLE)
         like = units if units in counted or self._truths_are_means else next(near, units)
         if like not in counted:
             counted.append(like)
-        stated = np.maximum(self._membership.counts(like), MIN_PEOPLE)
+        stated = np.maximum(self.membership.counts(like), MIN_PEOPLE)
         stated[EVERYONE] = counts[EVERYONE]
         return Decision(counts, stated, shown)
 
     def _frame(self, decision: Decision) -> pl.DataFrame:
         counts, stated, shown = (values.tolist() for values in decision)
         rows = [
-            (*self._membership.subgroups[at][:2], counts[at], stated[at], shown[at])
+            (*self.membership.subgroups[at][:2], counts[at], stated[at], shown[at])
             for at in np.flatnonzero(decision.counts >= self._least)
         ]
         return pl.DataFrame(rows, _GROUP_TYPES, orient="row")
@@ -166,8 +171,9 @@ class ShownGroups:
             if lost[EVERYONE] or (arm, question) in self.apart:
                 lost[EVERYONE + 1 :] = False
             for place in np.flatnonzero(lost):
-                subgroup = self._membership.subgroups[place]
-                name = subgroup.group_value if counts[place] >= MIN_PEOPLE else ""
+                subgroup = self.membership.subgroups[place]
+                is_named = counts[place] >= MIN_PEOPLE and place not in self.few_people
+                name = subgroup.group_value if is_named else ""
                 self.hidden.add(Hidden(question, arm, subgroup.group_by, name))
 
 

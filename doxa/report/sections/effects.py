@@ -8,7 +8,13 @@ from doxa.report.charts import MAX_LINES, THE_MODEL, Point
 from doxa.report.formats import bracketed, plain, size
 from doxa.report.report_data import SERIES, ReportData
 from doxa.text import in_words
-from doxa.verdict.effects import FEWEST_SCORED, HEADLINE, is_share, level_name
+from doxa.verdict.effects import (
+    FEWEST_SCORED,
+    HEADLINE,
+    is_share,
+    level_name,
+    without_false_interval,
+)
 from doxa.verdict.parts import Row, grouped
 from doxa.verdict.regressions import SLOPES, term_name
 
@@ -41,7 +47,9 @@ def effects(report: ReportData) -> Blocks:
     title = "AMCEs" if report.study.design.experiment().conjoint else "Effects"
 
     def draw(own: list[Row]) -> Figure:
-        return _forest(report, title, own, _contrast(report), _option(report), _axis(report, own[0]))
+        return _forest(
+            report, title, own, _contrast(report), _option(report), _axis(report, own[0])
+        )
 
     yield from figures(grouped(drawn, "question"), draw, "effects")
     yield from left_out(len(cases) - MAX_MODELS, "model", "effects")
@@ -49,7 +57,7 @@ def effects(report: ReportData) -> Blocks:
     names = {"effect": _contrast(report), "on": _outcome(report)}
     ds = {"d, people": plain("people_d"), "d, model": plain("predicted_d")}
     yield from _table(report, title, "effects", rows, names, ds)
-    scores = _rows(report, "effect_scores", f"n >= {FEWEST_SCORED}")
+    scores = report.view("effect_scores", f"n >= {FEWEST_SCORED}", report.bare)
     scores.sort(key=lambda row: (row["setup"], row["slot"], list(SCORES).index(row["metric"])))
     yield from table(
         "Over all effects, each as a share of its range",
@@ -140,10 +148,7 @@ def methods(report: ReportData) -> Iterator[str]:
 
 
 def _rows(report: ReportData, view: str, *wanted: str) -> list[Row]:
-    """What nobody answered loses the model's interval, which could pass for a poll's."""
-    unvalidated = dict.fromkeys(("predicted_low", "predicted_high"))
-    rows = report.view(view, *wanted, report.bare)
-    return [row | unvalidated if row.get("people", 0) is None else row for row in rows]
+    return [*map(without_false_interval, report.view(view, *wanted, report.bare))]
 
 
 def _contrast(report: ReportData) -> Name:
@@ -211,7 +216,11 @@ def _scatter(report: ReportData, rows: Sequence[Row]) -> Blocks:
     rows = [row for row in rows if row["predicted"] is not None]
     if len(grouped(rows, "question", "option", "treatment", "level")) < 3:
         return
-    name, contrast, outcome = report.namer(rows, "model", "setup"), _contrast(report), _outcome(report)
+    name, contrast, outcome = (
+        report.namer(rows, "model", "setup"),
+        _contrast(report),
+        _outcome(report),
+    )
     several = len(grouped(rows, "question", "option")) > 1
 
     def point(row: Row) -> Point:
@@ -245,7 +254,9 @@ def _table(
         "model": bracketed("predicted", "predicted_low", "predicted_high"),
         "difference": bracketed("difference"),
         "corrected": bracketed("corrected", "corrected_low", "corrected_high"),
-        "worth, in units": lambda row: "-" if row["n_gained"] is None else f"{row['n_gained']:+,.0f}",
+        "worth, in units": lambda row: (
+            "-" if row["n_gained"] is None else f"{row['n_gained']:+,.0f}"
+        ),
         **further,
         "n": lambda row: size()(row) if row["n"] else "-",
     }

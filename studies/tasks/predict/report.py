@@ -5,7 +5,7 @@ from typing import cast
 
 from doxa.report.outline import Outline, Part
 from doxa.report.report_data import ReportData
-from doxa.report.sections import comparisons, distributions, known_failures, subgroups
+from doxa.report.sections import comparisons, distributions, effects, known_failures, subgroups
 from doxa.report.sections.confusion import confusion
 from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.tasks.predict import report_scores as scores
@@ -52,11 +52,14 @@ def _analysis(report: ReportData) -> Iterator[str]:
         "metrics use the usable replies. Intervals are 95%, by Taylor linearisation"
         f"{f' with {listed(design)}' if design else ''}, and Wilson's for shares."
     )
+    yield from effects.methods(report)
     if any(report.results.baselines.get(m.model) in CONSTANTS for m in report.status.models):
         yield "A majority, median or mean is the population's, with the unit itself included."
 
 
 OPENING: dict[str, tuple[Part, ...]] = {
+    "Effects": (effects.effects,),
+    "Regressions": (effects.coefficients,),
     "Predicted and true": (distributions.distributions,),
     "For whom it fails": (
         subgroups.failures,
@@ -65,6 +68,8 @@ OPENING: dict[str, tuple[Part, ...]] = {
     ),
 }
 SECTIONS: dict[str, tuple[Part, ...]] = {
+    "Effects by subgroup": (effects.subgroup_effects,),
+    "Marginal means": (effects.marginal_means,),
     "Scores": (
         scores.by_question,
         scores.person_by_person,
