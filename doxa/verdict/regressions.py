@@ -15,7 +15,7 @@ MAX_NAMED = 2
 
 
 def term_name(row: Row) -> str:
-    """Such as "party = Red × age", for `party[T.Red]:age`."""
+    """Such as "party = Red", for `party[T.Red]`."""
     spaced = re.sub(r":(?![^\[]*\])", " × ", row["term"])
     return re.sub(r"\[(?:T\.)?(.*?)\](?= × |$)", r" = \1", spaced)
 

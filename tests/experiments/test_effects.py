@@ -97,7 +97,8 @@ def test_a_treatment_that_decides_the_answer_is_no_shortcut(db, tmp_path):
 
 def test_probabilities_move_shares_and_a_scales_mean(db, tmp_path):
     options = ["low", "mid", "high"]
-    people = experiment(200).with_columns(y=pl.col("y").cut([-1, 1], labels=options))
+    people = experiment(200).with_columns(at=pl.col("y").round().clip(-1, 1).cast(int) + 1)
+    people = people.with_columns(y=pl.Series(options)[people["at"]])
     bundle = study(tmp_path, people, variables={"y": {"values": options, "ordered": True}})
     shares = pl.when(IS_GAIN).then([0.0, 0.5, 0.5]).otherwise([0.5, 0.5, 0.0])
     run = run_with(db, bundle, people, probabilities=shares, answer=pl.lit("mid"))
@@ -109,10 +110,7 @@ def test_probabilities_move_shares_and_a_scales_mean(db, tmp_path):
     assert found["predicted"].to_list() == approx([1, -0.5, 0, 0.5])
     # The model's own answers have a standard deviation of a half under each level.
     assert found["predicted_d"][0] == approx(2, rel=0.01)
-    two = people.filter(~IS_LOSS).with_columns(
-        at=pl.col("y").to_physical(), top=pl.col("y") == "high"
-    )
-    fit = smf.ols("at ~ frame", two.cast({"at": float}).drop("y").to_pandas()).fit()
+    fit = smf.ols("at ~ frame", people.filter(~IS_LOSS).to_pandas()).fit()
     assert found["people"][0] == approx(fit.params.iloc[1])
     assert found["people_d"][0] == approx(fit.params.iloc[1] / fit.scale**0.5)
     means = rows(db, "marginal_means", run).filter(pl.col("option") != "mean")

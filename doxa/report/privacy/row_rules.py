@@ -379,7 +379,7 @@ def with_enough_people(rows: pl.DataFrame) -> pl.DataFrame:
     question `all` and for the replies' rates, it counts no people."""
     if not {"n", "question"} <= set(rows.columns):
         return rows
-    is_few = (pl.col("n") < MIN_PEOPLE) & (pl.col("question") != "all")
+    is_few = pl.col("n").is_between(1, MIN_PEOPLE - 1) & (pl.col("question") != "all")
     if "metric" in rows.columns:
         is_few &= ~pl.col("metric").str.contains("_rate$|^option_mass$|^order_effect$")
     return rows.filter(~is_few.fill_null(False))

@@ -254,12 +254,14 @@ def _table(
         "model": bracketed("predicted", "predicted_low", "predicted_high"),
         "difference": bracketed("difference"),
         "corrected": bracketed("corrected", "corrected_low", "corrected_high"),
-        "worth, in units": lambda row: (
-            "-" if row["n_gained"] is None else f"{row['n_gained']:+,.0f}"
-        ),
+        "worth, in units": _gained,
         **further,
         "n": lambda row: size()(row) if row["n"] else "-",
     }
     whose = report.names("setup", "model")
     whose["by"] = whose.pop("model")
     yield from table(titled(title, report.shared(rows, "counts")), view, rows, whose | names, cells)
+
+
+def _gained(row: Row) -> str:
+    return "-" if row["n_gained"] is None else f"{row['n_gained']:+,.0f}"

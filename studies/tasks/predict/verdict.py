@@ -5,8 +5,11 @@ from functools import partial
 from doxa.text import in_words
 from doxa.verdict.aspects import ASPECTS, Aspects, against, in_a_word, option_name, top_answers
 from doxa.verdict.cautions import cautions
+from doxa.verdict.effects import Effects, effects_in_a_word
 from doxa.verdict.estimates import estimates
+from doxa.verdict.mixed_subjects import MixedSubjects
 from doxa.verdict.parts import Card, Line, Results, Row, Verdict
+from doxa.verdict.regressions import Regressions
 from doxa.verdict.scoreboard import scoreboard
 from doxa.verdict.scorecard import Entry, Scorecard
 from doxa.verdict.wording import Wordings, stability
@@ -39,10 +42,13 @@ hardly more than everyone's, and that is not worth naming."""
 def judge(results: Results) -> Verdict:
     scorecard = Scorecard(results)
     aspects, worst = Aspects(scorecard), Worst(scorecard, FAILURES, partial(_miss, results))
-    wordings = Wordings(scorecard)
-    cells = {aspect: in_a_word(aspect) for aspect in ASPECTS} | {"wording": stability}
+    cards = [_card(scorecard, entry, aspects, worst) for entry in scorecard.carded]
+    for part in (kind(scorecard) for kind in (Effects, Regressions, MixedSubjects, Wordings)):
+        cards = [*map(part.added, scorecard.carded, cards)]
+    cells = {aspect: in_a_word(aspect) for aspect in ASPECTS}
+    cells = {"effects": effects_in_a_word, **cells, "wording": stability}
     return Verdict(
-        [wordings.added(e, _card(scorecard, e, aspects, worst)) for e in scorecard.carded],
+        cards,
         *scorecard.ranking(cells, ERROR),
         list(estimates(results)),
         [*cautions(results), *top_answers(scorecard)],
