@@ -31,7 +31,11 @@ def _column(meaning: str) -> object:
 
 def init(
     data: Annotated[
-        Path, typer.Argument(metavar="DATA", help="The survey file, or a folder of images.")
+        Path,
+        typer.Argument(
+            metavar="DATA",
+            help="The survey file, a table of published results, or a folder of images.",
+        ),
     ],
     preset: Annotated[
         str | None,
@@ -66,11 +70,14 @@ def init(
     """Write a study from a survey file's labels, or from a preset."""
     from doxa.studies.init.drafting import Choices, draft_study
     from doxa.studies.init.from_preset import preset_study
+    from doxa.studies.init.from_shares import holds_shares, shares_study
 
     stem = Path(data.stem).stem if data.suffix in (".gz", ".bz2", ".xz") else data.stem
     output = output or Path(f"{(preset or '').lower() or stem or 'study'}.toml")
     choices = Choices(persona or (), ask or (), groups or (), weight, strata, cluster, id_ or ())
-    if not preset:
+    if not (preset or any(choices)) and holds_shares(data, sheet, encoding):
+        draft = shares_study(data, output, sheet, encoding)
+    elif not preset:
         draft = draft_study(data, output, choices, sheet, encoding)
     elif any(choices):
         raise InputError("A preset chooses its own columns. Write it first, and then edit it.")

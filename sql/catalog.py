@@ -93,8 +93,8 @@ class Definition:
     def lasting(self) -> bool:
         """Whether the database keeps it. The scorecard's steps read each other so deeply that
         DuckDB takes seconds to bind them, so they exist only while a run is settled. So do
-        those of experiments and variants, which most runs do not need."""
-        return self.folder not in ("scorecard", "experiments", "by_variant")
+        those of published results, experiments and variants, which most runs do not need."""
+        return self.folder not in ("scorecard", "published", "experiments", "by_variant")
 
     def meaning(self, column: str) -> str:
         return self.fields.get(column) or _common_columns()[column]
