@@ -6,6 +6,7 @@ from doxa.cli import terminal
 from doxa.cli.arguments import StudyFile, new_client
 from doxa.cli.plan_experiment import show_experiment
 from doxa.cli.plan_precision import show_precision
+from doxa.cli.plan_variants import show_variants
 from doxa.text import count, dollars, duration, first_few, stretch
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def plan(study: StudyFile) -> None:
     found = preview(new_client(), study)
     bundle = found.planned.bundle
     terminal.say(f"Study {bundle.prepared.study.name}: {bundle.prepared.study.task}", "bold")
-    for section in (_rows, _variables, _arms, show_experiment, _shortcuts, _prompt):
+    for section in (_rows, _variables, _arms, show_experiment, _shortcuts, show_variants, _prompt):
         section(bundle)
     show_precision(found)
     _calls(found)
@@ -114,8 +115,9 @@ def _prompt(bundle: "Bundle") -> None:
                 "It is asked again with the options reversed, and the two are averaged.", "dim"
             )
             continue
+        variant = f", variant {number}" if (number := bundle.task.variant(trial)) else ""
         terminal.heading(
-            f"Prompt: arm {trial.condition.arm}, unit {trial.unit[UNIT]}, step {ask.step}"
+            f"Prompt: arm {trial.condition.arm}{variant}, unit {trial.unit[UNIT]}, step {ask.step}"
         )
         for message in ask.request.messages:
             role = "text to continue" if ask.request.completion else message.role

@@ -11,7 +11,7 @@ from doxa.report.blocks import Figure, Section
 from doxa.report.outline import Outline, Part
 from doxa.report.page import SIGNATURE, report_page
 from doxa.report.report_data import ReportData
-from doxa.report.sections import comparisons, forecasts, scorecard
+from doxa.report.sections import comparisons, forecasts, scorecard, wording
 from doxa.report.sections.methods import methods
 from doxa.saving import replacing, run_stem
 
@@ -47,6 +47,7 @@ def contents(report: ReportData) -> list[Section]:
         "Verdict": (scorecard.opening,),
         "Forecasts": (forecasts.forecasts,),
         **own.opening,
+        "Wording": (wording.wording,),
     }
     rest: dict[str, tuple[Part, ...]] = {
         "Drift": (comparisons.drift,),

@@ -55,6 +55,8 @@ class ReportData:
         self.omissions = omissions(private, self.client, rare)
         self.sample_prompt = sample_prompt(bundle, rare)
         stopped = summary(self.results)
+        self.varied, self.variants = task.variants.factors, task.variants.all
+        self.crosses_variants = task.crosses_variants()
         self.sizes = Sizes(
             kept=len(task.survey.rows),
             asked=stopped["units"] if stopped else len(task.asked),

@@ -51,7 +51,8 @@ def draft_study(
     entries = {entry.column.name: entry for role in roles for entry in role}
     names = _variable_names(list(entries))
     shown, asked, grouped = ([names[entry.column.name] for entry in role] for role in roles)
-    lines = [line("name", output.stem), line("task", DEFAULT_TASK), line("seed", 1), "", "[data]"]
+    lines = [line("name", output.stem), line("task", DEFAULT_TASK), line("seed", 1)]
+    lines += [line("vary", "standard", "try twelve wordings, for the cost of one"), "", "[data]"]
     lines += [line(*pair) for pair in file_keys(data, output, sheet, encoding).items()]
     lines += [*_sampling(source, choices), ""]
     notes = []

@@ -26,7 +26,7 @@ MAX_READINGS = 5
 """A run that is going stores new results for 2% of the time, so a second reading nearly always
 falls between two of them."""
 
-DESIGN = ("runs", "models", "arms", "factors", "levels", "variables", "groupings")
+DESIGN = ("runs", "models", "arms", "factors", "levels", "variables", "groupings", "variant_levels")
 PROGRESS = ("settlements", "whole_waves", "setbacks", "rounds")
 """With DESIGN, the tables that say what was done and how far it got. All their rows are copied."""
 LOG = ("answers", "links", "calls")
@@ -43,7 +43,8 @@ LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model"}
 RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
     "option", "truth", "answer", "top_answer", "aspect", "grade", "direction", "variable", "manner",
-    "treatment", "level", "reference", "formula", "family", "term",
+    "treatment", "level", "reference", "formula", "family", "term", "claim", "across_variants",
+    "factor",
 }  # fmt: skip
 
 

@@ -15,6 +15,7 @@ from doxa.verdict.parts import OVERALL, Results
 
 SUBGROUP = ("group_by", "group_value")
 SUBGROUP_METRICS = ("accuracy", "brier", "mae", "excess_mse", "noise_floor", "answer_rate")
+VARIANT_METRICS = ("share", "mean", "accuracy", "brier", "mae", "auc", "correlation")
 REST = "(the rest)"
 """The row of a confusion matrix that pools the true options of too few people."""
 
@@ -105,6 +106,21 @@ class RowRules:
         is_answered = pl.col("n") > 0
         is_safe = ~pl.col("exposing") & ~(pl.col("question").is_in(lopsided) & is_answered)
         return rows.filter(is_safe & ~_among(rows, self._apart))
+
+    def variants(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A variant's units are a group like any other. If one is too small, its figure could be
+        had from the rest, so all go. So does a row that names a rare option."""
+        if rows.is_empty():
+            return rows
+        few = fetch(self._results, stored_rows("variants", f"n < {MIN_PEOPLE}"))
+        is_common = self._renamed(rows, "option").eq_missing(rows["option"])
+        return rows.filter(self._is_whole(rows) & is_common & ~_among(rows, few, SERIES))
+
+    def conclusions(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The mean spread or slope over variants is a figure of the scorecard, not rounded."""
+        rows = self.variants(rows)
+        own = rows.filter(pl.col("kind").is_null()).with_columns(value=pl.lit(None, pl.Float64))
+        return pl.concat([own, self.comparisons(rows.filter(pl.col("kind").is_not_null()))])
 
     def unread_bounds(self, rows: pl.DataFrame) -> pl.DataFrame:
         """People's shares here take in the unread units, and those in `distributions` do not."""
@@ -359,6 +375,10 @@ RULES = {
     "forecasts": Rule(RowRules.forecasts),
     "effects": Rule(RowRules.effects, "headline"),
     "coefficients": Rule(RowRules.coefficients),
+    "variants": Rule(RowRules.variants, f"metric in {VARIANT_METRICS}"),
+    "robustness": Rule(RowRules.variants, f"metric in {VARIANT_METRICS}"),
+    "wording_factors": Rule(RowRules.variants, f"metric in {VARIANT_METRICS}"),
+    "conclusions": Rule(RowRules.conclusions),
     "unread_bounds": Rule(RowRules.unread_bounds),
     "scorecard": Rule(RowRules.scorecard),
     "failures": Rule(RowRules.cleared),

@@ -47,13 +47,15 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
     condition = condition._replace(levels={**condition.levels, EXAMPLES.name: examples})
     rival = {name: (made.task.measures[name].options or ())[-1] for name in experiment.treatments}
     unit = units.row(0, named=True) | {RIVALS: [rival] * len(experiment.profiles[1:])}
-    trial = Trial(0, unit, condition, slot.question, slot.repeat)
+    variant = next(iter(made.task.variants.of(slot.question or "")), None)
+    trial = Trial(0, unit, condition, slot.question, slot.repeat, variant)
     asks = dry_run(made, model, trial, lambda ask, _: f"[the reply to {ask.step}]")
     steps = {ask.step: ask.request for ask in asks if ask.role != "reversed"}
     arm = f" in arm {condition.arm}" if len(study.arms) > 1 else ""
     named = [factor for factor in bundle.task.factors if not factor.counts]
     if levels := [level_name(factor, str(condition.levels[factor.name])) for factor in named]:
         arm += f" with {in_words(levels)}"
+    arm += f" in variant {variant}" if variant else ""
     note = f"This is how {model} was asked{arm}, shown for a made-up unit with common values."
     if any(bundle.task.fullness(condition)[1:]):
         note += " Every answer or rating in it is invented, as is any example."

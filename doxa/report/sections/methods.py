@@ -12,7 +12,7 @@ from doxa.adapters.models import GgufModel, HostedModel, ModelSettings
 from doxa.report.blocks import Blocks, Bullets
 from doxa.report.outline import Outline
 from doxa.report.report_data import ReportData
-from doxa.report.sections import forecasts, reading
+from doxa.report.sections import forecasts, reading, wording
 from doxa.studies.design.persona import spell_number
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict.parts import OWN_REPLIES, Row, Table, listed
@@ -45,6 +45,7 @@ def methods(report: ReportData, own: Outline) -> Blocks:
     yield Table("Rows read, left out and asked", ["", "number"], list(_exclusions(report)))
     yield _variables(report)
     yield Table("Settings", ["arm", "key", "value"], [*_design(report), *_words(report)], 3)
+    yield from wording.methods(report)
     yield from report.sample_prompt
 
 

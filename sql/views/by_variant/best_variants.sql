@@ -1,5 +1,6 @@
 -- One row per series: the variant that does best on its headline metric in one half of the units,
--- with its score in the other half. Its score among those who chose it would flatter it.
+-- with its score in the other half. Its score among those who chose it would flatter it. A half
+-- of under five units says nothing, and a report could not show it.
 --
 -- Only if: variants > 1
 create macro best_variants(run_number) as table
@@ -22,6 +23,7 @@ chosen as materialized (
     from halves
     where chooses
     group by whole, variant, metric
+    having count(*) >= 5
     qualify row_number() over (
         partition by whole
         order by direction(metric) * sum(weight * score) / sum(weight) desc, variant
@@ -39,4 +41,5 @@ select
     series, metric,
     variant as best, value as best_value, low as best_low, high as best_high, n as best_n
 from means_by_variant('held_out', run_number)
-join chosen on whole = series;
+join chosen on whole = series
+where n >= 5;
