@@ -75,9 +75,10 @@ def _answers(task, answer):
             row |= {
                 "condition": condition.number,
                 "repeat": trial.repeat,
+                "variant": task.variant(trial),
             }
             rows.append(
                 row | {"trial": trial.number, "unit": trial.unit[UNIT], "question": question}
             )
-    types = {"answer": pl.String, "value": pl.Float64}
+    types = {"answer": pl.String, "value": pl.Float64, "variant": pl.Int16}
     return pl.DataFrame(rows, schema_overrides=types, infer_schema_length=None)
