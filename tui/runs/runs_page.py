@@ -28,7 +28,7 @@ class RunsPage(Page):
         self._statuses: list[RunStatus] | None = None
         self._rates = RateHistory()
         self._traffic = Loader(self, self._show_traffic, self._fail, seconds=5)
-        self._closing = Loader(self, self._show_closing, self._fail, seconds=2)
+        self._subgroups = Loader(self, self._show_closing, self._fail, seconds=2)
         self._list = TableView("Runs", id="run-list", note="Reading the runs…")
         yield self._list
         with VerticalScroll(id="run", classes="panel"):
@@ -70,7 +70,7 @@ class RunsPage(Page):
     def change_run(self) -> None:
         self._traffic.load(read_traffic)
         self._show_traffic(Traffic([], 0, []))
-        self._closing.load(read_closing)
+        self._subgroups.load(read_closing)
         self._show_closing([])
         self.set_class(self.status is not None, "-run")
         if status := self.status:
@@ -86,7 +86,7 @@ class RunsPage(Page):
         self._traffic.keep_up(read_traffic, status)
         # A run with no precision has no rows at first, and never will.
         if self.query_one("#closing").display:
-            self._closing.keep_up(read_closing, status)
+            self._subgroups.keep_up(read_closing, status)
 
     def _show_closing(self, rows: list[Row]) -> None:
         label = self.query_one("#closing", Label)
