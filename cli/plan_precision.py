@@ -23,7 +23,7 @@ def show_precision(estimate: "RunEstimate") -> None:
         + (f", or up to {most:,} if the model's answers are erratic." if most > likely else ".")
     ]
     if any(model.batch for model in bundle.prepared.hosted().values()):
-        lines.append("With batches, expect three to five rounds, each of up to a day.")
+        lines.append("With batches, expect two to four rounds, each of up to a day.")
     terminal.bullets(lines)
     if sample.too_small.is_empty():
         return

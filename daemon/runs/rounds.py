@@ -34,7 +34,7 @@ class Rounds:
     async def load(cls, writer: Writer, status: RunStatus, task: AnyTask) -> Self:
         self = await asyncio.to_thread(cls, writer, status, task)
         progress, subgroups = await writer.read(partial(rounds.load, run=status.run))
-        await self._take_up(progress, pl.DataFrame(subgroups))
+        await self._take_up(progress, self._rule.resume(pl.DataFrame(subgroups)))
         return self
 
     async def advance(self, *, batched: bool) -> bool:

@@ -29,7 +29,7 @@ class ExpectedSample(NamedTuple):
 
     def given(self, stored: pl.DataFrame) -> Self:
         """For a run that has begun, by its rows of `store.reaches`."""
-        likely = stored["expected"].to_numpy()
+        likely = self.rule.resume(stored)["expected"].to_numpy()
         if "open" not in stored["state"]:
             return self._replace(likely=likely, at_most=likely)
         return self._replace(likely=likely, at_most=np.maximum(likely, self.at_most))
@@ -93,6 +93,7 @@ def _cells(
         options = people.drop_nulls().group_by("position", "answer").agg(weight.sum())
         variances = options.group_by("position").agg(variance=(share * (1 - share)).max())
     own = pl.col("variance").fill_null(wild)
+    own = own.clip(lower_bound=own.median())  # as in `subgroup_widths`
     likely = own * (1 + added)
     if task.type.truth == "label" and measure.options:
         likely = pl.lit(USUAL_ACCURACY * (1 - USUAL_ACCURACY))

@@ -3,7 +3,8 @@
 -- state: `open` while more of it is asked; `precise` once it is known well enough; `exhausted` if
 --     all of it was asked and that was not enough; `unread` if too few of some model's replies to
 --     some question are usable, and all else is known well enough.
--- half_width: Of its widest interval, when the last round ended. Null if there was none.
+-- half_width: Of its widest interval when the last round ended, widened where it may be narrow by
+--     luck. Null if there was none.
 -- target: The study's `precision`.
 -- asked: Its units in the rounds so far, the present one included.
 -- available: Its units that could be asked.

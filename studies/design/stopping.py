@@ -43,8 +43,9 @@ class StoppingRule:
         self.subgroups = (
             own.group_by(SUBGROUP, maintain_order=True)
             .agg(pl.min("position"), available=pl.len())
-            .sort(pl.int_range(pl.len()).min().over("group_by"), "position")
-            .with_columns(position=pl.int_range(pl.len()))
+            .with_row_index("first")
+            .sort(pl.min("first").over("group_by"), "position", "group_value")
+            .select(*SUBGROUP, "available", position=pl.int_range(pl.len()))
         )
         self.members = own.drop("position").join(self.subgroups, on=SUBGROUP)
         """`row` is the unit's in `units`, and `position` the subgroup's in `subgroups`."""
@@ -92,6 +93,12 @@ class StoppingRule:
             half_width=pl.lit(None, pl.Float64),
         )
 
+    def resume(self, stored: pl.DataFrame) -> pl.DataFrame:
+        """The same rows as a run has stored them. They go by name, in case an upgrade has put the
+        subgroups in another order."""
+        fresh = self.start(self.first_reaches())
+        return fresh.update(stored.drop("position"), on=SUBGROUP).cast(fresh.schema)
+
     def advance(
         self, before: pl.DataFrame, widths: pl.DataFrame, ended: int, *, batched: bool
     ) -> pl.DataFrame:
@@ -100,9 +107,10 @@ class StoppingRule:
         Every subgroup is judged afresh. Others' units add to a closed one, with weights of their
         own, and in the rare case that this widens its interval too much, it opens again.
         """
-        rows = before.drop("half_width").join(
-            widths, on=SUBGROUP, how="left", maintain_order="left"
+        worst = widths.group_by(SUBGROUP).agg(
+            pl.max("half_width"), pl.min("fewest"), pl.any("unread")
         )
+        rows = before.drop("half_width").join(worst, on=SUBGROUP, how="left", maintain_order="left")
         unread = pl.col("unread").fill_null(False)
         width, fewest = pl.col("half_width"), pl.col("fewest")
         known = ((width <= self.target) & (fewest >= ENOUGH_UNITS)).fill_null(unread)

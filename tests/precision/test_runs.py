@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from doxa.planning.run_estimate import preview
 from tests.harness import Doxa
 from tests.hosted.server import Server
 from tests.surveys import hosted, people, write_study
+from tests.tui.user import monitor
 
 ROWS = 3000
 DESIGN = {"groups": ["region"], "counterbalance": False, "baselines": ["majority"]}
@@ -38,9 +40,9 @@ def doxa(tmp_path):
         yield user
 
 
-def study(doxa, models, precision):
-    data = {"weight": "weight"}
-    return write_study(doxa.folder, models, rows=None, data=data, precision=precision, **DESIGN)
+def study(doxa, models, precision, top=""):
+    keys = {"rows": None, "top": top, "data": {"weight": "weight"}, "precision": precision}
+    return write_study(doxa.folder, models, **keys, **DESIGN)
 
 
 def test_a_run_stops_by_subgroup_and_is_tightened_later(doxa, server):
@@ -65,9 +67,8 @@ def test_a_run_stops_by_subgroup_and_is_tightened_later(doxa, server):
 
     shares = doxa.sql("from distributions where option = 'Lee' and group_value <> 'the west'")
     assert not any(row["provisional"] for row in shares)
-    for row in shares:
-        assert row["n"] == states[row["group_value"]]["asked"]  # The baseline's too.
-        assert row["is_baseline"] if row["high"] - row["low"] > 0.24 else True
+    assert all(row["n"] == states[row["group_value"]]["asked"] for row in shares)
+    assert max(row["high"] - row["low"] for row in shares if not row["is_baseline"]) <= 2 * 0.12
     # Half of those asked are from the two small regions, and yet they weigh what they should.
     file = pl.read_csv(doxa.folder / "study.csv").with_columns(unit=pl.col("id").cast(str))
     own = asked.filter(model="m").join(file, on="unit")
@@ -107,3 +108,21 @@ def test_a_halt_and_a_kill_change_nothing_of_who_is_asked(doxa, server):
     server.latency = 0
     doxa("run", path)
     assert doxa.sql(ASKED.format(2)) == expected
+
+
+async def test_batches_take_few_rounds_and_the_worst_model_does_not_trip_the_cost_watch(
+    doxa, server
+):
+    server.answer = lambda asked: "BA"["a Red" in asked.prompt]
+    model = hosted(server, batch=True, price={"input": 1000, "output": 1000})
+    path = study(doxa, model, 0.15, top="budget = 1000\n")
+    shown = preview(doxa.client, path).dollars
+    doxa("run", path)
+    status = doxa.client.status(1)
+    assert status.status == "complete"
+    assert status.cost > shown.low > 1
+    assert 2 <= len(server.batches.jobs) <= 4
+    assert preview(doxa.client, path).estimates[0].new == 0
+    async with monitor(doxa) as user:
+        await user.sees("Precision ±15 points", "4 of 4 groups closed")
+        await user.finds(r"region = the west [━╸]+ ±[\d.]+ (\d+)/\1 too few in the data")

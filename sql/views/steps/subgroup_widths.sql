@@ -1,9 +1,10 @@
--- One row per subgroup with answers, everyone included: how well it is known, at the worst of all
--- models, conditions, questions and options. It says nothing of where a difference lies, so a run
+-- One row per model and subgroup with answers, everyone included: how well it is known, at the worst
+-- of all conditions, questions and options. It says nothing of where a difference lies, so a run
 -- may stop by it.
 --
 -- half_width: Of the 95% interval for the model's share less people's; for a number, for the mean
---     miss as a share of the range. With labels, accuracy counts too. Infinite if there is none.
+--     miss as a share of the range. With labels, accuracy counts too. It is widened a little, where
+--     it may be narrow by luck. Infinite if there is none.
 -- fewest: Units with a usable answer.
 -- unread: Whether a series was passed over, because under a fifth of `enough` or more units gave
 --     it a usable answer. Waiting for such a series would buy the whole file.
@@ -35,15 +36,13 @@ widths as (
     select
         series, subgroup,
         min(n) filter (metric >= 0) as usable,
-        -- Among n units that all agree, a share of 3 / n may still differ (the rule of three).
-        -- Without it, a lucky start with no misses would close a subgroup.
-        max(coalesce(sqrt(((high - low) / 2) ^ 2 + (3 / n) ^ 2), cast('inf' as double))) as width
+        max(coalesce((high - low) / 2, cast('inf' as double))) as width
     from means('unit_scores', run_number)
     group by series, subgroup
 ),
 
 heard as (
-    select series, subgroup, count(*) as units
+    select series, subgroup, count(*) as units, sum(weight) ^ 2 / sum(weight ^ 2) as kish_n
     from (select distinct series, unit from outcomes(run_number))
     semi join own_series using (series)
     join memberships(run_number) using (unit)
@@ -52,19 +51,35 @@ heard as (
 
 cells as (
     select
-        subgroup,
-        coalesce(width, cast('inf' as double)) as cell_width,
+        series, subgroup, width,
         coalesce(usable, 0) as answered,
-        units >= enough and answered < units / 5 as passed_over
+        units >= enough and answered < units / 5 as passed_over,
+        kish_n * usable / units as effective_n,
+        median(width ^ 2 * effective_n) filter (isfinite(width) and not is_small(usable))
+            over (partition by series) as typical
     from heard
     left join widths using (series, subgroup)
+),
+
+-- A subgroup that has drawn too few of a rare answer looks precise, and its share is off. Closing
+-- it for that would bias it. So none is taken to vary less than the typical one; and among n units
+-- that all agree, a share of 3 / n may still differ (the rule of three).
+guarded as (
+    select
+        *,
+        case
+            when answered = 0 then cast('inf' as double)
+            else sqrt(greatest(width ^ 2, typical / effective_n) + (3 / answered) ^ 2)
+        end as cautious
+    from cells
 )
 
 select
-    group_by, group_value,
-    max(cell_width) filter (not passed_over) as half_width,
+    model, group_by, group_value,
+    max(cautious) filter (not passed_over) as half_width,
     min(answered) filter (not passed_over) as fewest,
     bool_or(passed_over) as unread
-from cells
+from guarded
+join series(run_number) using (series)
 join subgroups(run_number) using (subgroup)
-group by group_by, group_value;
+group by model, group_by, group_value;
