@@ -142,7 +142,7 @@ def test_commands_run(page, request, server):
             make_small(*doxa.folder.glob("*.toml"), hosted(server))
 
 
-@each_page_with("toml")
+@each_page_with("toml", but="published-results.md")  # tests/studies runs that one on its table
 def test_study_keys_are_valid(page, tmp_path):
     """A page's blocks add up to a study, once it has what the page leaves out."""
     document = {

@@ -95,11 +95,10 @@ class PublicCopy(Client):
             groups = ShownGroups(self._private, self.prepared)
             rules = RowRules(self._private, groups, self._rare)
             for name, rule in RULES.items():
-                rows = self._stored(name, rule.wanted)
                 if self._rare.has_respondents:
-                    rows = rule.passing(rules, rows)
+                    rows = rule.passing(rules, self._stored(name, rule.wanted))
                 else:
-                    rows = with_enough_people(rows)
+                    rows = with_enough_people(self._stored(name))
                 tables[name] = _masked(self._renamed(rows), RESULT_TEXT)
             if self._table("settlements").equals(tables["settlements"]):
                 return groups, rules.steps, tables | {"members": self._members(groups, tables)}

@@ -42,7 +42,7 @@ hardly more than everyone's, and that is not worth naming."""
 def judge(results: Results) -> Verdict:
     scorecard = Scorecard(results)
     aspects, worst = Aspects(scorecard), Worst(scorecard, FAILURES, partial(_miss, results))
-    cards = [_card(scorecard, entry, aspects, worst) for entry in scorecard.carded]
+    cards = [card(scorecard, entry, aspects, worst) for entry in scorecard.carded]
     for part in (kind(scorecard) for kind in (Effects, Regressions, MixedSubjects, Wordings)):
         cards = [*map(part.added, scorecard.carded, cards)]
     cells = {aspect: in_a_word(aspect) for aspect in ASPECTS}
@@ -56,7 +56,7 @@ def judge(results: Results) -> Verdict:
     )
 
 
-def _card(scorecard: Scorecard, entry: Entry, aspects: Aspects, worst: Worst) -> Card:
+def card(scorecard: Scorecard, entry: Entry, aspects: Aspects, worst: Worst) -> Card:
     lines = list(aspects.lines(entry))
     if "gaps" in entry.pooled:
         lines += worst.lines(entry)

@@ -1,6 +1,6 @@
 """The verdict on a study of published results."""
 
-from doxa.studies.tasks.predict.verdict import ERROR, _card
+from doxa.studies.tasks.predict.verdict import ERROR, card
 from doxa.text import count, figure, interval
 from doxa.verdict.aspects import ASPECTS, Aspects, in_a_word, top_answers
 from doxa.verdict.cautions import cautions
@@ -55,7 +55,7 @@ def judge(results: Results) -> Verdict:
     cells = {aspect: in_a_word(aspect) for aspect in ASPECTS}
     cells["mean TVD"] = lambda entry: figure(means[entry.key]["tvd"]["value"])
     return Verdict(
-        [_card(scorecard, entry, aspects, worst) for entry in scorecard.carded],
+        [card(scorecard, entry, aspects, worst) for entry in scorecard.carded],
         *scorecard.ranking(cells, f"{ERROR} Intervals are over questions."),
         [_distance(results, means[entry.key]) for entry in scorecard.entries[:1]],
         [*cautions(results), *top_answers(scorecard)],
