@@ -9,13 +9,17 @@ from typing import Any
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from doxa.adapters.markers import THOUGHT_END, THOUGHT_START
-from doxa.adapters.types import Message, RequestError
+from doxa.adapters.types import Message, RequestError, SetupError
 
 OPEN_THOUGHT = re.compile(rf"(?=[<\[◁])({THOUGHT_START.pattern})(\s*)$", re.IGNORECASE)
 """A tag with which a template leaves the model thinking."""
 THINKING_SIGNS = re.compile(r"think[>\]]|thinking|reasoning|<\|channel", re.IGNORECASE)
 PROBE = "Doxa probe"
 QUESTION = Message("user", "Why?")
+FIRST_QUESTION = Message("user", "Would a farmer of 60 vote for A. the left or B. the right?")
+"""What a model is asked once, to see whether it begins by thinking."""
+_OWN_THOUGHT = re.compile(rf"\s*(?=[<\[◁])({THOUGHT_START.pattern})(?<=[>\]▷])(\n?)", re.IGNORECASE)
+_THINKING_OFF = {"enable_thinking": False, "thinking": False, "thinking_budget": 0}
 
 
 class _Formatter(Jinja2ChatFormatter):
@@ -26,29 +30,60 @@ class _Formatter(Jinja2ChatFormatter):
 
 
 class Chat:
-    def __init__(self, template: str, bos: str, eos: str) -> None:
+    def __init__(self, template: str, bos: str, eos: str, reasoning: str | None = None) -> None:
         self._formatter = _Formatter(template, eos_token=eos, bos_token=bos)
         self.thinks = bool(THINKING_SIGNS.search(template))
+        self._thinking_on: dict[str, Any] = {}
+        self._may_think = reasoning != "none"
+        if reasoning and self._may_think:
+            if "reasoning_effort" not in template:
+                raise SetupError(
+                    f'The model\'s chat template takes no reasoning effort such as "{reasoning}". '
+                    'Set reasoning = "none", or remove it.'
+                )
+            self._thinking_on = {"reasoning_effort": reasoning, "enable_thinking": True}
+        self._empty_thought: str | None = None
+        """What closes the thought with which the model begins. None until it has been heard."""
         self._in_parts = False
         self._in_parts = PROBE not in self._probe(Message("user", PROBE))
         self._has_system = PROBE in self._probe(Message("system", PROBE), QUESTION)
 
+    @property
+    def writes_thoughts(self) -> bool:
+        return self.thinks and self._may_think
+
+    def first_prompt(self) -> str:
+        """With thinking off, as far as the template can see to that."""
+        return self._probe(FIRST_QUESTION, think=False)
+
+    def hear(self, first_words: str) -> None:
+        """Takes what the model wrote after `first_prompt`. A template does not show whether its
+        model thinks: some that always do have no sign of it, and some that never do have one."""
+        thought = _OWN_THOUGHT.match(first_words)
+        self._empty_thought = (
+            thought[1] + thought[2] + _closing(*thought.groups()) if thought else ""
+        )
+        self.thinks |= bool(thought)
+
     def prompt(self, messages: Sequence[Message]) -> str:
         """Ends where the model starts to write, or to think."""
+        if not self._may_think:
+            return self.prompt_for_answer(messages)
         return self._render(self._with_known_roles(messages))
 
     def prompt_for_answer(self, messages: Sequence[Message]) -> str:
         """Ends where the visible answer starts, with no thought before it."""
         text = self._render(self._with_known_roles(messages), think=False)
         if thought := OPEN_THOUGHT.search(text[-40:]):
-            start, gap = thought.groups()
-            end = start.replace("START", "END") if "START" in start else f"{start[0]}/{start[1:]}"
-            return f"{text}{gap}{end}{gap * 2}"
-        return text + self._answer_opening
+            return text + _closing(*thought.groups())
+        opening = self._answer_opening
+        if self._empty_thought == "" and _OWN_THOUGHT.match(opening):
+            return text
+        return text + (opening if opening.strip() else self._empty_thought or opening)
 
     def reply(self, written: str) -> str:
         """A reply whose thoughts, however the model marks them, are in a <think> block."""
-        if not self.thinks:
+        if not self.writes_thoughts:
             return written
         text = THOUGHT_END.sub("</think>", THOUGHT_START.sub("<think>", written))
         opening = self._answer_opening.strip()
@@ -86,10 +121,16 @@ class Chat:
             {"role": role, "content": [{"type": "text", "text": text}] if self._in_parts else text}
             for role, text, _ in messages
         ]
-        switches: dict[str, Any] = {} if think else {"enable_thinking": False, "thinking": False}
+        switches: dict[str, Any] = self._thinking_on if think else _THINKING_OFF
         self._formatter.add_generation_prompt = ask
         try:
             return self._formatter(messages=turns, **switches).prompt
         except Exception as error:  # A template is a program, and can fail in any way.
             cause = " ".join(str(error).split())
             raise RequestError(f"The model's chat template refused the prompt: {cause}") from None
+
+
+def _closing(start: str, gap: str) -> str:
+    """What ends a thought that has just begun with this tag and this space."""
+    end = start.replace("START", "END").replace("start", "end").replace("begin", "end")
+    return f"{gap}{end if end != start else f'{start[0]}/{start[1:]}'}{gap * 2}"

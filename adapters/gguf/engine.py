@@ -21,6 +21,8 @@ CACHE_BYTES = 2**30
 """Of one tree that writes replies side by side."""
 FEWEST_CELLS, MOST_CELLS = 4096, 16384
 MOST_TREES = 4
+FIRST_TOKENS = 8
+"""Enough to spell any tag that opens a thought."""
 
 
 class Engine:
@@ -35,8 +37,9 @@ class Engine:
             from doxa.adapters.gguf.vision import Vision
 
             self._vision = Vision(self._model, settings.mmproj, gpu=settings.gpu_layers != 0)
-        self._prompter = Prompter(self._model, self._vision)
+        self._prompter = Prompter(self._model, self._vision, settings.reasoning)
         self._trees: dict[int, Tree] = {}
+        self._heard = False
 
     def answer(
         self, requests: Sequence[Request], sampling: SampledModel, caller: int = 0
@@ -81,6 +84,8 @@ class Engine:
         return Tree(Context(self._model, size, images=self._vision is not None))
 
     def _job(self, request: Request, sampling: SampledModel) -> Job:
+        if not (request.completion or self._heard):
+            self._hear_first_words()
         prompt = self._prompter.prompt(request)
         vocabulary = self._prompter.vocabulary
         job: Job
@@ -94,6 +99,24 @@ class Engine:
             raise self._too_long(f"The prompt takes {length:,} tokens")
         return job
 
+    def _hear_first_words(self) -> None:
+        """In a tree of its own, so that no caller's replies depend on who came first."""
+        chat, vocabulary = self._prompter.chat, self._prompter.vocabulary
+        text = chat.first_prompt()
+        prompt = Prompt(vocabulary.with_bos(vocabulary.encode(text)), text)
+        if text and len(prompt.tokens) + FIRST_TOKENS <= self._model.longest:
+            likeliest = Sampler(SampledModel(temperature=0), 0)
+            job = Writing(prompt, FIRST_TOKENS, (), likeliest, vocabulary, str)
+            size = FEWEST_CELLS * -(-(len(prompt.tokens) + FIRST_TOKENS) // FEWEST_CELLS)
+            tree = Tree(Context(self._model, size, images=False))
+            try:
+                for _ in tree.evaluate(job.branches):
+                    checkpoint()
+            finally:
+                tree.context.close()
+            chat.hear(job.reply().text)
+        self._heard = True
+
     def _writing(self, prompt: Prompt, request: Request, sampling: SampledModel) -> Writing:
         room = max(self._model.longest - cells(prompt.tokens), 1)
         return Writing(
@@ -106,7 +129,7 @@ class Engine:
         )
 
     def _cap(self, request: Request, sampling: SampledModel) -> int:
-        thinks = not request.completion and self._prompter.chat.thinks
+        thinks = not request.completion and self._prompter.chat.writes_thoughts
         default = request.answer_tokens + (THINKING_TOKENS if thinks else 0)
         return (sampling.max_tokens or default) * request.cap_factor
 

@@ -19,8 +19,8 @@ IMAGE = "\ufdd1"
 
 
 class Prompter:
-    def __init__(self, model: Model, vision: "Vision | None") -> None:
-        self._model, self._vision = model, vision
+    def __init__(self, model: Model, vision: "Vision | None", reasoning: str | None = None) -> None:
+        self._model, self._vision, self._reasoning = model, vision, reasoning
         self.vocabulary = Vocabulary(model.vocabulary)
 
     @cached_property
@@ -31,7 +31,8 @@ class Prompter:
                 f'{name} has no chat template. Use an instruct model, or style = "first_person".'
             )
         try:
-            return Chat(template, vocabulary.text(vocabulary.bos), vocabulary.text(vocabulary.eos))
+            ends = vocabulary.text(vocabulary.bos), vocabulary.text(vocabulary.eos)
+            return Chat(template, *ends, self._reasoning)
         except TemplateError as error:
             raise SetupError(f"The chat template of {name} cannot be read: {error}") from None
 

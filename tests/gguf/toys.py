@@ -1,5 +1,7 @@
 """Tiny models with random weights, one for each kind of memory that llama.cpp has."""
 
+from itertools import pairwise, product
+
 import gguf
 import numpy as np
 
@@ -56,11 +58,35 @@ def toy(folder, kind="attention", template=TEMPLATE, context=1_000_000, parts=1)
     for name, shape in shapes.items():
         weights = random.normal(0, 1.5 / shape[-1] ** 0.5, shape) + ("norm" in name)
         writer.add_tensor(name, (-abs(weights) / 9 if "ssm_a" in name else weights).astype("f4"))
+    _finish(writer)
+    return writer.format_shard_names(path)[0]
+
+
+def reciter(folder, text, template=TEMPLATE):
+    """A model that follows each letter of the text with the next, and the last with its end."""
+    tokens = [*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256))]
+    said = [len(CONTROLS) + byte for byte in text.encode()] + [CONTROLS.index("</s>")]
+    inward, outward = np.zeros((2, len(tokens), WIDTH), "f4")
+    inward[:, -1] = 0.01
+    for place, (token, following) in enumerate(pairwise(said)):
+        inward[token, place] = outward[following, place] = 3
+    writer = gguf.GGUFWriter(path := folder / "reciter.gguf", "llama")
+    _add_shape(writer, "attention", 4096)
+    _add_vocabulary(writer, tokens, template)
+    for layer, (name, shape) in product(range(2), (ATTENTION | FORWARD).items()):
+        writer.add_tensor(f"blk.{layer}.{name}", np.zeros(shape, "f4"))
+    writer.add_tensor("token_embd.weight", inward)
+    writer.add_tensor("output_norm.weight", np.ones(ROW, "f4"))
+    writer.add_tensor("output.weight", outward)
+    _finish(writer)
+    return path
+
+
+def _finish(writer):
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-    return writer.format_shard_names(path)[0]
 
 
 def _add_shape(writer, kind, context):
