@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from doxa.cli import init, outputs, plan, run, service, sql, status, steering, tui, variables
+from doxa.cli import check, init, outputs, plan, run, service, sql, status, steering, tui, variables
 from doxa.cli.terminal import say
 from doxa.errors import DoxaError, InputError
 from doxa.version import __version__
@@ -22,6 +22,7 @@ for command in (
     variables.variables,
     init.init,
     plan.plan,
+    check.check,
     run.run,
     status.status,
     tui.tui,

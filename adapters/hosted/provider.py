@@ -127,6 +127,7 @@ class Provider(ABC):
         self.lessons = 0
         self.left_out: set[str] = set()
         """Settings that the service refused, and that the method can do without."""
+        self._has_seed = study_settings.has_seed(settings.extra)
         self._gave_enough = False
 
     @classmethod
@@ -179,7 +180,7 @@ class Provider(ABC):
         is. Returns what it changed."""
         if complaint.names("logprob"):
             return self._ask_for_fewer_tokens(complaint)
-        if study_settings.has_seed(self.settings) and complaint.names(r"\bseed\b"):
+        if self._has_seed and complaint.names(r"\bseed\b"):
             return self.leave_out("seed")
         if self.settings.reasoning != "none" or complaint.says(_MUST_REASON):
             return None
@@ -198,7 +199,7 @@ class Provider(ABC):
 
     def is_guessing(self, request: Request) -> bool:
         """Whether only a reply can show that the request is written as the service wants."""
-        unsure = self.settings.reasoning == "none" or study_settings.has_seed(self.settings)
+        unsure = self.settings.reasoning == "none" or self._has_seed
         return not self.answered and bool(request.options or unsure)
 
     def leave_out(self, setting: str) -> str | None:
@@ -242,8 +243,8 @@ class Provider(ABC):
             said.insert(0, "as chat, with an instruction to continue the text")
         if request.options:
             said.append(f"probabilities of the {self.top_tokens} likeliest first tokens")
-        elif study_settings.has_seed(self.settings) and "seed" not in self.left_out:
-            said.append(study_settings.OWN_SEEDS)
+        elif self._has_seed and "seed" not in self.left_out:
+            said.append("a seed of its own for each request")
         return said
 
     def continues_text(self) -> bool:

@@ -11,7 +11,6 @@ from doxa.adapters.types import SetupError
 SEEDS = ("seed", "random_seed")
 SEED_RANGE = 2**31
 """Every service takes a seed below this."""
-OWN_SEEDS = "a seed of its own for each request"
 REASONING_WORDS = r"reasoning.effort|reasoning is|thinking|\bthink\b|['\"`]reasoning"
 
 _SAMPLING = {"temperature", "top_p", "topP", "top_k", "topK"}
@@ -31,8 +30,8 @@ def extra_keys(settings: HostedModel) -> Iterator[str]:
         yield from value if name in NESTED_SETTINGS and isinstance(value, dict) else [name]
 
 
-def has_seed(settings: HostedModel) -> bool:
-    return seeded(settings.extra, 1) != settings.extra
+def has_seed(extra: Json) -> bool:
+    return seeded(extra, 1) != extra
 
 
 def seeded(extra: Json, draw: int | None) -> Json:

@@ -54,8 +54,8 @@ class Prepared(Settings):
         return {n: m for n, m in self.study.models.items() if isinstance(m, HostedModel)}
 
     def key_variables(self) -> set[str]:
-        names = (provider_for(model).key_variable for model in self.hosted().values())
-        return {name for name in names if name}
+        providers = map(provider_for, self.hosted().values())
+        return {name for provider in providers for name in provider.secret_variables()}
 
     def check_prices(self) -> None:
         for name, model in self.hosted().items():

@@ -182,9 +182,12 @@ def _hosted(
     tariff = prices.Tariff(provider)
     least: list[Usage] = []
     most: list[Usage] = []
+    limited = 0
     for request in requests:
         shortest, longest = prices.usages(provider, request)
         least.append(shortest)
+        # As the gate does. OpenAI and Azure count the whole cap, however short the reply.
+        limited += provider.counted(provider.size(request), shortest)
         most += [longest] * (1 if request.options else tries)
 
     def total(amount: Callable[[Usage], float | None]) -> Span:
@@ -194,7 +197,7 @@ def _hosted(
     seconds = max(
         counted.new * HOSTED_SECONDS / model.concurrency,
         60 * counted.new / model.rpm if model.rpm else 0,
-        60 * (read + written.low) / model.tpm if model.tpm else 0,
+        60 * scale * limited / model.tpm if model.tpm else 0,
     )
     notes = [f"{model.model} answers in batches, within a day."] if model.batch else []
     if caps := [provider.cap(request) for request in requests if not request.options]:

@@ -145,7 +145,8 @@ def _model_file(name: str, base: Path) -> Path:
 
 def _check_hosted_options(bundle: Bundle) -> None:
     """A run would find this out only at the question, after it had paid for others."""
-    hosted = bundle.prepared.hosted()
+    # Decisions are among whole options, however they begin.
+    hosted = [name for name, m in bundle.prepared.hosted().items() if m.route != "decisions"]
     for name in (name for name in bundle.prepared.study.studied if name in hosted):
         task = bundle.task
         trials = {(t.condition.arm, t.question, task.variant(t)): t for t in task.specimens()}

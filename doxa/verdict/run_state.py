@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from doxa.adapters.hosted.study_settings import has_seed
 from doxa.text import count, in_words
 from doxa.verdict.parts import OWN_REPLIES, Results, grouped, listed
 from doxa.verdict.stopping import stopping_cautions
@@ -13,6 +14,7 @@ def run_cautions(results: Results) -> Iterator[str]:
         yield outdated
     yield from _mixed_models(results)
     yield from _changed_models(results)
+    yield from _one_seed(results)
     yield from results.prepared["cautions"]
     if left := sum(model.left for model in status.asked):
         yield f"These results are provisional, with {count(left, 'trial')} still to ask."
@@ -82,6 +84,25 @@ def _mixed_models(results: Results) -> Iterator[str]:
             yield (
                 f"The replies of {model} mix {len(served)} served models: {parts}. Its figures "
                 "describe no one model."
+            )
+
+
+def _one_seed(results: Results) -> Iterator[str]:
+    """Replies with no record of how they were sent are from before each had a seed of its own."""
+    models = results.prepared.get("study", {}).get("models", {})
+    seeded = [
+        name
+        for name, model in models.items()
+        if model.get("temperature") != 0 and has_seed(model.get("extra", {}))
+    ]
+    query = f"""select model, count(*) as replies from replies_used($run)
+        where {OWN_REPLIES} and sent_as is null and output_tokens > 0 and not scored
+        group by all order by all"""
+    for row in results.rows(query) if seeded else ():
+        if row["model"] in seeded:
+            yield (
+                f"An earlier Doxa drew {row['replies']:,} of the replies of {row['model']} with "
+                "one seed for all, so they vary too little. `doxa run --fresh` asks again."
             )
 
 

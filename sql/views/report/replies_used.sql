@@ -5,7 +5,8 @@ create macro replies_used(run_number) as table
 select
     used.model, used.role, key,
     sent.run <> run_number as reused,
-    sent_at, served_model, input_tokens, output_tokens, cost, sent_as
+    sent_at, served_model, input_tokens, output_tokens, cost, sent_as,
+    sent.probabilities is not null as scored
 from store.links as used
 left join (from store.calls where error is null) as sent using (key)
 where used.run = run_number;
