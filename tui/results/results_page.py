@@ -104,7 +104,9 @@ class ResultsPage(Page):
         if summary:
             self._summary = summary
             active = self.status and self.status.active
-            note = "" if summary.cases else SOON if active else "The run has no results."
+            # A study of new questions alone has forecasts, and no case to score.
+            has_results = summary.cases or (summary.verdict and summary.verdict.cards)
+            note = "" if has_results else SOON if active else "The run has no results."
             self._show_verdict(summary.note or note)
             self._show_freshness()
             self._load_figures()

@@ -121,7 +121,7 @@ def subgroup_shares(report: ReportData) -> Blocks:
     points = [
         _against(row, name(row), label(row))
         for own in grouped(rows, "model", "setup").values()
-        for row in sorted(own, key=lambda row: -abs(row["difference"]))[:MAX_POINTS]
+        for row in _thinned(own)
     ]
     yield Figure(
         titled("Shares in subgroups", report.shared(rows, "question", *SERIES)),
@@ -130,6 +130,14 @@ def subgroup_shares(report: ReportData) -> Blocks:
         _diagonal(points),
     )
     yield from left_out(len(cases) - MAX_DIAGONALS, "model", "distributions")
+
+
+def _thinned(rows: list[Row]) -> list[Row]:
+    """The furthest off, to be named, and an even selection of the rest. The furthest alone would
+    leave the diagonal bare, as if the model were never right."""
+    rows = sorted(rows, key=lambda row: -abs(row["difference"]))
+    named, rest = rows[: charts.MAX_LABELS], rows[charts.MAX_LABELS :]
+    return named + rest[:: -(-len(rows) // MAX_POINTS)]
 
 
 def distances(report: ReportData) -> Blocks:
