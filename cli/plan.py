@@ -29,6 +29,7 @@ def plan(study: StudyFile) -> None:
     show_precision(found)
     _calls(found)
     _destinations(bundle)
+    _obstacles(bundle)
     _to_fill_in(bundle)
 
 
@@ -166,6 +167,7 @@ def _destinations(bundle: "Bundle") -> None:
     for name, model in bundle.prepared.hosted().items():
         provider, parts = provider_for(model), []
         key = f"the key in {provider.key_variable}" if provider.key_variable else "no key"
+        key += "".join(f" and {header} from {each}" for header, each in model.header_env.items())
         if name in study.studied:
             parts.append(sent)
         if name == study.reader:
@@ -173,6 +175,16 @@ def _destinations(bundle: "Bundle") -> None:
         lines.append(f"{name} sends to {provider.address.netloc}, with {key}: {'; '.join(parts)}.")
     terminal.heading("What leaves this computer")
     terminal.bullets(lines or ["Nothing."])
+
+
+def _obstacles(bundle: "Bundle") -> None:
+    from doxa.planning.first_contact import obstacles
+
+    if lines := list(obstacles(bundle)):
+        terminal.heading("What would pause `doxa run`")
+        terminal.bullets(lines)
+    elif bundle.prepared.hosted():
+        terminal.say("`doxa check` tries each model's key and settings, with one request.", "dim")
 
 
 def _to_fill_in(bundle: "Bundle") -> None:

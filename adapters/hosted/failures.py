@@ -103,10 +103,10 @@ _LENGTH_WORDS = (
     "context.(length|size|window)|(prompt|input|string) (is )?too long|input token count"
 )
 _SETTING_CODES = "^(unsupported|unknown)_(parameter|value)|model_not_found|extra_forbidden"
-_SETTINGS = "temperature|top_p|reasoning.effort|thinking|max_(completion_)?tokens|think value"
+_SETTINGS = "temperature|top_p|reasoning.effort|thinking|max_(completion_)?tokens"
 _SETTING_WORDS = (
     "(unsupported|unknown|unrecognized).(parameter|value|name|request argument)|extra inputs"
-    f"|(invalid|unknown|not a valid) model|{_SETTINGS}"
+    f"|(think|reasoning) value|(invalid|unknown|not a valid) model|{_SETTINGS}"
 )
 _BAD_SETTING = "The model does not accept one of the study's settings."
 _STATUSES = {

@@ -11,7 +11,7 @@ from doxa.adapters.types import SetupError
 SEEDS = ("seed", "random_seed")
 SEED_RANGE = 2**31
 """Every service takes a seed below this."""
-REASONING_WORDS = r"reasoning.effort|reasoning is|thinking|\bthink\b|['\"`]reasoning"
+REASONING_WORDS = r"reasoning.(effort|is|value)|thinking|\bthink\b|['\"`]reasoning"
 
 _SAMPLING = {"temperature", "top_p", "topP", "top_k", "topK"}
 _IGNORES_SAMPLING = re.compile(r"gemini-(3\.5-flash-lite|3\.[6-9]|[4-9])")

@@ -194,8 +194,7 @@ class OpenAI(Provider):
         return super().counted(size, usage)
 
     def caches_from(self) -> float:
-        marks = self._bills_cache_writes and "prompt_cache_options" not in self.left_out
-        return CACHED_FROM if marks else math.inf
+        return CACHED_FROM if self.own else math.inf
 
     def manner(self, request: Request) -> list[str]:
         if self._decides(request):
@@ -297,7 +296,8 @@ class OpenAI(Provider):
         if request.schema:
             schema = {"name": "answer", "schema": request.schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if self.caches_from() < math.inf and self.size(request).input >= CACHED_FROM:
+        marks = self._bills_cache_writes and "prompt_cache_options" not in self.left_out
+        if marks and self.size(request).input >= CACHED_FROM:
             # Left alone, these models charge for caching each whole prompt, which never recurs.
             body["prompt_cache_options"] = {"mode": "explicit"}
             for count in request.cache_marks:

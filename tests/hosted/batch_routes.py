@@ -95,9 +95,13 @@ class BatchRoutes:
         return web.json_response({"data": page, "has_more": len(names) > 2})
 
     async def show(self, request):
+        if self.server.key and self.server.key not in str(dict(request.headers)):
+            return web.json_response(formats.error("chat", 401, "The token expired."), status=401)
         if (job := self.jobs.get(request.match_info["id"])) is None:
             return web.json_response(formats.error("chat", 404, "No such batch."), status=404)
         if job.status == "in_progress" and not self.held:
+            for _, asked in job.lines:
+                asked.headers = request.headers  # A batch runs on the account, whatever its key.
             done, self.expire_after = self.expire_after, None
             self._end(job, "completed" if done is None else "expired", done)
         return web.json_response(self._record(job))

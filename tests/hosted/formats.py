@@ -1,6 +1,7 @@
 """The vendors' side of each provider format, for the loopback server."""
 
 import math
+import re
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -58,6 +59,32 @@ class Refuses:
     code: str | None = None
     param: str | None = None
     body: dict | None = None
+
+
+@dataclass
+class PrefixCache:
+    """An `answer` that reads the longest marked start that it has, and writes up to the last mark.
+    A start is of no use with another schema, or until its writer's reply has begun."""
+
+    ready_after: float = 0
+    writes: int = 0
+    ready: dict = field(default_factory=dict)
+
+    def __call__(self, asked):
+        body = asked.body
+        turns = [body["system"]] if "system" in body else []
+        turns += [turn["content"] for turn in body.get("messages") or body["input"]]
+        schema = str([body.get(name) for name in ("output_config", "response_format", "text")])
+        read = marked = 0
+        for count, turn in enumerate(turns, 1):
+            tokens = sum(len(text) for _, text in asked.messages[:count]) // 4
+            if tokens >= 1024 and re.search("cache_control|cache_breakpoint", str(turn)):
+                marked, start = tokens, (schema, *asked.messages[:count])
+                read = tokens if self.ready.get(start, math.inf) <= asked.at else read
+        if marked > read:
+            self.writes += 1
+            self.ready.setdefault(start, asked.at + self.ready_after)
+        return Says(cached_tokens=read, written_tokens=marked - read)
 
 
 def parse(api, body):

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 
@@ -11,21 +11,25 @@ import httpx
 @contextmanager
 def running(program, model, flags):
     """Gives its address once it is ready."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [program, "--model", model, "--host", "127.0.0.1", "--port", str(port)]
     with subprocess.Popen([*command, "--log-disable", *flags.split()]) as process:
         try:
-            while not _is_ready(url := f"http://127.0.0.1:{port}"):
-                assert process.poll() is None, "llama-server ended"
-                time.sleep(0.1)
-            yield url
+            wait_until_ready(f"http://127.0.0.1:{port}/health", process)
+            yield f"http://127.0.0.1:{port}"
         finally:
             process.kill()
 
 
-def _is_ready(url):
-    try:
-        return httpx.get(f"{url}/health", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until_ready(url, process):
+    while True:
+        with suppress(httpx.TransportError):
+            if httpx.get(url, trust_env=False).is_success:
+                return
+        assert process.poll() is None, "the server ended"
+        time.sleep(0.1)

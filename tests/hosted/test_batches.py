@@ -203,3 +203,30 @@ async def test_waiting_writes_nothing_and_abandoning_cancels(server, api):
         await run.sender.abandon()
     # The batch, the vendor's id for it, and that Doxa cancelled it.
     assert (store.writes, server.batches.jobs["batch_0"].status) == (3, "cancelled")
+
+
+@either_api
+async def test_a_batch_cancelled_at_the_vendor_pauses_until_it_is_resumed(server, api):
+    server.batches.held, store = True, Store()
+    async with lane(server.url, api=api, store=store, batch=True) as run:
+        run.sender.submit(calls(5))
+        await until(lambda: server.batches.jobs)
+        server.batches.cancel_as_owner(done=2)
+        await until(lambda: run.reason)
+    assert "was cancelled at the vendor" in run.reason
+    assert (len(run.replies), sizes(server)) == (2, [5])
+    server.batches.held = False
+    rest = [each for each in calls(5) if each.hash not in run.replies]
+    resumed = await send(server.url, rest, api=api, store=store, batch=True)
+    assert (resumed.reason, sizes(server)) == (None, [5, 3])
+
+
+@either_api
+async def test_a_batch_that_doxa_cancelled_pauses_nothing(server, api):
+    server.batches.held, store = True, Store()
+    async with lane(server.url, api=api, store=store, batch=True) as run:
+        run.sender.submit(calls(3))
+        await until(lambda: store.writes == 2)
+        await run.sender.abandon()
+    again = await send(server.url, calls(3), api=api, store=store)
+    assert (again.reason, len(again.replies)) == (None, 3)

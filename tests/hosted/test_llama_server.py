@@ -1,12 +1,5 @@
 """A study against llama.cpp's own server."""
 
-import os
-import shutil
-
-import pytest
-
-from doxa.adapters.gguf.demo_model import demo_model
-from tests.hosted.llama_server import running
 from tests.hosted.study import write_study
 
 ARMS = """
@@ -21,14 +14,6 @@ answer = "text"
 answer = "text"
 style = "first_person"
 """
-
-
-@pytest.fixture(scope="module")
-def llama_server():
-    if not (program := os.environ.get("DOXA_LLAMA_SERVER") or shutil.which("llama-server")):
-        pytest.skip("put llama-server on the PATH, or name it in DOXA_LLAMA_SERVER")
-    with running(program, demo_model(), "--ctx-size 512 --parallel 1 --threads 1") as url:
-        yield f"{url}/v1"
 
 
 def test_both_styles_with_probabilities_and_text(doxa, llama_server):

@@ -73,3 +73,21 @@ async def test_the_studys_settings_carry_over():
 async def test_a_gateway_that_hides_its_own_routes_still_answers():
     async with ollama(own_routes=False) as (url, _):
         assert (await send(url, [call(ask("Who won?"))])).reply.text == "Who won?"
+
+
+async def test_extra_reaches_its_own_routes():
+    extra = {"top_k": 0, "min_p": 0, "num_ctx": 99, "keep_alive": -1, "options": {"new": 1}}
+    async with ollama() as (url, bodies):
+        done = await send(url, [call(ask())], max_tokens=7, reasoning="xhigh", extra=extra)
+        await send(url, [call(ask())], model="gpt-4-local", extra={"think": False})
+    sampling = {"temperature": 1, "top_p": 1, "top_k": 0, "min_p": 0}
+    assert bodies[0]["options"] == sampling | {"num_ctx": 99, "num_predict": 7, "new": 1}
+    assert (bodies[0]["keep_alive"], bodies[0]["think"], bodies[1]["think"]) == (-1, "max", False)
+    assert done.reply.sent_as == "/api/chat; reasoning as max"
+
+
+@pytest.mark.parametrize(("own_routes", "name"), [(True, "logit_bias"), (False, "top_k")])
+async def test_extra_that_would_be_dropped_pauses(own_routes, name):
+    async with ollama(own_routes=own_routes) as (url, _):
+        done = await send(url, [call(ask())], extra={name: 1})
+    assert (f"extra.{name}" in done.reason, done.replies) == (True, {})

@@ -39,7 +39,7 @@ DESIGN_TEXT = NAMES | {
     "identity", "truth", "baseline", "persona", "answer", "headline", "factor", "level", "counts",
     "variable", "variables", "group_by",
 }  # fmt: skip
-LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model"}
+LOG_TEXT = NAMES | {"step", "role", "read_by", "served", "served_model", "sent_as"}
 RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
     "option", "truth", "answer", "top_answer", "aspect", "grade", "direction", "variable", "manner",

@@ -12,7 +12,7 @@ from doxa.adapters.models import GgufModel, HostedModel, ModelSettings
 from doxa.report.blocks import Blocks, Bullets
 from doxa.report.outline import Outline
 from doxa.report.report_data import ReportData
-from doxa.report.sections import forecasts, reading, wording
+from doxa.report.sections import forecasts, reading, sending, wording
 from doxa.studies.design.persona import spell_number
 from doxa.text import count, dollars, in_words, stretch
 from doxa.verdict.parts import OWN_REPLIES, Row, Table, listed
@@ -22,13 +22,12 @@ from doxa.verdict.stopping import stopping_methods
 def methods(report: ReportData, own: Outline) -> Blocks:
     study, usage = report.study, _usage(report, OWN_REPLIES)
     reader = _usage(report, "role = 'reader'", whose="''").get("")
-    read = reading.counts(report)
+    read, sent = reading.counts(report), sending.counts(report)
     yield " ".join([*_data_sentences(report), *own.data(report)])
     if readings := report.prepared.audit.readings:
         yield Bullets("How the data file was read", readings, "plain")
-    yield " ".join(
-        [*_design_sentences(report, usage), *own.design(report), *_inherited_draws(report)]
-    )
+    design = [*_design_sentences(report, usage), *own.design(report), *sending.sentences(sent)]
+    yield " ".join([*design, *_inherited_draws(report)])
     yield " ".join(
         [*reading.sentences(report, read), *own.analysis(report), *_analysis_sentences(report)]
     )
@@ -39,6 +38,7 @@ def methods(report: ReportData, own: Outline) -> Blocks:
     yield Table("Models", ["model", "what answered", "served as", "settings"], [
         [name, _origin(model), _served(used), _settings(model)] for name, model, used in models
     ], 4)  # fmt: skip
+    yield from sending.table(sent)
     yield _requests(report, usage, reader)
     yield from reading.table(read)
     yield Table("Files", ["file", "SHA-256"], list(_files(report)), 2)
@@ -150,14 +150,14 @@ def _settings(model: ModelSettings) -> str:
     keys = {k: v for k, v in model.identity().items() if k not in ("api", "model", "base_url")}
     if isinstance(model, HostedModel):
         keys = {"temperature": "the vendor's default"} | keys
-        keys |= {"extra": _without_texts(model.extra)} if model.extra else {}
+        keys |= {name: _without_texts(keys[name]) for name in ("extra", "headers") if name in keys}
     elif isinstance(model, GgufModel):
         keys = {"temperature": 1} | keys
     return "; ".join(f"{key} = {_value(value)}" for key, value in keys.items()) or "-"
 
 
 def _without_texts(value: Any) -> Any:
-    """Any text in a model's `extra` may be an API key."""
+    """Any text in a model's `extra` or `headers` may be an API key."""
     if isinstance(value, dict):
         return {key: _without_texts(item) for key, item in value.items()}
     if isinstance(value, list):
