@@ -19,7 +19,8 @@ def stopping_cautions(results: Results) -> Iterator[str]:
     if row["open"]:
         yield f"In round {row['round']}, {_how_many(row, 'open')} still open. {_WEIGHTED}"
     else:
-        yield " ".join([f"Asking stopped at {units}:", *_outcomes(row), _WEIGHTED])
+        where = " (the view `stopping` says which)" * bool(row["exhausted"] or row["unread"])
+        yield f"Asking stopped at {units}: {_outcome(row)}{where}. {_WEIGHTED}"
 
 
 def stopping_methods(results: Results) -> Iterator[str]:
@@ -33,7 +34,7 @@ def stopping_methods(results: Results) -> Iterator[str]:
         f"{plus_minus(row['target'])}. The rule used the intervals' widths alone."
     )
     if not row["open"]:
-        yield " ".join(["In the end,", *_outcomes(row)])
+        yield f"By that rule, {_outcome(row)}."
     yield (
         f"Each {unit}'s weight was divided by its chance of being asked. Counts and Cramér's V are "
         "unweighted, and so lean towards the small subgroups."
@@ -49,12 +50,13 @@ def _watched(task: TaskType) -> str:
     return "the model's shares less people's"
 
 
-def _outcomes(row: Row) -> Iterator[str]:
-    yield f"{_how_many(row, 'precise')} known to {plus_minus(row['target'])}."
+def _outcome(row: Row) -> str:
+    parts = [f"{_how_many(row, 'precise')} known to {plus_minus(row['target'])}"]
     if row["exhausted"]:
-        yield f"The data have too few for {row['exhausted']:,} (see the view `stopping`)."
+        parts.append(f"the data are too few for {row['exhausted']:,}")
     if row["unread"]:
-        yield f"In {row['unread']:,}, too few replies were usable."
+        parts.append(f"{row['unread']:,} had too few usable replies")
+    return "; ".join(parts)
 
 
 def _how_many(row: Row, state: str) -> str:
@@ -62,4 +64,4 @@ def _how_many(row: Row, state: str) -> str:
     if total == 1:
         return "the whole sample is" + " not" * (not row[state])
     verb = "is" if row[state] == 1 else "are"
-    return f"{row[state]:,} of {total:,} groups (everyone and the subgroups) {verb}"
+    return f"{row[state]:,} of {total:,} groups, counting everyone as one, {verb}"

@@ -195,3 +195,22 @@ def test_ratings_have_no_precision(tmp_path):
         InputError, match=r"design\.precision: .* a subgroup already.* data\.sample"
     ):
         prepared(battery.write_study(tmp_path, "precision = 0.1\n"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_runs_are_compared_as_the_population_would_be(db, order):
+    """One asked everyone, and the other all of a tenth but only a fifth of the rest."""
+    rng, size = np.random.default_rng(4), 5000
+    is_rare = np.arange(size) < size / 10
+    chance = np.where(is_rare, 1, 0.2)
+    is_asked = rng.random(size) < chance
+    keys = {"options": {"age": None}, "settled": False}
+    people = {"age": np.full(size, 40.0)}
+    plain = add_run(db, people, {"value": 40.0 + 10 * is_rare}, **keys)
+    stopped = add_run(db, people, {"unit": np.flatnonzero(is_asked), "value": 40.0}, **keys)
+    chances = {"unit": range(size), "chance": np.where(is_asked, chance, np.nan)}
+    insert(db, "chances", pl.DataFrame(chances).fill_nan(None), run=stopped)
+    first, second = (plain, stopped)[::order]
+    found = db.sql(f"from compare_runs({first}, {second}) where metric in ('mae', 'rmse')").pl()
+    differences = dict(found.select("metric", "difference").iter_rows())
+    assert differences == pytest.approx({"mae": order, "rmse": order * 10**0.5}, rel=0.2)

@@ -10,9 +10,12 @@ theirs as (
     select other_series as series, bool_or(manner = 'draws') as draws from matched group by all
 ),
 
+surplus as materialized (from surplus_units(run_number, other_run)),
+
 my_scores as (
     from scores(run_number)
     semi join mine using (series)
+    anti join surplus using (unit)
     left join (from drawn_scores(run_number) semi join (from mine where draws) using (series))
         using (series, unit, metric)
     where series > 0
@@ -26,7 +29,12 @@ their_scores as (
     where baselines or series > 0
 ),
 
-my_predictions as (from predictions(run_number) semi join mine using (series) where series > 0),
+my_predictions as (
+    from predictions(run_number)
+    semi join mine using (series)
+    anti join surplus using (unit)
+    where series > 0
+),
 
 their_predictions as (
     from predictions(other_run)

@@ -23,7 +23,8 @@ CONSTANTS = {"majority", "median", "mean"}
 
 def _data(report: ReportData) -> Iterator[str]:
     weight = report.study.data.weight
-    yield f"Figures are {f'weighted by {weight}' if weight else 'unweighted'}."
+    if weight or not report.study.design.precision:
+        yield f"Figures are {f'weighted by {weight}' if weight else 'unweighted'}."
 
 
 def _design(report: ReportData) -> Iterator[str]:
