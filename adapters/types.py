@@ -35,6 +35,13 @@ class Blank(NamedTuple):
     high: int
 
 
+class Choice(NamedTuple):
+    """Fixed text, and after it one of these texts, which the model chooses."""
+
+    before: str
+    texts: tuple[str, ...]
+
+
 class Origin(NamedTuple):
     """Whom and what a request is about. Only recorded replies are looked up by it."""
 
@@ -50,8 +57,8 @@ class Request(NamedTuple):
     """The only message is text to continue, with no chat template around it."""
     options: tuple[Option, ...] = ()
     """If given, the reply is each option's probability, and nothing is sampled."""
-    blanks: tuple[Blank, ...] = ()
-    """If given, a local model writes the numbers alone. The reply is the filled-in text."""
+    blanks: tuple[Blank | Choice, ...] = ()
+    """If given, a local model writes the answers alone. The reply is the filled-in text."""
     schema: dict[str, Any] | None = None
     """A JSON schema for the reply, given only to models with `structured = true`."""
     stop: tuple[str, ...] = ()

@@ -181,11 +181,14 @@ def delete_run(db: Connection, run: int) -> None:
             from store.links join store.answers using (run, model, trial)
             join condition_columns using (run, condition)
             where run <> $run and key in (select key from store.calls where run = $run)
-            order by key, run, trial
+            -- A turn of a conversation keeps its own question.
+            order by key, run, trial,
+                (key, question) in (select key, question from store.calls where run = $run) desc
         ) as heir
         where calls.run = $run and calls.key = heir.key and calls.error is null""",
         {"run": run},
     )
+    _close_gaps_in_threads(db, run)
     tables = db.execute(
         """select table_name from duckdb_columns()
         where schema_name = 'store' and column_name = 'run' and table_name <> 'batches'
@@ -193,6 +196,21 @@ def delete_run(db: Connection, run: int) -> None:
     )
     for (table,) in tables.fetchall():
         delete(db, table, run)
+
+
+def _close_gaps_in_threads(db: Connection, run: int) -> None:
+    """The turns that outlive the run take over the text of the earlier ones that go with it."""
+    db.execute(
+        f"""update store.calls set prompt = substr(thread_text, start + 1, prompt_end - start)
+        from (
+            select rowid as place, thread,
+                lag(prompt_end, 1, 0) over (partition by thread order by prompt_end) as start
+            from store.calls
+            where run <> {run:d} and thread in (select thread from store.calls where run = {run:d})
+        ) as kept
+        join threads() using (thread)
+        where calls.rowid = place"""
+    )
 
 
 def _value(db: Connection, query: str, parameters: object) -> Any:

@@ -1,4 +1,4 @@
-"""A reply whose text is fixed, but for whole numbers that the model chooses."""
+"""A reply whose text is fixed, but for the whole numbers and options that the model chooses."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from doxa.adapters.gguf.branches import Branch, Job, Prompt, cells
 from doxa.adapters.gguf.context import Logits
 from doxa.adapters.gguf.sampler import Sampler
 from doxa.adapters.gguf.vocabulary import Tokens, Vocabulary
-from doxa.adapters.types import Blank, Reply, RequestError
+from doxa.adapters.types import Blank, Choice, Reply, RequestError
 
 NUMBER = re.compile(r"0|-?[1-9]\d*")
 
@@ -19,32 +19,61 @@ class Filling(Job):
     """`prompt` ends with the first blank's text."""
 
     def __init__(
-        self, prompt: Prompt, blanks: Sequence[Blank], sampler: Sampler, vocabulary: Vocabulary
+        self,
+        prompt: Prompt,
+        blanks: Sequence[Blank | Choice],
+        sampler: Sampler,
+        vocabulary: Vocabulary,
     ) -> None:
-        if any(blank.low > blank.high for blank in blanks):
+        if any(isinstance(blank, Blank) and blank.low > blank.high for blank in blanks):
             raise RequestError("A blank's range holds no number.")
         self._blanks, self._sampler, self._vocabulary = blanks, sampler, vocabulary
         self._leads = [
             _lead(vocabulary, prompt.text, prompt.tokens),
             *(_later_lead(vocabulary, blank.before) for blank in blanks[1:]),
         ]
-        self._numbers: list[str] = []
+        self._filled: list[str] = []
         self._written = ""
+        self._open: dict[tuple[int, ...], str] = {}
+        """Of a choice, the texts that can still be written, by the tokens that each has left."""
         self._count = 0
-        digits = sum(max(len(str(blank.low)), len(str(blank.high))) + 1 for blank in blanks)
+        answers = sum(_most_tokens(vocabulary, blank) for blank in blanks)
         fixed = sum(len(tokens) for tokens, _ in self._leads[1:])
         self._given = cells(self._leads[0][0]) + fixed
-        self._branch = Branch([], room=fixed + digits)
+        self._branch = Branch([], room=fixed + answers)
         self.branches = [self._branch]
         self._open_blank()
 
     def reply(self) -> Reply:
-        text = "".join(b.before + n for b, n in zip(self._blanks, self._numbers, strict=True))
+        text = "".join(b.before + text for b, text in zip(self._blanks, self._filled, strict=True))
         return self._counted(Reply(text, output_tokens=self._count), self._given)
 
     def _open_blank(self) -> None:
-        self._branch.tokens += self._leads[len(self._numbers)][0]
-        self._branch.read_next(self._read)
+        blank = self._blanks[len(self._filled)]
+        self._branch.tokens += self._leads[len(self._filled)][0]
+        if isinstance(blank, Choice):
+            self._open = _spelt(self._vocabulary, blank.texts)
+        self._branch.read_next(self._read_choice if isinstance(blank, Choice) else self._read)
+
+    def _read_choice(self, logits: Logits) -> None:
+        allowed = sorted({tokens[0] for tokens in self._open if tokens})
+        if () in self._open:
+            # "Agree" may be all, or the start of "Agree strongly". Any other token ends it.
+            token = self._sampler.choose(logits)
+            if token not in allowed:
+                return self._close_blank(self._open[()])
+        else:
+            token = allowed[self._sampler.choose(logits[allowed])]
+        self._open = {left[1:]: text for left, text in self._open.items() if left[:1] == (token,)}
+        self._count += 1
+        if len(self._open) > 1:
+            self._branch.add_sampled(token)
+            return self._branch.read_next(self._read_choice)
+        ((rest, text),) = self._open.items()
+        self._count += len(rest)
+        for each in (token, *rest) if self._has_more() else ():
+            self._branch.add_sampled(each)
+        return self._close_blank(text)
 
     def _read(self, logits: Logits) -> None:
         allowed, whole = self._choices()
@@ -55,7 +84,7 @@ class Filling(Job):
             open_logits[allowed] = logits[allowed]
             token = self._sampler.choose(open_logits)
             if token not in allowed:
-                return self._close_blank()
+                return self._close_blank(self._written.strip())
         else:
             token = int(allowed[self._sampler.choose(logits[allowed])])
         self._count += 1
@@ -63,20 +92,35 @@ class Filling(Job):
         if len(self._choices()[0]):
             self._branch.add_sampled(token)
             return self._branch.read_next(self._read)
-        if len(self._numbers) + 1 < len(self._blanks):
+        if self._has_more():
             self._branch.add_sampled(token)
-        return self._close_blank()
+        return self._close_blank(self._written.strip())
 
-    def _close_blank(self) -> None:
-        self._numbers.append(self._written.strip())
+    def _has_more(self) -> bool:
+        """Whether another blank follows the open one."""
+        return len(self._filled) + 1 < len(self._blanks)
+
+    def _close_blank(self, text: str) -> None:
+        self._filled.append(text)
         self._written = ""
-        if len(self._numbers) < len(self._blanks):
+        if len(self._filled) < len(self._blanks):
             self._open_blank()
 
     def _choices(self) -> tuple[Tokens, bool]:
-        _, low, high = self._blanks[len(self._numbers)]
-        space = self._leads[len(self._numbers)][1]
-        return _choices(self._vocabulary, space, self._written, low, high)
+        blank, (_, space) = self._blanks[len(self._filled)], self._leads[len(self._filled)]
+        assert isinstance(blank, Blank), "a choice has a reader of its own"
+        return _choices(self._vocabulary, space, self._written, blank.low, blank.high)
+
+
+@lru_cache(4096)
+def _spelt(vocabulary: Vocabulary, texts: tuple[str, ...]) -> dict[tuple[int, ...], str]:
+    return {tuple(vocabulary.following(vocabulary.literal(text))): text for text in texts}
+
+
+def _most_tokens(vocabulary: Vocabulary, blank: Blank | Choice) -> int:
+    if isinstance(blank, Choice):
+        return max(map(len, _spelt(vocabulary, blank.texts)))
+    return max(len(str(blank.low)), len(str(blank.high))) + 1
 
 
 def starts_number(text: str, low: int, high: int) -> bool:

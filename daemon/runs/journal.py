@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from doxa.adapters.types import CallError, Reply
 from doxa.client.status import ModelStatus
+from doxa.daemon.runs.threads import Threads
 from doxa.daemon.storage.writer import Writer
 from doxa.planning.request_hash import HashedRequest
 from doxa.sql.records import Row
@@ -37,6 +38,7 @@ class Journal:
         self.run, self.model = run, status.model
         self._writer, self._status, self._on_paid = writer, status, on_paid
         self._marks = deque([(time.monotonic(), status.left)])
+        self._threads = Threads()
 
     def replied(
         self, cause: Cause, key: str, reply: Reply, sent_at: float, max_tokens: int
@@ -63,7 +65,9 @@ class Journal:
         whose.update(condition=trial.condition.number, repeat=trial.repeat, unit=trial.unit[UNIT])
         for answer in answers:
             add("answers", whose | answer._asdict())
-        self._writer.then(self._count_failed if answers[0].status == "failed" else self._count_done)
+        self._threads.end(trial.number)
+        failed = any(answer.status == "failed" for answer in answers)
+        self._writer.then(self._count_failed if failed else self._count_done)
 
     def halted(self, reason: str) -> None:
         self._status.halted = self._status.halted or reason
@@ -80,7 +84,7 @@ class Journal:
         status.seconds_left = status.left / status.rate if status.rate else None
 
     def _call(self, cause: Cause, sent_at: float) -> Row:
-        trial, ask = cause.trial, cause.ask
+        trial, ask, prompt = cause.trial, cause.ask, cause.hashed.prompt
         return {
             "request": cause.hashed.hash,
             "run": self.run,
@@ -88,12 +92,12 @@ class Journal:
             "trial": trial.number,
             "arm": trial.condition.arm,
             "unit": trial.unit[UNIT],
-            "question": trial.question,
+            "question": ask.question if ask.in_block else trial.question,
             "step": ask.step,
             "role": ask.role,
             "try": ask.attempt,
             "sent_at": int(sent_at * 1e6),
-            "prompt": cause.hashed.prompt,
+            **(self._threads.columns(trial.number, prompt) if ask.is_turn else {"prompt": prompt}),
         }
 
     def _spend(self, cost: float | None) -> None:

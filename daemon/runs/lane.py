@@ -20,7 +20,7 @@ from doxa.errors import InputError
 from doxa.planning.request_hash import came_from
 from doxa.sql import records, spending
 from doxa.sql.records import StoredReply
-from doxa.studies.design.trials import Ask, Dialogue, Traits, Trial
+from doxa.studies.design.trials import NO_REPLY, Ask, Dialogue, Traits, Trial
 from doxa.studies.replies.answer import Answer
 
 MAX_LOOKUP = 8192
@@ -303,6 +303,9 @@ class Lane(Outcomes):
         replies, used = [], []
         for cause in open_.causes:
             reply, reply_id = open_.replies[cause.hashed.hash]
+            if reply is None and cause.ask.in_block:
+                replies.append(NO_REPLY)
+                continue
             if reply is None:
                 failed = [Answer(q, "failed") for q in self._task.questions(open_.trial)]
                 self._finish(open_, failed)

@@ -30,7 +30,7 @@ select
     k.examples, a.repeat,
     shown_at(role, v.options, a.shown) as shown,
     role, sent_as
-from store.calls as c
+from whole_calls() as c
 left join store.runs as r on r.run = c.run
 left join store.answers as a
     on a.run = c.run and a.model = c.model and a.trial = c.trial and a.question = c.question

@@ -49,7 +49,7 @@ class Slot(NamedTuple):
 
     condition: Condition
     question: str | None
-    """None where one reply answers many questions."""
+    """None where one reply answers all questions. Of a block that is asked together, the first."""
     repeat: int
     variant: int | None = None
     """Where variants are crossed. Otherwise the unit has drawn its own."""
@@ -76,12 +76,24 @@ class Ask(NamedTuple):
     """Its name in `calls`, and in a sampled reply's key. Only `role` says what it is for."""
     attempt: int = 1
     role: Role = "answer"
+    in_block: bool = False
+    """Its trial asks other questions too. If it fails, the dialogue goes on with NO_REPLY."""
+    question: str | None = None
+    """In a block, the question that it is about, if there is just one."""
+
+    @property
+    def is_turn(self) -> bool:
+        """Whether it is part of a conversation, and so begins with the prompt before it."""
+        return self.question is not None and self.role == "answer"
 
     @property
     def helper(self) -> Role | None:
         """Its role, if another back end answers it than the model under study."""
         return self.role if self.role in ("fallback", "reader") else None
 
+
+NO_REPLY = Reply()
+"""Told from an empty reply by its identity."""
 
 T = TypeVar("T")
 Dialogue: TypeAlias = Generator[Sequence[Ask], Sequence[Reply], T]

@@ -23,3 +23,4 @@ class Answer(NamedTuple):
     read_by: str | None = None
     shown: Sequence[int] | None = None
     variant: int | None = None
+    asked_at: int | None = None

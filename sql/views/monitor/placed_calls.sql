@@ -1,3 +1,3 @@
 -- One row per request sent, with its hash and its place in time, and none of the joins of `calls`.
 create macro placed_calls() as table
-select rowid as place, * from store.calls;
+from whole_calls();

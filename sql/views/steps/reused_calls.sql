@@ -6,11 +6,11 @@ with finished as (
         model, trial,
         any_value(arm) as arm,
         any_value(unit) as unit,
-        -- A pooled reply answers many questions, and `calls` names none.
-        any_value(question) filter (not pooled) as question,
+        -- Where a reply answers many questions, `calls` names none.
+        if(count(*) = 1, any_value(question) filter (not pooled), null) as question,
         any_value(examples) filter (not pooled) as examples,
         any_value(repeat) filter (not pooled) as repeat,
-        any_value(shown) as shown
+        if(count(*) = 1, any_value(shown), null) as shown
     from store.answers
     join condition_columns using (run, condition)
     join store.runs using (run)
@@ -20,13 +20,15 @@ with finished as (
 )
 
 select
-    l.run, study, l.model, l.trial, f.arm, f.unit, f.question, l.step, l.try, prompt, text,
+    l.run, study, l.model, l.trial, f.arm, f.unit,
+    coalesce(f.question, c.question) as question,
+    l.step, l.try, prompt, text,
     c.probabilities, finish, served_model, f.examples, f.repeat,
     shown_at(l.role, v.options, f.shown) as shown,
     l.role
 from store.links as l
 join finished as f on f.model = l.model and f.trial = l.trial
-join store.calls as c on c.key = l.key and c.error is null
+join whole_calls() as c on c.key = l.key and c.error is null
 join store.runs as r on r.run = l.run
 left join store.variables as v on v.run = l.run and v.variable = f.question
 where l.run = run_number

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from math import ceil, floor
 from typing import Any
 
-from doxa.adapters.types import Blank, Message
+from doxa.adapters.types import Blank, Choice, Message
 from doxa.studies.config import templates
 from doxa.studies.config.language import Language, filled
 from doxa.studies.config.schema import Design
 from doxa.studies.config.variables import Measure
 from doxa.studies.design.asking import object_schema
+from doxa.studies.design.frames import Blanks, frame, number_blanks
 from doxa.studies.design.persona import decimals_for, describe, spell, spell_range
 
 Cell = Mapping[str, Any]
@@ -89,17 +89,12 @@ class TableWording:
     def schema(self, hidden: Sequence[int]) -> dict[str, Any]:
         return object_schema({self._items[index].label: {"type": "number"} for index in hidden})
 
-    def _blanks(self, hidden: tuple[int, ...]) -> tuple[Blank, ...]:
-        blanks: list[Blank] = []
-        for index in hidden:
-            low, high = _range(self._items[index])
-            start = ("\n" if blanks else "") + self._starts[index]
-            # No whole number is written "-0", so below zero there can be no tenths.
-            if _decimals(self._items[index]) and low >= 0:
-                blanks += [Blank(start, floor(low), floor(high)), Blank(".", 0, 9)]
-            else:
-                blanks.append(Blank(start, ceil(low), floor(high)))
-        return tuple(blanks)
+    def _blanks(self, hidden: tuple[int, ...]) -> tuple[Blank | Choice, ...]:
+        def of_row(index: int) -> Blanks:
+            item = self._items[index]
+            return number_blanks(self._starts[index], _range(item), tenths=bool(_decimals(item)))
+
+        return frame(hidden, of_row)
 
 
 def _range(item: Measure) -> tuple[float, float]:
