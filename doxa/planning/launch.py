@@ -28,6 +28,7 @@ def launch(
     from doxa.planning.run_estimate import estimate_run
     from doxa.studies.config.study_file import load_study
     from doxa.studies.data.placeholders import refuse_placeholders
+    from doxa.studies.design.leaks import LEAK
 
     study = load_study(path)
     if not study.models:
@@ -46,7 +47,8 @@ def launch(
     ]
     if fresh and planned.ancestry.epoch is not None:
         tell("The study's unfinished fresh run goes on. To start over, cancel it first.")
-    for sentence in estimate.sentences():
+    leaks = [text for text in planned.bundle.prepared.cautions if text.startswith(LEAK)]
+    for sentence in (*leaks, *estimate.sentences()):
         tell(sentence)
     if (warning := estimate.warning()) and confirm:
         confirm(warning + "".join(f" Run {run} of it is still running." for run in running))

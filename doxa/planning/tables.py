@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection as Connection
 from doxa.client.code_digest import code_digest
 from doxa.planning.bundle import Bundle
 from doxa.planning.experiment_tables import as_seen_conditions, experiment_tables
+from doxa.planning.item_tables import items
 from doxa.planning.round_tables import begin_rounds
 from doxa.sql import records
 from doxa.sql.database import connect
@@ -100,6 +101,7 @@ def _about(task: AnyTask) -> dict[str, object]:
         "variants": task.variants.count,
         "crossed": task.crosses_variants(),
         "counts_fallback": task.type.counts_fallback,
+        "has_items": any(measure.made_of for measure in task.measures.values()),
         "has_new": any(measure.new for measure in task.measures.values()),
     }
 
@@ -111,6 +113,7 @@ def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
         **factor_tables(task.factors, [*task.conditions, *as_seen_conditions(task).values()]),
         **experiment_tables(task),
         **task.tables(),
+        "items": items(task),
         "units": task.units.select(
             unit=UNIT, weight=WEIGHT, stratum=STRATUM, cluster=CLUSTER, size=SIZE, labelled=LABELLED
         ),
@@ -164,17 +167,18 @@ def _arms(task: AnyTask) -> pl.DataFrame:
             "headline": task.headline(design, question),
         }
         for position, (arm, design) in enumerate(task.study.arms.items())
-        for question in design.ask
+        for question in task.scored(design)
     ]
     return pl.DataFrame(rows, schema_overrides={"persona": pl.List(pl.String)})
 
 
 def _variant_levels(task: AnyTask) -> pl.DataFrame:
-    asked = dict.fromkeys(name for design in task.arms.values() for name in design.ask)
+    asked = dict.fromkeys(name for design in task.arms.values() for name in task.scored(design))
     rows = [
         (question, variant, factor, position, level)
         for question in asked
-        for variant, levels in task.variants.of(question).items()
+        if (like := task.worded_like(question))
+        for variant, levels in task.variants.of(like).items()
         for position, (factor, level) in enumerate(levels.items())
     ]
     schema = {"question": str, "variant": int, "factor": str, "position": int, "level": str}

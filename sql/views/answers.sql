@@ -1,4 +1,5 @@
--- One row per trial and question asked, beside what the person said.
+-- One row per trial and question asked, beside what the person said. A multiple selection has a
+-- row for each box. A scale has a row of its own, under the first trial that asked an item of it.
 --
 -- trial: The trial's number, which is the same under every model.
 -- repeat: Which draw it is, from 1.
@@ -21,6 +22,7 @@
 -- shown: The options in the order in which the prompt listed them. Null if it listed none, or if
 --     the order is not known.
 -- variant: The number of the prompt's variant. Null if the question is worded in one way only.
+-- asked_at: Under `together`, the question's place in its request or conversation, from 1.
 create view answers as
 select
     a.run, r.study, a.model, a.trial,
@@ -35,8 +37,8 @@ select
     list_select(v.options, a.shown) as shown,
     a.condition, c.levels,
     m.baseline is not null as is_baseline,
-    a.variant
-from store.answers as a
+    a.variant, a.asked_at
+from all_answers() as a
 join condition_columns as c on c.run = a.run and c.condition = a.condition
 join store.models as m on m.run = a.run and m.model = a.model
 join store.runs as r on r.run = a.run

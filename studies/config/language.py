@@ -37,6 +37,18 @@ class Language(Settings):
     """Follows a question whose options are numbered."""
     ask_option: str = "Answer with one option."
     """Follows a question whose options are not marked."""
+    ask_letters: str = "Answer with the letters of all that apply, or {{ no_answer }}."
+    """Follows a multiple selection whose options are lettered."""
+    ask_option_numbers: str = "Answer with the numbers of all that apply, or {{ no_answer }}."
+    """Follows a multiple selection whose options are numbered."""
+    ask_options: str = "Answer with all the options that apply, or {{ no_answer }}."
+    """Follows a multiple selection whose options are not marked."""
+    ask_together: str = "Answer each of the questions below."
+    """Goes before the questions, under `together = "one_reply"`."""
+    one_line_each: str = (
+        "Write one line for each: its number (such as Q1), a colon, and the answer."
+    )
+    """Follows that."""
     ask_number: str = "Answer with one number."
     """Follows a question for a number with no range."""
     ask_number_in_range: str = "Answer with one number {{ scale }}."

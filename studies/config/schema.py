@@ -62,6 +62,9 @@ class Data(Settings):
     """The text encoding, for a file in neither UTF-8 nor Windows-1252."""
     id: Names = ()
     """The column, or columns, that identify a respondent. Default: the row number."""
+    join: Names = ()
+    """Further files with a row for each respondent, whose columns are added by `id`. A name that is
+    taken gets its file's before it, as in `wave2.vote`."""
     weight: str | None = None
     """The column of survey weights."""
     strata: str | None = None
@@ -80,6 +83,9 @@ class Data(Settings):
     labelled: str | None = None
     """A SQL condition that marks a random subsample whose answers are known. The model then
     answers for everyone, and its estimates are corrected by that subsample."""
+    retest: str | None = None
+    """In a panel with a row for each wave, a SQL condition that marks the rows of the later
+    answers. They are matched by `id`, and make the baseline `retest`."""
     image: str | None = None
     """The column of image files, relative to the data file. A folder, as `path`, is a table of
     its images with the one column `file`."""
@@ -115,6 +121,8 @@ class Data(Settings):
             return self
         if self.columns:
             raise ValueError("columns is for shares. A variable names its own with column")
+        if self.retest and not self.id:
+            raise ValueError("retest needs id, by which a person's two rows are matched")
         if self.path and self.size:
             raise ValueError("size is for margins with no path. To ask fewer people, set sample")
         for key in sorted(given - {"margins", "size", "sample"}) if not self.path else ():
@@ -147,9 +155,10 @@ class Design(Settings):
     """The keys that `[vary]` may list."""
 
     persona: Names = ()
-    """The variables that describe a unit to the model, in this order."""
+    """The variables that describe a unit to the model, in this order. An entry may also be a
+    battery, a pattern with `*`, `"all others"`, or `!` and what to take out."""
     ask: Names = ()
-    """The variables that the model is asked."""
+    """The variables that the model is asked, listed in the same way."""
     groups: tuple[Names, ...] = ()
     """Subgroups to report. An inner list crosses variables. Default: those of the persona."""
     system: str | None = None
@@ -228,6 +237,14 @@ class Step(Settings):
     """Room for the visible reply."""
 
 
+class ScaleKeys(Settings):
+    items: Names
+    """Questions that are numbers, are ordered or have two options. The score is their mean, with
+    options counted from 1."""
+    reverse: Names = ()
+    """Those of the items that run the other way."""
+
+
 class Study(Settings):
     name: str = Field(min_length=1, max_length=200)
     """The study's name in every result. Default: the file's name."""
@@ -248,9 +265,15 @@ class Study(Settings):
     design: TaskDesign
     arms: dict[str, TaskDesign] = {}
     """In a loaded study each arm is a whole design, and there is at least one."""
+    scales: dict[str, ScaleKeys] = {}
     steps: dict[str, Step] = {}
     language: Language = ENGLISH
     models: dict[str, Model] = {}
+
+    @property
+    def has_blocks(self) -> bool:
+        """Whether some variable stands for many columns."""
+        return any(variable.columns for variable in self.variables.values())
 
     @property
     def reader(self) -> str | None:

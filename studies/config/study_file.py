@@ -17,11 +17,13 @@ from doxa.errors import InputError, blaming, suggest
 from doxa.settings import Settings
 from doxa.studies.config import toml_text
 from doxa.studies.config.language import Language
+from doxa.studies.config.name_lists import Batteries, spelt_out
 from doxa.studies.config.schema import (
     DEFAULT_TASK,
     MODEL_KINDS,
     Data,
     Design,
+    ScaleKeys,
     Step,
     Study,
     design_class,
@@ -30,15 +32,18 @@ from doxa.studies.config.task_type import baseline_model, task_type
 from doxa.studies.config.variables import Variable
 
 MAX_BYTES = 5_000_000  # a larger file is data, named by mistake
+MAIN_ARM = "main"
 _TABLES: dict[str, type[Settings]] = {
     "data": Data,
     "variables": Variable,
+    "scales": ScaleKeys,
     "steps": Step,
     "language": Language,
 }
 
 
 def load_study(path: Path) -> Study:
+    """A study with batteries is `completed` later, when the columns of its data are known."""
     with blaming(path):
         document = _parse(path)
         with blaming("task"):
@@ -50,13 +55,20 @@ def load_study(path: Path) -> Study:
         # First with no arms, so that a fault in [design] is not laid to an arm that inherits it.
         study = _validate({"name": path.stem, **document, "arms": {}}, own)
         study = _validate({"name": study.name, **document, "arms": _whole_arms(document, own)}, own)
-        _check_names(study, "design", study.design)
-        for name in document.get("arms", ()):
-            _check_names(study, f"arms.{name}", study.arms[name])
         study.language.check()
-        study = _with_made_arms(study, named="arms" in document)
-        _check_models(study)
-        return study
+        return study if study.has_blocks else completed(study, {})
+
+
+def completed(study: Study, batteries: Batteries) -> Study:
+    """With its lists spelt out and its arms made, once all its variables are known."""
+    named = study.arms != {MAIN_ARM: study.design}
+    study = spelt_out(study, batteries)
+    _check_names(study, "design", study.design)
+    for name, design in study.arms.items():
+        _check_names(study, f"arms.{name}", design)
+    study = _with_made_arms(study, named=named)
+    _check_models(study)
+    return study
 
 
 def _with_task(document: dict[str, Any]) -> dict[str, Any]:
@@ -168,7 +180,7 @@ def _right_place(key: str, found_in: type[Settings], design: type[Design]) -> st
 
 
 def _whole_arms(document: dict[str, Any], design: type[Design]) -> dict[str, Any]:
-    arms = document.get("arms") or {"main": {}}
+    arms = document.get("arms") or {MAIN_ARM: {}}
     if not isinstance(arms, dict) or not all(isinstance(arm, dict) for arm in arms.values()):
         raise InputError("arms: write each arm as a table of its own, such as [arms.full].")
     for name, arm in arms.items():

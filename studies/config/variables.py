@@ -33,11 +33,32 @@ def _each(texts: str | tuple[str, ...] | None) -> tuple[str, ...]:
 Wordings = Annotated[str | tuple[str, ...] | None, BeforeValidator(_one_or_several)]
 
 
+ITEM, COLUMN_NAME = "{item}", "{column}"
+"""In a battery's keys, stand for each item's words and for its column."""
+
+
+def _listed_or_table(columns: Any) -> Any:
+    if not columns and columns != []:
+        raise ValueError("name some columns")
+    return [columns] if isinstance(columns, str) else columns
+
+
 class Variable(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     column: str | None = None
     """Its column in the data file. Default: the variable's name."""
+    columns: Annotated[tuple[str, ...] | dict[str, str], BeforeValidator(_listed_or_table)] = ()
+    """Makes it a battery, with a variable for each of these columns; or, with `several`, gives a
+    column for each box. Names and patterns with `*`, or a table of each column and its words.
+    `{item}` in `question` and `says` is where those words go."""
+    several: bool = False
+    """Any number of its options may be ticked. Each is then scored as a question of its own."""
+    ticked: tuple[float | str, ...] = ()
+    """With a column for each box, the codes that are a tick. Default: 1, yes and the like."""
+    retest: str | None = None
+    """The column of people's answers when they were asked again, which make the baseline `retest`.
+    With `columns`, `{column}` stands for each one's name."""
     label: str | None = None
     """Its name in a ratings table and in reports."""
     values: Annotated[dict[str, str] | None, BeforeValidator(_own_codes)] = None
@@ -94,12 +115,30 @@ class Variable(Settings):
             raise ValueError("says needs {} where the value goes")
         if self.new:
             self._check_new()
+        self._check_questionnaire()
         return self
+
+    def _check_questionnaire(self) -> None:
+        if self.columns and self.column:
+            raise ValueError("give column or columns, but not both")
+        if self.ticked and not (self.several and self.columns):
+            raise ValueError("ticked is for several = true with a column for each box")
+        if self.retest and self.quantiles:
+            raise ValueError("a retest cannot be cut at the same quantiles. Give bands")
+        if self.retest and self.columns and COLUMN_NAME not in self.retest:
+            raise ValueError(f'each column needs its own retest, as in "{COLUMN_NAME}_again"')
+        if self.several:
+            unfit = ("range", "bands", "quantiles", "recode", "ordered", "shows")
+            for key in (*unfit, *(["values"] if self.columns else [])):
+                if getattr(self, key):
+                    raise ValueError(f"with several = true, leave out {key}")
+        elif self.columns and any(ITEM not in says for says in _each(self.says)):
+            raise ValueError(f"a battery's says needs {ITEM}, where each item's words go")
 
     def _check_new(self) -> None:
         if not (self.values or self.bands or self.range or self.shows):
             raise ValueError("a new question needs values, or a range if it is a number")
-        for key in ("column", "missing", "recode", "quantiles"):
+        for key in ("column", "missing", "recode", "quantiles", "retest"):
             if getattr(self, key):
                 raise ValueError(f"a new question is in no data file, so leave out {key}")
 
@@ -128,6 +167,9 @@ class Measure(Settings):
     new: bool = False
     shows: dict[str, Stimulus] = {}
     """For a treatment, by option."""
+    several: bool = False
+    made_of: tuple[str, ...] = ()
+    """If it is scored and never asked: a scale's items, or the question that it is a box of."""
 
     @classmethod
     def of(
@@ -152,7 +194,7 @@ class Measure(Settings):
             range=variable.range if options is None else None,
             says=next(iter(_each(variable.says)), None),
             question=next(iter(_each(variable.question)), None),
-            **variable.model_dump(include={"topic", "mutability", "new"}),
+            **variable.model_dump(include={"topic", "mutability", "new", "several"}),
         )
 
     @property

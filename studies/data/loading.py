@@ -4,6 +4,7 @@ import hashlib
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -15,14 +16,17 @@ from doxa.studies.config.variables import Measure, Variable
 from doxa.studies.data import raking, sampling
 from doxa.studies.data.classes import into_quantiles
 from doxa.studies.data.code_counts import CodeCounts, padded_codes
-from doxa.studies.data.coding import Codebook
+from doxa.studies.data.coding import Codebook, Coded
+from doxa.studies.data.derived import with_derived
 from doxa.studies.data.drawn_population import draw_population
 from doxa.studies.data.image_files import NamePattern, with_images
+from doxa.studies.data.joining import open_data
 from doxa.studies.data.margins import MarginsFile
 from doxa.studies.data.new_questions import check_new, declared_options, no_answers
 from doxa.studies.data.placeholders import COLUMN
-from doxa.studies.data.readers import canonical, open_source
+from doxa.studies.data.readers import canonical
 from doxa.studies.data.readers.source import quoted
+from doxa.studies.data.retests import with_retests
 from doxa.studies.data.row_filters import RowCondition
 from doxa.studies.data.survey import (
     CHOICE_SET,
@@ -35,6 +39,7 @@ from doxa.studies.data.survey import (
     Audit,
     Survey,
 )
+from doxa.studies.data.ticks import coded_ticks, columns_of
 from doxa.studies.data.treatments import with_treatments
 from doxa.text import count
 
@@ -55,7 +60,8 @@ def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None)
         survey = _SurveyLoader(study, base, first_id).load()
     else:
         survey = draw_population(study, base)
-    return with_treatments(study, survey, base)
+    survey = with_retests(study, with_treatments(study, survey, base), base)
+    return with_derived(study, survey)
 
 
 def _check_names(study: Study) -> None:
@@ -78,9 +84,7 @@ class _SurveyLoader:
         self.study, self.data, self.first_id = study, study.data, first_id
         self._asked = {name for arm in study.arms.values() for name in arm.ask}
         self._base = base
-        with blaming("data.path"):
-            path = base / Path(self.data.path).expanduser()
-            self.source = open_source(path, self.data.sheet, self.data.encoding)
+        self.source = open_data(self.data, base)
         self.pattern = self._name_pattern()
         if self.pattern:
             self.source = self.pattern.extend(self.source)
@@ -93,7 +97,7 @@ class _SurveyLoader:
         with blaming("data.path"):
             self.written = self.source.read(names)
             if self.written.is_empty():
-                raise InputError(f"{path.name} has a header but no rows.")
+                raise InputError(f"{self.source.path.name} has a header but no rows.")
         self.cells = pl.DataFrame([canonical(column) for column in self.written])
         self.readings = list(self.source.decisions())
         self.rows = pl.DataFrame({_NUMBER: pl.int_range(1, self.cells.height + 1, eager=True)})
@@ -155,7 +159,9 @@ class _SurveyLoader:
         for key, condition in self.conditions.items():
             uses += [(key, name) for name in sorted(condition.names)]
         answered = {n: v for n, v in self.study.variables.items() if not v.new}
-        uses += [(f"variables.{n}.column", v.column or n) for n, v in answered.items()]
+        uses += [
+            (f"variables.{n}.column", c) for n, v in answered.items() for c in columns_of(n, v)
+        ]
         for key, name in uses:
             if name == COLUMN and not self.source.matches(name):
                 raise InputError(
@@ -241,7 +247,11 @@ class _SurveyLoader:
             self._add(name, no_answers(variable))
             self.options[name] = declared_options(variable)
             return
-        counted = self._counted(variable.column or name, self._is_hidden(name))
+        counted_in = partial(self._counted, hidden=self._is_hidden(name))
+        counted = counted_in(columns_of(name, variable)[0])
+        if variable.several:
+            self._add_coded(name, counted, coded_ticks(name, variable, counted_in))
+            return
         padded = padded_codes(counted.column, self.written[counted.column.name])
         counted = replace(counted, padded=padded).with_bands_restored()
         coded = Codebook(variable, counted).apply()
@@ -253,6 +263,9 @@ class _SurveyLoader:
             )
         if padded and coded.options and not (variable.values or variable.bands):
             self.readings.append(f"{place} has codes with leading zeros, so it was kept as text.")
+        self._add_coded(name, counted, coded)
+
+    def _add_coded(self, name: str, counted: CodeCounts, coded: Coded) -> None:
         column = pl.DataFrame({_NUMBER: counted.rows, name: coded.cells})
         self.rows = self.rows.join(column, on=_NUMBER, how="left", maintain_order="left")
         self.options[name], self.missing[name] = coded.options, coded.missing
@@ -284,7 +297,7 @@ class _SurveyLoader:
         self._keep("data.image", pl.col(IMAGE).is_not_null(), "have no image that can be read")
 
     def _measure(self, name: str, variable: Variable) -> Measure:
-        if variable.new:
+        if variable.new or variable.columns:
             return Measure.of(name, variable, self.options[name])
         column = self.source.column(variable.column or name)
         return Measure.of(name, variable, self.options[name], column.name, column.label)

@@ -63,7 +63,7 @@ def question_gaps(measure: Measure, *, options: bool = True) -> Iterator[str]:
     key, question = f"variables.{measure.name}", measure.question
     if question is None:  # `doxa init` always writes one
         return
-    is_name = question == default_question(measure.column) and _is_code(measure.column)
+    is_name = question == default_question(measure.column) and is_code(measure.column)
     if is_name:
         yield f'{key}.question: "{question}" is only the column\'s name. Write the question.'
     codes = _bare_codes(measure)
@@ -81,7 +81,7 @@ def persona_gaps(measure: Measure) -> Iterator[str]:
         return
     codes = _bare_codes(measure)
     # "Q1: Male." is clumsy, but "Q1: 45." says nothing.
-    is_name = says == default_says(measure.column) and _is_code(measure.column)
+    is_name = says == default_says(measure.column) and is_code(measure.column)
     if is_name and (codes or measure.options is None):
         yield f'{key}.says: "{says}" is only the column\'s name. Say what the value is.'
     if codes and not _explains(says or "", codes):
@@ -91,7 +91,7 @@ def persona_gaps(measure: Measure) -> Iterator[str]:
         )
 
 
-def _is_code(name: str) -> bool:
+def is_code(name: str) -> bool:
     """Such as Q23, V162062x and q3_vote, while "Vote" is a wording of sorts."""
     return " " not in name and bool(re.search(r"\d", name)) and not names_quantity(name)
 

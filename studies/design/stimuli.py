@@ -49,8 +49,8 @@ class Stimuli:
         own = {name: self._value(name, unit) for name in self._treatments}
         return {STIMULUS: self._stimulus(unit), **own}
 
-    def question(self, text: str, unit: Unit) -> str:
-        asked = self._filled(text, unit)
+    def before(self, asked: str, unit: Unit) -> str:
+        """The stimulus and then this text, unless a template gives the stimulus another place."""
         stimulus = self._stimulus(unit) if self._precedes_question else ""
         return f"{stimulus}\n\n{asked}" if stimulus else asked
 
@@ -78,10 +78,10 @@ class Stimuli:
     def _value(self, name: str, unit: Unit) -> str:
         value, treatment = unit.get(name), self._treatments.get(name)
         if treatment and value in treatment.shows:
-            return self._filled(treatment.shows[value].text, unit, plainly=True)
+            return self.filled(treatment.shows[value].text, unit, plainly=True)
         return "" if value is None else spell(value)
 
-    def _filled(self, text: str, unit: Unit, *, plainly: bool = False) -> str:
+    def filled(self, text: str, unit: Unit, *, plainly: bool = False) -> str:
         """In one pass, so that braces in a respondent's value stay as they are. Within a stimulus,
         a treatment is `plainly` its value, as two stimuli could otherwise hold each other."""
 

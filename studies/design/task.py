@@ -1,7 +1,7 @@
 """What every task shares: its units, the grid of trials, and the order in which they are asked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, product
 from operator import itemgetter
@@ -74,10 +74,15 @@ class Task(ABC, Generic[D]):
         """All that one unit may be asked. Their order numbers the trials, so it must not change."""
         for condition in self.conditions:
             design = self.arms[condition.arm]
-            for repeat, question in product(range(1, design.repeats + 1), design.ask):
+            questions = self.slot_questions(condition.arm)
+            for repeat, question in product(range(1, design.repeats + 1), questions):
                 crossed = self.variants.of(question) if self.crosses_variants() else ()
                 for variant in crossed or [None]:
                     yield Slot(condition, question, repeat, variant)
+
+    def slot_questions(self, arm: str) -> Iterable[str]:
+        """Those that have slots of their own. The others are asked along with one of these."""
+        return self.arms[arm].ask
 
     @cached_property
     def variants(self) -> Variants:
@@ -103,6 +108,22 @@ class Task(ABC, Generic[D]):
     def persona(self, design: D, question: str) -> tuple[str, ...]:
         """The variables that a prompt for this question shows."""
         return design.persona
+
+    def scored(self, design: D) -> list[str]:
+        """The questions that get figures: a selection's boxes in its place, and the scales too."""
+        names = [name for asked in design.ask for name in kind_of(self.measures[asked]).scored()]
+        scales = self.study.scales.items()
+        return names + [name for name, scale in scales if set(scale.items) <= set(design.ask)]
+
+    def asked_for(self, question: str) -> tuple[str, ...]:
+        """What is asked so that this question can be scored."""
+        return self.measures[question].made_of or (question,)
+
+    def worded_like(self, question: str) -> str | None:
+        """The asked question whose variants a scored one has. None if a scale's items differ."""
+        first, *others = self.asked_for(question)
+        stand_ins = self.variants.stand_ins
+        return first if all(stand_ins(other) == stand_ins(first) for other in others) else None
 
     def also_shown(self, question: str) -> Sequence[str]:
         """The other variables whose values its prompts give."""
@@ -137,6 +158,8 @@ class Task(ABC, Generic[D]):
             if name not in self.type.baselines:
                 hint = suggest(name, self.type.baselines)
                 raise InputError(f'design.baselines: there is no "{name}". {hint}')
+        for key in () if self.type.truth == "answer" else self._questionnaire_keys():
+            raise InputError(f'{key}: a study with task = "{self.study.task}" has no use for it.')
         if not self.design.WORDING:
             worded = [f"variables.{factor.name}" for factor in worded_factors(self.study)]
             for key in ["vary"] if self.study.vary else worded:
@@ -154,6 +177,15 @@ class Task(ABC, Generic[D]):
             raise InputError(
                 "design.precision: data.labelled gains by asking about people whose answers are "
                 "unknown, so there is no miss to stop by. Remove one of the two keys."
+            )
+
+    def _questionnaire_keys(self) -> Iterator[str]:
+        """Those in use that need each person's own answers."""
+        yield from (f"scales.{name}" for name in self.study.scales)
+        yield from ["data.retest"] if self.study.data.retest else []
+        for name, variable in self.study.variables.items():
+            yield from (
+                f"variables.{name}.{k}" for k in ("several", "retest") if getattr(variable, k)
             )
 
     def fullness(self, condition: Condition) -> tuple[int, ...]:
@@ -191,7 +223,8 @@ class Task(ABC, Generic[D]):
         if self.design.groups:
             return self.design.groups
         shown = dict.fromkeys(name for design in self.arms.values() for name in design.persona)
-        return [(name,) for name in shown][:MAX_OWN_GROUPINGS]
+        # Each set of ticks would be a subgroup of its own.
+        return [(name,) for name in shown if not self.measures[name].several][:MAX_OWN_GROUPINGS]
 
     def baseline_names(self) -> tuple[str, ...]:
         chosen = self.design.baselines
@@ -270,6 +303,11 @@ class Task(ABC, Generic[D]):
                 "slot": slot.astype(np.uint32),
             }
         )
+
+    @property
+    def most_questions(self) -> int:
+        """Of one slot, and so a guide to what a trial costs."""
+        return 1
 
     @property
     def chunk_trials(self) -> int:

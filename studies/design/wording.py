@@ -86,10 +86,16 @@ class Wording:
         return {**self._hidden, **shown, **steps, "persona": persona}
 
     def values(self, unit: Unit, steps: Mapping[str, str], order: Sequence[str]) -> dict[str, Any]:
-        asked = self.question.question or f"{self.question.label}?"
-        return self.about(unit, steps) | {
-            "notes": "\n".join(steps.values()),
-            "question": self.stimuli.question(asked, unit) if self.stimuli else asked,
+        asked = self.asked(unit, order)
+        if self.stimuli:
+            asked["question"] = self.stimuli.before(asked["question"], unit)
+        return self.about(unit, steps) | {"notes": "\n".join(steps.values())} | asked
+
+    def asked(self, unit: Unit, order: Sequence[str]) -> dict[str, Any]:
+        """What a template may say of the question, without any stimulus."""
+        question = self.question.question or f"{self.question.label}?"
+        return {
+            "question": self.stimuli.filled(question, unit) if self.stimuli else question,
             "options": order,
             "choices": _choices(self.marks, tuple(order)),
             "instruction": self._instruction,
@@ -111,6 +117,12 @@ class Wording:
             messages.append(user_turn(self.prompt, self.values(example, {}, order), example))
             messages.append(Message("assistant", self.say(example[self.question.name], order)))
         messages.append(user_turn(self.prompt, values, unit))
+        return self.request_of(messages, order, structured=structured)
+
+    def request_of(
+        self, messages: Sequence[Message], order: Sequence[str], *, structured: bool
+    ) -> Request:
+        """For turns whose last one asks the question."""
         return Request(
             self.arrange(messages),
             self.completion,
@@ -118,7 +130,7 @@ class Wording:
             schema=self._schema(order) if structured and not self.completion else None,
             stop=self.stop,
             answer_tokens=self._answer_tokens(order),
-            shared_messages=int(bool(system) and not self.completion),
+            shared_messages=int(messages[0].role == "system" and not self.completion),
             lead_in=self.lead_in,
         )
 
@@ -129,6 +141,15 @@ class Wording:
             end = stop_at(reply.text, self.stop)
             reply = reply if end is None else reply._replace(text=reply.text[:end], finish="stop")
         return self.kind.read(reply, self._menu, order, self.way)
+
+    def unread(self, reply: Reply) -> Answer:
+        """Why a reply that states no answer does not."""
+        return self._menu.question.unread(reply)
+
+    @property
+    def takes_one(self) -> bool:
+        """Whether a reply gives one option or number, as a correction or a reader does."""
+        return self.way != "distribution" and not self.question.several
 
     @cached_property
     def _menu(self) -> Menu:
@@ -164,9 +185,7 @@ class Wording:
 
     def say(self, answer: str | float, order: Sequence[str]) -> str:
         """An answer as the model is asked to write it."""
-        if self.marks and isinstance(answer, str):
-            return self.marks[order.index(answer)]
-        return spell(answer)
+        return self.kind.say(answer, order, self.marks)
 
     def options(self, order: Sequence[str]) -> tuple[Option, ...]:
         return spelt_options(tuple(order), self.marks, self.completion)
@@ -174,13 +193,16 @@ class Wording:
     def _answer_tokens(self, order: Sequence[str]) -> int:
         if self.way == "distribution":
             return 64 + sum(12 + len(label) // 3 for label in order)
-        return (16 if self.completion else 64) + max(map(len, order), default=0) // 3
+        return (16 if self.completion else 64) + self.kind.answer_length() // 3
 
     def _schema(self, order: Sequence[str]) -> dict[str, Any] | None:
         if self.way == "probabilities":
             return None
-        names = [self.say(label, order) for label in order]
-        return object_schema(self.kind.schema(self.way, names))
+        return object_schema(self.fields(order))
+
+    def fields(self, order: Sequence[str]) -> dict[str, Any]:
+        """Of a structured reply."""
+        return self.kind.schema(self.way, list(self.marks or order))
 
 
 def user_turn(template: str, values: Mapping[str, Any], unit: Unit) -> Message:

@@ -9,8 +9,10 @@ import polars as pl
 from doxa.adapters.types import Reply
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
-from doxa.studies.data.readers import canonical, open_source
+from doxa.studies.data.joining import open_data
+from doxa.studies.data.readers import canonical
 from doxa.studies.data.readers.codes import as_number, canonical_codes, is_blank, without_code
+from doxa.studies.data.ticks import TickList
 from doxa.studies.design.wording import Wording
 from doxa.text import fold_answer
 
@@ -58,6 +60,8 @@ class Codes:
         """The option that a code stands for. A label is no code."""
         if code in self._missing:
             return None
+        if self._measure.several:
+            return self._ticks.read(code)
         code = self._recoded.get(code, code)
         if not (bands := self._variable.bands):
             return self._values.get(fold_answer(code))
@@ -104,12 +108,17 @@ class Codes:
         )
 
     @cached_property
+    def _ticks(self) -> TickList:
+        options = self._measure.options or ()
+        return TickList({o: o for o in options} if self._variable.columns else self._values)
+
+    @cached_property
     def _values(self) -> dict[str, str]:
         if self._variable.quantiles:  # its `values` number the classes, and are not in the data
             return {}
         if (values := self._variable.values) is not None:
             return dict(zip(_spelt(values), values.values(), strict=True))
-        source = open_source(self._base / self._data.path, self._data.sheet, self._data.encoding)
+        source = open_data(self._data, self._base)
         in_file = source.column(self._measure.column).values
         known = {
             code: self._labels.get(fold_answer(without_code(label, code)))

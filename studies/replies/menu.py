@@ -50,7 +50,7 @@ class Menu:
         """`marks` stood before the first option shown, the second and so on."""
         self.question = question
         self._options = question.measure.options or ()
-        self._aliases = aliases or {}
+        self.marks, self.aliases = marks, aliases or {}
         self._marks = {mark: place for place, mark in enumerate(marks)}
         self._exact_marks = {
             form.format(mark): place
@@ -169,7 +169,7 @@ class Menu:
 
     @cached_property
     def _names(self) -> Names:
-        return Names([o for o in self._options if o not in self._bands], self._aliases)
+        return Names([o for o in self._options if o not in self._bands], self.aliases)
 
     @cached_property
     def _bands(self) -> dict[str, Quantity]:

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from doxa.adapters.types import Reply
+from doxa.adapters.types import Choice, Reply
 from doxa.studies.config.language import Language, filled
 from doxa.studies.config.schema import Labels, Way
 from doxa.studies.data.draws import shuffled
+from doxa.studies.design.frames import Blanks
 from doxa.studies.design.kinds.kind import Columns, Kind
 from doxa.studies.replies import Menu, read_choice, read_shares
 from doxa.studies.replies.answer import Answer
@@ -40,6 +41,9 @@ class Category(Kind):
 
     def drawn_order(self, *lot: object) -> Sequence[str]:
         return shuffled(self.options, *lot)
+
+    def blanks(self, start: str, names: Sequence[str], language: Language) -> Blanks:
+        return [Choice(start, tuple(f" {name}" for name in names))]
 
     def read(self, reply: Reply, menu: Menu, order: Sequence[str], way: Way) -> Answer:
         answer = (read_shares if way == "distribution" else read_choice)(reply, menu, order)
@@ -74,6 +78,9 @@ class Category(Kind):
             "answer": pl.Series(self.options).gather(generator.integers(count, size=len(values))),
             "probabilities": pl.lit([1 / count] * count),
         }
+
+    def given(self, values: pl.Series) -> Columns:
+        return self.predicted(np.eye(len(self.options))[self.targets(values)])
 
     def constant(self, name: str, values: pl.Series, weights: pl.Series) -> Columns | None:
         if name != "majority":

@@ -12,6 +12,8 @@ from doxa.adapters.types import Reply
 from doxa.studies.config.language import Language
 from doxa.studies.config.schema import Labels, Way
 from doxa.studies.config.variables import Measure
+from doxa.studies.design.frames import Blanks
+from doxa.studies.design.persona import spell
 from doxa.studies.replies import Menu
 from doxa.studies.replies.answer import Answer
 
@@ -44,6 +46,18 @@ class Kind(ABC):
         """The options as one counterbalanced prompt shows them."""
         return self.options
 
+    def say(self, answer: str | float, order: Sequence[str], marks: Sequence[str]) -> str:
+        """An answer as the model is asked to write it."""
+        return marks[order.index(answer)] if marks and isinstance(answer, str) else spell(answer)
+
+    def answer_length(self) -> int:
+        """The most characters that an answer in words takes."""
+        return max(map(len, self.options), default=0)
+
+    @abstractmethod
+    def blanks(self, start: str, names: Sequence[str], language: Language) -> Blanks:
+        """Its line in a local model's frame, after `start`. None if no blank holds every answer."""
+
     # The reader
 
     @abstractmethod
@@ -59,6 +73,18 @@ class Kind(ABC):
         """The texts among which CLIP chooses, each with what it adds to an answer."""
 
     # The truth
+
+    def scored(self) -> list[str]:
+        """The questions under which its answers are stored."""
+        return [self.measure.name]
+
+    def scored_answers(self, answer: Answer) -> list[Answer]:
+        """One for each of those."""
+        return [answer]
+
+    @abstractmethod
+    def given(self, values: pl.Series) -> Columns:
+        """People's own answers, as those of a baseline."""
 
     @abstractmethod
     def spelt(self) -> Sequence[str]:

@@ -11,6 +11,7 @@ from doxa.adapters.types import Reply
 from doxa.studies.config.language import Language, filled
 from doxa.studies.config.schema import Labels, Way
 from doxa.studies.data.classes import subgroup_ends
+from doxa.studies.design.frames import Blanks, number_blanks
 from doxa.studies.design.kinds.kind import Columns, Kind
 from doxa.studies.design.persona import spell_apart, spell_number, spell_range
 from doxa.studies.replies import Menu, read_number
@@ -31,6 +32,13 @@ class Numeric(Kind):
 
     def schema(self, way: Way, names: list[str]) -> dict[str, Any]:
         return {"answer": {"type": "number"}}
+
+    def blanks(self, start: str, names: Sequence[str], language: Language) -> Blanks:
+        """One person gives a whole number, unless the range has hardly any."""
+        limits = self.measure.range
+        if limits is None or limits[1] - limits[0] <= 1:
+            return []
+        return number_blanks(f"{start} ", limits, tenths=False)
 
     def read(self, reply: Reply, menu: Menu, order: Sequence[str], way: Way) -> Answer:
         return read_number(reply, menu.question)
@@ -72,6 +80,9 @@ class Numeric(Kind):
         given = values.drop_nulls().to_numpy()
         low, high = self.measure.range or (given.min(), given.max())
         return {"value": generator.uniform(low, high, len(values))}
+
+    def given(self, values: pl.Series) -> Columns:
+        return {"value": values}
 
     def constant(self, name: str, values: pl.Series, weights: pl.Series) -> Columns | None:
         given, weighed = values.to_numpy(), weights.to_numpy()

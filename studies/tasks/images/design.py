@@ -16,3 +16,7 @@ class ImagesDesign(PredictDesign):
     profiles: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
     tasks: ClassVar[None] = None  # type: ignore[misc]
     regress: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
+    # Each label is asked on its own.
+    together: ClassVar[None] = None  # type: ignore[misc]
+    question_order: ClassVar[Literal["drawn"]] = "drawn"  # type: ignore[misc]
+    block_size: ClassVar[int] = 1  # type: ignore[misc]

@@ -12,6 +12,7 @@ TASK = TaskType(
         "median": "the median baseline",
         "mean": "the mean baseline",
         "forest": "a random forest on the persona",
+        "retest": "people's own later answers",
     },
     design=f"{__name__}.design:PredictDesign",
     trials=f"{__name__}.task:Predict",

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.draws import draw
+from doxa.studies.data.retests import later
 from doxa.studies.data.survey import WEIGHT
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.kinds.kind import Kind
 from doxa.studies.design.task import ROW
 
+RETEST = "retest"
 FOLDS = 5
 TREES = 100
 MAX_TRAINING_ROWS = 20_000
@@ -43,6 +45,9 @@ def predictions(name: str, problem: Problem) -> pl.DataFrame | None:
     units, question, kind = problem.units, problem.question.name, kind_of(problem.question)
     if name == "forest":
         return _forest(problem, kind)
+    if name == RETEST:
+        again = units.drop_nulls(later(question)) if later(question) in units.columns else units[:0]
+        return again.select(ROW, **kind.given(again[later(question)])) if len(again) else None
     if name == "random":
         return units.select(ROW, **kind.guess(units[question], problem.generator("guess")))
     answered = units.select(question, WEIGHT).drop_nulls(question)

@@ -13,6 +13,7 @@ from doxa.studies.design.persona import Form
 Setting = Literal["low2high", "high2low", "high2high"]
 Variables = Mapping[str, Variable]
 MAX_VARIANTS = 100
+MAX_BLOCK = 500
 
 
 class PredictDesign(Design):
@@ -23,7 +24,7 @@ class PredictDesign(Design):
     )
     WORDING: ClassVar[tuple[str, ...]] = (
         *("system", "prompt", "style", "labels"),
-        *("persona_form", "persona_order", "persona"),
+        *("persona_form", "persona_order", "persona", "question_order"),
     )
 
     answer: Way = "text"
@@ -41,6 +42,13 @@ class PredictDesign(Design):
     `label`, and else its sentence."""
     persona_order: Literal["listed", "reversed"] = "listed"
     """The order in which the persona's variables are shown."""
+    together: Literal["one_reply", "conversation"] | None = None
+    """Ask a respondent's questions in one request, or in turn with the model's own earlier answers
+    in view. Default: each in a request of its own. Not for images."""
+    question_order: Literal["drawn", "listed", "reversed"] = "drawn"
+    """Under `together`: drawn for each respondent with batteries kept whole, or as in `ask`."""
+    block_size: int = Field(50, ge=2, le=MAX_BLOCK)
+    """Under `together`, the most questions in one request or conversation."""
     variants: int = Field(12, ge=2, le=MAX_VARIANTS)
     """The most combinations of wordings to use, in a study that varies any."""
     crossed: bool = False
@@ -108,7 +116,7 @@ class PredictDesign(Design):
 
     def asks_again(self, variables: Variables) -> bool:
         asked = [variables[question] for question in self.ask]
-        numbers = any(v.range and not (v.bands or v.quantiles) for v in asked)
+        numbers = any(v.several or (v.range and not (v.bands or v.quantiles)) for v in asked)
         written = self.answer != "probabilities" or numbers
         return written and (self.repeats > 1 or self.reask > 0)
 

@@ -23,10 +23,10 @@ from doxa.studies.tasks.predict.design import PredictDesign
 BOTH_ORDERS: tuple[Role, ...] = ("answer", "reversed")
 
 
-def unrecorded(question: str) -> Dialogue[Sequence[Answer]]:
+def unrecorded(questions: Sequence[str]) -> Dialogue[Sequence[Answer]]:
     """A trial that asks nothing, since no recording holds a reply under its condition."""
     yield from ()
-    return [Answer(question, "missing")]
+    return [Answer(question, "missing") for question in questions]
 
 
 @dataclass(slots=True)
@@ -47,7 +47,7 @@ class Interview:
         for name in design.chain:
             if (outcome := (yield from self._step(name))).status != "ok":
                 return [outcome._replace(variant=self.variant)]
-        orders = self._orders()
+        orders = self.orders()
         order, shown = orders[0], orders[0] if self.wording.shows_order else None
         requests = [
             self.wording.request(
@@ -67,11 +67,11 @@ class Interview:
                 design.reask,
                 self.traits,
             )
-            answer = yield from self._read_again(answer, reply, shown)
+            answer = yield from self.read_again(answer, reply, shown)
             said = reply.text
         if design.explain and (said := visible_text(said).strip()):
             yield from self._explain(design.explain, requests[0], said, order)
-        answer = self._with_order(answer, shown)
+        answer = self.with_order(answer, shown)
         return [answer._replace(variant=self.variant) if self.variant else answer]
 
     def _look_up(self, recording: RecordedAdapter) -> Dialogue[Answer]:
@@ -100,24 +100,27 @@ class Interview:
             answer = Answer(question.name, "ok", entry.coded, read_by="code")
         else:
             answer = self.wording.read(reply, shown or listed)
-        return self._with_order((yield from self._read_again(answer, reply, shown)), shown)
+        return self.with_order((yield from self.read_again(answer, reply, shown)), shown)
 
-    def _read_again(
-        self, answer: Answer, reply: Reply, shown: Sequence[str] | None
+    def read_again(
+        self, answer: Answer, reply: Reply, shown: Sequence[str] | None, part: Reply | None = None
     ) -> Dialogue[Answer]:
-        """After the rules come the researcher, the reader, and for what is left the fallback."""
+        """After the rules come the researcher, the reader, and for what is left the fallback.
+
+        If the reply answers other questions too, the reader is shown only its `part`.
+        """
         design = self.design
-        if self.wording.way != "distribution":
+        if self.wording.takes_one:
             if found := corrected(answer, reply, shown, self.traits.corrections):
                 answer = found
             elif design.reader and answer.status != "ok":
-                answer = (yield from ask_reader(self.wording, reply, shown)) or answer
+                answer = (yield from ask_reader(self.wording, part or reply, shown)) or answer
         falls_back = design.fallback and answer.status in ("off_target", "truncated")
         if falls_back and (said := visible_text(reply.text).strip()):
             answer = yield from self._fall_back(answer, said)
         return answer
 
-    def _with_order(self, answer: Answer, shown: Sequence[str] | None) -> Answer:
+    def with_order(self, answer: Answer, shown: Sequence[str] | None) -> Answer:
         if not shown:
             return answer
         numbered = places(shown, self.wording.kind.options)
@@ -161,7 +164,7 @@ class Interview:
         wording = self.wording
         return Request(messages, wording.completion, answer_tokens=tokens, lead_in=wording.lead_in)
 
-    def _orders(self) -> list[Sequence[str]]:
+    def orders(self) -> list[Sequence[str]]:
         """Two orders for probabilities, which are averaged; one, drawn, for a written reply."""
         listed = self.wording.kind.options
         if not self.wording.varies_order:

@@ -1,6 +1,7 @@
 """The predict task: one trial per respondent, arm, question, example count and repeat."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import polars as pl
@@ -11,6 +12,7 @@ from doxa.studies.config import templates
 from doxa.studies.config.schema import Way
 from doxa.studies.config.task_type import EXAMPLES, Factor
 from doxa.studies.config.variables import Measure
+from doxa.studies.data.retests import later
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import ROW, SIZE, Shortcuts, Task
 from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
@@ -18,11 +20,20 @@ from doxa.studies.design.variants import Levels, Variants, Varied
 from doxa.studies.design.wording import TEMPLATE_NAMES, Style, Wording
 from doxa.studies.replies.answer import Answer
 from doxa.studies.replies.marks import clashes
-from doxa.studies.tasks.predict.baselines import Problem, predictions
+from doxa.studies.tasks.predict.baselines import RETEST, Problem, predictions
+from doxa.studies.tasks.predict.blocks import (
+    Block,
+    blocks_of,
+    check_crossable,
+    check_piped,
+    check_together,
+    sharing_a_persona,
+)
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.examples import ExamplePool
 from doxa.studies.tasks.predict.experiment import Treatments
 from doxa.studies.tasks.predict.interview import Interview, unrecorded
+from doxa.studies.tasks.predict.questionnaire import WAYS, in_order, look_up_each
 from doxa.studies.tasks.predict.standard import standard_factors
 from doxa.studies.tasks.predict.varying import check_crossing, variants_of
 from doxa.text import in_words
@@ -88,7 +99,10 @@ class Predict(Task[PredictDesign]):
         )
 
     def way(self, design: PredictDesign, question: str) -> Way:
-        return kind_of(self.measures[question]).way(design.answer)
+        """A box is asked as its question is, and a scale's score is a number."""
+        is_scale = question in self.study.scales
+        asked = question if is_scale else self.asked_for(question)[0]
+        return kind_of(self.measures[asked]).way(design.answer)
 
     def drops_shortcuts(self) -> bool:
         return any(design.shortcuts != "keep" for design in self.arms.values())
@@ -98,63 +112,132 @@ class Predict(Task[PredictDesign]):
         arms: dict[str, PredictDesign] = {}
         for name, design in self.arms.items():
             arms[name] = design
-            shown = any(set(shortcuts.get(ask, ())) & set(design.persona) for ask in design.ask)
+            shown = self._giving_away(shortcuts, design.ask).intersection(design.persona)
             if design.shortcuts == "compare" and shown:
                 twin = "no_shortcuts" if name == "main" else f"{name}_no_shortcuts"
                 arms.setdefault(twin, design.model_copy(update={"shortcuts": "drop"}))
         return arms
 
     def persona(self, design: PredictDesign, question: str) -> tuple[str, ...]:
-        dropped = self.shortcuts.get(question, ()) if design.shortcuts == "drop" else ()
-        return tuple(n for n in self._unrelated(design.persona, question) if n not in dropped)
+        """Questions that are asked together have one persona, which gives none of them away."""
+        asked = set(self.asked_for(question))
+        if design.together:
+            alike = sharing_a_persona(design, self.measures)
+            asked.update(*(own for own in alike if not asked.isdisjoint(own)))
+        dropped = self._giving_away(self.shortcuts, asked) if design.shortcuts == "drop" else ()
+        return tuple(n for n in self._unrelated(design.persona, *asked) if n not in dropped)
+
+    def _giving_away(self, shortcuts: Shortcuts, asked: Collection[str]) -> set[str]:
+        """The shortcuts to these questions, and to their boxes and scales."""
+        own = (q for q in shortcuts if any(name in asked for name in self.asked_for(q)))
+        return {name for question in own for name in shortcuts[question]}
+
+    def blocks(self, arm: str) -> Mapping[str, Block]:
+        if arm not in self._blocks:
+            self._blocks[arm] = {own[0]: own for own in blocks_of(self.arms[arm], self.measures)}
+        return self._blocks[arm]
+
+    def slot_questions(self, arm: str) -> Iterable[str]:
+        return self.blocks(arm)
+
+    @property
+    def most_questions(self) -> int:
+        return max(len(block) for arm in self.arms for block in self.blocks(arm).values())
 
     def applies(self, slot: Slot) -> pl.Expr:
-        wording = self._wording(slot)
-        return self._has_persona(wording) & self._has_answer(wording) & self._has_piped(wording)
+        block = self.blocks(slot.condition.arm)[slot.question or ""]
+        wordings = [self._wording(slot._replace(question=question)) for question in block]
+        return self._has_persona(wordings[0]) & pl.any_horizontal(map(self._is_due, wordings))
 
     def is_answered(self, question: Measure) -> bool:
         return bool(self.units[question.name].count())
 
     def questions(self, trial: Trial) -> Sequence[str]:
-        return [self._wording(trial).question.name]
+        return [name for q in self._due(trial) for name in kind_of(self.measures[q]).scored()]
 
     def conduct(self, trial: Trial, traits: Traits) -> Dialogue[Sequence[Answer]]:
+        if traits.recorded and not self.treatments.saw(trial.condition, trial.unit):
+            return unrecorded(self.questions(trial))
+        design = self.arms[trial.condition.arm]
+        if not design.together:
+            interview = self._interview(trial, traits)
+            is_split = interview.wording.question.several
+            return self._as_scored(interview.conduct()) if is_split else interview.conduct()
+        interviews = [self._interview(trial._replace(question=q), traits) for q in self._due(trial)]
+        if traits.recorded:
+            return self._as_scored(look_up_each(interviews))
+        first = interviews[0]
+        levels = self.variants.of(first.wording.question.name).get(first.variant or 0, {})
+        items = in_order(interviews, self._varied(design, levels).question_order)
+        return self._as_scored(WAYS[design.together](items).conduct())
+
+    def _interview(self, trial: Trial, traits: Traits) -> Interview:
         arm, variant = trial.condition.arm, None if traits.recorded else self.variant(trial)
         wording = self._wording(trial, variant)
         count, examples = trial.condition.count_of(EXAMPLES), []
         if count and not traits.recorded:
             pool = self._pools[arm, wording.question.name]
             examples = pool.draw(trial.unit, count, self.study.seed, trial.repeat)
-        if traits.recorded and not self.treatments.saw(trial.condition, trial.unit):
-            return unrecorded(wording.question.name)
         if self.treatments.factors:
             trial = trial._replace(unit=self.treatments.under(trial.condition, trial.unit))
-        design = self.arms[arm]
-        return Interview(self.study, design, trial, traits, wording, examples, variant).conduct()
+        return Interview(self.study, self.arms[arm], trial, traits, wording, examples, variant)
+
+    def _as_scored(self, dialogue: Dialogue[Sequence[Answer]]) -> Dialogue[Sequence[Answer]]:
+        answers = yield from dialogue
+        return [
+            own for a in answers for own in kind_of(self.measures[a.question]).scored_answers(a)
+        ]
+
+    def _due(self, trial: Trial) -> Sequence[str]:
+        """The questions of its block that its unit is asked, by the rule of `_is_due`."""
+        block, unit = self.blocks(trial.condition.arm)[trial.question or ""], trial.unit
+        if len(block) == 1:
+            return block
+        return [q for q in block if all(unit[name] is not None for name in self._needed(q))]
+
+    def baseline_names(self) -> tuple[str, ...]:
+        """A study that gives people's later answers has no other use for them."""
+        others = tuple(name for name in super().baseline_names() if name != RETEST)
+        has_retest = any(later(name) in self.units.columns for name in self.measures)
+        return (*others, RETEST) if has_retest else others
 
     def baseline(self, name: str) -> pl.DataFrame:
         problems: dict[tuple[str, tuple[str, ...], bool], list[int]] = {}
         for index, slot in enumerate(self.slots):
-            wording = self._wording(slot)
-            if wording.question.new:
-                continue
-            # The forest is told all that the model is.
-            persona = tuple(measure.name for measure in wording.persona)
-            persona += tuple(n for n in self.also_shown(wording.question.name) if n not in persona)
             split = self.arms[slot.condition.arm].forest == "split"
-            problems.setdefault((wording.question.name, persona, split), []).append(index)
+            for question, persona in self._to_predict[slot.condition.arm, slot.question]:
+                problems.setdefault((question, persona, split), []).append(index)
         parts = []
         for (question, persona, split), slots in problems.items():
             shown = [self.measures[variable] for variable in persona]
             problem = Problem(self.units, self.measures[question], shown, self.study.seed, split)
             if (predicted := predictions(name, problem)) is not None:
-                trials = self._seen(self.trials.filter(pl.col("slot").is_in(slots)))
+                needed = {own for asked in self.asked_for(question) for own in self._needed(asked)}
+                rows = self.units.select(ROW, *needed).drop_nulls()[ROW]
+                own = pl.col("slot").is_in(slots) & pl.col(ROW).is_in(rows.implode())
+                trials = self._seen(self.trials.filter(own))
                 answers = trials.select("trial", ROW, question=pl.lit(question))
                 # It is scored within the same variants, so that it meets a model on the same units.
-                if self.variants.of(question):
-                    answers = answers.with_columns(variant=self.variants_in(trials, question))
+                if (like := self.worded_like(question)) and self.variants.of(like):
+                    answers = answers.with_columns(variant=self.variants_in(trials, like))
                 parts.append(answers.join(predicted, on=ROW).drop(ROW))
         return pl.concat(parts, how="diagonal_relaxed") if parts else pl.DataFrame()
+
+    @cached_property
+    def _to_predict(self) -> dict[tuple[str, str | None], list[tuple[str, tuple[str, ...]]]]:
+        """By arm and slot's question, what the baselines answer there, and what the forest is told:
+        all that the model is. A scale goes with its first item."""
+        found: dict[tuple[str, str | None], list[tuple[str, tuple[str, ...]]]] = defaultdict(list)
+        for arm, design in self.arms.items():
+            firsts = {q: first for first, block in self.blocks(arm).items() for q in block}
+            for question in (q for q in self.scored(design) if not self.measures[q].new):
+                asked, shown = self.asked_for(question), set(self.persona(design, question))
+                persona = [m.name for m in self.wordings[arm, asked[0]].persona if m.name in shown]
+                others = (name for name in self.also_shown(asked[0]) if name not in asked)
+                found[arm, firsts[asked[0]]].append(
+                    (question, (*dict.fromkeys([*persona, *others]),))
+                )
+        return found
 
     def _seen(self, trials: pl.DataFrame) -> pl.DataFrame:
         """Of these rows of `trials`, those under the treatments' levels that their units saw."""
@@ -191,10 +274,12 @@ class Predict(Task[PredictDesign]):
             designs = dict.fromkeys((self._varied(design, levels) for levels in varied), "vary")
             designs.pop(design, None)
             for each, key in {design: self.study.key_of(arm), **designs}.items():
+                check_together(each, key)
                 self._check_design(each, key)
                 self._check_templates(each, key)
                 self._check_labels(each, key)
         check_crossing(self.study, self.variants)
+        self._check_blocks()
         self._check_aliases()
         for slot in self.slots if self.design.treatments else ():
             for variant in self.variants.of(slot.question or "") or [None]:
@@ -204,6 +289,21 @@ class Predict(Task[PredictDesign]):
             pool.check(max(self.arms[arm].examples))
         if self.study.data.labelled:
             self._check_withheld()
+
+    def _check_blocks(self) -> None:
+        designs = self.arms.values()
+        if not any(design.together for design in designs):
+            is_varied = "question_order" in self.variants.factors
+            if is_varied or any(design.question_order != "drawn" for design in designs):
+                key = "vary" if is_varied else "design"
+                raise InputError(f"{key}.question_order: it needs an arm that sets together.")
+        for arm, design in self.arms.items():
+            for block in self.blocks(arm).values() if design.together else ():
+                check_piped(design, block, {name: self.treatments.piped(name) for name in block})
+                if self.design.crossed:
+                    check_crossable(f'together = "{design.together}"', block, self.variants)
+        for name, scale in self.study.scales.items() if self.design.crossed else ():
+            check_crossable(f"scales.{name}", scale.items, self.variants)
 
     def _check_withheld(self) -> None:
         """Prompts that told more of the labelled people would bias the corrected estimates."""
@@ -234,6 +334,10 @@ class Predict(Task[PredictDesign]):
                 raise InputError(f'{key}.ask: nobody has an answer to "{measure.name}".')
             if measure.options is not None and len(measure.options) < 2:
                 raise InputError(f"variables.{measure.name}: a question needs two or more options.")
+            if design.fallback and measure.several:
+                raise InputError(
+                    f'{key}.fallback: CLIP picks one option, and "{measure.name}" takes several.'
+                )
             if design.fallback and measure.range:
                 low, high = measure.range
                 if high - low > MAX_FALLBACK_RANGE:
@@ -291,14 +395,29 @@ class Predict(Task[PredictDesign]):
         if name := design.explain or "":
             templates.check(self.study.steps[name].prompt, f"steps.{name}.prompt", known)
 
-    def _unrelated(self, names: Sequence[str], question: str) -> list[str]:
-        """Leave out the question itself, its column under another name, and its topic."""
-        asked = self.measures[question]
+    def _unrelated(self, names: Sequence[str], *questions: str) -> list[str]:
+        """Leave out the questions themselves, their columns under other names, and their topics."""
+        columns = {self.measures[question].column for question in questions}
+        topics = {self.measures[question].topic for question in questions} - {None, ""}
         return [
             measure.name
             for measure in (self.measures[name] for name in names)
-            if measure.column != asked.column and (not asked.topic or measure.topic != asked.topic)
+            if measure.column not in columns and measure.topic not in topics
         ]
+
+    def _needed(self, question: str) -> list[str]:
+        """The variables that a unit must have a value of, to be asked this."""
+        if question not in self._needs:
+            is_open = self.study.data.labelled or self.measures[question].new
+            self._needs[question] = [
+                *([] if is_open else [question]),
+                *self.treatments.piped(question),
+            ]
+        return self._needs[question]
+
+    def _is_due(self, wording: Wording) -> pl.Expr:
+        names = self._needed(wording.question.name)
+        return pl.all_horizontal(True, *(pl.col(name).is_not_null() for name in names))
 
     def _has_answer(self, wording: Wording) -> pl.Expr:
         if self.study.data.labelled or wording.question.new:
@@ -355,6 +474,14 @@ class Predict(Task[PredictDesign]):
     def _varied(self, design: PredictDesign, levels: Levels) -> PredictDesign:
         keys = self.variants.keys(levels)
         return design.model_copy(update=keys) if keys else design
+
+    @cached_property
+    def _blocks(self) -> dict[str, dict[str, Block]]:
+        return {}
+
+    @cached_property
+    def _needs(self) -> dict[str, list[str]]:
+        return {}
 
     @cached_property
     def _by_condition(self) -> dict[tuple[int, str, int | None], Wording]:

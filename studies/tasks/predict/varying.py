@@ -66,6 +66,8 @@ def _bearing(
         factor = factors[name]
         if factor.key == "labels":
             is_idle = not (options and lists_options)
+        elif factor.key == "question_order":
+            is_idle = not any(design.together for design in designs)
         elif factor.is_question:
             is_idle = not shown("question")
         elif factor.key == "says":

@@ -27,3 +27,6 @@ class SharesDesign(PredictDesign):
     profiles: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
     tasks: ClassVar[None] = None  # type: ignore[misc]
     regress: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
+    together: ClassVar[None] = None  # type: ignore[misc]
+    question_order: ClassVar[Literal["drawn"]] = "drawn"  # type: ignore[misc]
+    block_size: ClassVar[int] = 1  # type: ignore[misc]
