@@ -91,19 +91,27 @@ def estimate(
 def dry_run(
     bundle: Bundle, name: str | None, trial: Trial, text: Callable[[Ask, Trial], str]
 ) -> Iterator[Ask]:
-    """The first try of each step, with `text` for each reply that a later step quotes."""
+    """The first try of each step, with `text` for each reply that a later step quotes.
+
+    Of a conversation there is only its second turn, which holds the first and is like the rest.
+    """
     dialogue = bundle.task.conduct(trial, bundle.traits(name))
     asks = _next_asks(dialogue, None)
-    while asks:
-        yield from (ask for ask in asks if ask.attempt == 1 and ask.helper is None)
+    turns: list[Ask] = []
+    while asks and len(turns) < 2:
+        firsts = [ask for ask in asks if ask.attempt == 1 and ask.helper is None]
+        turns += [ask for ask in firsts if ask.is_turn]
+        yield from (ask for ask in firsts if not ask.is_turn)
         asks = _next_asks(dialogue, [_placeholder(ask, text(ask, trial)) for ask in asks])
+    yield from turns[-1:]
 
 
 def _sample(task: AnyTask, numbers: pl.Series) -> list[Trial]:
     """From all over the order of asking, since a paused run has replies to its start alone."""
-    if (planned := len(numbers)) > DRY_TRIALS:
+    length = max(1, DRY_TRIALS // STRETCHES // task.most_questions)
+    if (planned := len(numbers)) > length * STRETCHES:
         kept = np.zeros(planned, bool)
-        gap, length = planned // STRETCHES, DRY_TRIALS // STRETCHES
+        gap = planned // STRETCHES
         offsets = np.random.default_rng(0).integers(gap - length + 1, size=STRETCHES)
         for number, offset in enumerate(offsets):
             start = number * planned // STRETCHES + offset

@@ -13,9 +13,12 @@ from doxa.planning.bundle import Bundle, Prepared
 from doxa.planning.estimate import dry_run
 from doxa.planning.tables import find_shortcuts
 from doxa.studies.config.schema import Study
+from doxa.studies.data.batteries import with_batteries
+from doxa.studies.data.derived import declaring
 from doxa.studies.data.loading import load_survey
 from doxa.studies.design.corrections import load_corrections
 from doxa.studies.design.formulas import regression_tables
+from doxa.studies.design.leaks import leaks
 from doxa.studies.recorded import load_recorded
 from doxa.text import in_words
 
@@ -24,7 +27,9 @@ def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -
     """Read and check the data. No model file is fetched, so `doxa plan` can stop here."""
     base = path.resolve().parent
     with blaming(path):
+        study = with_batteries(study, base)
         survey = load_survey(study, base, first_id)
+        study = declaring(study, survey.measures)
         prepared = Prepared(
             path=str(path.resolve()),
             study=_with_steady_reader(study),
@@ -40,6 +45,8 @@ def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -
         if bundle.task.trials.is_empty():
             raise InputError("design: no unit has both a persona and an answer to be asked.")
         _check_hosted_options(bundle)
+        if found := leaks(bundle.task):
+            bundle = _updated(bundle, cautions=(*bundle.prepared.cautions, *found))
         if regressions := regression_tables(bundle.task):
             bundle = replace(bundle, inputs={**bundle.inputs, **regressions})
         return _with_second_readings(_with_recordings(bundle, base), base)
@@ -92,11 +99,11 @@ def _with_second_readings(bundle: Bundle, base: Path) -> Bundle:
         return bundle
     key = "design.reader" if study.reader else "corrections"
     wordings = bundle.task.wordings
-    single = {name: w for (_, name), w in wordings.items() if w.way != "distribution"}
+    single = {name: w for (_, name), w in wordings.items() if w.takes_one}
     if not single:
         raise InputError(
             f"{key}: this reads one option or number from a reply, and no table of ratings or "
-            "of shares. Remove it; `reask` asks again where such a table cannot be read."
+            "of shares, nor several ticks. Remove it; `reask` asks again where such a table cannot be read."
         )
     if arms := [arm for (arm, _), wording in wordings.items() if wording.way == "distribution"]:
         caution = f"Only the rules read the shares in arm {in_words(list(dict.fromkeys(arms)))}."
