@@ -103,7 +103,8 @@ def _with_second_readings(bundle: Bundle, base: Path) -> Bundle:
     if not single:
         raise InputError(
             f"{key}: this reads one option or number from a reply, and no table of ratings or "
-            "of shares, nor several ticks. Remove it; `reask` asks again where such a table cannot be read."
+            "of shares, nor several ticks. Remove it; `reask` asks again where such a reply "
+            "cannot be read."
         )
     if arms := [arm for (arm, _), wording in wordings.items() if wording.way == "distribution"]:
         caution = f"Only the rules read the shares in arm {in_words(list(dict.fromkeys(arms)))}."

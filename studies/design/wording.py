@@ -154,7 +154,8 @@ class Wording:
     @cached_property
     def _menu(self) -> Menu:
         shown = self.marks or self._own_marks()
-        return Menu(Question(self.question, self.language), shown, self._aliases)
+        question = Question(self.question, self.language)
+        return Menu(question, shown, self._aliases, filled(self.language.none))
 
     def _own_marks(self) -> tuple[str, ...]:
         """The letters or numbers that the study's own template puts before the options."""

@@ -46,9 +46,11 @@ class Menu:
         question: Question,
         marks: Sequence[str] = (),
         aliases: Mapping[str, Sequence[str]] | None = None,
+        none: str = "none",
     ) -> None:
-        """`marks` stood before the first option shown, the second and so on."""
-        self.question = question
+        """`marks` stood before the first option shown, the second and so on. `none` is the word
+        for ticking no option."""
+        self.question, self.none = question, none
         self._options = question.measure.options or ()
         self.marks, self.aliases = marks, aliases or {}
         self._marks = {mark: place for place, mark in enumerate(marks)}

@@ -88,11 +88,13 @@ def _scorecard(private: Results, published: Results, public: PublicCopy) -> Iter
 
 def _arms(public: PublicCopy) -> Iterator[str]:
     rows = [{"arm": arm, "question": question} for arm, question in sorted(public.groups.apart)]
+    scales = public.prepared.study.scales
     for (arm,), own in grouped(rows, "arm").items():
+        or_items = ", or a scale from its items" * any(row["question"] in scales for row in own)
         yield (
             f"On {listed(row['question'] for row in own)}, arm {arm} has at most its models' "
             f"overall scores. Its other figures would give away {FEW}, by whom it differs from "
-            "the other arms."
+            f"the other arms{or_items}."
         )
     pairs = sorted(pair for pair, may in public.groups.pairs.items() if not may)
     if names := [f"{arm} with {other} on {asked}" for arm, other, asked in pairs if arm < other]:

@@ -44,7 +44,7 @@ RESULT_TEXT = NAMES | {
     *SUBGROUP, "metric", "kind", "other", "outcome", "baseline", "more", "effect", "a", "b",
     "option", "truth", "answer", "top_answer", "aspect", "grade", "direction", "variable", "manner",
     "treatment", "level", "reference", "formula", "family", "term", "claim", "across_variants",
-    "factor",
+    "factor", "scale",
 }  # fmt: skip
 
 

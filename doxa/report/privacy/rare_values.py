@@ -145,4 +145,9 @@ class RareValues:
     def _is_scale(self, name: str) -> bool:
         """The steps of a scale that the study spells out are its author's words, not anyone's."""
         declared = self._prepared.study.variables[name]
-        return bool(declared.bands or declared.quantiles or (declared.ordered and declared.values))
+        return bool(
+            declared.several
+            or declared.bands
+            or declared.quantiles
+            or (declared.ordered and declared.values)
+        )

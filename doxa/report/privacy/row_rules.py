@@ -191,6 +191,16 @@ class RowRules:
         apart = [_among(rows, self._apart.rename({"question": side})) for side in ("a", "b")]
         return rows.filter(self._enough & ~pl.any_horizontal(apart))
 
+    def scales(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return self.overall(rows.with_columns(question="scale")).drop("question")
+
+    def selections(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """People's number of ticks is the sum of the boxes' shares, and is kept back with them."""
+        measures = self._results.prepared["measures"]
+        wholes = {name: own["made_of"][0] for name, own in measures.items() if own.get("made_of")}
+        apart = self._apart.with_columns(pl.col("question").replace(wholes))
+        return rows.filter(self._enough & ~_among(rows, apart))
+
     def associations(self, rows: pl.DataFrame) -> pl.DataFrame:
         """V sums up a table of one variable by the other, so it would complete one that is
         partly shown. It is also nearly a few people's answer where all others have one value."""
@@ -388,6 +398,8 @@ RULES = {
     "calibration": Rule(RowRules.overall),
     "diagnostics": Rule(RowRules.diagnostics),
     "correlations": Rule(RowRules.correlations),
+    "scales": Rule(RowRules.scales),
+    "selections": Rule(RowRules.selections),
     "twins": Rule(RowRules.large),
     "associations": Rule(RowRules.associations),
     "patterns": Rule(RowRules.patterns),

@@ -68,10 +68,11 @@ class ShownGroups:
 
         flagged = results.rows("from failures where run = $run and flagged")
         parts = [pl.DataFrame(schema=_SERIES_TYPES | _GROUP_TYPES)]
-        for series in _by_column(membership.series(), prepared):
+        everything = membership.series()
+        for series in _by_column(everything, prepared):
             questions = {row["question"] for row in series}
             order = self._order([row for row in flagged if row["question"] in questions])
-            parts += self._decide(series, order)
+            parts += self._decide(series, order, _with_any_item(questions, everything, prepared))
         self.rows = pl.concat(parts)
         """A row for each series, subgroup and number of units `n` that a figure may rest on, with
         whether it is `shown`, and its `stated_n`. Subgroups that are too small have no row."""
@@ -86,12 +87,13 @@ class ShownGroups:
 
         return sorted(range(EVERYONE + 1, len(self.membership.subgroups)), key=worth)
 
-    def _decide(self, series: list[Row], order: list[int]) -> list[pl.DataFrame]:
+    def _decide(self, series: list[Row], order: list[int], known: Units) -> list[pl.DataFrame]:
+        """The figures of other questions give sums of these answers over the `known` units."""
         asked = {
             case: reduce(or_, (row["asked"] for row in rows))
             for case, rows in grouped(series, "arm", "question").items()
         }
-        allowed = self._decide_on_arms(asked, order)
+        allowed = self._decide_on_arms(asked, order, known)
         counted = list(allowed)
         parts = []
         for same in grouped(series, "arm", "question", "settled", *SETS).values():
@@ -114,10 +116,10 @@ class ShownGroups:
         return parts
 
     def _decide_on_arms(
-        self, asked: dict[tuple[str, str], Units], order: list[int]
+        self, asked: dict[tuple[str, str], Units], order: list[int], known: Units
     ) -> dict[Units, list[int]]:
         """For each set of units that an arm asks, the subgroups that it may show, in order."""
-        distinct = list(dict.fromkeys(asked.values()))
+        distinct = list(dict.fromkeys([*filter(None, [known]), *asked.values()]))
         safe = self.membership.safe([(units, EVERYONE) for units in distinct])
         whole = [units for units, shown in zip(distinct, safe, strict=True) if shown]
         shared = dict.fromkeys(one & other for one, other in combinations(whole, 2))
@@ -185,6 +187,14 @@ def _by_column(series: list[Row], prepared: Prepared) -> list[list[Row]]:
         measure = prepared.measures.get(row["question"])
         by_column[measure.column if measure else None].append(row)
     return list(by_column.values())
+
+
+def _with_any_item(questions: set[str], everything: list[Row], prepared: Prepared) -> Units:
+    """A scale's sum, taken from those of its items, leaves the answers of those who lack one."""
+    scales = prepared.study.scales
+    items = {item for name in questions & scales.keys() for item in scales[name].items}
+    rows = (row for row in everything if row["question"] in items) if items else ()
+    return reduce(or_, (row["asked"] for row in rows), 0)
 
 
 def _agreed(decisions: list[Decision]) -> list[Decision]:

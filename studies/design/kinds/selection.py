@@ -89,4 +89,4 @@ def _reader(menu: Menu) -> TickReader:
     options = menu.question.measure.options or ()
     names = {alias: option for option, own in menu.aliases.items() for alias in own}
     names |= {option: option for option in options}
-    return TickReader(names, menu.marks, filled(menu.question.language.none))
+    return TickReader(names, menu.marks, menu.none)

@@ -9,6 +9,7 @@ from doxa.verdict.effects import Effects, effects_in_a_word
 from doxa.verdict.estimates import estimates
 from doxa.verdict.mixed_subjects import MixedSubjects
 from doxa.verdict.parts import Card, Line, Results, Row, Verdict
+from doxa.verdict.questionnaires import Questionnaires
 from doxa.verdict.regressions import Regressions
 from doxa.verdict.scoreboard import scoreboard
 from doxa.verdict.scorecard import Entry, Scorecard
@@ -43,7 +44,8 @@ def judge(results: Results) -> Verdict:
     scorecard = Scorecard(results)
     aspects, worst = Aspects(scorecard), Worst(scorecard, FAILURES, partial(_miss, results))
     cards = [card(scorecard, entry, aspects, worst) for entry in scorecard.carded]
-    for part in (kind(scorecard) for kind in (Effects, Regressions, MixedSubjects, Wordings)):
+    kinds = Questionnaires, Effects, Regressions, MixedSubjects, Wordings
+    for part in (kind(scorecard) for kind in kinds):
         cards = [*map(part.added, scorecard.carded, cards)]
     cells = {aspect: in_a_word(aspect) for aspect in ASPECTS}
     cells = {"effects": effects_in_a_word, **cells, "wording": stability}
