@@ -5,7 +5,14 @@ from typing import cast
 
 from doxa.report.outline import Outline, Part
 from doxa.report.report_data import ReportData
-from doxa.report.sections import comparisons, distributions, effects, known_failures, subgroups
+from doxa.report.sections import (
+    comparisons,
+    distributions,
+    effects,
+    known_failures,
+    questionnaires,
+    subgroups,
+)
 from doxa.report.sections.confusion import confusion
 from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.tasks.predict import report_scores as scores
@@ -34,6 +41,7 @@ def _design(report: ReportData) -> Iterator[str]:
         yield f"Choices were {' or '.join(dict.fromkeys(WAYS[d.answer] for d in designs))}."
         if all(design.counterbalance for design in designs):
             yield "The order of the options was counterbalanced."
+    yield from questionnaires.methods(report)
     if report.conditions.varies(EXAMPLES):
         counts = in_words(report.conditions.levels(EXAMPLES), "or")
         yield f"Prompts showed {counts} examples with their true answers."
@@ -80,6 +88,8 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
         subgroups.score_table,
         distributions.distances,
     ),
+    "Scales": (questionnaires.scales,),
+    "Multiple selections": (questionnaires.selections,),
     "Comparisons": (comparisons.comparisons, comparisons.against_fewest),
     "Associations": (scores.patterns, scores.associations),
     "Corrected estimates": (distributions.estimates,),
