@@ -67,6 +67,7 @@ class PrefixCache:
     A start is of no use with another schema, or until its writer's reply has begun."""
 
     ready_after: float = 0
+    shortest: int = 1024  # tokens
     writes: int = 0
     ready: dict = field(default_factory=dict)
 
@@ -78,7 +79,7 @@ class PrefixCache:
         read = marked = 0
         for count, turn in enumerate(turns, 1):
             tokens = sum(len(text) for _, text in asked.messages[:count]) // 4
-            if tokens >= 1024 and re.search("cache_control|cache_breakpoint", str(turn)):
+            if tokens >= self.shortest and re.search("cache_control|cache_breakpoint", str(turn)):
                 marked, start = tokens, (schema, *asked.messages[:count])
                 read = tokens if self.ready.get(start, math.inf) <= asked.at else read
         if marked > read:

@@ -91,7 +91,8 @@ def test_the_plan_warns_of_what_a_run_would_refuse(doxa, server, model, design, 
 def test_the_planned_time_counts_the_cap_as_the_service_does(doxa, server, api, model):
     study = write_study(doxa, server.url, 20, api=api, model=model, tpm=60_000, max_tokens=2000)
     planned = estimate(prepare(load_study(study), study), "hosted")
-    assert planned.seconds == pytest.approx(20 * 2000 / 1000, rel=0.03)
+    counted = 20 * 2000 + planned.input_tokens * (api == "azure")
+    assert planned.seconds == pytest.approx(counted / 1000)
 
 
 def test_replies_drawn_with_one_seed_for_all_get_a_caution():
