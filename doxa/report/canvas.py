@@ -14,6 +14,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter
 from rich.cells import cell_len
 
 from doxa.text import literal
@@ -110,6 +111,10 @@ def legend(owner: Figure | Axes, looks: Mapping[str, Style], **options: Any) -> 
         options = {"loc": "outside upper center", "ncols": max(1, min(room, len(names)))}
     handles = [Line2D([], [], linestyle="none", **look) for look in looks.values()]
     owner.legend(handles, names, handletextpad=0.4, columnspacing=1.2, **options)
+
+
+def percentages() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{100 * share:z.4g}%")
 
 
 def short(text: str, most: int) -> str:

@@ -8,9 +8,19 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
-from doxa.report.canvas import WIDTH, Style, as_svg, legend, panels, short, styles, wrapped
+from doxa.report.canvas import (
+    WIDTH,
+    Style,
+    as_svg,
+    legend,
+    panels,
+    percentages,
+    short,
+    styles,
+    wrapped,
+)
 
 MAX_TOGETHER = 24
 """Lines of a figure that several arms share. Past it, each arm has its own."""
@@ -85,7 +95,7 @@ def dots(
         axes.xaxis.set_major_locator(MaxNLocator(8 if across == 1 else 3, steps=[1, 2, 5, 10]))
         axes.tick_params(labelbottom=True)
         if percent:
-            axes.xaxis.set_major_formatter(_percent())
+            axes.xaxis.set_major_formatter(percentages())
     if axis and len(grid) > 1:
         figure.supxlabel(axis, size=9)
     if list(looks) != [THE_MODEL]:
@@ -149,7 +159,7 @@ def agreement(
         ticks = [t for t in ticks if span[0] <= t <= span[1] and (not percent or -1e-9 < t < 1.001)]
         axes.set(xticks=ticks, yticks=ticks)
         for axis in (axes.xaxis, axes.yaxis) if percent else ():
-            axis.set_major_formatter(_percent())
+            axis.set_major_formatter(percentages())
         _label(axes, found, MAX_LABELS, 42 if across == 3 else 64)
     if len(looks) > 1:
         legend(figure, looks)
@@ -179,10 +189,6 @@ def heat(matrices: Sequence[Matrix], x: str, y: str, *, middle: bool = False) ->
         axes.set(xlabel=x, ylabel=y)
         axes.set_title(wrapped(matrix.title, 75 // max(across, 2)), loc="center")
     return figure
-
-
-def _percent() -> FuncFormatter:
-    return FuncFormatter(lambda share, _: f"{100 * share:z.4g}%")
 
 
 def _label(axes: Axes, points: Sequence[Point], most: int, width: int) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
-from doxa.report.canvas import COLOURS, WIDTH, as_svg, short, wrapped
+from doxa.report.canvas import COLOURS, WIDTH, as_svg, percentages, short, wrapped
 
 PANEL_HEIGHT, LEVEL_HEIGHT = 1.55, 0.155
 """Inches."""
@@ -69,8 +69,8 @@ def _curve(axes: Axes, curve: Curve, order: Sequence[int]) -> None:
     axes.vlines(range(len(order)), low, high, color=COLOURS[0], linewidth=1.1)
     axes.plot(value, "o", color=COLOURS[0])
     axes.set_title(wrapped(curve.title, 90))
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if curve.percent:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(percentages())
     axes.tick_params(axis="x", length=0)
     axes.grid(axis="y")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from doxa.text import figure, in_words
 from doxa.verdict.aspects import ASPECTS, option_name
 from doxa.verdict.parts import Card, Line, Row, grouped, points
+from doxa.verdict.scoreboard import NAMES
 from doxa.verdict.scorecard import Entry, Scorecard
 
 CLAIMS = ("leader", "individuals", "score", "shares", "gaps", "spread", "comparison")
@@ -62,14 +63,14 @@ class Wordings:
             said.append(f"answers typically move by {points(pooled['value'])} points")
         told = {row["claim"] for row in named} | ({"shares"} if has_leader else set())
         if others := [a for a in ASPECTS if across[a] == "flips" and a not in told]:
-            said.append(f"also changed: {in_words(others)}")
+            said.append(f"it also changes the finding on {in_words(others)}")
         if pooled["across_variants"] == "holds":
             return "; ".join([f"the findings hold across {most} wordings", *said])
         if not flips:
             units = f"{self._results.task.unit}s"
             said.insert(0, f"too few {units} to be sure of every finding across {most} wordings")
         if held := [aspect for aspect in ASPECTS if across[aspect] == "holds"]:
-            said.append(f"unchanged: {in_words(held)}")
+            said.append(f"findings that hold: {in_words(held)}")
         return "; ".join(said)
 
     def _flip(self, row: Row, *, with_question: bool) -> str:
@@ -89,10 +90,10 @@ class Wordings:
                 said = f"its answers vary {_ends(row, _percent)} as much as people's"
             case "score":
                 spelt = _percent if row["metric"] == "accuracy" else figure
-                said = f"its {row['metric']} runs {_ends(row, spelt)}"
+                said = f"its {NAMES[row['metric']]} runs {_ends(row, spelt)}"
             case _:
                 place = "ahead of" if row["is_ahead"] else "behind"
-                said = f"by {row['metric']} it is {place} {self._results.other(row)} {under}"
+                said = f"by {NAMES[row['metric']]} it is {place} {self._results.other(row)} {under}"
         where = f"on {row['question']}, " if with_question else ""
         return where + said + (f", chiefly by {row['factor']}" if row["factor"] else "")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from doxa.report.blocks import MAX_ROWS, Aside, Blocks, Figure, Folded, figures, table, titled
+from doxa.report.blocks import MAX_ROWS, Aside, Blocks, Cell, Figure, figures, table, titled
 from doxa.report.formats import bracketed, plain, size, word
 from doxa.report.report_data import CASE, ReportData
 from doxa.report.specification_curve import Curve, specification_curve
 from doxa.sql.literals import matching
-from doxa.text import count, in_words
+from doxa.text import count, in_words, interval
 from doxa.verdict.parts import OVERALL, Row, Table, grouped
 from doxa.verdict.scoreboard import NAMES
 
@@ -27,18 +27,19 @@ TABLES = (
 
 
 def wording(report: ReportData) -> Blocks:
-    rows = _shown(report, report.view("robustness", report.bare))
+    rows = _shown(report.view("robustness", report.bare))
     if not rows:
         return
     cases = [row for own in report.best_first(rows).values() for row in own]
-    yield from figures(grouped(cases, *CASE), partial(_figure, report), "variants")
+    causes = partial(_causes, _factors(report))
+    yield from figures(grouped(cases, *CASE), partial(_figure, report, causes), "variants")
     names = report.names("model", "setup", "question") | {"figure": partial(_name, report)}
     spreads = {
         "mean over wordings": bracketed("value"),
         "lowest": plain("lowest"),
         "highest": plain("highest"),
         "wording SD": plain("wording_sd"),
-        "variance due to": partial(_causes, _factors(report)),
+        "variance due to": causes,
     }
     best = {
         "variant": word("best"),
@@ -46,12 +47,9 @@ def wording(report: ReportData) -> Blocks:
         "all variants": plain("value"),
         "n": size("best_n"),
     }
-    tables = [
-        *table("Across the variants", "robustness", rows, names, spreads),
-        *table("The best variant", "robustness", [r for r in rows if r["best"]], names, best),
-        Aside(TABLES),
-    ]
-    yield from tables if len(rows) <= 12 else [Folded("The figures, as tables", tables)]
+    yield from table("Across the variants", "robustness", rows, names, spreads)
+    yield from table("The best variant", "robustness", [r for r in rows if r["best"]], names, best)
+    yield Aside(TABLES)
 
 
 def methods(report: ReportData) -> Blocks:
@@ -92,7 +90,7 @@ def _text(value: str | Sequence[str] | None) -> str:
     return (value or "none") if isinstance(value, str) else ", ".join(value)
 
 
-def _shown(report: ReportData, rows: list[Row]) -> list[Row]:
+def _shown(rows: list[Row]) -> list[Row]:
     """For each question: the share or mean that moves most, its score, and its headline."""
     return [row for own in grouped(rows, *CASE).values() for row in _chosen(own)]
 
@@ -125,7 +123,7 @@ def _causes(factors: dict[tuple[object, ...], list[Row]], row: Row) -> str:
     return ", ".join(f"{found['factor']} {found['share']:.0%}" for found in own) or "-"
 
 
-def _figure(report: ReportData, rows: list[Row]) -> Figure:
+def _figure(report: ReportData, causes: Cell, rows: list[Row]) -> Figure:
     first = rows[0]
     case = matching(**{key: first[key] for key in ("model", "condition", "question")})
     by_metric = grouped(report.view("variants", case), "metric")
@@ -147,4 +145,17 @@ def _figure(report: ReportData, rows: list[Row]) -> Figure:
         for (number,), own in grouped(found, "variant").items()
     }
     about = first["model"], report.shared(rows, "setup"), report.label(first["question"])
-    return Figure(titled("Specification curve", *about), CURVE, specification_curve(curves, levels))
+    note = " ".join([CURVE, *_findings(report, causes, rows)])
+    return Figure(titled("Specification curve", *about), note, specification_curve(curves, levels))
+
+
+def _findings(report: ReportData, causes: Cell, rows: Sequence[Row]) -> Iterator[str]:
+    if (said := causes(rows[0])) != "-":
+        yield f"The variance of the {_name(report, rows[0])} is due to: {said}."
+    for row in (row for row in rows if row["best"]):
+        score = interval(row["best_value"], row["best_low"], row["best_high"])
+        others = count(row["best_n"], report.task.unit)
+        yield (
+            f"Variant {row['best']} had the best {_name(report, row)}, and scored {score} on "
+            f"{others} that took no part in choosing it."
+        )

@@ -6,7 +6,7 @@
 create macro claims(run_number) as table
 with own as (
     select
-        series, metric, option, variant, f.value, s.value as mean, noise, df, s.n,
+        series, metric, option, variant, f.value, s.value as mean, noise, between_df, df, s.n,
         tolerance, span, choices
     from (select series, metric, option, variant, value from variant_figures(run_number)) as f
     join wording_spreads(run_number) as s using (series, metric, option)
@@ -45,6 +45,8 @@ rivalries as (
     select
         s.series, d.metric, kind, other, variant, difference as value,
         avg(se ^ 2 * n / greatest(n - 1, 1)) over pair as noise,
+        noise_freedom(count(*) over pair, sum(se ^ 2) over pair, sum(se ^ 4) over pair)
+            as between_df,
         sum(n - 1) over pair as df,
         cast(sum(n) over pair as integer) as n,
         tolerance * case when d.metric = 'mae' then span else 1 end as step
@@ -60,7 +62,7 @@ rivalries as (
 
 select
     'leader' as claim, series, metric, option, variant, value - rival as value, value as shown,
-    4 * noise as noise, df, n, [0.0] as cuts, 2 * tolerance as step
+    4 * noise as noise, between_df, df, n, [0.0] as cuts, 2 * tolerance as step
 from leads
 where option = leader and truth_of(run_number) = 'answer'
 union all by name

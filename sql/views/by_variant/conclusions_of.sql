@@ -34,7 +34,7 @@ sides as (
         len(list_filter(cuts, lambda cut: cut < value)) as side,
         len(list_filter(cuts, lambda cut: cut < likely)) as likely_side,
         len(list_filter(cuts, lambda cut: cut < centre)) as usual_side,
-        is_sure_spread(between_variants, noise, variants, df, 0.04 / tests) as is_sure
+        is_sure_spread(between_variants, noise, between_df, df, 0.04 / tests) as is_sure
     from drawn_in
 ),
 

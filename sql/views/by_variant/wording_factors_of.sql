@@ -38,5 +38,5 @@ join (select * exclude (share) from wording_spreads(run_number)) using (series, 
 join series(run_number) using (series)
 left join option_labels(run_number) using (variable, option)
 -- What may be all noise has no causes to share out.
-where is_sure_spread(between_variants, noise, variants, df, 0.05)
+where is_sure_spread(between_variants, noise, between_df, df, 0.05)
 order by series, position;

@@ -15,6 +15,7 @@ with parts as (
         max(value) as most_seen,
         var_samp(value) as between_variants,
         sum(se ^ 2) as variances,
+        noise_freedom(variants, variances, sum(se ^ 4)) as between_df,
         -- A variant's own mean takes up one of its few units.
         avg(n / greatest(n - 1, 1)) as few,
         sum(df) as own_df
@@ -27,6 +28,7 @@ select
     series, metric, option, variants, least_seen, most_seen, between_variants, share, lowest, highest, n,
     coalesce(pooled, value) as value,
     least(df, own_df) as df,
+    between_df,
     few * se ^ 2 as mean_variance,
     few * greatest(variances - variants * se ^ 2, 0) / (variants - 1) as noise,
     sqrt(greatest(between_variants - noise, 0)) as wording_sd

@@ -12,7 +12,8 @@ with asked as (
     select
         model, condition,
         question as variable,
-        max(repeat) > 1 or (any_value(crossed) and min(variant) is distinct from max(variant)) as repeated,
+        max(repeat) > 1
+        or (any_value(crossed) and min(variant) is distinct from max(variant)) as repeated,
         bool_or(probabilities is not null) as stated,
         stated or repeated as graded,
         bool_or(fallback_answer is not null or fallback_value is not null) as fell_back
