@@ -1,5 +1,5 @@
 -- One row per model, condition, question, variant and metric, for everyone who was asked in that
--- variant. A question that is worded in one way only has no rows.
+-- variant. A question that is worded in one way only has no rows, and a new one no intervals.
 --
 -- variant: The variant's number.
 -- levels: Its level of each factor, such as `system=role, labels=numbers`, after any of the

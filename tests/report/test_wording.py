@@ -32,3 +32,16 @@ def test_a_variant_of_too_few_people_keeps_all_of_them_out_of_the_report(tmp_pat
     for view in ("variants", "robustness", "conclusions", "wording_factors"):
         assert inside.data().rows(f"from {view}") == []
     assert "We worded the prompt in 12 variants" in inside.report()[1]
+
+
+def test_a_new_question_gets_no_sampling_interval_and_costs_the_report_no_card(tmp_path):
+    new = table("variables.tax", new=True, values=["yes", "no"], question="Raise taxes?")
+    design = table("design", persona=["region", "age"], ask=["vote", "tax"], variants=4)
+    study = STANDARD + table("data", path="people.csv") + VARIABLES + new + design
+    db = connect(None)
+    inside = Inside(db, tmp_path, people(200), study)
+    for view in ("variants", "robustness"):
+        found = db.sql(f"select question, count(low) > 0 from {view} group by all order by all")
+        assert found.fetchall() == [("tax", False), ("vote", True)]
+    (card,) = inside.data().verdict.cards
+    assert "Wording" in [line.aspect for line in card.lines]

@@ -11,6 +11,8 @@ with own as (
     from (select series, metric, option, variant, value from variant_figures(run_number)) as f
     join wording_spreads(run_number) as s using (series, metric, option)
     join judged(run_number) using (series)
+    -- No verdict rests on a new question.
+    semi join misses(run_number) using (series)
     join store.runs on run = run_number
     where variant > 0
 ),

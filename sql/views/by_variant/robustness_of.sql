@@ -20,8 +20,16 @@ freedoms as (
 ),
 
 margins as (
-    select *, half_width(sqrt(variance), if(free < 3, greatest(round(free), 1), free), n) as margin
+    select
+        freedoms.*,
+        -- As in `variants`, a new question has no interval.
+        case
+            when not is_new
+                then half_width(sqrt(variance), if(free < 3, greatest(round(free), 1), free), n)
+        end as margin
     from freedoms
+    join (select series, variable from series(run_number)) using (series)
+    join (select variable, is_new from store.variables where run = run_number) using (variable)
 ),
 
 figures as (

@@ -14,6 +14,7 @@ by_wording as (
     select r.* exclude (question), series, span, choices
     from store.robustness as r
     join judged(run_number) using (model, condition, question)
+    semi join cells using (series)
     where run = run_number
 ),
 
