@@ -1,5 +1,6 @@
 -- One row per model, condition, question and metric of `variants`. It takes the variants as a sample
--- of all reasonable prompts, so its interval is wider than that of `metrics`.
+-- of all reasonable prompts, so its interval is wider than that of `metrics`. A new question has
+-- none: see `forecasts`.
 --
 -- metric: As in `variants`.
 -- option: The option of a share.
@@ -15,10 +16,13 @@
 -- best_high: The upper end.
 -- best_n: The number of units behind that figure.
 create view robustness as
-with figures as (
+with stored as (from settled('store.robustness')),
+
+figures as (
     select
-        * exclude (between_variants) replace (variant_metric(metric, option) as metric),
+        * exclude (between_variants, is_new) replace (variant_metric(metric, option) as metric),
         is_small(n) as small
-    from settled('store.robustness')
+    from unsampled('stored')
 )
+
 from with_levels('figures');

@@ -15,10 +15,14 @@ with described as (
     group by all
 ),
 
+stored as (from settled('store.variants') where variant > 0),
+
 figures as (
-    select * replace (variant_metric(metric, option) as metric), is_small(n) as small
-    from settled('store.variants')
-    where variant > 0
+    select
+        * exclude (is_new)
+        replace (variant_metric(metric, option) as metric, if(is_new, null, se) as se),
+        is_small(n) as small
+    from unsampled('stored')
 )
 
 select f.* replace (concat_ws(', ', nullif(levels, ''), own) as levels)

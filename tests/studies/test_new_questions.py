@@ -11,7 +11,7 @@ from doxa.errors import InputError
 from doxa.studies.demo import STUDY
 from tests.hosted.server import Server
 from tests.studies.dialogues import trials
-from tests.surveys import hosted, table
+from tests.surveys import hosted, table, write_study
 from tests.test_docs import ROOT, blocks, commands
 
 TAX = table("variables.tax", new=True, question="Raise the tax?", values=["Yes", "No"])
@@ -88,6 +88,17 @@ def test_a_report_has_no_forecast_that_would_give_back_a_small_groups_answers(do
     assert doxa.value("select count(distinct group_value) from forecasts where low >= 0") == 6
     assert "place: town" in shown and "cape" not in shown and "isle" not in page
     assert "The report lacks" in page
+
+
+def test_variants_give_a_new_question_no_sampling_interval(doxa):
+    with Server() as server:
+        rest, top = TAX + hosted(server), '[vary]\npersona_order = ["listed", "reversed"]\n'
+        doxa("run", write_study(doxa.folder, rest, top=top, ask=["vote", "tax"]))
+    for view in ("variants", "robustness"):
+        found = doxa.sql(
+            f"select question, count(low) > 0 as has from {view} group by 1 order by 1"
+        )
+        assert found == [{"question": "tax", "has": False}, {"question": "vote", "has": True}]
 
 
 def table_in(page, start):

@@ -18,6 +18,10 @@ CURVE = (
     "Each point is one variant, with its 95% interval, and the squares below it are its levels. "
     "The band is the 95% interval for the mean over all such wordings."
 )
+NEW = (
+    "Each point is the model's forecast in one variant, and the squares below it are its levels. "
+    "Nobody was asked this question, so this is not a poll and has no sampling interval."
+)
 TABLES = (
     "The wording SD is the standard deviation between variants, net of sampling noise. A factor's "
     "share is the part of that variance which it explains alone, and is given where the variants "
@@ -145,7 +149,8 @@ def _figure(report: ReportData, causes: Cell, rows: list[Row]) -> Figure:
         for (number,), own in grouped(found, "variant").items()
     }
     about = first["model"], report.shared(rows, "setup"), report.label(first["question"])
-    note = " ".join([CURVE, *_findings(report, causes, rows)])
+    is_new = report.prepared.measures[first["question"]].new
+    note = " ".join([NEW if is_new else CURVE, *_findings(report, causes, rows)])
     return Figure(titled("Specification curve", *about), note, specification_curve(curves, levels))
 
 

@@ -10,9 +10,13 @@ with by_subgroup as materialized (
     from store.distances
     where run = run_number
     union all
-    select model, condition, question, group_by, group_value, 'noise_floor', sampling, n
-    from store.distances
-    where run = run_number and metric = 'tvd'
+    -- As `sampling` in distances_of(), and a perfect model's written replies are a sample too.
+    select
+        model, condition, question, group_by, group_value, 'noise_floor',
+        sum(sqrt(truth_noise + coalesce(truth * (1 - truth) / draws, 0))) * sqrt(2 / pi()) / 2,
+        cast(round(base) as integer)
+    from published_cells(run_number)
+    group by model, condition, question, group_by, group_value, base
 ),
 
 replies as (

@@ -17,7 +17,7 @@ METRICS = ("tvd", "noise_floor", "jsd", "alignment", "simbench")
 LEGEND = (
     "Each is a mean over questions and subgroups, and brackets hold 95% intervals over questions. "
     "TVD is the distance from people's shares: 0 is none. The noise floor is the TVD that a "
-    "perfect model would show, from the poll's own sampling error."
+    "perfect model would show, from sampling error alone."
 )
 
 
@@ -72,7 +72,7 @@ def _distance(results: Results, means: dict[str, Row]) -> str:
     tvd = means["tvd"]
     return (
         f"Over {count(tvd['n'], 'question')}, the mean TVD of {results.subject(tvd)} is "
-        f"{_bracketed(tvd)}. The poll's sampling error alone would give "
+        f"{_bracketed(tvd)}. Sampling error alone would give "
         f"{figure(means['noise_floor']['value'])}."
     )
 
