@@ -10,6 +10,9 @@ from doxa.verdict.scorecard import MAX_CARDS, Entry, Scorecard
 
 HEADLINE = f"headline and {OVERALL}"
 """SQL: the effects on which the verdict rests."""
+QUESTIONS = """(select run, arm, question, question_position, is_new from questions)
+    using (run, arm, question)"""
+"""SQL: to be joined. The view's own `headline` is a metric, and would clash."""
 FEWEST_SCORED = 5
 """Effects. On fewer, a correlation has no interval, and says little."""
 MAX_RANKINGS, MAX_RANKED_LEVELS = 5, 8
@@ -137,8 +140,7 @@ class Effects:
     @cached_property
     def _effects(self) -> dict[tuple[str, int], list[Row]]:
         return self._scorecard.by_entry(
-            f"""select effects.*, is_new, question_position
-            from effects join questions using (run, arm, question) where {HEADLINE}""",
+            f"from effects join {QUESTIONS} where {HEADLINE}",
             "question_position, position",
         )
 
@@ -179,7 +181,7 @@ def predicted_cards(results: Results) -> list[Card]:
     """For questions that nobody has answered: one for each model and condition."""
     rows = results.rows(
         f"""select effects.* from effects
-        join questions using (run, arm, question)
+        join {QUESTIONS}
         join (select run, model, position as place from models) using (run, model)
         where run = $run and {HEADLINE} and is_new
         order by place, condition, question_position, position"""

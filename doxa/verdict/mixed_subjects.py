@@ -5,7 +5,14 @@ from functools import cached_property
 from statistics import median
 
 from doxa.text import count, stretch
-from doxa.verdict.effects import HEADLINE, design_key, effect_name, is_share, with_interval
+from doxa.verdict.effects import (
+    HEADLINE,
+    QUESTIONS,
+    design_key,
+    effect_name,
+    is_share,
+    with_interval,
+)
 from doxa.verdict.parts import Card, Line, Row
 from doxa.verdict.regressions import SLOPES, term_name
 from doxa.verdict.scorecard import Entry, Scorecard
@@ -66,9 +73,7 @@ class MixedSubjects:
     def _corrected(self) -> list[dict[tuple[str, int], list[Row]]]:
         return [
             self._scorecard.by_entry(
-                f"""select figures.*, question_position
-                from {view} as figures join questions using (run, arm, question)
-                where {wanted} and corrected_low is not null""",
+                f"from {view} join {QUESTIONS} where {wanted} and corrected_low is not null",
                 f"question_position, {order}",
             )
             for view, wanted, order in (

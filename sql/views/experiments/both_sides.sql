@@ -68,7 +68,9 @@ joined as (
         greatest(least(model_df - spent_df, most_model_df), 1) as predicted_df,
         -- Of people's figure with the shift, from the variance of their sum.
         (shifted_se ^ 2 - own_se ^ 2 - shift_se ^ 2) / 2 as covariance,
-        unlabelled - labelled as shift
+        unlabelled - labelled as shift,
+        -- Where the sides agree exactly, rounding alone would make a sure difference.
+        if(abs(model - people) <= 1e-9 * abs(people) + 1e-12, 0, model - people) as difference
     from query_table(figures)
     left join errors using (estimate)
 ),
@@ -102,9 +104,9 @@ select
     model as predicted, predicted_se,
     model - half_width(predicted_se, predicted_df, n_predicted) as predicted_low,
     model + half_width(predicted_se, predicted_df, n_predicted) as predicted_high,
-    model - people as difference, se,
-    model - people - half_width(se, df, n) as low,
-    model - people + half_width(se, df, n) as high,
+    difference, se,
+    difference - half_width(se, df, n) as low,
+    difference + half_width(se, df, n) as high,
     corrected, corrected_se,
     corrected - half_width(corrected_se, df, n) as corrected_low,
     corrected + half_width(corrected_se, df, n) as corrected_high,
