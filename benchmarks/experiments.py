@@ -1,10 +1,7 @@
-"""Effects and coefficients beside published figures, and their intervals' coverage.
+"""Effects and coefficients beside published figures, and their intervals' coverage."""
 
-python -m benchmarks.experiments [coverage | published]
-"""
-
+import argparse
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,7 +9,9 @@ import polars as pl
 
 from doxa.sql.database import connect
 from tests.experiments import published, simulation
+from tests.harness import Doxa
 from tests.sql.runs import rows
+from tests.surveys import table
 
 STUDIES, QUESTIONS = 2000, 100
 
@@ -37,6 +36,8 @@ def coverage(db, folder):
 
 
 def beside_published(db, folder):
+    if "DOXA_REFERENCE_DATA" not in os.environ:
+        raise SystemExit("Set DOXA_REFERENCE_DATA to the folder of reference data.")
     reference = Path(os.environ["DOXA_REFERENCE_DATA"])
 
     def gap(frame, own, other):
@@ -51,14 +52,40 @@ def beside_published(db, folder):
     run = published.moral_machine_run(db, folder, published.moral_machine(reference), weighted=True)
     print(rows(db, "effects", run).select("treatment", "people", "people_se", "predicted"))
     found = published.gss_beside_r(db, folder, reference)
-    gaps = (("people", "r_value"), ("people_se", "r_se"), ("people_low", "r_low"))
+    gaps = (("people", "r_value"), ("people_se", "r_se"))
     print(f"GSS, {len(found)} terms:", "; ".join(gap(found, *pair) for pair in gaps))
 
 
+def on_a_local_model(db, folder):
+    """The experiment on the death penalty, with its own stimuli, through `doxa run`."""
+    hewitt = Path(os.environ["DOXA_REFERENCE_DATA"], "experiments/hewitt")
+    conditions, outcomes = (
+        pl.read_csv(hewitt / name, infer_schema=False).filter(study="death_penalty")
+        for name in ("conditions.csv", "outcomes.csv")
+    )
+    shows = dict(conditions.select("condition.name", "condition.text").rows())
+    scale = ["strongly oppose", "somewhat oppose", "somewhat favor", "strongly favor"]
+    question = {"question": outcomes["outcome.text"][0], "ordered": True}
+    persona = ["GENDER", "race_4", "pid_3"]
+    study = [
+        table("data", path=str(hewitt / "responses.csv.gz"), where="study = 'death_penalty'"),
+        table("variables.argument", column="condition.name", shows=shows),
+        table("variables.y", values=dict(enumerate(scale, 1)), **question),
+        *(table(f"variables.{name}", says="I am {}.") for name in persona),
+        table("design", persona=persona, ask="y", treatments="argument", answer="probabilities"),
+        table("models.tiny", gguf="demo"),
+    ]
+    with Doxa(folder) as doxa:
+        print(doxa("run", doxa.write("".join(study))).stdout)
+
+
 def main():
-    parts = {"coverage": coverage, "published": beside_published}
+    parts = {"coverage": coverage, "published": beside_published, "local": on_a_local_model}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
     with connect(None) as db, tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or parts:
+        for name in [only] if only else parts:
             parts[name](db, Path(folder))
 
 

@@ -58,8 +58,8 @@ class MixedSubjects:
 
     def _mix(self, row: Row) -> str:
         """For the precision that the people alone gave."""
-        sizes = f"{row['n']}, {row['rho'] or 0}, {COST_RATIO}"
-        (mix,) = self._results.rows(f"select unnest(best_mix({sizes}))")
+        need = f"{row['n']} as alone, {row['rho'] or 0:e} as rho, {COST_RATIO} as cost_ratio"
+        (mix,) = self._results.rows(f"with need as (select {need}) from best_mix('need')")
         saved = 1 - (mix["people"] + mix["predictions"] / COST_RATIO) / row["n"]
         said = "people alone"
         if saved >= 0.005:

@@ -18,20 +18,21 @@ with targets as (
 ),
 
 sized as (
-    select *, n * (1.959964 * people_se / margin) ^ 2 as alone
+    select
+        *,
+        n * (1.959964 * people_se / margin) ^ 2 as alone,
+        person_cost / prediction_cost as cost_ratio
     from targets
     where case
         when margin > 0 and person_cost > 0 and prediction_cost > 0 then true
         else error('The margin and both costs must be above 0.')
     end
-),
-
-mixed as (select *, best_mix(alone, rho, person_cost / prediction_cost) as mix from sized)
+)
 
 select
-    model, arm, examples, question, target, rho, mix.people, mix.predictions,
-    mix.people * person_cost + mix.predictions * prediction_cost as cost,
+    model, arm, examples, question, target, rho, people, predictions,
+    people * person_cost + predictions * prediction_cost as cost,
     cast(ceil(alone) as bigint) as people_alone,
     people_alone * person_cost as cost_alone
-from mixed
+from best_mix('sized')
 order by model, condition, question, position, target;

@@ -98,12 +98,11 @@ def test_the_verdict_says_what_predictions_were_worth(db, tmp_path, knows, grade
 @given(st.floats(-0.5, 0.99), st.floats(1.5, 1000))
 def test_no_mix_is_cheaper_than_the_best(db, rho, ratio):
     alone, share = 10_000, max(rho, 0) ** 2
-    [(people, predictions)] = db.sql(
-        f"select unnest(best_mix({alone}, {rho:e}, {ratio:e}))"
-    ).fetchall()
+    db.register("need", pl.DataFrame({"alone": alone, "rho": rho, "cost_ratio": ratio}))
+    [(people, predictions)] = db.sql("select people, predictions from best_mix('need')").fetchall()
     assert (1 - share) / people + share / max(predictions, people) <= 1.0001 / alone
     tried = np.arange(int(alone * (1 - share)) + 1, alone)
-    costs = tried + share / (1 / alone - (1 - share) / tried) / ratio
+    costs = tried + np.maximum(share / (1 / alone - (1 - share) / tried), tried) / ratio
     assert people + predictions / ratio <= costs.min(initial=alone) + 2
 
 

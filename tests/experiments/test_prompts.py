@@ -45,7 +45,8 @@ def prompts(bundle, unit="1"):
 
 
 def test_each_person_is_asked_under_every_condition_and_their_own_shows_nowhere(make):
-    expected = [f"Sex: f.\n\n{shown}How much?" for shown in ("", "You would gain.\n\n", "You would lose.\n\n")]  # fmt: skip
+    stimuli = "", "You would gain.\n\n", "You would lose.\n\n"
+    expected = [f"Sex: f.\n\n{shown}How much?" for shown in stimuli]
     bundle = make()
     assert prompts(bundle, "1") == prompts(bundle, "3") == prompts(bundle, "5") == expected
 
@@ -69,8 +70,8 @@ def test_bare_codes_are_levels_and_people_with_none_are_left_out(make):
 
 def test_a_question_takes_the_stimulus_and_the_persons_own_price(make):
     shows = {"control": "it", "gain": "a gain of {{ price }}", "loss": "a loss"}
-    variables = {"frame": {"shows": shows}, "y": RATING | {"question": "Is {{frame}} worth ${{ price }}?"}}  # fmt: skip
-    bundle = make(variables)
+    question = {"question": "Is {{frame}} worth ${{ price }}?"}
+    bundle = make({"frame": {"shows": shows}, "y": RATING | question})
     assert prompts(bundle, "2")[:2] == [
         "Sex: m.\n\nIs it worth $7.5?",
         "Sex: m.\n\nIs a gain of 7.5 worth $7.5?",

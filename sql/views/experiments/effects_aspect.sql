@@ -3,7 +3,8 @@
 -- and a match is an equivalence test at 5%.
 --
 -- Most real effects are smaller than the tolerance, and a model that found none would pass. So a
--- sure miss also counts if the one effect is more than half as large again as the other.
+-- sure miss also counts if the one effect is over 1.25 times the other, as for spread; and a match
+-- needs the model to find each effect that people surely show.
 --
 -- Stored in: scorecard
 -- Only if: run in (select run from store.treatments)
@@ -48,10 +49,14 @@ tested as (
     select
         *,
         not is_small(n) and miss > greatest(to_differ * sigma, 1e-9)
-            and miss > least(tolerance, greatest(abs(e), abs(p)) / 3) as differs,
-        not is_small(n) and miss + to_match * sigma <= tolerance as matches,
+            and miss > least(tolerance, greatest(abs(e), abs(p)) / 5) as differs,
+        not is_small(n) and miss + to_match * sigma <= tolerance as is_near,
         abs(e) > greatest(reach * e_se, 1e-9) as is_real,
-        abs(p) > greatest(reach * p_se, 1e-9) as is_predicted
+        abs(p) > greatest(reach * p_se, 1e-9) as is_predicted,
+        is_near and (not is_real or is_predicted and p * e > 0) as matches,
+        -- How small a margin would settle it.
+        if(is_near, greatest(miss, abs(e) / 2), greatest(abs(tolerance - miss), tolerance / 2))
+            as leeway
     from reaches
 ),
 
@@ -72,8 +77,7 @@ summed as (
         bool_or(is_real) as any_real,
         bool_or(is_predicted) as any_predicted,
         bool_and(is_predicted and p * e > 0) filter (is_real) as signs_agree,
-        max(n * (to_differ * sigma / greatest(abs(tolerance - miss), tolerance / 2)) ^ 2)
-            filter (not matches) as enough,
+        max(n * (to_differ * sigma / leeway) ^ 2) filter (not matches) as enough,
         max(n) as n
     from tested
     group by all
