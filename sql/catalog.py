@@ -121,13 +121,14 @@ def declared() -> dict[str, Definition]:
         if found.setdefault(definition.name, definition) is not definition:
             raise DoxaError(f'{definition.path}: the name "{definition.name}" is taken.')
     for name, body in by_variant.copies({name: d.body for name, d in found.items()}).items():
-        shared = "Shared: yes\n" * ("Shared" in found[name].fields)
+        fields = found[name].fields
+        shared, due = "Shared: yes\n" * ("Shared" in fields), fields.get("Only if", "true")
         copy = name + by_variant.SUFFIX
         found[copy] = replace(
             found[name],
             name=copy,
             body=body,
-            header=f"`{name}` within each variant.\n{shared}Only if: variants > 1",
+            header=f"`{name}` within each variant.\n{shared}Only if: variants > 1 and ({due})",
             path=VIEWS / "by_variant" / copy,
         )
     return found

@@ -19,7 +19,9 @@ class Questionnaires:
         self._scorecard = scorecard
         results = scorecard.results
         self._study = results.prepared.get("study", {})
-        self._has_retest = any(model.model == RETEST for model in results.status.models)
+        self._has_retest = bool(
+            results.rows(f"from models where run = $run and model = '{RETEST}'")
+        )
 
     def added(self, entry: Entry, card: Card) -> Card:
         lines = [*self._consistency(entry), *self._ticks(entry), *self._ceiling(entry)]

@@ -1,15 +1,20 @@
 """Whether a card's conclusions hold across the variants of the prompt."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from doxa.text import figure, in_words
 from doxa.verdict.aspects import ASPECTS, option_name
+from doxa.verdict.effects import signed
 from doxa.verdict.parts import Card, Line, Row, grouped, points
 from doxa.verdict.scoreboard import NAMES
 from doxa.verdict.scorecard import Entry, Scorecard
 
-CLAIMS = ("leader", "individuals", "score", "shares", "gaps", "spread", "comparison")
+CLAIMS = ("effects", "leader", "individuals", "score", "shares", "gaps", "spread", "comparison")
 """The more striking a flip, the earlier it is named."""
+NAMED = ("effects", *ASPECTS, "score")
+"""The claims that a card has a line for."""
+STABILITIES = ("holds", "unclear", "flips")
 MAX_FLIPS = 2
 """Spelt out on a card."""
 
@@ -52,7 +57,12 @@ class Wordings:
     def _text(self, entry: Entry, rows: Sequence[Row], flips: Sequence[Row]) -> str:
         """Every aspect is accounted for: it flips, it holds, or that is open."""
         pooled, most = entry.pooled["wording"], max(row["variants"] for row in rows)
-        across = {a: entry.pooled.get(a, {}).get("across_variants") for a in ASPECTS}
+        # By claim, the least stable of its conclusions.
+        across = {
+            claim: max((row["across_variants"] for row in own), key=STABILITIES.index)
+            for (claim,), own in grouped(rows, "claim").items()
+            if claim in NAMED
+        }
         firsts = [own[0] for own in grouped(flips, "claim").values()]
         # That an option leads under some wordings says already how its share moves.
         has_leader = any(row["claim"] == "leader" for row in firsts)
@@ -62,20 +72,27 @@ class Wordings:
         if not flips and round(pooled["value"], 3):
             said.append(f"answers typically move by {points(pooled['value'])} points")
         told = {row["claim"] for row in named} | ({"shares"} if has_leader else set())
-        if others := [a for a in ASPECTS if across[a] == "flips" and a not in told]:
+        if others := [claim for claim in across if across[claim] == "flips" and claim not in told]:
             said.append(f"it also changes the finding on {in_words(others)}")
+        held = in_words([claim for claim in NAMED if across.get(claim) == "holds"])
         if pooled["across_variants"] == "holds":
-            return "; ".join([f"the findings hold across {most} wordings", *said])
+            return "; ".join([f"across {most} wordings, for {held or 'every finding'}", *said])
         if not flips:
             units = f"{self._results.task.unit}s"
             said.insert(0, f"too few {units} to be sure of every finding across {most} wordings")
-        if held := [aspect for aspect in ASPECTS if across[aspect] == "holds"]:
-            said.append(f"findings that hold: {in_words(held)}")
-        return "; ".join(said)
+        return "; ".join([*said, f"findings that hold: {held}"] if held else said)
 
     def _flip(self, row: Row, *, with_question: bool) -> str:
         under = f"under {row['under']} of {row['variants']} wordings"
         match row["claim"]:
+            case "effects":
+                is_share = row["option"] is not None
+                level = self._results.shown(row["kind"], row["other"])
+                ends = _ends(row, partial(signed, is_share=is_share))
+                on = f" on {option_name(self._results, row)}" if is_share else ""
+                said = (
+                    f"the effect of {row['kind']} = {level}{on} runs {ends}{' points' * is_share}"
+                )
             case "leader":
                 said = f"{option_name(self._results, row)} leads {under}, {_ends(row, _percent)}"
             case "shares" if row["option"] is None:

@@ -47,6 +47,23 @@ create table store.variant_differences (
     n integer
 );
 
+create table store.variant_effects (
+    run integer not null,
+    model varchar not null,
+    condition integer not null,
+    question varchar not null,
+    variant smallint not null,
+    option varchar not null,
+    treatment varchar not null,
+    level varchar not null,
+    reference varchar not null,
+    predicted double,
+    se double,
+    low double,
+    high double,
+    n integer
+);
+
 create table store.robustness (
     run integer not null,
     model varchar not null,

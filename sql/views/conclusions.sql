@@ -4,8 +4,8 @@
 --     `comparison` (whether it is ahead of another model or level, on the headline metric).
 -- metric: The figure that it rests on, as in `variants`.
 -- option: The option that leads, or whose share is missed most.
--- kind: For a comparison, as in `comparisons`.
--- other: Likewise.
+-- kind: For a comparison, as in `comparisons`. For an effect, the treatment.
+-- other: Likewise; for an effect, the level.
 -- across_variants: `holds` if every variant gives this conclusion, or they hardly differ. `flips` if
 --     they surely differ, and enough to change it. Otherwise `unclear`.
 -- under: The number of variants that give the conclusion that their mean does.

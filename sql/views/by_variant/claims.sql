@@ -45,13 +45,9 @@ leads as (
 
 rivalries as (
     select
-        s.series, d.metric, kind, other, variant, difference as value,
-        avg(se ^ 2 * n / greatest(n - 1, 1)) over pair as noise,
-        noise_freedom(count(*) over pair, sum(se ^ 2) over pair, sum(se ^ 4) over pair)
-            as between_df,
-        sum(n - 1) over pair as df,
-        cast(sum(n) over pair as integer) as n,
-        tolerance * case when d.metric = 'mae' then span else 1 end as step
+        'comparison' as claim, s.series, d.metric, kind, other, variant, difference as value, se, n,
+        tolerance * case when d.metric = 'mae' then span else 1 end as step,
+        [0.0] as cuts
     from store.variant_differences as d
     join judged(run_number) as s using (model, condition, question)
     join condition_columns as c using (run, condition)
@@ -59,7 +55,35 @@ rivalries as (
         on a.run = d.run and a.arm = c.arm and a.question = s.variable and headline = d.metric
     join store.runs using (run)
     where run = run_number and kind <> 'baseline'
-    window pair as (partition by s.series, kind, other)
+),
+
+-- An effect's conclusion is its sign, and whether it is within the tolerance of people's.
+treated as (
+    select
+        'effects' as claim, series, 'effect' as metric, o.option, treatment as kind, level as other,
+        variant, v.predicted as value, v.se, v.n,
+        tolerance * e.span as step,
+        [0, people - step, people + step] as cuts
+    from store.variant_effects as v
+    join (from store.effects where group_by = 'all') as e
+        using (run, model, condition, question, option, treatment, level, reference)
+    join (select series, model, condition, question, variable from judged(run_number)) as s
+        using (model, condition, question)
+    left join option_labels(run_number) as o on o.variable = s.variable and o.label = v.option
+    join store.runs using (run)
+    where run = run_number and people is not null
+),
+
+-- These have no joint error, and count as independent. Under `crossed` that overstates their noise.
+contrasted as (
+    select
+        * exclude (se, n),
+        avg(se ^ 2 * n / greatest(n - 1, 1)) over own as noise,
+        noise_freedom(count(*) over own, sum(se ^ 2) over own, sum(se ^ 4) over own) as between_df,
+        sum(n - 1) over own as df,
+        cast(sum(n) over own as integer) as n
+    from (from rivalries union all by name from treated)
+    window own as (partition by series, claim, option, kind, other)
 )
 
 select
@@ -90,4 +114,4 @@ select
 from own
 where metric in ('accuracy', 'mae') and truth_of(run_number) = 'label'
 union all by name
-select 'comparison' as claim, *, [0.0] as cuts from rivalries;
+from contrasted;

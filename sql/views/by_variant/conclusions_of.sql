@@ -10,12 +10,12 @@ create macro conclusions_of(run_number) as table
 with spread_out as materialized (
     select
         *,
-        dense_rank() over (order by series, claim, kind, other) as conclusion,
+        dense_rank() over (order by series, claim, option, kind, other) as conclusion,
         count(*) over own as variants,
         avg(value) over own as centre,
         var_samp(value) over own as between_variants
     from claims(run_number)
-    window own as (partition by series, claim, kind, other)
+    window own as (partition by series, claim, option, kind, other)
 ),
 
 drawn_in as (

@@ -2,7 +2,7 @@
 -- condition of its own. All macros named NAME_by_variant rest on this (see sql/by_variant.py).
 --
 -- Only if: variants > 1
-create macro counted_answers_by_variant(run_number) as table
+create macro counted_answers_by_variant(run_number, unseen := false) as table
 select * replace (condition * 1000 + variant as condition)
-from counted_answers(run_number)
+from counted_answers(run_number, unseen := unseen)
 where variant is not null;

@@ -110,6 +110,7 @@ select
     case
         when grade = 'unclear' then cast(least(ceil(greatest(enough, n + 1, 30)), 1e9) as integer)
     end as needed,
-    n
+    n, across_variants
 from angled
+left join (from stabilities(run_number) where aspect = 'effects') using (model, condition, question)
 order by condition, model, question;

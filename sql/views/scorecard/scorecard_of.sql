@@ -14,17 +14,6 @@ targets as (
         entry, case when count(distinct series) = 1 then min(series) end, model, condition, null
     from entries(run_number)
     group by entry, model, condition
-),
-
--- For all questions, the least stable of theirs. The wording's row speaks for every conclusion.
-stabilities as (
-    select
-        model, condition, question as own_question, aspect,
-        arg_max(across_variants, list_position(['holds', 'unclear', 'flips'], across_variants))
-            as across_variants
-    from store.conclusions, unnest([claim, 'wording']) as aspects (aspect)
-    where run = run_number
-    group by grouping sets ((model, condition, aspect, question), (model, condition, aspect))
 )
 
 select
@@ -56,9 +45,9 @@ select
     case when choices is null then span end as span,
     n,
     (
-        select across_variants from stabilities as b
+        select across_variants from stabilities(run_number) as b
         where (b.model, b.condition, b.aspect) = (targets.model, targets.condition, g.aspect)
-            and own_question is not distinct from targets.question
+            and b.question = if(targets.question = 'all', '"all"', coalesce(targets.question, 'all'))
     ) as across_variants
 from graded as g
 join targets using (series)
