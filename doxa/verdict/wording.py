@@ -74,7 +74,8 @@ class Wordings:
         told = {row["claim"] for row in named} | ({"shares"} if has_leader else set())
         if others := [claim for claim in across if across[claim] == "flips" and claim not in told]:
             said.append(f"it also changes the finding on {in_words(others)}")
-        held = in_words([claim for claim in NAMED if across.get(claim) == "holds"])
+        holding = [claim for claim in NAMED if across.get(claim) == "holds"]
+        held = in_words(holding) if holding else ""
         if pooled["across_variants"] == "holds":
             return "; ".join([f"across {most} wordings, for {held or 'every finding'}", *said])
         if not flips:

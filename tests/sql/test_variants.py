@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from doxa.sql.database import connect
 from tests.sql import planted
-from tests.sql.runs import metrics, rows, verdict_of
+from tests.sql.runs import add_run, metrics, rows, verdict_of
 from tests.sql.wordings import add_worded, variants_for, worded
 
 SIZE, COUNT = 1200, 6
@@ -121,3 +121,24 @@ def test_a_model_that_is_narrow_under_every_wording_is_not_saved_by_their_variet
     (row,) = rows(db, "scorecard", run, question="all", aspect="spread").to_dicts()
     assert answers["value"].std() / people["warmth"].std() > 0.9
     assert row["direction"] == "narrow" and row["value"] == pytest.approx(0.52, abs=0.05)
+
+
+def test_a_wording_that_moves_two_questions_alike_makes_no_correlation_between_them(db):
+    rng = np.random.default_rng(3)
+    people = {"a": rng.normal(size=600), "b": rng.normal(size=600)}
+    asked = variants_for(rng, 600, COUNT)
+    answers = pl.concat(
+        asked.with_columns(question=pl.lit(name), value=pl.col("variant") + rng.normal(size=600))
+        for name in people
+    )
+    run = add_run(db, people, answers, options=dict.fromkeys(people))
+    assert abs(rows(db, "correlations", run)["predicted"].item()) < 0.1
+
+
+def test_too_few_people_leave_the_wording_unclear(db):
+    rng = np.random.default_rng(4)
+    people, asked = planted.draw_survey(rng, 60), variants_for(rng, 60, 12)
+    run = add_worded(db, people, asked, "text", {"m": worded(rng, people, asked, "text")})
+    (card,) = verdict_of(db, run).cards
+    assert card.lines[-1][:2] == ("Wording", "unclear")
+    assert "findings that hold" not in card.lines[-1].text

@@ -3,13 +3,27 @@
 --
 -- Stored in: correlations
 create macro correlations_of(run_number) as table
-with scales as materialized (
+with drawn_variants as (
+    select model, condition, question as variable, hash(unit) as unit, min(variant) as variant
+    from counted_answers(run_number)
+    where variant is not null
+    group by all
+),
+
+scales as materialized (
     select
-        series, unit, predicted, observed, spread,
+        series, unit, observed, spread,
+        -- A wording that moves all of a unit's answers alike would seem to tie them together.
+        predicted - case
+            when count(variant) over worded < 10 then 0
+            else avg(predicted) over worded - avg(predicted) over (partition by series)
+        end as predicted,
         dense_rank() over (order by model, condition) as setting
     from predictions(run_number)
     join series(run_number) using (series)
+    left join drawn_variants using (model, condition, variable, unit)
     where option = 0 and observed is not null and suffix = '' and not baseline
+    window worded as (partition by series, variant)
 ),
 
 both_answers as not materialized (
