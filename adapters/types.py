@@ -66,8 +66,6 @@ class Request(NamedTuple):
     """Room for the visible answer, from which the default output cap follows."""
     cap_factor: int = 1
     """Multiplies the output cap, when a truncated reply is asked for again."""
-    shared_messages: int = 0
-    """How many leading messages many other requests begin with, for vendors' prefix caches."""
     seed: int = 0
     """Seeds local sampling, and varies a service's seed. It follows from the request's draw."""
     origin: Origin | None = None

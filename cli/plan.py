@@ -166,8 +166,8 @@ def _destinations(bundle: "Bundle") -> None:
     sent = ", ".join([*fields, *(["the images"] if study.data.image else [])]) or "no data"
     for name, model in bundle.prepared.hosted().items():
         provider, parts = provider_for(model), []
-        key = f"the key in {provider.key_variable}" if provider.key_variable else "no key"
-        key += "".join(f" and {header} from {each}" for header, each in model.header_env.items())
+        secrets = provider.secret_variables()
+        key = " and ".join(f"the key in {variable}" for variable in secrets) or "no key"
         if name in study.studied:
             parts.append(sent)
         if name == study.reader:

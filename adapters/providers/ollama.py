@@ -66,7 +66,7 @@ def own_request(body: Json, extra: Json) -> Json:
         options=options | body.get("options", {}),
         logprobs=bool(body.get("logprobs")),
         format=form.get("json_schema", {}).get("schema", any_json),
-        think=body.get("think", False if effort == "none" else EFFORTS.get(effort, effort)),
+        think=body.get("think", False if effort == "none" else EFFORTS.get(effort or "", effort)),
         keep_alive=body.get("keep_alive"),
         stream=False,
         truncate=False,

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from doxa.adapters.hosted import failures
 from doxa.adapters.hosted.bodies import Json
-from doxa.adapters.hosted.failures import Unavailable
+from doxa.adapters.hosted.failures import Unavailable, Unreadable
 from doxa.adapters.hosted.provider import Content, given
 from doxa.adapters.types import Finish, Option
 
@@ -73,7 +72,7 @@ def response_content(data: Json) -> Content:
             raise Unavailable(f"The service broke off its reply ({reason}).")
         finish = _FINISHES[reason]
     elif data.get("status", "completed") != "completed":
-        raise failures.embedded_failure(f"The reply is {data['status']}.", {})
+        raise Unavailable(f"The service's reply is {data['status']}.")
     said = [item for item in data["output"] if item["type"] == "message"]
     parts = [p for item in said if item.get("phase") != "commentary" for p in item["content"]]
     if refusals := [part["refusal"] for part in parts if part["type"] == "refusal"]:
@@ -94,7 +93,7 @@ def decision_content(data: Json) -> Content:
 def decided(options: Sequence[Option], choices: dict[str, float]) -> list[float]:
     shares = [float(choices[_value(option)]) for option in options]
     if not (min(shares) >= 0 and math.isclose(sum(shares), 1, abs_tol=0.05)):
-        raise ValueError("They are no probabilities.")
+        raise Unreadable("The probabilities of the decision's choices do not add up to 1.")
     return [share / sum(shares) for share in shares]  # They come rounded.
 
 

@@ -164,7 +164,9 @@ class Contact:
             yield Finding("model", "No answer was read.", "unknown")
         else:
             yield Finding("model", str(outcome), "fails")
-        yield _probabilities(self.request, outcome)
+        # A key that fails need not hide what is known without one.
+        known = _fault(self.provider, self.request)
+        yield _probabilities(self.request, known if isinstance(known, NoLogprobs) else outcome)
         yield self._limits()
 
     def _limits(self) -> Finding:

@@ -82,7 +82,6 @@ def _request(wording: Wording, text: str, order: Sequence[str] | None, none: str
             Message("user", "\n".join([*lines, "", quoted, "", asked])),
         ),
         answer_tokens=64 + max(map(len, wording.kind.options), default=0) // 3,
-        shared_messages=1,
     )
 
 

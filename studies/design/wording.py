@@ -130,7 +130,6 @@ class Wording:
             schema=self._schema(order) if structured and not self.completion else None,
             stop=self.stop,
             answer_tokens=self._answer_tokens(order),
-            shared_messages=int(messages[0].role == "system" and not self.completion),
             lead_in=self.lead_in,
         )
 

@@ -62,7 +62,6 @@ def test_examples_are_earlier_turns_with_other_cells_true_tables(tmp_path):
     task = load(write_study(tmp_path, "examples = 2"))
     request = first_ask(task, trials(task)[0]).request
     assert [m.role for m in request.messages] == ["system", *["user", "assistant"] * 2, "user"]
-    assert request.shared_messages == 1
     tables = {
         f"I live in the {c['region']}. I am {c['sex']}. I am {c['age']:.0f}.\n\nitem,rating": [
             round(c[item]) for item in ITEMS
@@ -156,7 +155,7 @@ prompt = "{{ age }}: {{ missing | join }}?\\n{{ shown }}" """
     trial = trials(task)[0]
     request = first_ask(task, trial).request
     system, user = (message.content for message in request.messages)
-    assert (system, request.shared_messages) == (f"You live in the {trial.unit['region']}.", 0)
+    assert system == f"You live in the {trial.unit['region']}."
     label = task.measures[task.questions(trial)[0]].label
     assert user.startswith(f"{trial.unit['age']:.0f}: {label}?\n")
 

@@ -152,7 +152,6 @@ class OneReply(Questionnaire):
             schema=object_schema(fields) if self.traits.structured else None,
             answer_tokens=64
             + sum(ITEM_TOKENS + i.wording.kind.answer_length() // 3 for i in items),
-            shared_messages=len(messages) - 1,
         )
 
     def _frame(self) -> tuple[Blank | Choice, ...]:

@@ -57,7 +57,6 @@ class TableWording:
             ],
             "scale": scales[0] if one_scale else filled(language.own_scale),
         }
-        self.system_is_shared = templates.names_in(self._system) <= self._battery.keys()
         self.answer_tokens = 96 + sum(8 + len(start) // 2 for start in self._starts.values())
         """Room for the whole table, since models often repeat the rows that were shown."""
         self.blanks = lru_cache(maxsize=1 << 12)(self._blanks)

@@ -131,7 +131,6 @@ class Ratings(Task[RatingsDesign]):
             blanks=arm.wording.blanks(table.hidden) if constrained else (),
             schema=arm.wording.schema(table.hidden) if traits.structured else None,
             answer_tokens=arm.wording.answer_tokens,
-            shared_messages=len(system) * arm.wording.system_is_shared,
         )
         return request, "constrained" if constrained else "structured" if request.schema else "free"
 
