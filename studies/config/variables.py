@@ -38,7 +38,7 @@ ITEM, COLUMN_NAME = "{item}", "{column}"
 
 
 def _listed_or_table(columns: Any) -> Any:
-    if not columns and columns != []:
+    if not columns and columns not in ([], ()):  # The default comes back as either.
         raise ValueError("name some columns")
     return [columns] if isinstance(columns, str) else columns
 
