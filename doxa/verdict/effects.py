@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from math import prod
+from typing import Any
 
 from doxa.text import count, figure, first_few
 from doxa.verdict.aspects import PLURAL, option_name
@@ -19,8 +21,16 @@ MAX_RANKINGS, MAX_RANKED_LEVELS = 5, 8
 NOT_VALIDATED = "not validated"
 
 
-def design_key(results: Results, key: str) -> object:
+def design_key(results: Results, key: str) -> Any:
     return results.prepared.get("study", {}).get("design", {}).get(key)
+
+
+def crossed_cells(results: Results) -> int:
+    """Under how many combinations of the treatments' levels each unit is asked."""
+    if not (treatments := design_key(results, "treatments")):
+        return 1
+    query = "select factor, max(rank) as levels from factors where run = $run group by factor"
+    return prod(row["levels"] for row in results.rows(query) if row["factor"] in treatments)
 
 
 def signed(value: float | None, *, is_share: bool) -> str:
@@ -69,12 +79,16 @@ def effect_name(results: Results, row: Row) -> str:
     return f"{row['treatment']} = {levels}, on {outcome_name(results, row)}"
 
 
+def _plural(graded: Row) -> str:
+    return PLURAL.get(graded["grade"]) or str(graded["grade"])
+
+
 def effects_in_a_word(entry: Entry) -> str:
     """For a cell of the ranking."""
     if (row := entry.pooled.get("effects")) is None:
         return "-"
     if row["grade"] != "differs":
-        return PLURAL.get(row["grade"], str(row["grade"]))
+        return _plural(row)
     return str(row["direction"]).removeprefix("right sign, ")
 
 
@@ -114,12 +128,12 @@ class Effects:
         )
         if len(rows) > 1:
             counted = f"{len(sure):,} of {len(rows):,} are off at 95%"
-            said = f"{counted}; {'most' if sure else 'the furthest is'} {said}"
+            said = f"{counted}; the furthest is {said}"
         if graded["grade"] == "unclear":
             unit = "profile" if design_key(self._results, "conjoint") else self._results.task.unit
             needed = max(int(float(f"{graded['needed']:.2g}")), graded["n"] + 1)
             said += f"; about {count(needed, unit)} in those two conditions would settle it"
-        return Line("Effects", PLURAL.get(graded["grade"], graded["grade"]), said)
+        return Line("Effects", _plural(graded), said)
 
     def _agreement(self, entry: Entry) -> Iterator[Line]:
         scores = {row["metric"]: row for row in self._scores.get(entry.key, ())}
@@ -174,7 +188,7 @@ def _headline(subject: str, graded: Row, several: bool, *, others_differ: bool) 
 def _times(ratio: float) -> str:
     if ratio < 1:
         return f"only {ratio:.0%} of people's"
-    return "twice too large" if 1.85 <= ratio < 2.15 else f"{ratio:.1f} times too large"
+    return "twice too large" if 1.85 <= ratio < 2.15 else f"{ratio:.1f} times people's"
 
 
 def predicted_cards(results: Results) -> list[Card]:

@@ -80,7 +80,7 @@ def _said(rows: Sequence[Row]) -> str:
             f"{signed(row['people'], is_share=False)})"
             for row in off[:MAX_NAMED]
         )
-        parts.append(f"most {' and '.join(most)}")
+        parts.append(f"most of all {' and '.join(most)}")
     elif compared:
         parts.append(f"no sure difference in {count(len(compared), 'coefficient')}")
     if lost := [row for row in rows if row["predicted"] is None]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from doxa.adapters.hosted.study_settings import has_seed
 from doxa.text import count, in_words
+from doxa.verdict.effects import crossed_cells
 from doxa.verdict.parts import OWN_REPLIES, Results, grouped, listed
 from doxa.verdict.stopping import stopping_cautions
 
@@ -117,13 +118,16 @@ def _changed_models(results: Results) -> Iterator[str]:
 
 
 def _gaps(results: Results) -> Iterator[str]:
+    """In an experiment, a recording is expected to have only the condition that each unit saw."""
     rows = results.rows(
-        """select model, question, sum(answers)::bigint as asked,
-            sum(if(status = 'missing', answers, 0))::bigint as gaps
+        f"""select model, question, (sum(answers) // {crossed_cells(results)})::bigint as asked,
+            greatest(asked - sum(if(status = 'missing', 0, answers)), 0)::bigint as gaps
         from answer_counts
         where run = $run
             and model in (select model from answer_counts where run = $run and status = 'missing')
-        group by all order by model, gaps desc, question"""
+        group by model, question
+        qualify sum(gaps) over (partition by model) > 0
+        order by model, gaps desc, question"""
     )
     for (model,), questions in grouped(rows, "model").items():
         lacking, asked = (sum(row[name] for row in questions) for name in ("gaps", "asked"))

@@ -197,9 +197,9 @@ def _design_matrix(
         values = rows[name].to_list()
         if len(set(values)) < 2:
             raise InputError(f'"{name}" is the same on all the rows that have its variables.')
-        # The first value that anyone has is the reference.
-        classes = measure.options and pd.Categorical(values, measure.options)
-        frame[name] = values if classes is None else classes.remove_unused_categories()
+        frame[name] = values
+        if measure.options:  # The first value that anyone has is the reference.
+            frame[name] = pd.Categorical(values, measure.options).remove_unused_categories()
 
     def score(column: Any) -> Any:
         return column.map((measures[column.name].options or ()).index).astype(float) + 1

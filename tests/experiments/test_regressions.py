@@ -86,7 +86,7 @@ def test_the_verdict_counts_differences_and_changes_of_sign(db, tmp_path, people
     aspect, grade, said = lines[-1]
     assert (aspect, grade) == ("Regression", "differs")
     assert said.startswith(
-        "1 of 3 coefficients differs at 95%, and 1 changes sign; most party = Blue"
+        "1 of 3 coefficients differs at 95%, and 1 changes sign; most of all party = Blue"
     )
 
 

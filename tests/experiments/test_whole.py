@@ -40,19 +40,24 @@ def twice_as_moved(asked):
 
 
 async def test_an_experiment_from_plan_to_monitor(doxa):
-    people(120).write_csv(doxa.folder / "people.csv")
+    old = pl.when(pl.col("person") > 0).then(pl.col("y").shift(3))
+    people(120).with_columns(old=old).write_csv(doxa.folder / "people.csv")
     with Server(twice_as_moved) as server:
         text = study(regress="y ~ frame + party", baselines=["forest"]) + hosted(server)
+        text += table("models.old", recorded="people.csv", columns={"y": "old"})
         path = doxa.write('vary = "standard"\n' + text)
         planned = doxa("plan", path).stdout
         assert "under all 3 conditions" in planned and "party, frame." in planned
         said = doxa("run", path).stdout
         assert len(server.answered) == 360
     assert said.count("m gets the sign right on the whole, but its effects are") == 1
-    query = "select predicted from effects where group_by = 'all' order by position"
+    assert "The table recorded for old lacks 10 of 120 answers" in said
+    paired = doxa.sql("select distinct model, paired from effects order by model")
+    assert [row["paired"] for row in paired] == [True, False]
+    query = "select predicted from effects where group_by = 'all' and paired order by position"
     assert doxa.sql(query) == [{"predicted": approx(20)}, {"predicted": approx(-20)}]
     doxa("rescore")
-    assert doxa.value("select count(*) from coefficients") == 4
+    assert doxa.value("select count(*) from coefficients") == 8
     async with monitor(doxa, size=SMALL) as user:
         await user.press("5")
         await user.sees("gain v. control", "+20.00 ▲", "●")

@@ -7,7 +7,8 @@ from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, left_out, table, titled
 from doxa.report.charts import Point
 from doxa.report.report_data import CASE, SERIES, ReportData
-from doxa.verdict.forecasts import FEWEST_QUESTIONS, NOT_VALIDATED, has_forecasts, ranged
+from doxa.verdict.effects import NOT_VALIDATED
+from doxa.verdict.forecasts import FEWEST_QUESTIONS, has_forecasts, ranged
 from doxa.verdict.parts import Row, grouped
 
 MAX_FIGURES = 4
