@@ -127,12 +127,14 @@ class Effects:
             f"{people} for people, a difference of {difference}"
         )
         if len(rows) > 1:
-            counted = f"{len(sure):,} of {len(rows):,} are off at 95%"
+            counted = (
+                f"{len(sure):,} of {len(rows):,} {'is' if len(sure) == 1 else 'are'} off at 95%"
+            )
             said = f"{counted}; the furthest is {said}"
         if graded["grade"] == "unclear":
             unit = "profile" if design_key(self._results, "conjoint") else self._results.task.unit
             needed = max(int(float(f"{graded['needed']:.2g}")), graded["n"] + 1)
-            said += f"; about {count(needed, unit)} in those two conditions would settle it"
+            said += f"; about {count(needed, unit)} over two conditions would settle it"
         return Line("Effects", _plural(graded), said)
 
     def _agreement(self, entry: Entry) -> Iterator[Line]:
@@ -171,7 +173,8 @@ def _headline(subject: str, graded: Row, several: bool, *, others_differ: bool) 
             said = "shows next to no effect, as people do"
         return f"{subject} {said}{', but does not answer like them' * others_differ}."
     if graded["grade"] == "unclear" and direction:
-        return f"{subject} gets the sign of the {effects} right; the data cannot settle the size."
+        which = "the clear effects" if several else "the effect"
+        return f"{subject} gets the sign of {which} right; the data cannot settle the size."
     if graded["grade"] == "unclear":
         return f"The data cannot tell whether {subject} reproduces people's {effects}."
     if direction.startswith("right sign"):

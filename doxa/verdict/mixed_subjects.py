@@ -49,10 +49,10 @@ class MixedSubjects:
         gains = [(row["n_gained"] or 0) / row["n"] for row in rows]
         gained = round(first["n_gained"] or 0)
         unit = "profile" if design_key(self._results, "conjoint") else self._results.task.unit
-        said = f"for that, the predictions add {count(gained, unit)} to the {first['n']:,} asked"
+        said = f"the predictions are worth {count(gained, unit)} beside its {first['n']:,}"
         if len(rows) > 1:
             ends = stretch(*(f"{pick(gains):.0%}" for pick in (min, max)))
-            said += f" ({ends} more over all {len(rows):,} figures)"
+            said += f" ({ends} more, over {len(rows):,} estimates)"
         yield Line("Worth", "little" if median(gains) < SMALL_GAIN else "helps", said)
         yield Line("Cheapest mix", "", self._mix(first))
 

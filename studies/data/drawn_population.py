@@ -24,7 +24,7 @@ def draw_population(study: Study, base: Path) -> Survey:
     options = {
         name: declared_options(own)
         for name, own in variables.items()
-        if own.values or own.bands or own.range
+        if own.values or own.bands or own.range or own.shows
     }
     with blaming("data.margins"):
         file = MarginsFile(base / Path(study.data.file).expanduser(), variables, options)

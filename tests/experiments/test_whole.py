@@ -102,9 +102,15 @@ def test_a_conjoints_report_counts_people_and_not_their_tasks(db, tmp_path):
     assert "AMCEs: y" in page.text and "Pirate" not in everything
 
 
-@pytest.mark.parametrize("keys", [{}, {"conjoint": True, "profiles": ["A", "B"], "tasks": 2}])
-def test_before_fielding_conditions_are_ranked_and_nothing_is_validated(db, tmp_path, keys):
-    inside = Inside(db, tmp_path, people(60), study(new=True, **keys), moved)
+@pytest.mark.parametrize("is_conjoint", [False, True])
+def test_before_fielding_conditions_are_ranked_and_nothing_is_validated(db, tmp_path, is_conjoint):
+    if is_conjoint:
+        text = study(new=True, conjoint=True, profiles=["A", "B"], tasks=2)
+    else:  # with no survey at all
+        (tmp_path / "census.csv").write_text("variable,value,share\nparty,A,0.5\nparty,B,0.5\n")
+        text = study(new=True, regress="y ~ frame")
+        text = text.replace('path = "people.csv"', 'margins = "census.csv"\nsize = 60')
+    inside = Inside(db, tmp_path, people(60), text, moved)
     ((headline, lines),) = inside.data().verdict.cards
     assert "Nothing was validated" in headline
     ranked = [part.split()[0] for part in lines[0].text.split(": ")[1].split(", ")]

@@ -48,8 +48,8 @@ reaches as (
 tested as (
     select
         *,
-        not is_small(n) and miss > greatest(to_differ * sigma, 1e-9)
-            and miss > least(tolerance, greatest(abs(e), abs(p)) / 5) as differs,
+        miss > greatest(least(tolerance, greatest(abs(e), abs(p)) / 5), 1e-9) as is_large,
+        not is_small(n) and is_large and miss > to_differ * sigma as differs,
         not is_small(n) and miss + to_match * sigma <= tolerance as is_near,
         abs(e) > greatest(reach * e_se, 1e-9) as is_real,
         abs(p) > greatest(reach * p_se, 1e-9) as is_predicted,
@@ -77,7 +77,11 @@ summed as (
         bool_or(is_real) as any_real,
         bool_or(is_predicted) as any_predicted,
         bool_and(is_predicted and p * e > 0) filter (is_real) as signs_agree,
-        max(n * (to_differ * sigma / leeway) ^ 2) filter (not matches) as enough,
+        -- One large miss would settle it, or else all of them small.
+        least(
+            min(n * (1.25 * to_differ * sigma / miss) ^ 2) filter (is_large and miss > 2 * sigma),
+            max(n * (reach * sigma / leeway) ^ 2) filter (not matches)
+        ) as enough,
         max(n) as n
     from tested
     group by all
