@@ -25,7 +25,7 @@ TABLES = {
     "`[data]`": Data,
     "`[variables.NAME]`": Variable,
     "`[design]` and `[arms.NAME]`": Design,
-    "The same, for predict and images": PredictDesign,
+    "The same, for predict, images and published shares": PredictDesign,
     "The same, for ratings": RatingsDesign,
     "`[steps.NAME]`": Step,
     "`[language]`": Language,

@@ -118,6 +118,14 @@ def test_shares_with_a_base_are_the_counts_that_they_stand_for(tmp_path, counts,
         assert (found["share"] * found["base"]).to_list() == pytest.approx(counts)
 
 
+def test_a_questions_name_is_only_text(tmp_path):
+    names = ["Is 2 * 2 large?", "!Really", "{{ persona }}", "all others"]
+    published = "question,option,count\n" + "".join(f"{q},{o},9\n" for q in names for o in "ab")
+    task = study(tmp_path, published).task
+    asked = [text(conduct(task, trial)[0][0]) for trial in trials(task)]
+    assert [name in prompt for name, prompt in zip(names, asked, strict=True)] == [True] * 4
+
+
 def test_options_can_be_left_out_or_merged_and_a_question_held_out(tmp_path):
     published = "question,option,count\n" + "".join(
         f"{q},{option},{n}\n" for q in "pqr" for option, n in {"a": 10, "b": 20, "DK": 70}.items()

@@ -60,7 +60,7 @@ def _is_of_tables(tables: Any) -> bool:
 
 def _variable(name: str, found: list[str], keys: Document) -> Document:
     """With `values` that map each of the table's own spellings to its label, less the `missing`."""
-    for key in ("column", "range", "bands", "quantiles", "recode"):
+    for key in ("column", "columns", "several", "retest", "range", "bands", "quantiles", "recode"):
         if key in keys:
             raise InputError(
                 f"variables.{name}.{key}: its values are those of the table. Use values to rename "
