@@ -109,9 +109,14 @@ class Effects:
         if graded is None or not judged:
             cause = "too few people, or usable replies, under each condition"
             return card._replace(lines=[Line("Effects", "unclear", cause), *lines, *card.lines])
-        lines[:0] = [self._line(graded, judged), *self._agreement(entry)]
-        others_differ = any(line.grade.startswith("differ") for line in card.lines)
-        headline = _headline(subject, graded, len(judged) > 1, others_differ=others_differ)
+        subgroup = list(self._worst_subgroup(entry, graded))
+        lines[:0] = [self._line(graded, judged), *self._agreement(entry), *subgroup]
+        but = ""
+        if subgroup:
+            but = ", but not in every subgroup"
+        elif any(line.grade.startswith("differ") for line in card.lines):
+            but = ", but does not answer like them"
+        headline = _headline(subject, graded, len(judged) > 1, but)
         return Card(headline, [*lines, *card.lines])
 
     def _line(self, graded: Row, rows: Sequence[Row]) -> Line:
@@ -136,6 +141,31 @@ class Effects:
             needed = max(int(float(f"{graded['needed']:.2g}")), graded["n"] + 1)
             said += f"; about {count(needed, unit)} over two conditions would settle it"
         return Line("Effects", _plural(graded), said)
+
+    def _worst_subgroup(self, entry: Entry, graded: Row) -> Iterator[Line]:
+        """Where everyone's effects differ already, only a wrong sign is news."""
+        rows = self._subgroup_misses.get(entry.key, [])
+        if graded["grade"] == "differs":
+            rows = [row for row in rows if row["is_reversed"]]
+        for row in rows[:1]:
+            share = is_share(self._results, row)
+            predicted, people = (signed(row[c], is_share=share) for c in ("predicted", "people"))
+            said = f"{predicted}{' points' * share} against people's {people}"
+            whose = f"for {self._results.subgroup(row)}, {effect_name(self._results, row)}"
+            yield Line("By subgroup", "differ", f"{whose}: {said}")
+
+    @cached_property
+    def _subgroup_misses(self) -> dict[tuple[str, int], list[Row]]:
+        """Past the tolerance, and sure at 1% for all subgroups and effects together."""
+        return self._scorecard.by_entry(
+            f"""select *, people * predicted < 0 and people_low * people_high > 0 as is_reversed
+            from effects
+            where run = $run and headline and not {OVERALL} and not small and low is not null
+            window own as (partition by model, condition)
+            qualify abs(difference) / span > {self._scorecard.tolerance} and abs(difference) > se
+                * t_quantile(normal_quantile(0.005 / count(*) over own), df)""",
+            "abs(difference) / span desc, group_by, group_value, position",
+        )
 
     def _agreement(self, entry: Entry) -> Iterator[Line]:
         scores = {row["metric"]: row for row in self._scores.get(entry.key, ())}
@@ -165,13 +195,14 @@ class Effects:
         return self._scorecard.by_entry("from effect_scores", "metric")
 
 
-def _headline(subject: str, graded: Row, several: bool, *, others_differ: bool) -> str:
+def _headline(subject: str, graded: Row, several: bool, but: str) -> str:
+    """`but` is what limits a match."""
     effects, direction = "effects" if several else "effect", graded["direction"]
     if graded["grade"] == "matches":
         said = f"reproduces people's {effects}"
         if graded["ratio"] is None:
             said = "shows next to no effect, as people do"
-        return f"{subject} {said}{', but does not answer like them' * others_differ}."
+        return f"{subject} {said}{but}."
     if graded["grade"] == "unclear" and direction:
         which = "the clear effects" if several else "the effect"
         return f"{subject} gets the sign of {which} right; the data cannot settle the size."

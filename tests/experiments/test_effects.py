@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 
-from tests.experiments.studies import FRAME, RATING, prepared, run_with
+from tests.experiments.studies import FRAME, RATING, prepared, run_with, verdict_of
 from tests.sql.runs import metrics, rows
 
 LEVELS = list(FRAME["shows"])
@@ -174,3 +174,14 @@ def test_the_scorecard_names_an_effect_that_people_do_not_show(db, tmp_path):
     people = experiment(600).with_columns(y="noise")
     run = run_with(db, study(tmp_path, people), people, value=pl.col("trait") + 2 * IS_GAIN)
     assert set(rows(db, "scorecard", run, aspect="effects")["direction"]) == {"invented"}
+
+
+def test_a_card_names_the_subgroup_that_an_average_effect_hides(db, tmp_path):
+    backfires = pl.when(pl.col("sex") == "f").then(30).otherwise(-10)
+    people = experiment(900).filter(~IS_LOSS).with_columns(y=pl.col("noise") + IS_GAIN * backfires)
+    frame = {"shows": {"control": "", "gain": "You would gain."}}
+    bundle = study(tmp_path, people, variables={"frame": frame})
+    run = run_with(db, bundle, people, value=pl.col("trait") + 10 * IS_GAIN, whole=True)
+    ((headline, lines),) = verdict_of(db, run).cards
+    assert headline == "m reproduces people's effect, but not in every subgroup."
+    assert lines[1].aspect == "By subgroup" and lines[1].text.startswith("for sex = ")

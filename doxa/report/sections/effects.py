@@ -76,7 +76,7 @@ def subgroup_effects(report: ReportData) -> Blocks:
 
     def draw(own: list[Row]) -> Figure:
         title = f"Effects of {report.label(own[0]['treatment'])} by subgroup"
-        axis = _axis(report, own[0])
+        axis = titled(_axis(report, own[0]), _option(report)(own[0]))
         return _forest(report, title, own, report.subgroup, _contrast(report), axis)
 
     yield from figures(grouped(drawn, "question", "option", "treatment"), draw, "effects")
@@ -168,9 +168,7 @@ def _outcome(report: ReportData) -> Name:
 
 
 def _axis(report: ReportData, row: Row) -> str:
-    if is_share(report.results, row):
-        return f"change in the share of {report.option(row) if row['group_by'] != 'all' else 'it'}"
-    return "change in the mean"
+    return f"change in the {'share' if is_share(report.results, row) else 'mean'}"
 
 
 def _forest(
