@@ -51,8 +51,8 @@ class Questionnaires:
             if "ticks" in own:
                 said.append(
                     f"on {question} it ticks {own['ticks']:.1f} boxes and people "
-                    f"{own['people_ticks']:.1f}, and all the same ones for {own['exact_match']:.0%} "
-                    "of people"
+                    f"{own['people_ticks']:.1f}, and all the same ones for "
+                    f"{own['exact_match']:.0%} of people"
                 )
         if said:
             yield Line("Ticks", "", "; ".join(first_few(said, MAX_NAMED)))
