@@ -19,11 +19,14 @@ from tests.surveys import hosted, table
 WAYS = {"separate": {}, "one_reply": {"together": "one_reply"}}
 WAYS["conversation"] = {"together": "conversation"}
 OPTIONS = ["Strongly disagree", "Disagree", "Neither", "Agree", "Strongly agree"]
-WHO = ["teachers", "doctors", "farmers", "bankers", "soldiers", "judges", "priests", "artists", "builders", "nurses"]
+WHO = [
+    "teachers", "doctors", "farmers", "bankers", "soldiers", "judges", "priests", "artists",
+    "builders", "nurses",
+]  # fmt: skip
 WHAT = [
-    *("are paid too little", "work hard", "can be trusted", "have too much say", "are well trained"),
-    *("care about others", "deserve more respect", "are hard to find", "retire early", "pay enough tax"),
-    *("should be allowed to strike", "understand people like me"),
+    "are paid too little", "work hard", "can be trusted", "have too much say", "are well trained",
+    "care about others", "deserve more respect", "are hard to find", "retire early",
+    "pay enough tax", "should be allowed to strike", "understand people like me",
 ]  # fmt: skip
 
 

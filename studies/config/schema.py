@@ -192,6 +192,10 @@ class Design(Settings):
     def experiment(self) -> Experiment:
         return Experiment()
 
+    def is_together(self) -> bool:
+        """Whether a trial asks several of its questions."""
+        return False
+
     def reading_model(self) -> str | None:
         return None
 

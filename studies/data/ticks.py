@@ -72,6 +72,8 @@ class TickList:
     def read(self, cell: str) -> str | None:
         """None if the cell holds anything else."""
         text, at, ticks = _folded(cell), 0, set()
+        if text == NO_TICKS and text not in self._meanings:
+            return NO_TICKS
         # A reader that takes commas for decimal marks has made the ticks "1,3" into 1.3.
         if text not in self._meanings and re.fullmatch(r"\d+\.\d+", text):
             text = text.replace(".", ",")

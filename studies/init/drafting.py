@@ -2,21 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import tomlkit
 
 from doxa.errors import InputError
+from doxa.studies.config.name_lists import matching
 from doxa.studies.config.schema import DEFAULT_TASK
 from doxa.studies.config.toml_text import comment, line
-from doxa.studies.config.variables import Measure
+from doxa.studies.config.variables import ITEM, Measure
 from doxa.studies.data import placeholders
 from doxa.studies.data.code_counts import CodeCounts, count_codes
 from doxa.studies.data.coding import missing_line, recode_line
 from doxa.studies.data.readers import Column, Source, open_source
-from doxa.studies.init import picking
+from doxa.studies.init import batteries, picking
 from doxa.studies.init.entries import DraftVariable, entry_for
 from doxa.text import some
 
@@ -70,12 +71,18 @@ def draft_study(
         line("persona", shown, "what the model is told of each respondent"),
         line("ask", asked, "what it is asked"),
         line("groups", grouped, "subgroups to report"),
+        *_together(roles[1]),
         line("answer", "text", '"probabilities" tells more, where the model gives them'),
         line("shortcuts", "compare", "also ask without any variable that gives the answer away"),
         "",
         models_section(images=False),
     ]
     return Draft("\n".join(lines), notes)
+
+
+def _together(asked: Sequence[DraftVariable]) -> Iterator[str]:
+    if any(entry.columns and not entry.several for entry in asked):
+        yield comment(line("together", "one_reply", "one request for all of a person's questions"))
 
 
 def file_keys(data: Path, output: Path, sheet: str | None, encoding: str | None) -> dict[str, str]:
@@ -124,13 +131,27 @@ def _entries(
         elif len(entry.values or ()) > 1:
             classes.append(counted)
     shown, asked = picking.choose(classes, numbers, persona=not persona, ask=not ask)
-    described = [entries[name] for name in persona or shown] or [_unchosen("background")]
-    small = [entry for entry in described if 1 < len(entry.values or ()) <= MAX_GROUP_OPTIONS]
+    shown = persona or shown
+    apart = {*groups, *set(shown).intersection(ask)}
+    described = batteries.gathered(source, [entries[name] for name in shown], apart)
+    questions = batteries.gathered(source, [entries[name] for name in ask or asked], apart)
+    if asked:
+        questions = _whole_battery(source, asked[0], {*taken, *shown, *groups}) or questions
+    plain = (entry for entry in described if not (entry.columns or entry.several))
+    small = [entry for entry in plain if 1 < len(entry.values or ()) <= MAX_GROUP_OPTIONS]
     return (
-        described,
-        [entries[name] for name in ask or asked] or [_unchosen("answer")],
+        described or [_unchosen("background")],
+        questions or [_unchosen("answer")],
         [entries[name] for name in groups] or small,
     )
+
+
+def _whole_battery(source: Source, name: str, taken: Collection[str]) -> list[DraftVariable]:
+    """The battery of a question that the user did not choose, if it is an item of one."""
+    columns = [c for c in batteries.siblings(source, name) if c.name not in taken]
+    counted = _readable(source, columns[: picking.CANDIDATES])
+    found = batteries.gathered(source, [entry_for(c) for c in counted if picking.may_pick(c)], ())
+    return [entry for entry in found if entry.columns]
 
 
 def _columns(source: Source, options: Sequence[str]) -> list[str]:
@@ -141,7 +162,8 @@ def _columns(source: Source, options: Sequence[str]) -> list[str]:
         while parts:
             joined = (",".join(parts[:size]).strip() for size in range(len(parts), 0, -1))
             name = next(filter(source.matches, joined), parts[0].strip())
-            names += [source.column(name).name] if name else []
+            fitting = matching(name, [c.name for c in source.columns]) if "*" in name else []
+            names += fitting or ([source.column(name).name] if name else [])
             parts = parts[name.count(",") + 1 :]
     return list(dict.fromkeys(names))
 
@@ -190,6 +212,10 @@ def _measure(name: str, entry: DraftVariable, *, asked: bool) -> Measure:
     """The variable as the study will have it."""
     column = entry.column
     label = column.label or column.name
+    says, question = placeholders.default_says(label), placeholders.default_question(label)
+    if entry.columns and not entry.several:
+        stem = f"{column.label} " if column.label else ""
+        says, question = f"{stem}{ITEM}: {{}}.", column.label or f"{ITEM}?"
     return Measure(
         name=name,
         column=placeholders.COLUMN if entry.is_unchosen else column.name,
@@ -197,8 +223,8 @@ def _measure(name: str, entry: DraftVariable, *, asked: bool) -> Measure:
         options=None if entry.range else tuple((entry.values or {}).values()),
         ordered=column.ordered,
         range=entry.range,
-        says=None if asked else placeholders.default_says(label),
-        question=placeholders.default_question(label) if asked else None,
+        says=None if asked else says,
+        question=question if asked else None,
         topic=None,
         mutability=None,
     )
@@ -210,7 +236,12 @@ def _gaps(measure: Measure, entry: DraftVariable, *, shown: bool) -> list[str]:
     if entry.fault:
         return [f"variables.{measure.name}: {entry.fault}"]
     persona = placeholders.persona_gaps(measure) if shown else ()
-    return [*placeholders.question_gaps(measure), *persona]
+    gaps = [*placeholders.question_gaps(measure), *persona]
+    if isinstance(entry.columns, dict) and any(map(placeholders.is_code, entry.columns.values())):
+        gaps.append(
+            f"variables.{measure.name}.columns: put the words for each in place of its name."
+        )
+    return gaps
 
 
 def _variable(measure: Measure, entry: DraftVariable, gaps: list[str]) -> Iterator[str]:
@@ -218,7 +249,11 @@ def _variable(measure: Measure, entry: DraftVariable, gaps: list[str]) -> Iterat
     yield f"[{table}]"
     yield from (comment(remark[0].upper() + remark[1:]) for remark in entry.remarks)
     yield from (comment(f"FILL IN {gap}") for gap in gaps)
-    if measure.name != measure.column:
+    if entry.several:
+        yield line("several", True, "any number of its options may be ticked")
+    if entry.columns:
+        yield line("columns", entry.columns, "" if entry.several else "a battery of questions")
+    elif measure.name != measure.column:
         yield line("column", measure.column)
     if entry.missing:
         yield missing_line(entry.missing)
@@ -230,7 +265,7 @@ def _variable(measure: Measure, entry: DraftVariable, gaps: list[str]) -> Iterat
         yield line("question", measure.question, "use the questionnaire's own words")
     if measure.says:
         yield line("says", measure.says, "its sentence in a persona")
-    if measure.ordered or (measure.question and len(entry.values or ()) > 2):
+    if measure.ordered or (measure.question and not entry.several and len(entry.values or ()) > 2):
         remark = "true for a scale, whose options are then never shuffled"
         yield line("ordered", measure.ordered, remark)
     if entry.values:

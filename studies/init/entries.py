@@ -11,6 +11,7 @@ from doxa.studies.data.code_counts import CodeCounts, in_order
 from doxa.studies.data.coding import Codebook
 from doxa.studies.data.readers import Column
 from doxa.studies.data.readers.codes import as_number
+from doxa.studies.data.ticks import MAX_BOXES
 from doxa.studies.init.private_columns import (
     MAX_BARE_CODES,
     identifies,
@@ -37,6 +38,9 @@ class DraftVariable:
     """Why the column will not load until the user adds to its keys."""
     is_unchosen: bool = False
     """It stands for a column that the user has yet to name."""
+    columns: str | list[str] | dict[str, str] | None = None
+    """If it is a battery, or has a column for each box. `column` then has its name and stem."""
+    several: bool = False
 
 
 def entry_for(counted: CodeCounts) -> DraftVariable:
@@ -81,6 +85,11 @@ def _fitted(counted: CodeCounts) -> DraftVariable:
         span = math.floor(min(numbers)), math.ceil(max(numbers))
         Codebook(book.variable.model_copy(update={"range": span}), counted).apply()
         return replace(entry, range=span)
+    ticks = [re.split(r"[,; ]+", code) for code in book.answers] if has_lists else []
+    if ticks and all(tick.isdigit() for cell in ticks for tick in cell):
+        codes = in_order({tick for cell in ticks for tick in cell})
+        if 1 < len(codes) <= MAX_BOXES:
+            return replace(entry, several=True, values={c: book.labels.get(c, c) for c in codes})
     if not bare or counted.padded:
         book.apply()
         return replace(entry, values=book.found_values)

@@ -13,7 +13,7 @@ from doxa.studies.data.survey import UNIT
 from doxa.studies.design.reader import goes_by_order
 from doxa.studies.design.task import AnyTask
 from doxa.studies.design.wording import Wording
-from doxa.studies.recorded import exported, layouts
+from doxa.studies.recorded import exported, layouts, questionnaires
 from doxa.studies.recorded.codes import Codes
 from doxa.studies.recorded.sheet import ROW, Sheet
 from doxa.studies.recorded.shown import doubt_about_letters, unprompted, with_orders
@@ -92,9 +92,34 @@ class _Loader:
                 f"{sheet.name} holds whole tables of ratings, which depend on the ratings that "
                 "were shown. A recorded file gives one rating for each cell and item."
             )
+        if layouts.is_export(sheet) and any(
+            design.is_together() for design in self.task.arms.values()
+        ):
+            raise InputError(
+                f"{sheet.name} is an export of `calls`, which cannot stand in for a model under "
+                "design.together. Export `answers` as unit, question and answer instead."
+            )
         if sheet.find("question") and not sheet.given.keys() & self.asked:
             return layouts.long(sheet, whose, self.asked)
-        return layouts.wide(sheet, whose, self.asked, self.codes, is_data=self.is_data)
+        lists = {design.ask for design in self.study.arms.values() if design.is_together()}
+        if (
+            lists
+            and not sheet.given.keys() & self.asked
+            and questionnaires.has_whole_replies(sheet)
+        ):
+            if len(lists) > 1:
+                raise InputError(f"{sheet.name} has whole replies, so all arms must ask alike.")
+            rows = questionnaires.by_item(sheet, whose, lists.pop())
+            return layouts.Layout(
+                rows, "a row for each reply to all questions, in the order of ask"
+            )
+        boxes = {
+            name: rows
+            for name in (() if self.is_data else self.asked)
+            if (rows := questionnaires.from_boxes(sheet, whose, name, self.study.variables[name]))
+            is not None
+        }
+        return layouts.wide(sheet, whose, self.asked, self.codes, boxes, is_data=self.is_data)
 
     def _with_keys(self, rows: pl.DataFrame) -> pl.DataFrame:
         parts = [canonical(pl.col(name)) for name in rows.columns if name.startswith("unit ")]

@@ -58,10 +58,14 @@ def wide(
     whose: Mapping[str, str],
     asked: Mapping[str, Measure],
     codes: Mapping[str, Codes],
+    boxes: Mapping[str, pl.DataFrame],
     *,
     is_data: bool,
 ) -> Layout:
-    """`is_data` says that this is the survey file, which holds people's own answers too."""
+    """`is_data` says that this is the survey file, which holds people's own answers too.
+
+    `boxes` has the rows of the questions that take a column for each box.
+    """
     places: dict[tuple[str, str | None], str] = {}
     for name, measure in asked.items():
         scored = {} if name in sheet.given else _scored_columns(sheet, measure, codes[name])
@@ -77,7 +81,7 @@ def wide(
             column = sheet.find(name) or sheet.find(measure.column)
             if column and not (is_data and column == sheet.own(measure.column)):
                 places[name, None] = column
-    if not places:
+    if not places and not boxes:
         first = next(iter(asked))
         raise InputError(
             f'{sheet.name} has no column "question", nor one for {in_words(list(asked)[:3], "or")}'
@@ -86,7 +90,7 @@ def wide(
         )
     cells = {f"cell {number}": column for number, column in enumerate(places.values())}
     table = sheet.read({**whose, **cells}, coded=cells)
-    parts = []
+    parts = list(boxes.values())
     for question in dict.fromkeys(question for question, _ in places):
         own = {
             cell: option for cell, (q, option) in zip(cells, places, strict=True) if q == question
@@ -94,7 +98,7 @@ def wide(
         rows = table.select(pl.exclude(*cells), *own, question=pl.lit(question))
         written = [cell for cell, option in own.items() if option is None]
         parts.append(rows.rename({written[0]: "text"}) if written else _by_option(rows, own))
-    used = some(list(dict.fromkeys(places.values())))
+    used = some(list(dict.fromkeys([*places.values(), *boxes])))
     return Layout(pl.concat(parts, how="diagonal"), f"a wide table, by its columns {used}", True)
 
 

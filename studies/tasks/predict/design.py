@@ -96,6 +96,9 @@ class PredictDesign(Design):
     def steps(self) -> dict[str, tuple[str, ...]]:
         return {"chain": self.chain, "explain": (self.explain,) if self.explain else ()}
 
+    def is_together(self) -> bool:
+        return self.together is not None
+
     def reading_model(self) -> str | None:
         return self.reader
 
