@@ -24,6 +24,7 @@ _NUMBERED = re.compile(
     rf"{_START}[(\[]?(\d{{1,4}}){_END}(?:\.(?!\d)|[):\]]| ?[|=]| -(?!\d)){_END}", re.MULTILINE
 )
 _LETTERED = re.compile(rf"{_START}\(?([a-z]{{1,2}})[).:]{_END}", re.MULTILINE)
+_ITEMS_A_SLIP = 10
 _PARAGRAPH = re.compile(r"\n[ \t]*\n")
 _LETTER_NUMBERS = {name.lower(): number for number, name in enumerate(letters(26 * 27), 1)}
 
@@ -100,8 +101,9 @@ def _in_sequence(
     marks: list[tuple[int, re.Match[str]]], asked: Sequence[int]
 ) -> list[tuple[int, re.Match[str]]]:
     """Bare numbers may be the options' own, as in "3. Agree". As the questions', they would begin
-    with the first and rise."""
+    with the first and rise, but for a rare slip in a long list."""
     numbers = [number for number, _ in marks]
-    rising = all(a < b for a, b in pairwise(numbers))
-    fits = len(numbers) > 1 and numbers[0] == asked[0] and set(numbers) <= set(asked)
+    slips = len(numbers) // _ITEMS_A_SLIP
+    rising = sum(a >= b for a, b in pairwise(numbers)) <= slips
+    fits = len(numbers) > 1 and asked[0] in numbers[: slips + 1] and set(numbers) <= set(asked)
     return marks if rising and fits else []

@@ -42,7 +42,7 @@ values = { 1 = "TV", 2 = "Radio", 3 = "Papers, or magazines" }
 question = "Where do you get news?"
 """
 SCALE = table("scales.faith", items="trust", reverse="t3")
-_QUESTION = re.compile(r"^(?:(Q\d+): )?([^\n]*\?) (Answer with[^\n]*)((?:\n(?!Q\d+:).+)*)", re.M)
+_QUESTION = re.compile(r"^(?:(Q\d+): )?(.*\?)(?: Answer with.*)?((?:\n[^?\n]+$)*)", re.MULTILINE)
 
 
 def people(rows, seed=0):
@@ -86,7 +86,7 @@ def prepared(folder, *rest, **keys):
 
 def questions_in(turn):
     """Each with its name in a list, its text, and what stands for each of its options."""
-    for name, text, _, listed in _QUESTION.findall(turn):
+    for name, text, listed in _QUESTION.findall(turn):
         lines = [line.partition(". ") for line in listed.strip().splitlines()]
         yield name, text, {label or mark: mark for mark, _, label in lines}
 

@@ -48,7 +48,7 @@ def test_every_variant_is_read_and_recorded(tmp_path, together):
 def test_no_prompt_depends_on_the_persons_answers_to_the_block(tmp_path, together):
     keys = {"persona": ["age", "warmth", "news"], "ask": ALL, "together": together}
     rows = people(20).with_columns(news=pl.lit("1"))
-    other = rows.with_columns(4 - pl.col("t1", "t2"), 100 - pl.col("warmth"), news=pl.lit("2,3"))
+    other = rows.with_columns(pl.col("t1", "t2") % 3 + 1, pl.col("warmth") // 2, news=pl.lit("2,3"))
     tasks = [prepared(tmp_path, rows=own, **keys).task for own in (rows, other)]
     sent = [{t.number: conduct(task, t, model())[0] for t in trials(task)} for task in tasks]
     assert sent[0] == sent[1]
@@ -177,11 +177,13 @@ def test_long_lists_are_split_into_blocks(tmp_path):
         ({"examples": 2}, "design.examples: together"),
         ({"style": "first_person"}, "design.style: together"),
         ({"prompt": "{{ question }}"}, "design.prompt: under together"),
-        ({"top": STANDARD, "crossed": True, "ask": ALL}, "design.crossed: together"),
+        (
+            {"top": 'vary.labels = ["letters", "words"]', "crossed": True, "ask": ["t1", "age"]},
+            "design.crossed: together",
+        ),
         ({"variables": VARIABLES.replace("bankers", "{{ t1 }}"), "ask": ALL}, "own answer to"),
     ],
 )
 def test_what_cannot_be_asked_together_is_refused(tmp_path, keys, words):
-    variables = VARIABLES.replace('"How warm do you feel towards bankers?"', '["Warm?", "Cold?"]')
     with pytest.raises(InputError, match=words):
-        prepared(tmp_path, together="one_reply", **{"variables": variables} | keys)
+        prepared(tmp_path, together="one_reply", **keys)

@@ -1,5 +1,7 @@
 """Reading a reply to many questions, and a list of ticks."""
 
+import re
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from doxa.adapters.types import Reply
 from doxa.planning.preparation import prepare
 from doxa.studies.config.study_file import load_study
 from doxa.studies.replies.items import split_items
+from doxa.studies.replies.marks import letters
 from doxa.studies.replies.several import TickReader
 from tests.surveys import table
 
@@ -126,7 +129,11 @@ def test_real_replies_to_44_items(reference, tmp_path):
         read.setdefault(int(unit), {})[question] = wording.read(
             Reply(text), wording.kind.options
         ).answer
-    # Every reply has its 44 ratings in order, and no other digit.
+    names, unread = [name.lower() for name in letters(44)], 0
     for unit, reply in replies.select("id", "reply").rows():
-        assert [read[unit][item] for item in items] == list(filter(str.isdigit, reply))
-    assert sum(map(len, read.values())) == 640 * 44
+        for name, item in zip(names, items, strict=True):
+            # A few replies rate the item (u) twice, and some of those in two ways.
+            stated = set(re.findall(rf"\({name}\) (\d)", reply))
+            assert read[unit][item] == (min(stated) if len(stated) == 1 else None)
+            unread += read[unit][item] is None
+    assert (len(read), unread) == (640, 2)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from doxa.adapters.recorded import RecordedAdapter
-from doxa.adapters.types import Message, Option, Reply, Request
+from doxa.adapters.recorded import Entry, RecordedAdapter
+from doxa.adapters.types import Message, Option, Origin, Reply, Request
 from doxa.studies.config import templates
 from doxa.studies.config.schema import Study
 from doxa.studies.config.task_type import EXAMPLES
@@ -74,33 +74,44 @@ class Interview:
         answer = self.with_order(answer, shown)
         return [answer._replace(variant=self.variant) if self.variant else answer]
 
+    def as_recorded(self, recording: RecordedAdapter) -> Answer | None:
+        """A gap, or a cell that is just a code or an option. Anything else must be looked up."""
+        if (entry := recording.entry(self._origin(recording))) is None:
+            return Answer(self.wording.question.name, "missing")
+        if entry.option or entry.finish or entry.served_model or self.traits.corrections:
+            return None
+        answer, shown = self._read_entry(entry, Reply(entry.text or ""))
+        return self.with_order(answer, shown) if answer.read_by in ("code", "bare") else None
+
+    def _origin(self, recording: RecordedAdapter) -> Origin:
+        trial, condition = self.trial, self.trial.condition
+        question, examples = self.wording.question.name, condition.count_of(EXAMPLES)
+        return recording.origin(trial.unit[UNIT], question, condition.arm, examples, trial.repeat)
+
     def _look_up(self, recording: RecordedAdapter) -> Dialogue[Answer]:
-        question, condition = self.wording.question, self.trial.condition
-        origin = recording.origin(
-            self.trial.unit[UNIT],
-            question.name,
-            condition.arm,
-            condition.count_of(EXAMPLES),
-            self.trial.repeat,
-        )
+        origin = self._origin(recording)
         if (entry := recording.entry(origin)) is None:
-            return Answer(question.name, "missing")
+            return Answer(self.wording.question.name, "missing")
         listed = self.wording.kind.options
         if entry.option:
             orders = [listed, listed[::-1]] if entry.reversed_probability else [listed]
             requests = [Request((), options=self.wording.options(o), origin=origin) for o in orders]
             return (yield from self._score(requests))
         (reply,) = yield [Ask(Request((), origin=origin), "answer")]
+        answer, shown = self._read_entry(entry, reply)
+        return self.with_order((yield from self.read_again(answer, reply, shown)), shown)
+
+    def _read_entry(self, entry: Entry, reply: Reply) -> tuple[Answer, Sequence[str] | None]:
+        """With the order in which the options were shown, if that is known."""
+        listed = self.wording.kind.options
         shown: Sequence[str] | None = None
         if entry.shown:
             shown = [listed[int(place) - 1] for place in entry.shown.split()]
         elif self.wording.shows_order and not self.wording.varies_order:
             shown = listed
         if entry.coded:
-            answer = Answer(question.name, "ok", entry.coded, read_by="code")
-        else:
-            answer = self.wording.read(reply, shown or listed)
-        return self.with_order((yield from self.read_again(answer, reply, shown)), shown)
+            return Answer(self.wording.question.name, "ok", entry.coded, read_by="code"), shown
+        return self.wording.read(reply, shown or listed), shown
 
     def read_again(
         self, answer: Answer, reply: Reply, shown: Sequence[str] | None, part: Reply | None = None

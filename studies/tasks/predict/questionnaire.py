@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from doxa.adapters.recorded import RecordedAdapter
 from doxa.adapters.types import Blank, Choice, Message, Reply, Request
 from doxa.studies.config import templates
 from doxa.studies.config.language import filled
@@ -70,11 +71,19 @@ def in_order(interviews: Sequence[Interview], question_order: str) -> list[Item]
     return [Item(n, own, orders[own.wording.kind.options]) for n, own in enumerate(interviews, 1)]
 
 
-def look_up_each(interviews: Sequence[Interview]) -> Dialogue[Sequence[Answer]]:
-    """A recording holds each question's reply apart, however it was asked."""
+def look_up_each(
+    interviews: Sequence[Interview], recording: RecordedAdapter
+) -> Dialogue[Sequence[Answer]]:
+    """A recording holds each question's reply apart, however it was asked.
+
+    Twin studies have millions of cells that are just a code. Those are not stored as replies too.
+    """
     answers: list[Answer] = []
     for interview in interviews:
-        answers += yield from _in_block(interview.conduct(), interview.wording)
+        plain = interview.as_recorded(recording)
+        answers += (
+            [plain] if plain else (yield from _in_block(interview.conduct(), interview.wording))
+        )
     return answers
 
 

@@ -164,8 +164,8 @@ class Predict(Task[PredictDesign]):
             is_split = interview.wording.question.several
             return self._as_scored(interview.conduct()) if is_split else interview.conduct()
         interviews = [self._interview(trial._replace(question=q), traits) for q in self._due(trial)]
-        if traits.recorded:
-            return self._as_scored(look_up_each(interviews))
+        if traits.recording:
+            return self._as_scored(look_up_each(interviews, traits.recording))
         first = interviews[0]
         levels = self.variants.of(first.wording.question.name).get(first.variant or 0, {})
         items = in_order(interviews, self._varied(design, levels).question_order)
