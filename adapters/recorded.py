@@ -50,7 +50,7 @@ class RecordedAdapter:
         return None if row is None else Entry(**entries.row(row, named=True))
 
     async def answer(self, requests: Sequence[Request]) -> Replies:
-        return [self.reply(request) for request in requests]
+        return [self._reply(request) for request in requests]
 
     async def close(self) -> None:
         """Nothing is loaded."""
@@ -66,7 +66,7 @@ class RecordedAdapter:
         rows = {key: row for row, key in enumerate(grouped.select(self._keys).iter_rows())}
         return rows, grouped.drop(self._keys)
 
-    def reply(self, request: Request) -> Reply | RequestError:
+    def _reply(self, request: Request) -> Reply | RequestError:
         entry = self.entry(request.origin)
         if entry is None:
             return RequestError("the recorded file has no reply for this unit and question")

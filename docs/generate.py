@@ -13,7 +13,7 @@ from doxa.cli.main import app
 from doxa.sql import catalog
 from doxa.sql.database import connect
 from doxa.studies.config.language import Language
-from doxa.studies.config.schema import Data, Design, Step, Study
+from doxa.studies.config.schema import Data, Design, ScaleKeys, Step, Study
 from doxa.studies.config.variables import Variable
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.ratings.design import RatingsDesign
@@ -27,6 +27,7 @@ TABLES = {
     "`[design]` and `[arms.NAME]`": Design,
     "The same, for predict, images and published shares": PredictDesign,
     "The same, for ratings": RatingsDesign,
+    "`[scales.NAME]`": ScaleKeys,
     "`[steps.NAME]`": Step,
     "`[language]`": Language,
     "`[models.NAME]`, local": GgufModel,

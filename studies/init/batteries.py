@@ -17,6 +17,7 @@ _FAMILIES = [
     for pattern in (
         r"(.*?[^\W_]) ?(?:_+|\.)[^\W_]+",  # Q5_1, trust.police, news___2
         r"(.*?\S) ?\[.+\]",  # LimeSurvey and Google Forms
+        r"(.*?\S) - .+",  # SurveyMonkey
         r"(.*\d)[a-z]",  # q5a
         r"([^\W\d_]{3,})\d{1,2}",  # bfi12, but not Q12 or V161
     )

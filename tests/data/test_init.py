@@ -307,7 +307,8 @@ def test_no_wording_is_needed_where_no_model_sees_it():
 def test_a_numeric_export_needs_words_for_its_codes():
     age, boxes = ("Q1", "How old are you?", [1, 2] * 2), ("Q2", "How?", [1, "1,2", 2, 1])
     bundle = drafted(qualtrics(Path("s.csv"), age, boxes), persona=["Q1"], ask=["Q2"])
-    assert bundle.prepared.measures["Q2"].options == ("1", "2", "1,2")
+    assert bundle.prepared.measures["Q2"].options == ("1", "2")
+    assert bundle.inputs["rows"]["Q2"].to_list() == ["1", "1; 2", "2", "1"]
     assert to_fill_in() == ["variables.Q2.values", "variables.Q1.values"]
 
 

@@ -76,7 +76,7 @@ def test_three_ways_from_the_study_file_to_the_report(doxa):
             assert words in verdict
 
         sent = len(server.log)
-        assert "No answer changed" in doxa("rescore").stdout
+        assert "None of" in doxa("rescore").stdout
         doxa("report", "--output", "report.html")
         report = (doxa.folder / "report.html").read_text()
         assert "Cronbach" in report

@@ -102,7 +102,7 @@ def test_ticks_are_the_same_however_they_were_saved(tmp_path, cells):
     assert task.units["news: Radio"].to_list() == ["not ticked", "ticked", None, "ticked"]
     # A recording in the same layout is read in the same way.
     for trial in trials(task):
-        reply = lambda ask: bundle.recordings["twin"].reply(ask.request)  # noqa: E731
+        reply = lambda ask: bundle.recordings["twin"]._reply(ask.request)  # noqa: E731
         _, answers = conduct(task, trial, reply, bundle.traits("twin"))
         assert [a.answer for a in answers] == [trial.unit[a.question] for a in answers]
 
