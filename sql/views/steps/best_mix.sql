@@ -15,6 +15,7 @@ judged_parts as (
 
 select
     * exclude (own, factor, pays),
-    cast(ceil(if(pays, alone * own * factor, alone)) as bigint) as people,
-    cast(ceil(if(pays, alone * rho * factor * sqrt(cost_ratio), 0)) as bigint) as predictions
+    cast(ceil(alone * case when pays then own * factor else 1 end) as bigint) as people,
+    cast(ceil(alone * case when pays then rho * factor * sqrt(cost_ratio) else 0 end) as bigint)
+        as predictions
 from judged_parts;
