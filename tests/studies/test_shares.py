@@ -119,7 +119,7 @@ def test_shares_with_a_base_are_the_counts_that_they_stand_for(tmp_path, counts,
 
 
 def test_a_questions_name_is_only_text(tmp_path):
-    names = ["Is 2 * 2 large?", "!Really", "{{ persona }}", "all others"]
+    names = ["Is 2 * 2 large?", "!Really", "<b>So?", "all others"]
     published = "question,option,count\n" + "".join(f"{q},{o},9\n" for q in names for o in "ab")
     task = study(tmp_path, published).task
     asked = [text(conduct(task, trial)[0][0]) for trial in trials(task)]
