@@ -64,7 +64,7 @@ def _audiences(task: AnyTask) -> dict[tuple[str, float], list[int]]:
     found: dict[tuple[str, float], list[int]] = {}
     for index, slot in enumerate(task.slots):
         design = task.arms[slot.condition.arm]
-        for question in [slot.question] if slot.question else design.ask:
+        for question in task.scored_in(slot):
             added = 1 / design.repeats if task.way(design, question) == "text" else 0
             found.setdefault((question, added), []).append(index)
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -45,12 +46,15 @@ class _Joined:
         self._added = {name: column.name for name, column in added.items()}
         columns = [*first.columns, *(replace(c, name=name) for name, c in added.items())]
         self._readings: list[str] = []
-        self.source = Source(first.path, columns, self._load, self._readings)
+        self.source = Source(
+            first.path, columns, self._load, self._readings, partial(self._load, as_written=True)
+        )
 
-    def _load(self, names: Sequence[str]) -> pl.DataFrame:
+    def _load(self, names: Sequence[str], *, as_written: bool = False) -> pl.DataFrame:
         wanted = {name: self._added[name] for name in names if name in self._added}
-        rows = self._keyed(self._first, {name: name for name in names if name not in wanted})
-        more, file = self._keyed(self._other, wanted).drop_nulls(_KEY), self._other.path.name
+        own, file = {name: name for name in names if name not in wanted}, self._other.path.name
+        rows = self._keyed(self._first, own, as_written)
+        more = self._keyed(self._other, wanted, as_written).drop_nulls(_KEY)
         if len(twice := more[_KEY].filter(more[_KEY].is_duplicated())):
             raise InputError(f'{file} has several rows for the id "{twice[0]}". Keep one.')
         unmatched = len(rows.join(more, on=_KEY, how="anti"))
@@ -62,9 +66,9 @@ class _Joined:
         self._readings.append(f"{file} was joined by {', '.join(self._ids)}{lacking}.")
         return rows.join(more, on=_KEY, how="left", maintain_order="left").select(names)
 
-    def _keyed(self, source: Source, columns: dict[str, str]) -> pl.DataFrame:
+    def _keyed(self, source: Source, columns: dict[str, str], as_written: bool) -> pl.DataFrame:
         ids = [source.column(name).name for name in self._ids]
-        cells = source.read([*ids, *columns.values()])
+        cells = source.read([*ids, *columns.values()], as_written=as_written)
         key = pl.concat_str([pl.lit(canonical(cells[name])) for name in ids], separator="-")
         return cells.select(
             key.alias(_KEY), *(cells[old].alias(new) for new, old in columns.items())

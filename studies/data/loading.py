@@ -96,6 +96,8 @@ class _SurveyLoader:
         names = list(self._needed_columns()) or [self.source.columns[0].name]
         with blaming("data.path"):
             self.written = self.source.read(names)
+            if lists := self._lists_of_ticks():  # in which "1,10" is no decimal
+                self.written = self.written.with_columns(self.source.read(lists, as_written=True))
             if self.written.is_empty():
                 raise InputError(f"{self.source.path.name} has a header but no rows.")
         self.cells = pl.DataFrame([canonical(column) for column in self.written])
@@ -171,6 +173,11 @@ class _SurveyLoader:
             if name is not None:
                 with blaming(key):
                     yield self.source.column(name).name
+
+    def _lists_of_ticks(self) -> list[str]:
+        variables = self.study.variables.items()
+        names = (v.column or n for n, v in variables if v.several and not (v.columns or v.new))
+        return [self.source.column(name).name for name in names]
 
     def _counted(self, name: str, hidden: pl.Expr | None = None) -> CodeCounts:
         column = self.source.column(name)

@@ -74,8 +74,10 @@ class TickList:
         text, at, ticks = _folded(cell), 0, set()
         if text == NO_TICKS and text not in self._meanings:
             return NO_TICKS
-        # A reader that takes commas for decimal marks has made the ticks "1,3" into 1.3.
+        # A spreadsheet may have made the ticks "1,3" into 1.3. But 2.1 may have been "2,10".
         if text not in self._meanings and re.fullmatch(r"\d+\.\d+", text):
+            if text.partition(".")[2] + "0" in self._meanings:
+                return None
             text = text.replace(".", ",")
         while at < len(text):
             if not (found := self._tick.match(text, at)):

@@ -115,6 +115,10 @@ class Task(ABC, Generic[D]):
         scales = self.study.scales.items()
         return names + [name for name, scale in scales if set(scale.items) <= set(design.ask)]
 
+    def scored_in(self, slot: Slot) -> list[str]:
+        """Those of them that this slot's trials answer."""
+        return [slot.question] if slot.question else self.scored(self.arms[slot.condition.arm])
+
     def asked_for(self, question: str) -> tuple[str, ...]:
         """What is asked so that this question can be scored."""
         return self.measures[question].made_of or (question,)

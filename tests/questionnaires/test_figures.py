@@ -53,13 +53,13 @@ def settled(db, tmp_path_factory):
     bundle = prepared(
         tmp_path_factory.mktemp("figures"),
         SCALE + MODEL,
-        top='vary = "standard"\n',
         rows=rows,
         variables=RETESTED,
         data={"weight": "weight"},
         ask=["trust", "news"],
         together="one_reply",
         baselines=["forest", "mean"],
+        regress="faith ~ party",
     )
     return run(db, bundle, twin), rows
 
@@ -114,7 +114,31 @@ def test_a_scale_is_judged_like_any_question(db, settled):
         db, "metrics", number, "question = 'faith' and metric = 'mae' and group_by = 'all'"
     )
     assert set(errors["model"]) == {"m", "baseline:forest", "baseline:mean", "baseline:retest"}
-    assert len(view(db, "variants", number, "question = 'faith' and model = 'm'"))
+    regressed = view(db, "coefficients", number, "term like 'party%'")
+    assert regressed["people"].item() > 0.2
+
+
+def test_a_shift_between_wordings_is_no_consistency(db, tmp_path):
+    def swayed(trial):
+        lots, lean = random.Random(trial.number), trial.unit["_variant"] % 2
+        return model(
+            lambda text: (
+                50 * lean + lots.randrange(50)
+                if "warm" in text
+                else AGREE[lean + lots.randrange(2)]
+            )
+        )
+
+    # A number has no labels to vary, so its variants go by other numbers than the other items'.
+    scales = table("scales.faith", items="trust") + table("scales.mixed", items=["t1", "warmth"])
+    vary = table("vary", labels=["letters", "words"])
+    number = run(
+        db, prepared(tmp_path, scales + vary + MODEL, rows=300, ask=["trust", "warmth"]), swayed
+    )
+    found = {row["scale"]: row for row in view(db, "scales", number).rows(named=True)}
+    assert (found["faith"]["n"], found["mixed"]["n"]) == (300, 300)
+    assert abs(found["faith"]["alpha"]) < 0.25  # and 0.75 if all answers had one centre
+    assert view(db, "variants", number, "question = 'faith'")["variant"].n_unique() == 2
 
 
 def test_ticks_are_scored_by_option_and_by_person(db, tmp_path):
@@ -157,8 +181,7 @@ def test_the_retest_is_peoples_agreement_with_themselves(db, settled):
     )
     rows = rows.drop_nulls("t2")
     agreement = np.average(rows["t2"] == rows["t2_again"], weights=rows["weight"])
-    # With variants, a figure is the mean of those within each.
-    assert view(db, "metrics", number, where)["value"].item() == pytest.approx(agreement, abs=0.01)
+    assert view(db, "metrics", number, where)["value"].item() == pytest.approx(agreement)
 
 
 def test_the_gss_panels_retest(db, reference, tmp_path):

@@ -7,7 +7,7 @@ from doxa.errors import InputError
 from doxa.planning.preparation import prepare
 from doxa.studies.config.study_file import load_study
 from doxa.studies.init.drafting import Choices, draft_study
-from tests.questionnaires.studies import SCALE, VARIABLES, people, prepared
+from tests.questionnaires.studies import SCALE, VARIABLES, people, prepared, write
 from tests.studies.dialogues import conduct, trials
 from tests.surveys import table
 
@@ -176,3 +176,13 @@ def test_init_writes_one_block_for_a_battery_and_for_boxes(tmp_path):
         ("Cat", "Dog", "Fish"),
         ("1", "2", "3"),
     ]
+
+
+def test_two_ticks_are_never_a_decimal(tmp_path):
+    block = table("variables.two", several=True, values=list(range(1, 13)))
+    path = write(tmp_path, variables=block, persona=[], ask="two")
+    (tmp_path / "people.csv").write_text("id;w;two\n1;0,5;1,10\n2;1,5;2,10\n3;1,2;3,4\n")
+    assert prepare(load_study(path), path).task.units["two"].to_list() == ["1; 10", "2; 10", "3; 4"]
+    (tmp_path / "people.csv").write_text("id,two\n1,2.1\n2,3.4\n")
+    with pytest.raises(InputError, match=r"holds 2\.1 on row 1"):
+        prepare(load_study(path), path)

@@ -94,10 +94,14 @@ def _requests(results: Results, model: str, trial: int) -> Iterator[Content]:
     # The request on which a trial failed has no link.
     linked = {link["key"] for link in links}
     links += {call["key"]: call for call in calls if call["key"] not in linked}.values()
+    earlier: list[dict[str, str]] = []
     for link in links:
         sent = [call for call in calls if call["key"] == link["key"]]
         title = text(f" step {link['step']}, try {link['try']} ", "bold reverse")
-        turns = map(_turn, orjson.loads(sent[0]["prompt"])) if sent else ()
+        messages = orjson.loads(sent[0]["prompt"]) if sent else []
+        # A conversation is shown once: the last prompt and its reply stand just above.
+        goes_on = sent and sent[0]["thread"] and earlier and messages[:-2] == earlier
+        turns, earlier = map(_turn, messages[-1:] if goes_on else messages), messages
         yield joined("\n", title, *turns, *(_outcome(call, whose) for call in sent))
 
 

@@ -1,6 +1,8 @@
 -- The rows of `scales` for one run. Cronbach's alpha is k / (k - 1) x (1 - A / B), where A is the
 -- sum of the k items' variances and B is the variance of their sum. Both sides rest on the same
 -- units: those with every item from the person and from the model.
+-- A wording that shifts all items alike would pass for consistency, so both sides are centred
+-- within each variant. Variants of fewer than 10 answers are centred together.
 --
 -- Stored in: scales
 -- Only if: has_items
@@ -8,6 +10,7 @@ create macro scales_of(run_number) as table
 with scored as materialized (
     select
         a.model, a.condition, s.whole, s.unit, s.repeat, s.variant, s.item, items,
+        a.variant as wording,
         score as f,
         coalesce(t.value, o.option) as number,
         coalesce(mirror - number, number) as x,
@@ -27,7 +30,13 @@ with scored as materialized (
 
 -- A unit's weight is split evenly among its draws.
 weighted as (
-    select *, weight / count(*) over (partition by model, condition, whole, unit, item) as own
+    select
+        *,
+        weight / count(*) over (partition by model, condition, whole, unit, item) as own,
+        case
+            when count(*) over (partition by model, condition, whole, item, wording) >= 10
+                then wording
+        end as centre
     from scored
 ),
 
@@ -35,10 +44,12 @@ centred as (
     select
         model, condition, whole, unit, repeat, variant, items, stratum, cluster,
         own / sum(own) over each_item as part,
-        f - sum(own * f) over each_item / sum(own) over each_item as df,
-        x - sum(own * x) over each_item / sum(own) over each_item as dx
+        f - sum(own * f) over alike / sum(own) over alike as df,
+        x - sum(own * x) over alike / sum(own) over alike as dx
     from weighted
-    window each_item as (partition by model, condition, whole, item)
+    window
+        each_item as (partition by model, condition, whole, item),
+        alike as (partition by model, condition, whole, item, centre)
 ),
 
 draws as materialized (

@@ -140,6 +140,10 @@ class Predict(Task[PredictDesign]):
     def slot_questions(self, arm: str) -> Iterable[str]:
         return self.blocks(arm)
 
+    def scored_in(self, slot: Slot) -> list[str]:
+        block = self.blocks(slot.condition.arm)[slot.question or ""]
+        return [name for question in block for name in kind_of(self.measures[question]).scored()]
+
     @property
     def most_questions(self) -> int:
         return max(len(block) for arm in self.arms for block in self.blocks(arm).values())
