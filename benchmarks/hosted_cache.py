@@ -38,7 +38,7 @@ def measure(cells, structured):
             from calls"""
         )
     print(
-        f"structured = {structured}: {sums['requests']:,} requests, {sums['read']:.0%} of the input "
+        f"structured = {structured}: {sums['requests']:,} requests, {sums['read']:.0%} of input "
         f"read from the cache, {sums['paid']:.0%} of its full price paid"
     )
 
