@@ -35,8 +35,8 @@ class Questionnaires:
             tolerance = self._scorecard.tolerance
             grades = [_grade(row, tolerance) for row in scales]
             grade = min(grades, key=("differs", "unclear", "matches").index)
-            said = [_alphas(row, own) for row, own in zip(scales, grades, strict=True)]
-            yield Line("Consistency", grade, "; ".join(first_few(said, MAX_NAMED)))
+            alphas = [_alphas(row, own) for row, own in zip(scales, grades, strict=True)]
+            yield Line("Consistency", grade, "; ".join(first_few(alphas, MAX_NAMED)))
         elif pairs := self._correlations.get(entry.key):
             # Each pair is turned so that people's r is positive. Noise then averages out.
             own = fmean(row["predicted"] * (1 if row["truth"] >= 0 else -1) for row in pairs)
@@ -66,12 +66,12 @@ class Questionnaires:
             said += f"answers do {people:.0%}"
             yield Line("Ceiling", "", f"{said}, on {_asked(rows)}")
         elif rows := by_metric.get(("mae",)):
-            said = [
+            misses = [
                 f"on {row['question']} it misses by {row['value']:.3g}, and people's own later "
                 f"answers by {row['other_value']:.3g}"
                 for row in rows
             ]
-            yield Line("Ceiling", "", "; ".join(first_few(said, MAX_NAMED)))
+            yield Line("Ceiling", "", "; ".join(first_few(misses, MAX_NAMED)))
 
     @cached_property
     def _scales(self) -> ByEntry:
@@ -114,7 +114,7 @@ def _alphas(row: Row, grade: str) -> str:
         f"alpha on {row['scale']} is {row['alpha']:z.2f}, and people's {row['people_alpha']:z.2f}"
     )
     how = "too consistent" if row["difference"] > 0 else "too loose"
-    return f"{how}, {said}" if grade == "differs" else said
+    return f"{how}: {said}" if grade == "differs" else said
 
 
 def _means(rows: Sequence[Row]) -> tuple[float, float]:

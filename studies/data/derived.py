@@ -37,7 +37,12 @@ def with_derived(study: Study, survey: Survey) -> Survey:
         if all(later(name) in rows.columns for name in measure.made_of):
             again = values(lambda name: pl.col(later(name)))
             rows = rows.with_columns(again.alias(later(measure.name)))
-    return replace(survey, rows=rows, measures=measures)
+    missing = {m.name: {"an answer is missing": rows[m.name].null_count()} for m, _ in made}
+    missing = survey.audit.missing | {
+        name: own for name, own in missing.items() if any(own.values())
+    }
+    audit = survey.audit.model_copy(update={"missing": missing})
+    return replace(survey, rows=rows, measures=measures, audit=audit)
 
 
 def declaring(study: Study, measures: Mapping[str, Measure]) -> Study:

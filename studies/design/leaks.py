@@ -10,7 +10,7 @@ import polars as pl
 from doxa.studies.config.variables import Measure
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import AnyTask
-from doxa.text import count, first_few, fold_name, in_words
+from doxa.text import first_few, fold_name, in_words
 
 LEAK = "Leak: "
 """Begins the sentence, which `doxa run` says before it sends anything."""
@@ -39,9 +39,9 @@ def leaks(task: AnyTask) -> list[str]:
     if not found:
         return []
     return [
-        f"{LEAK}the persona holds {count(len(found), 'near copy').replace('copys', 'copies')} of "
-        f"what is asked: {in_words(first_few(found, MAX_NAMED))}. A model can copy the answer. "
-        "Take the copy out of the persona, or give both the same topic."
+        f"{LEAK}the persona holds a near copy of what is asked, so a model can read off the "
+        f"answer: {in_words(first_few(found, MAX_NAMED))}. Take the copy out of the persona, or "
+        "give both the same topic."
     ]
 
 

@@ -113,12 +113,11 @@ class _Loader:
             return layouts.Layout(
                 rows, "a row for each reply to all questions, in the order of ask"
             )
-        boxes = {
-            name: rows
-            for name in (() if self.is_data else self.asked)
-            if (rows := questionnaires.from_boxes(sheet, whose, name, self.study.variables[name]))
-            is not None
-        }
+        boxes = {}
+        for name in () if self.is_data else self.asked:
+            ticks = questionnaires.from_boxes(sheet, whose, name, self.study.variables[name])
+            if ticks is not None:
+                boxes[name] = ticks
         return layouts.wide(sheet, whose, self.asked, self.codes, boxes, is_data=self.is_data)
 
     def _with_keys(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """The dialogues of a trial that asks a block of questions: in one reply, or in a conversation."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -87,7 +88,7 @@ def look_up_each(
     return answers
 
 
-class Questionnaire:
+class Questionnaire(ABC):
     """What both ways share. The persona and any stimulus are shown once, at the start."""
 
     def __init__(self, items: Sequence[Item]) -> None:
@@ -98,6 +99,9 @@ class Questionnaire:
         wordings = [item.wording for item in items]
         self._opener = max(wordings, key=lambda w: len(w.stimuli.unplaced) if w.stimuli else 0)
         self.language = self._opener.language
+
+    @abstractmethod
+    def conduct(self) -> Dialogue[Sequence[Answer]]: ...
 
     def opening(self, asked: Mapping[str, Any]) -> tuple[Message, ...]:
         """The arm's own templates, with these values for the question and its options."""
@@ -227,7 +231,7 @@ class Conversation(Questionnaire):
         ]
 
 
-WAYS = {"one_reply": OneReply, "conversation": Conversation}
+WAYS: dict[str, type[Questionnaire]] = {"one_reply": OneReply, "conversation": Conversation}
 
 
 def _in_block(dialogue: Dialogue[T], about: Wording | None = None) -> Dialogue[T]:
