@@ -216,6 +216,9 @@ class Lane(Outcomes):
                 self._advance(self._open[trial.number], None)
                 if count % 4 == 0:
                     await asyncio.sleep(0)
+            if not self._open:
+                # Trials that ask nothing, as a recording's, would outrun the writer.
+                await self._writer.read(lambda _: None)
 
     async def _resolve(self) -> bool:
         """Answer what is pending from the database, and send the rest. True if any was sent."""

@@ -21,7 +21,7 @@ RETESTED = VARIABLES.replace("ordered = true", 'ordered = true\nretest = "{colum
 
 def respond(asked):
     """Together, its three items follow one trait. Apart, each is drawn anew."""
-    first = asked.messages[1][1]
+    first = next(text for role, text in asked.messages if role == "user")
     is_together = "Q1" in first or len(asked.messages) > 2
     seed = first.partition("\n")[0]
 
@@ -87,6 +87,6 @@ def test_three_ways_from_the_study_file_to_the_report(doxa):
         path.write_text(path.read_text().replace("[design]", "[design]\ntolerance = 0.1"))
         doxa("run", "study.toml")
         doxa("delete", 1, "--yes")
-        assert len(server.log) == sent
+        assert len(server.log) == sent + 1  # which asks what model the address serves
         assert prompts() <= before
         assert max(map(len, prompts())) == 10
