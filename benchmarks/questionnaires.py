@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +69,7 @@ def tokens(people):
             read = doxa.value("select avg((status = 'ok')::int) from answers")
         print(
             f"{way:>12}: {billed[way]:,.0f} input tokens a person "
-            f"({billed['separate'] / billed[way]:.1f} times fewer), {stored:,.0f} characters of "
+            f"({billed[way] / billed['separate']:.1%} of separate), {stored:,.0f} characters of "
             f"prompts stored, {read:.0%} read",
             flush=True,
         )
@@ -93,9 +94,9 @@ def local(people):
         )
 
 
-def twins(_):
+def twins(_, ask="all others"):
     source = Path(os.environ["DOXA_REFERENCE_DATA"]).resolve() / "twins" / "2k"
-    text = Path(__file__).with_name("twins.toml").read_text()
+    text = Path(__file__).with_name("twins.toml").read_text().replace("all others", ask)
     expected = {
         row["spec"]: row
         for row in pl.read_csv(source / "recomputed_policy_scale.csv").rows(named=True)
@@ -121,9 +122,10 @@ def twins(_):
 
 if __name__ == "__main__":
     parts = {"tokens": tokens, "local": local, "twins": twins}
+    parts["policy"] = partial(twins, ask="policy")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["tokens", "local"], help=", ".join(parts))
-    parser.add_argument("--people", type=int, default=3)
+    parser.add_argument("--people", type=int, default=2)
     arguments = parser.parse_args()
     for part in arguments.parts:
         parts[part](arguments.people)
