@@ -20,7 +20,9 @@ stored as (from settled('store.variants') where variant > 0),
 figures as (
     select
         * exclude (is_new)
-        replace (variant_metric(metric, option) as metric, if(is_new, null, se) as se),
+        replace (
+            variant_metric(metric, option) as metric, case when is_new then null else se end as se
+        ),
         is_small(n) as small
     from unsampled('stored')
 )

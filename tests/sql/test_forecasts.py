@@ -20,6 +20,7 @@ def study():
     """A model that is too sure, on 21 answered questions; and a new question and number."""
     random = np.random.default_rng(4)
     people = {"weight": random.uniform(0.5, 2, PEOPLE), "side": SIDE}
+    people["labelled"] = np.arange(PEOPLE) < PEOPLE / 2  # so that there are corrected estimates
     answers, options = [], {}
     for name in [*(f"q{number}" for number in range(21)), "new"]:
         logits = random.normal(0, 0.5, 3) + random.normal(0, 0.5, 3) * (SIDE[:, None] - 0.5)
@@ -107,8 +108,8 @@ def test_shares_do_not_validate_a_mean(study):
     "view", ["metrics", "distributions", "distances", "estimates", "scorecard", "failures", "gaps"]
 )
 def test_no_other_view_has_a_figure_on_a_new_question(study, view):
-    query = f"from {view} where run = {study.run} and question in ('new', 'mean')"
-    assert not study.db.sql(query).fetchall()
+    found = study.db.sql(f"select distinct question from {view} where run = {study.run}").pl()
+    assert "q0" in found["question"] and not {"new", "mean"} & set(found["question"])
 
 
 def test_the_calibration_is_least_squares_and_narrows_the_interval(study):

@@ -27,7 +27,8 @@ by_unit as (
     select
         series, unit,
         avg(cast(usable and given = shared and own = shared as double)) as exact_match,
-        avg(if(usable, coalesce(shared / nullif(given + own - shared, 0), 1), 0)) as jaccard,
+        avg(case when usable then coalesce(shared / nullif(given + own - shared, 0), 1) else 0 end)
+            as jaccard,
         avg(given) filter (usable) as ticks,
         avg(own) filter (usable) as people_ticks
     from sets

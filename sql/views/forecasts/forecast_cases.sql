@@ -67,8 +67,8 @@ select
     model, condition, question, group_by, group_value, position,
     label as option,
     predicted, truth, small, personas, answer_rate,
-    if(position > 0, 1, a.span) as span,
-    if(position > 0, 0, a.lowest) as lowest,
-    if(position > 0, 1, a.highest) as highest
+    case when position > 0 then 1 else a.span end as span,
+    case when position > 0 then 0 else a.lowest end as lowest,
+    case when position > 0 then 1 else a.highest end as highest
 from both_kinds
 join asked as a using (series);

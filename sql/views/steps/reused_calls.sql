@@ -7,10 +7,10 @@ with finished as (
         any_value(arm) as arm,
         any_value(unit) as unit,
         -- Where a reply answers many questions, `calls` names none.
-        if(count(*) = 1, any_value(question) filter (not pooled), null) as question,
+        case when count(*) = 1 then any_value(question) filter (not pooled) end as question,
         any_value(examples) filter (not pooled) as examples,
         any_value(repeat) filter (not pooled) as repeat,
-        if(count(*) = 1, any_value(shown), null) as shown
+        case when count(*) = 1 then any_value(shown) end as shown
     from store.answers
     join condition_columns using (run, condition)
     join store.runs using (run)

@@ -29,7 +29,7 @@ select
         coalesce(others, other_value) as other_value,
         centre as difference,
         se * wider as se,
-        if(own is null, low, centre - (difference - low) * wider) as low,
-        if(own is null, high, centre + (high - difference) * wider) as high
+        case when own is null then low else centre - (difference - low) * wider end as low,
+        case when own is null then high else centre + (high - difference) * wider end as high
     )
 from moved;

@@ -3,10 +3,10 @@
 create macro with_variant_means(figures, run_number) as table
 select
     f.* replace (
-        if(m.run is null, f.value, m.value) as value,
-        if(m.run is null, f.se, m.se) as se,
-        if(m.run is null, f.low, m.low) as low,
-        if(m.run is null, f.high, m.high) as high
+        case when m.run is null then f.value else m.value end as value,
+        case when m.run is null then f.se else m.se end as se,
+        case when m.run is null then f.low else m.low end as low,
+        case when m.run is null then f.high else m.high end as high
     )
 from query_table(figures) as f
 left join (select *, 'all' as group_by from store.variants where run = run_number and variant = 0) as m
