@@ -25,7 +25,7 @@ TABLES = {
     "`[data]`": Data,
     "`[variables.NAME]`": Variable,
     "`[design]` and `[arms.NAME]`": Design,
-    "The same, for predict, images and published shares": PredictDesign,
+    "The same, for predict, images and toplines": PredictDesign,
     "The same, for ratings": RatingsDesign,
     "`[scales.NAME]`": ScaleKeys,
     "`[steps.NAME]`": Step,
@@ -35,7 +35,7 @@ TABLES = {
     "A hosted model's `price`": Price,
     "`[models.NAME]`, recorded": RecordedModel,
 }
-SUBTABLES = ("data", "variables", "design", "arms", "steps", "language", "models")
+SUBTABLES = ("data", "variables", "design", "arms", "scales", "steps", "language", "models")
 
 
 def pages():

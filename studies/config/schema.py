@@ -254,7 +254,7 @@ class Study(Settings):
     """The study's name in every result. Default: the file's name."""
     task: str = DEFAULT_TASK
     """What kind of study this is: `predict`, `ratings`, `images`, or a task that another
-    package adds."""
+    package adds. A study with `data.shares` is `toplines`, and need not say so."""
     seed: int = 1
     """Seeds every random choice."""
     budget: float | None = Field(None, ge=0)

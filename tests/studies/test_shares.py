@@ -95,7 +95,7 @@ def test_the_table_gives_the_task_its_questions_and_its_personas(tmp_path):
         (trial.question, trial.unit["_unit"]): text(conduct(bundle.task, trial)[0][0])
         for trial in trials(bundle.task)
     }
-    assert bundle.prepared.study.task == "shares" and len(prompts) == 6
+    assert bundle.prepared.study.task == "toplines" and len(prompts) == 6
     assert "I am a Red.\n\nBan it? Of 100 people" in prompts["Ban it?", "party-a Red"]
     assert "I am" not in prompts["tax", "all"]
 
@@ -227,7 +227,7 @@ def test_the_scorecard_names_each_planted_fault_and_no_other(poll):
     assert pooled.filter(rank=1)["model"].to_list() == ["faithful"]
     flagged = poll.db.sql("from failures where flagged and question = 'all'").pl()
     assert flagged.select("model", "group_value").rows() == [("red", "Red")]
-    cards = verdict_of(poll.db, poll.run, "shares").findings
+    cards = verdict_of(poll.db, poll.run, "toplines").findings
     assert cards[0].startswith("faithful answers like these people.")
     assert any("red" in card and "Worst for: party = Red (an error of" in card for card in cards)
 
@@ -237,7 +237,7 @@ def test_an_only_question_is_judged_by_its_own_counts(poll, tmp_path):
     stated = {"all": 0.8, "party-Blue": 0.75, "party-Red": 0.9}
     shares = {("Ban it?", unit): (yes, 1 - yes) for unit, yes in stated.items()}
     with connect(None) as db:
-        (card,) = verdict_of(db, scored(db, bundle, {"m": shares}), "shares").cards
+        (card,) = verdict_of(db, scored(db, bundle, {"m": shares}), "toplines").cards
     lines = {line.aspect: line.text for line in card.lines}
     assert "Yes 80% against 60%, 20 points too high" in lines["Shares"]
     assert "run the other way" in lines["Gaps"] and lines["Worst for"].startswith("party = Red")

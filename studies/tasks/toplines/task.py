@@ -15,13 +15,13 @@ from doxa.studies.data.survey import UNIT
 from doxa.studies.design.trials import Slot
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.task import Predict
-from doxa.studies.tasks.shares.subgroups import RESULTS
+from doxa.studies.tasks.toplines.subgroups import RESULTS
 
 EVERYONE = "all"
 """Its unit."""
 
 
-class Shares(Predict):
+class Toplines(Predict):
     def applies(self, slot: Slot) -> pl.Expr:
         question = self.measures[slot.question or ""]
         units = [

@@ -6,7 +6,7 @@ from doxa.studies.config.schema import Way
 from doxa.studies.tasks.predict.design import PredictDesign
 
 
-class SharesDesign(PredictDesign):
+class ToplinesDesign(PredictDesign):
     # A subgroup that drew one variant would differ from the others by its wording too.
     WORDING: ClassVar[tuple[str, ...]] = ()
 
