@@ -4,6 +4,7 @@
 -- metric: `exact_match` (the share of people whose ticks were all met, and no more), `jaccard` (of
 --     the boxes that either side ticked, the share that both did), `ticks` (how many the model
 --     ticked) or `people_ticks`.
+-- value: The metric's mean over people.
 create view selections as
 with figures as (select *, is_small(n) as small from settled('store.selections'))
 from with_levels('figures');
