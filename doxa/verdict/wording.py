@@ -69,7 +69,7 @@ class Wordings:
         named = [row for row in firsts if not (has_leader and row["claim"] == "shares")][:MAX_FLIPS]
         one_question = len({row["question"] for row in rows}) == 1
         said = [self._flip(row, with_question=not one_question) for row in named]
-        if not flips and round(pooled["value"], 3):
+        if not flips and round(pooled["low"] or 0, 3):
             said.append(f"answers typically move by {points(pooled['value'])} points")
         told = {row["claim"] for row in named} | ({"shares"} if has_leader else set())
         if others := [claim for claim in across if across[claim] == "flips" and claim not in told]:
