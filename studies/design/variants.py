@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import lcm, prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,8 @@ from doxa.studies.config.variables import Measure
 from doxa.studies.data.draws import shuffled
 from doxa.studies.design.balancing import Column, balanced_column
 from doxa.text import in_words
+
+D = TypeVar("D", bound=Design)
 
 VARIANT = "_variant"
 """The column of units that holds each one's variant."""
@@ -101,15 +103,19 @@ class Variants:
         lots = [shuffled(numbers, seed, "variant", block) for block in blocks]
         return pl.Series(VARIANT, np.ravel(lots)[:units], pl.Int16)
 
-    def keys(self, levels: Levels, variable: str | None = None) -> dict[str, Any]:
-        """What these levels set in the design, or else in a variable."""
-        chosen = ((self.factors[name], level) for name, level in levels.items())
-        return {f.key: f.levels[level] for f, level in chosen if f.variable == variable}
+    def applied(self, design: D, levels: Levels) -> D:
+        """The design with the keys that these levels set."""
+        keys = self._keys(levels, None)
+        return design.model_copy(update=keys) if keys else design
 
     def worded(self, measure: Measure, levels: Levels, key: str) -> Measure:
         """The variable with its `question` or its `says` as these levels have it."""
-        own = self.keys(levels, measure.name)
+        own = self._keys(levels, measure.name)
         return measure.model_copy(update={key: own[key]}) if key in own else measure
+
+    def _keys(self, levels: Levels, variable: str | None) -> dict[str, Any]:
+        chosen = ((self.factors[name], level) for name, level in levels.items())
+        return {f.key: f.levels[level] for f, level in chosen if f.variable == variable}
 
     def unused(self) -> list[str]:
         """The factors that have more levels than there are variants."""

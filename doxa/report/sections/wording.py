@@ -38,7 +38,7 @@ def wording(report: ReportData) -> Blocks:
     causes = partial(_causes, _factors(report))
     yield from figures(grouped(cases, *CASE), partial(_figure, report, causes), "variants")
     names = report.names("model", "setup", "question") | {"figure": partial(_name, report)}
-    spreads = {
+    spreads: dict[str, Cell] = {
         "mean over wordings": bracketed("value"),
         "lowest": plain("lowest"),
         "highest": plain("highest"),

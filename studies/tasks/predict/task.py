@@ -6,9 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from doxa.adapters import clip
-from doxa.errors import InputError, suggest
-from doxa.studies.config import templates
+from doxa.errors import InputError
 from doxa.studies.config.schema import Way
 from doxa.studies.config.task_type import EXAMPLES, Factor
 from doxa.studies.config.variables import Measure
@@ -16,10 +14,9 @@ from doxa.studies.data.retests import later
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import ROW, SIZE, Shortcuts, Task
 from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
-from doxa.studies.design.variants import Levels, Variants, Varied
-from doxa.studies.design.wording import TEMPLATE_NAMES, Style, Wording
+from doxa.studies.design.variants import Variants, Varied
+from doxa.studies.design.wording import Style, Wording
 from doxa.studies.replies.answer import Answer
-from doxa.studies.replies.marks import clashes
 from doxa.studies.tasks.predict.baselines import RETEST, Problem, predictions
 from doxa.studies.tasks.predict.blocks import (
     Block,
@@ -29,16 +26,22 @@ from doxa.studies.tasks.predict.blocks import (
     check_together,
     sharing_a_persona,
 )
+from doxa.studies.tasks.predict.checks import (
+    check_aliases,
+    check_design,
+    check_labels,
+    check_templates,
+)
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.examples import ExamplePool
 from doxa.studies.tasks.predict.experiment import Treatments
 from doxa.studies.tasks.predict.interview import Interview, unrecorded
+from doxa.studies.tasks.predict.prompts import Prompts
 from doxa.studies.tasks.predict.questionnaire import WAYS, in_order, look_up_each
 from doxa.studies.tasks.predict.standard import standard_factors
 from doxa.studies.tasks.predict.varying import check_crossing, variants_of
 from doxa.text import in_words
 
-MAX_FALLBACK_RANGE = 200
 # What many prompts share comes first, so that it is evaluated, or billed, once.
 INTERVIEW = """{{ persona }}
 {% if notes %}
@@ -172,7 +175,7 @@ class Predict(Task[PredictDesign]):
             return self._as_scored(look_up_each(interviews, traits.recording))
         first = interviews[0]
         levels = self.variants.of(first.wording.question.name).get(first.variant or 0, {})
-        items = in_order(interviews, self._varied(design, levels).question_order)
+        items = in_order(interviews, self.variants.applied(design, levels).question_order)
         return self._as_scored(WAYS[design.together](items).conduct())
 
     def _interview(self, trial: Trial, traits: Traits) -> Interview:
@@ -275,16 +278,22 @@ class Predict(Task[PredictDesign]):
         self.treatments.check()
         for arm, design in self.arms.items():
             varied = (own for q in design.ask for own in self.variants.of(q).values())
-            designs = dict.fromkeys((self._varied(design, levels) for levels in varied), "vary")
+            designs = dict.fromkeys(
+                (self.variants.applied(design, levels) for levels in varied), "vary"
+            )
             designs.pop(design, None)
             for each, key in {design: self.study.key_of(arm), **designs}.items():
                 check_together(each, key)
-                self._check_design(each, key)
-                self._check_templates(each, key)
-                self._check_labels(each, key)
+                check_design(each, key, self.measures)
+                check_templates(each, key, self.study, self.treatments.names)
+                check_labels(each, key, self.measures)
+            for measure in (self.measures[name] for name in design.ask):
+                if not (measure.new or self.is_answered(measure)):
+                    key = self.study.key_of(arm)
+                    raise InputError(f'{key}.ask: nobody has an answer to "{measure.name}".')
         check_crossing(self.study, self.variants)
         self._check_blocks()
-        self._check_aliases()
+        check_aliases(self.study, self.measures)
         for slot in self.slots if self.design.treatments else ():
             for variant in self.variants.of(slot.question or "") or [None]:
                 key = self.study.key_of(slot.condition.arm)
@@ -320,84 +329,6 @@ class Predict(Task[PredictDesign]):
                     f'data.labelled: "{name}" is asked, and so is withheld for most people, but '
                     f'arm "{arm}" uses it to ask "{question}". Ask it in a study of its own.'
                 )
-
-    def _check_design(self, design: PredictDesign, key: str) -> None:
-        if design.fallback and not clip.is_installed():
-            raise InputError(
-                "design.fallback: \"clip\" needs Doxa's clip extra. In Doxa's folder, run "
-                "`make install EXTRAS=clip`; or remove this key."
-            )
-        if design.answer == "distribution" and design.style == "first_person":
-            raise InputError(f'{key}.style: answer = "distribution" needs the interview style.')
-        if design.persona_form == "second_person" and design.style == "first_person":
-            raise InputError(f"{key}.persona_form: the second person needs the interview style.")
-        if design.answer == "distribution" and any(design.examples):
-            raise InputError(f"{key}.examples: one respondent's answer is no example of shares.")
-        for measure in (self.measures[name] for name in design.ask):
-            if not (measure.new or self.is_answered(measure)):
-                raise InputError(f'{key}.ask: nobody has an answer to "{measure.name}".')
-            if measure.options is not None and len(measure.options) < 2:
-                raise InputError(f"variables.{measure.name}: a question needs two or more options.")
-            if design.fallback and measure.several:
-                raise InputError(
-                    f'{key}.fallback: CLIP picks one option, and "{measure.name}" takes several.'
-                )
-            if design.fallback and measure.range:
-                low, high = measure.range
-                if high - low > MAX_FALLBACK_RANGE:
-                    raise InputError(
-                        f'{key}.fallback: CLIP picks among decades, and "{measure.name}" spans '
-                        f"more than {MAX_FALLBACK_RANGE}. Give it bands."
-                    )
-
-    def _check_labels(self, design: PredictDesign, key: str) -> None:
-        if design.labels in (None, "words"):
-            return
-        if design.style == "first_person" and not design.prompt:
-            raise InputError(
-                f"{key}.labels: the first-person style lists no options, so {design.labels} would "
-                "stand for nothing. Remove this key, or write a prompt that uses {{ choices }}."
-            )
-        # Doxa's own list drops marks that clash. A list in the study's prompt keeps them.
-        if design.prompt and "choices" not in templates.names_in(design.prompt):
-            for name in design.ask:
-                if clashes(design.labels, self.measures[name].options or ()):
-                    raise InputError(
-                        f'{key}.labels: the options of "{name}" are {design.labels} themselves, '
-                        'so a reply could mean two of them. Ask it with labels = "words".'
-                    )
-
-    def _check_aliases(self) -> None:
-        for name, variable in self.study.variables.items():
-            options = self.measures[name].options or ()
-            owners = {option.casefold(): option for option in options}
-            for option, aliases in variable.aliases.items():
-                if option not in options:
-                    hint = suggest(option, options) if options else "A number has no options."
-                    raise InputError(
-                        f'variables.{name}.aliases: there is no option "{option}". {hint}'
-                    )
-                for alias in aliases:
-                    if (owner := owners.setdefault(alias.casefold(), option)) != option:
-                        raise InputError(
-                            f'variables.{name}.aliases: "{alias}" names both "{owner}" and '
-                            f'"{option}". Keep it for one.'
-                        )
-
-    def _check_templates(self, design: PredictDesign, key: str) -> None:
-        known = ["persona", *design.persona, *self.treatments.names]
-        # An export of `calls` tells Doxa's own steps by these names.
-        own_steps = ["answer", "reversed", "fallback", *(["reader"] if design.reader else [])]
-        for name in design.chain:
-            if name in (*known, *TEMPLATE_NAMES, *own_steps):
-                raise InputError(f"steps.{name}: this name is taken. Choose another.")
-            templates.check(self.study.steps[name].prompt, f"steps.{name}.prompt", known)
-            known.append(name)
-        known += TEMPLATE_NAMES
-        templates.check(design.prompt or "", f"{key}.prompt", known)
-        templates.check(design.system or "", f"{key}.system", known)
-        if name := design.explain or "":
-            templates.check(self.study.steps[name].prompt, f"steps.{name}.prompt", known)
 
     def _unrelated(self, names: Sequence[str], *questions: str) -> list[str]:
         """Leave out the questions themselves, their columns under other names, and their topics."""
@@ -448,36 +379,11 @@ class Predict(Task[PredictDesign]):
         return firsts
 
     def _wording(self, asked: Slot | Trial, variant: int | None = None) -> Wording:
-        key = asked.condition.number, asked.question or "", variant
-        if key not in self._by_condition:
-            self._by_condition[key] = self._worded(asked.condition, *key[1:])
-        return self._by_condition[key]
+        return self._prompts.wording(asked.condition, asked.question or "", variant)
 
-    def _worded(self, condition: Condition, question: str, variant: int | None) -> Wording:
-        variants = self.variants
-        levels = variants.of(question)[variant] if variant else {}
-        design = self._varied(self.arms[condition.arm], levels)
-        style = self.style(condition, design)
-        key = style, condition.arm, question, variant
-        if key not in self._by_style:  # Conditions that differ only in their examples share one.
-            names = self.persona(design, question)
-            names = names[::-1] if design.persona_order == "reversed" else names
-            persona = [variants.worded(self._shown(name, design), levels, "says") for name in names]
-            asked = variants.worded(self.measures[question], levels, "question")
-            aliases = self.study.variables[question].aliases
-            language, stimuli = self.study.language, self.treatments.stimuli(style, asked)
-            self._by_style[key] = Wording(style, asked, persona, language, aliases, stimuli)
-        return self._by_style[key]
-
-    def _shown(self, name: str, design: PredictDesign) -> Measure:
-        """A list goes by the study's own label. A file's, or a variable's name, may be a code."""
-        if design.persona_form == "list" and self.study.variables[name].label:
-            return self.measures[name].model_copy(update={"says": None, "question": None})
-        return self.measures[name]
-
-    def _varied(self, design: PredictDesign, levels: Levels) -> PredictDesign:
-        keys = self.variants.keys(levels)
-        return design.model_copy(update=keys) if keys else design
+    @cached_property
+    def _prompts(self) -> Prompts:
+        return Prompts(self, self.treatments, self.style)
 
     @cached_property
     def _blocks(self) -> dict[str, dict[str, Block]]:
@@ -485,14 +391,6 @@ class Predict(Task[PredictDesign]):
 
     @cached_property
     def _needs(self) -> dict[str, list[str]]:
-        return {}
-
-    @cached_property
-    def _by_condition(self) -> dict[tuple[int, str, int | None], Wording]:
-        return {}
-
-    @cached_property
-    def _by_style(self) -> dict[tuple[Style, str, str, int | None], Wording]:
         return {}
 
     @cached_property
