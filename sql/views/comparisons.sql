@@ -1,6 +1,7 @@
 -- One row per model, condition, question, subgroup, metric and thing that it is compared
 -- with, paired on the units that both answered. Means of a score are compared in every subgroup,
--- and the other metrics for everyone. A ratings study has the one question `all`.
+-- and the other metrics for everyone. A ratings study has the one question `all`. Where the models
+-- would make over 5 million pairs of answers, each is set against the first alone, and the baselines.
 --
 -- kind: What differs: `baseline`, `model`, or a factor such as `arm` or `examples`.
 -- other: The baseline, the earlier model or level, or the smallest count.

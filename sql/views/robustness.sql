@@ -1,6 +1,6 @@
 -- One row per model, condition, question and metric of `variants`. It takes the variants as a sample
--- of all reasonable prompts, so its interval is wider than that of `metrics`. A new question has
--- none: see `forecasts`.
+-- of all reasonable prompts, so its interval is wider than that of `metrics`. A new question has no
+-- interval here, and its range is in `forecasts`.
 --
 -- metric: As in `variants`.
 -- option: The option of a share.

@@ -116,3 +116,13 @@ def test_three_units_that_agree_prove_nothing(db):
     run = add_run(db, {"q": list("aaa")}, answers, options={"q": ["a", "b"]})
     found = rows(db, "comparisons", run, metric="accuracy")
     assert found.select("difference", "outcome").rows() == [(1, "unclear")]
+
+
+def test_past_a_limit_models_are_set_against_the_first_alone(db):
+    """Sixty models make 1,770 pairs, and with 3,000 answers each pass the limit."""
+    people = {"q": np.arange(3000.0)}
+    answers = pl.DataFrame({"unit": range(3000), "value": 1.0})
+    for count, expected in ((4, 6), (60, 59)):
+        models = (answers.with_columns(model=pl.lit(f"m{n}")) for n in range(count))
+        run = add_run(db, people, pl.concat(models), options={"q": None}, settled=False)
+        assert db.sql(f"select count(*) from pairs({run})").fetchall() == [(expected,)]
