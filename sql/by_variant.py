@@ -6,7 +6,6 @@ name, it is NAME with each of its calls replaced likewise, down to the files tha
 
 import re
 from collections.abc import Mapping
-from functools import cache
 
 SUFFIX = "_by_variant"
 _CALL = re.compile(r"\b\w+(?=\()")
@@ -15,19 +14,19 @@ _CALL = re.compile(r"\b\w+(?=\()")
 def copies(bodies: Mapping[str, str]) -> dict[str, str]:
     """The bodies of the copies that these macros call for, by the name of each one's original."""
 
-    @cache
-    def calls(name: str) -> set[str]:
-        return set(_CALL.findall(re.sub("--.*", "", bodies[name]))) - {name}
+    calls = {name: set(_CALL.findall(re.sub("--.*", "", body))) for name, body in bodies.items()}
+    varying = {name.removesuffix(SUFFIX) for name in bodies if name.endswith(SUFFIX)}
+    while callers := {name for name in calls.keys() - varying if calls[name] & varying}:
+        varying |= callers
 
-    @cache
-    def varies(name: str) -> bool:
-        return name + SUFFIX in bodies or (name in bodies and any(map(varies, calls(name))))
+    def replaced(call: re.Match[str]) -> str:
+        return call[0] + SUFFIX if call[0] in varying else call[0]
 
     made: dict[str, str] = {}
-    wanted = [call for name in bodies if SUFFIX in bodies[name] for call in calls(name)]
+    wanted = [call for name in bodies if SUFFIX in bodies[name] for call in calls[name]]
     while wanted:
         name = (called := wanted.pop()).removesuffix(SUFFIX)
         if called not in bodies and name in bodies and name not in made:
-            made[name] = _CALL.sub(lambda call: call[0] + SUFFIX * varies(call[0]), bodies[name])
+            made[name] = _CALL.sub(replaced, bodies[name])
             wanted += _CALL.findall(made[name])
     return dict(sorted(made.items()))

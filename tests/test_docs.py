@@ -162,7 +162,7 @@ def test_study_keys_are_valid(page, tmp_path):
 
 def merge(document, keys):
     for key, value in keys.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and isinstance(document.get(key, {}), dict):
             merge(document.setdefault(key, {}), value)
         else:
             document[key] = value

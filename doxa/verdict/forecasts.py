@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from doxa.studies.design.persona import spell as spell_value
 from doxa.text import count, first_few, stretch
 from doxa.verdict.aspects import option_name
 from doxa.verdict.cautions import MIN_ANSWER_RATE
@@ -90,7 +89,8 @@ def _cautions(results: Results) -> Iterator[str]:
 
 def spell(row: Row, column: str) -> str:
     """In whole percentages, since a forecast is never finer."""
-    return f"{row[column]:.0%}" if row["position"] else spell_value(float(f"{row[column]:.3g}"))
+    rounded = float(f"{row[column]:.3g}")
+    return f"{row[column]:.0%}" if row["position"] else f"{rounded:z.15g}"
 
 
 def ranged(row: Row, *, calibrated: bool = False) -> str:

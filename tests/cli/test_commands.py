@@ -124,4 +124,4 @@ def test_the_demo_study_runs_on_the_real_model(doxa):
     text = STUDY.read_text().replace("sample = 300", "sample = 12")
     study = doxa.write(text.replace('"anes96.csv"', f'"{STUDY.with_name("anes96.csv")}"'))
     assert "too few answers to tell whether SmolLM2 in arm full" in doxa("run", study).stdout
-    assert doxa.value("select min(value) from metrics where metric = 'option_mass'") > 0.3
+    assert doxa.value("select min(option_mass) from answers where variant = 1") > 0.3

@@ -25,8 +25,17 @@ class Poison(NamedTuple):
         return os._exit, (3,)
 
 
+EARLIER = set()
+"""The children that other tests left to this process."""
+
+
+@pytest.fixture(autouse=True)
+def _pass_over_earlier_children():
+    EARLIER.update(psutil.Process().children())
+
+
 def workers(parent=None):
-    children = psutil.Process(parent).children()
+    children = (child for child in psutil.Process(parent).children() if child not in EARLIER)
     return [child for child in children if COMMAND[-1] in child.cmdline()]
 
 

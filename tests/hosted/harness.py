@@ -50,7 +50,8 @@ class Store:
         self.db = duckdb.connect(config={"threads": 1})
         for migration in sorted(MIGRATIONS.glob("*.sql")):
             self.db.execute(migration.read_text())
-        self.db.execute(declared()["condition_columns"].sql)  # which deleting a run reads
+        for name in ("condition_columns", "threads"):  # which deleting a run reads
+            self.db.execute(declared()[name].sql)
         self.db.execute(
             """insert into store.runs by name
             select unnest([1, 2]) as run, run as account, '' as study, '' as task, '' as identity,

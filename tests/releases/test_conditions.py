@@ -46,7 +46,7 @@ def write_old_file(path, task, answers):
 def test_the_migration_numbers_conditions_as_the_task_does(tmp_path, task):
     kind, path = task_type(task), tmp_path / "results.duckdb"
     arms = {name: SimpleNamespace(**design) for name, design in ARMS.items()}
-    conditions = Task.conditions.func(SimpleNamespace(type=kind, arms=arms))
+    conditions = Task.conditions.func(SimpleNamespace(factors=kind.factors, arms=arms))
     grid = [(c.arm, c.levels.get("known", 0), c.levels["examples"]) for c in conditions]
     write_old_file(path, task, grid)
     with connect(path) as db:

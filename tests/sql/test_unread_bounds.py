@@ -12,7 +12,7 @@ def bounds(db, truths, answers, **people):
     status = ["off_target" if answer is None else "ok" for answer in answers]
     given = {"answer": pl.Series(answers, dtype=pl.String), "status": status}
     run = add_run(db, {"q": truths, **people}, given, options={"q": PARTIES})
-    return rows(db, "unread_bounds", run)
+    return rows(db, "unread_bounds", run).sort("position")
 
 
 def test_the_bounds_are_weighted_and_hold_whatever_the_unread_replies_meant(db):

@@ -14,8 +14,8 @@ from doxa.studies.tasks import predict
 from doxa.studies.tasks.predict.task import Predict
 
 class Hints(Predict):
-    def style(self, condition):
-        style = super().style(condition)
+    def style(self, condition, design):
+        style = super().style(condition, design)
         return style._replace(prompt=f"{dict(condition.levels)} {style.prompt}")
 
 TONE = Factor("tone", lambda design: ["polite", "curt"])
