@@ -15,8 +15,8 @@ from doxa.text import fold_answer
 
 BETWEEN, NO_TICKS = "; ", "none of these"
 """A set of ticks is held as the text that a persona shows: "TV; Radio"."""
-BOX = TICKED, UNTICKED = "ticked", "not ticked"
-"""The options of each box, as a question of its own."""
+BOX = UNTICKED, TICKED = "not ticked", "ticked"
+"""The options of each box, as a question of its own. Effects and correlations go by the second."""
 MAX_BOXES = 50
 _YES = {"1", "yes", "y", "true", "x", "checked", "selected", "ticked", "mentioned", "on"}
 _NO = {"0", "no", "n", "false", "unchecked", "not selected", "not ticked", "not mentioned", "off"}

@@ -7,10 +7,10 @@ with sets as materialized (
     select
         model, condition, whole, unit,
         bool_and(status = 'ok') as usable,
-        -- "ticked" is the first option of a box.
-        count(*) filter (answer = 1) as given,
-        count(*) filter (truth = 1) as own,
-        count(*) filter (answer = 1 and truth = 1) as shared
+        -- "ticked" is the second option of a box.
+        count(*) filter (answer = 2) as given,
+        count(*) filter (truth = 2) as own,
+        count(*) filter (answer = 2 and truth = 2) as shared
     from outcomes(run_number)
     join series(run_number) using (series)
     join (from store.items where run = run_number and kind = 'selection') on item = variable
