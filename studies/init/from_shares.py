@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+import tomlkit
+
 from doxa.errors import InputError
 from doxa.studies.config.schema import Data
 from doxa.studies.config.toml_text import comment, line
@@ -30,8 +32,6 @@ def holds_shares(data: Path, sheet: str | None, encoding: str | None) -> bool:
 
 
 def shares_study(data: Path, output: Path, sheet: str | None, encoding: str | None) -> Draft:
-    import tomlkit
-
     keys = file_keys(data, output, sheet, encoding)
     keys = {"shares": keys.pop("path"), **keys}
     code = SummaryTable(data, sheet, encoding).find("code", "letter")
