@@ -54,7 +54,7 @@ def test_repeats_share_a_weight_and_gaps_and_dismissed_replies_count_nowhere(db)
     }
     people = {"q": ["red"] * 5, "weight": [3.0, 1, 1, 1, 1]}
     found = rows(db, "unread_bounds", add_run(db, people, answers, options={"q": PARTIES}))
-    assert found.select("lowest", "highest", "n").rows() == [
+    assert found.sort("position").select("lowest", "highest", "n").rows() == [
         (0.375, 0.75, 2),
         (0.25, 0.625, 2),
         (0, 0.375, 2),
