@@ -1,12 +1,12 @@
 """Effects and coefficients beside published figures, and their intervals' coverage."""
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.local_runs import reference_data
 from doxa.sql.database import connect
 from tests.experiments import published, simulation
 from tests.harness import Doxa
@@ -36,9 +36,7 @@ def coverage(db, folder):
 
 
 def beside_published(db, folder):
-    if "DOXA_REFERENCE_DATA" not in os.environ:
-        raise SystemExit("Set DOXA_REFERENCE_DATA to the folder of reference data.")
-    reference = Path(os.environ["DOXA_REFERENCE_DATA"])
+    reference = reference_data()
 
     def gap(frame, own, other):
         return f"{own} within {(frame[own] - frame[other]).abs().max():.1e}"
@@ -58,7 +56,7 @@ def beside_published(db, folder):
 
 def on_a_local_model(db, folder):
     """The experiment on the death penalty, with its own stimuli, through `doxa run`."""
-    hewitt = Path(os.environ["DOXA_REFERENCE_DATA"], "experiments/hewitt")
+    hewitt = reference_data() / "experiments/hewitt"
     conditions, outcomes = (
         pl.read_csv(hewitt / name, infer_schema=False).filter(study="death_penalty")
         for name in ("conditions.csv", "outcomes.csv")

@@ -2,13 +2,12 @@
 and GPT-4's distances from Pew's published results. Needs DOXA_REFERENCE_DATA."""
 
 import argparse
-import os
-import sys
 import tempfile
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.local_runs import reference_data
 from benchmarks.real_verdicts import twins
 from doxa.sql.database import connect
 from tests.harness import Doxa
@@ -74,9 +73,7 @@ def main():
     parser.add_argument("--studies", nargs="*", choices=studies, default=list(studies))
     parser.add_argument("--keep", type=Path, help="leave each study and its home in this folder")
     arguments = parser.parse_args()
-    if "DOXA_REFERENCE_DATA" not in os.environ:
-        sys.exit("Set DOXA_REFERENCE_DATA to the folder that holds toplines/ and twins/.")
-    reference = Path(os.environ["DOXA_REFERENCE_DATA"]).resolve()
+    reference = reference_data()
     pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, tbl_formatting="ASCII_MARKDOWN")
     pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True)
     for name in arguments.studies:

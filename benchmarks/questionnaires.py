@@ -1,7 +1,6 @@
 """Whole questionnaires: the twins' alphas, each way's bill, and a local model's time."""
 
 import argparse
-import os
 import tempfile
 import time
 import tomllib
@@ -12,6 +11,7 @@ import numpy as np
 import polars as pl
 import psutil
 
+from benchmarks.local_runs import reference_data
 from tests.harness import Doxa
 from tests.hosted.server import Server
 from tests.questionnaires.studies import answering
@@ -95,7 +95,7 @@ def local(people):
 
 
 def twins(_, ask="all others"):
-    source = Path(os.environ["DOXA_REFERENCE_DATA"]).resolve() / "twins" / "2k"
+    source = reference_data() / "twins" / "2k"
     text = Path(__file__).with_name("twins.toml").read_text().replace("all others", ask)
     expected = {
         row["spec"]: row

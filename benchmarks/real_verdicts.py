@@ -1,9 +1,7 @@
 """What `doxa run` says of real models' recorded replies. Needs DOXA_REFERENCE_DATA."""
 
 import argparse
-import os
 import re
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -13,6 +11,7 @@ from subprocess import DEVNULL
 import polars as pl
 import psutil
 
+from benchmarks.local_runs import reference_data
 from benchmarks.memory import SAMPLE_SECONDS, largest
 from doxa.sql.database import connect
 from doxa.studies.init.from_preset import preset_study
@@ -118,9 +117,7 @@ def main():
     parser.add_argument("--studies", nargs="*", choices=STUDIES, default=list(STUDIES))
     parser.add_argument("--keep", type=Path, help="leave each study and its home in this folder")
     arguments = parser.parse_args()
-    if "DOXA_REFERENCE_DATA" not in os.environ:
-        sys.exit("Set DOXA_REFERENCE_DATA to the folder that holds argyle/ and twins/.")
-    reference = Path(os.environ["DOXA_REFERENCE_DATA"]).resolve()
+    reference = reference_data()
     show_mega(reference)
     for name in arguments.studies:
         with tempfile.TemporaryDirectory() as temporary:
