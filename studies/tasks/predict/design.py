@@ -124,6 +124,21 @@ class PredictDesign(Design):
         return written and (self.repeats > 1 or self.reask > 0)
 
 
+class NoRespondentsDesign(PredictDesign):
+    """For a task whose units are not people. A forest, an experiment and a questionnaire need each
+    respondent's own answers, so their keys are none here."""
+
+    forest: ClassVar[Literal["cross_fit"]] = "cross_fit"  # type: ignore[misc]
+    treatments: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
+    conjoint: ClassVar[bool] = False  # type: ignore[misc]
+    profiles: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
+    tasks: ClassVar[None] = None  # type: ignore[misc]
+    regress: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
+    together: ClassVar[None] = None  # type: ignore[misc]
+    question_order: ClassVar[Literal["drawn"]] = "drawn"  # type: ignore[misc]
+    block_size: ClassVar[int] = 1  # type: ignore[misc]
+
+
 def _one_per_column(
     variables: Variables, names: tuple[str, ...], *, as_classes: bool
 ) -> tuple[str, ...]:

@@ -3,10 +3,10 @@
 from typing import ClassVar, Literal
 
 from doxa.studies.config.schema import Way
-from doxa.studies.tasks.predict.design import PredictDesign
+from doxa.studies.tasks.predict.design import NoRespondentsDesign
 
 
-class ToplinesDesign(PredictDesign):
+class ToplinesDesign(NoRespondentsDesign):
     # A subgroup that drew one variant would differ from the others by its wording too.
     WORDING: ClassVar[tuple[str, ...]] = ()
 
@@ -14,19 +14,10 @@ class ToplinesDesign(PredictDesign):
     """Have the model state shares, read the options' probabilities, or count `repeats` written
     replies."""
 
-    # These need each respondent's own answers, and so are no keys here.
+    # These too need each respondent's own answers, and so are no keys here.
     examples: ClassVar[tuple[int, ...]] = (0,)  # type: ignore[misc]
     match: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
     settings: ClassVar[tuple[()]] = ()  # type: ignore[misc]
     shortcuts: ClassVar[Literal["keep"]] = "keep"  # type: ignore[misc]
-    forest: ClassVar[Literal["cross_fit"]] = "cross_fit"  # type: ignore[misc]
     fallback: ClassVar[None] = None  # type: ignore[misc]
     precision: ClassVar[None] = None  # type: ignore[misc]
-    treatments: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
-    conjoint: ClassVar[bool] = False  # type: ignore[misc]
-    profiles: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
-    tasks: ClassVar[None] = None  # type: ignore[misc]
-    regress: ClassVar[tuple[str, ...]] = ()  # type: ignore[misc]
-    together: ClassVar[None] = None  # type: ignore[misc]
-    question_order: ClassVar[Literal["drawn"]] = "drawn"  # type: ignore[misc]
-    block_size: ClassVar[int] = 1  # type: ignore[misc]
