@@ -16,13 +16,11 @@
 -- best_high: The upper end.
 -- best_n: The number of units behind that figure.
 create view robustness as
-with stored as (from settled('store.robustness')),
-
-figures as (
+with figures as (
     select
-        * exclude (between_variants, is_new) replace (variant_metric(metric, option) as metric),
+        * exclude (between_variants) replace (variant_metric(metric, option) as metric),
         is_small(n) as small
-    from unsampled('stored')
+    from settled('store.robustness')
 )
 
 from with_levels('figures');

@@ -15,16 +15,10 @@ with described as (
     group by all
 ),
 
-stored as (from settled('store.variants') where variant > 0),
-
 figures as (
-    select
-        * exclude (is_new)
-        replace (
-            variant_metric(metric, option) as metric, case when is_new then null else se end as se
-        ),
-        is_small(n) as small
-    from unsampled('stored')
+    select * replace (variant_metric(metric, option) as metric), is_small(n) as small
+    from settled('store.variants')
+    where variant > 0
 )
 
 select f.* replace (concat_ws(', ', nullif(levels, ''), own) as levels)
