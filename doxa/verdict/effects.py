@@ -7,8 +7,8 @@ from typing import Any
 
 from doxa.text import count, figure, first_few
 from doxa.verdict.aspects import PLURAL, option_name
-from doxa.verdict.parts import OVERALL, Card, Line, Results, Row, grouped, points
-from doxa.verdict.scorecard import MAX_CARDS, Entry, Scorecard
+from doxa.verdict.parts import OVERALL, Card, Line, Results, Row, differs, grouped, points
+from doxa.verdict.scorecard import MAX_CARDS, Entry, Scorecard, needed_units
 
 HEADLINE = f"headline and {OVERALL}"
 """SQL: the effects on which the verdict rests."""
@@ -23,6 +23,10 @@ NOT_VALIDATED = "not validated"
 
 def design_key(results: Results, key: str) -> Any:
     return results.prepared.get("study", {}).get("design", {}).get(key)
+
+
+def unit_name(results: Results) -> str:
+    return "profile" if design_key(results, "conjoint") else results.task.unit
 
 
 def crossed_cells(results: Results) -> int:
@@ -120,7 +124,7 @@ class Effects:
         return Card(headline, [*lines, *card.lines])
 
     def _line(self, graded: Row, rows: Sequence[Row]) -> Line:
-        sure = [row for row in rows if not row["low"] <= 0 <= row["high"]]
+        sure = [row for row in rows if differs(row)]
         worst = max(sure or rows, key=lambda row: abs(row["difference"]) / row["span"])
         share = is_share(self._results, worst)
         predicted, people, difference = (
@@ -137,9 +141,8 @@ class Effects:
             )
             said = f"{counted}; the furthest is {said}"
         if graded["grade"] == "unclear":
-            unit = "profile" if design_key(self._results, "conjoint") else self._results.task.unit
-            needed = max(int(float(f"{graded['needed']:.2g}")), graded["n"] + 1)
-            said += f"; about {count(needed, unit)} over two conditions would settle it"
+            needed = count(needed_units(graded), unit_name(self._results))
+            said += f"; about {needed} over two conditions would settle it"
         return Line("Effects", _plural(graded), said)
 
     def _worst_subgroup(self, entry: Entry, graded: Row) -> Iterator[Line]:
@@ -179,7 +182,7 @@ class Effects:
         misses = (points(scores[metric]["value"]) for metric in ("rmse", "no_effect_rmse"))
         parts.append('typically off by {} points, and "no effect" by {}'.format(*misses))
         grade = "unclear"
-        if gain["low"] is not None and not gain["low"] <= 0 <= gain["high"]:
+        if differs(gain):
             grade = "better" if gain["low"] > 0 else "worse"
         yield Line("v. no effect", grade, f"over {gain['n']:,} effects, {'; '.join(parts)}")
 

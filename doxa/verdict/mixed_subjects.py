@@ -11,6 +11,7 @@ from doxa.verdict.effects import (
     design_key,
     effect_name,
     is_share,
+    unit_name,
     with_interval,
 )
 from doxa.verdict.parts import Card, Line, Row
@@ -48,7 +49,7 @@ class MixedSubjects:
         yield Line("Corrected", "", f"{name}: {corrected}{' points' * share}; people alone {alone}")
         gains = [(row["n_gained"] or 0) / row["n"] for row in rows]
         gained = round(first["n_gained"] or 0)
-        unit = "profile" if design_key(self._results, "conjoint") else self._results.task.unit
+        unit = unit_name(self._results)
         said = f"the predictions are worth {count(gained, unit)} beside its {first['n']:,}"
         if len(rows) > 1:
             ends = stretch(*(f"{pick(gains):.0%}" for pick in (min, max)))

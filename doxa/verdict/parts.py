@@ -190,6 +190,11 @@ def listed(names: Iterable[str]) -> str:
     return in_words(first_few(list(dict.fromkeys(names)), MAX_NAMED))
 
 
+def differs(row: Row) -> bool:
+    """Whether it has an interval, and that leaves out 0."""
+    return row["low"] is not None and not row["low"] <= 0 <= row["high"]
+
+
 def points(share: float) -> str:
     """A miss in percentage points, such as "14" or "3.2"."""
     return f"{100 * share:z.{0 if abs(share) >= 0.0995 else 1}f}"

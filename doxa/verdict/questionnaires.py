@@ -6,7 +6,7 @@ from statistics import fmean
 
 from doxa.studies.config.task_type import baseline_model
 from doxa.text import count, first_few
-from doxa.verdict.parts import OVERALL, Card, Line, Row, grouped
+from doxa.verdict.parts import OVERALL, Card, Line, Row, differs, grouped
 from doxa.verdict.scorecard import Entry, Scorecard
 
 RETEST = baseline_model("retest")
@@ -103,8 +103,7 @@ def _grade(row: Row, tolerance: float) -> str:
         return "unclear"
     if -tolerance <= row["low"] and row["high"] <= tolerance:
         return "matches"
-    is_sure = not row["low"] <= 0 <= row["high"]
-    return "differs" if is_sure and abs(row["difference"]) > tolerance else "unclear"
+    return "differs" if differs(row) and abs(row["difference"]) > tolerance else "unclear"
 
 
 def _alphas(row: Row, grade: str) -> str:

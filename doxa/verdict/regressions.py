@@ -6,7 +6,7 @@ from functools import cached_property
 
 from doxa.text import count
 from doxa.verdict.effects import design_key, signed
-from doxa.verdict.parts import Card, Line, Row, grouped, listed
+from doxa.verdict.parts import Card, Line, Row, differs, grouped, listed
 from doxa.verdict.scorecard import Entry, Scorecard
 
 SLOPES = "term <> 'Intercept'"
@@ -18,10 +18,6 @@ def term_name(row: Row) -> str:
     """Such as "party = Red", for `party[T.Red]`."""
     spaced = re.sub(r":(?![^\[]*\])", " × ", row["term"])
     return re.sub(r"\[(?:T\.)?(.*?)\](?= × |$)", r" = \1", spaced)
-
-
-def differs(row: Row) -> bool:
-    return row["low"] is not None and not row["low"] <= 0 <= row["high"]
 
 
 def changes_sign(row: Row) -> bool:

@@ -147,8 +147,7 @@ class Scorecard:
 
     def too_few(self, row: Row) -> str:
         """For a row that is `unclear`."""
-        needed = float(f"{row['needed']:.2g}")
-        units = count(max(int(needed), row["n"] + 1), self.results.task.unit)
+        units = count(needed_units(row), self.results.task.unit)
         ideal = 1 if row["aspect"] == "spread" else 0
         if row["low"] is not None and row["n"] >= FEW and not row["low"] <= ideal <= row["high"]:
             return f"off, but perhaps within the tolerance; about {units} would settle it"
@@ -158,3 +157,8 @@ class Scorecard:
 def _error(row: Row) -> str:
     ends = "" if row["low"] is None else f" [{points(row['low'])}, {points(row['high'])}]"
     return points(row["value"]) + ends
+
+
+def needed_units(row: Row) -> int:
+    """How many would settle an `unclear` row: to two digits, and more than it has."""
+    return max(int(float(f"{row['needed']:.2g}")), int(row["n"]) + 1)

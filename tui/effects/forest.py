@@ -8,8 +8,7 @@ from textual.content import Content
 from doxa.tui.widgets.styled import ACCENT, BAD, GOOD, MUTED, TRACK, line
 from doxa.tui.widgets.text_table import TextColumn, TextTable
 from doxa.verdict.effects import with_interval
-from doxa.verdict.parts import Row
-from doxa.verdict.regressions import differs
+from doxa.verdict.parts import Row, differs
 
 WIDTH = 21
 """Characters of a plot. With the figures beside it, it fits a terminal of 80."""

@@ -114,10 +114,14 @@ def _flags(private: Results, published: Results) -> Iterator[str]:
             )
 
 
+def _lost(private: Results, published: Results, query: str) -> int:
+    return len(private.rows(query)) - len(published.rows(query))
+
+
 def _forecasts(private: Results, published: Results) -> Iterator[str]:
     query = "select distinct model, condition, question, group_by, group_value from forecasts"
     query += " where run = $run"
-    if lost := len(private.rows(query)) - len(published.rows(query)):
+    if lost := _lost(private, published, query):
         yield (
             f"The report lacks {count(lost, 'forecast')}, as the group has {FEW}, or a range "
             "would give back a figure that is kept back."
@@ -127,7 +131,7 @@ def _forecasts(private: Results, published: Results) -> Iterator[str]:
 def _effects(private: Results, published: Results) -> Iterator[str]:
     query = "select distinct question, option, treatment, level, group_by, group_value from effects"
     query += " where run = $run and headline"
-    if lost := len(private.rows(query)) - len(published.rows(query)):
+    if lost := _lost(private, published, query):
         yield f"The report lacks {count(lost, 'effect')}, which could give away {FEW}."
     query = "select distinct formula from coefficients where run = $run order by all"
     shown = published.rows(query)
@@ -142,7 +146,7 @@ def _associations(private: Results, published: Results) -> Iterator[str]:
     if private.task.truth != "answer":
         return
     query = "select a, b from associations where run = $run and a < b and cramers_v is not null"
-    if lost := len(private.rows(query)) - len(published.rows(query)):
+    if lost := _lost(private, published, query):
         yield f"Cramér's V is kept back for {count(lost, 'pair')} of variables."
     query = "select distinct variable, question from shortcuts where run = $run order by all"
     warned = published.rows(query)

@@ -6,7 +6,7 @@ from doxa.verdict.aspects import ASPECTS, Aspects, in_a_word, top_answers
 from doxa.verdict.cautions import cautions
 from doxa.verdict.parts import OVERALL, Results, Row, Table, Verdict, grouped, points
 from doxa.verdict.scoreboard import metric_name
-from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.scorecard import Entry, Scorecard, needed_units
 from doxa.verdict.worst import Worst
 
 FAILURES = """
@@ -24,10 +24,7 @@ LEGEND = (
 class _OverQuestions(Scorecard):
     def too_few(self, row: Row) -> str:
         is_pooled = row["option"] is None and row["n"] == self._questions(row)
-        needed = count(
-            max(int(float(f"{row['needed']:.2g}")), row["n"] + 1),
-            "question" if is_pooled else "respondent",
-        )
+        needed = count(needed_units(row), "question" if is_pooled else "respondent")
         return f"too few to tell, about {needed} would settle it"
 
     def _questions(self, row: Row) -> int:
