@@ -26,8 +26,7 @@ PERSONAS = {"party first": ["party", "region", "age"], "party last": ["region", 
 
 
 def by_persona(task):
-    shown = dict.fromkeys(name for arm in task.study.arms.values() for name in arm.persona)
-    return task.asked.sort([*shown, ROW])[ROW].to_numpy()
+    return task.asked.sort([*task.study.persona_variables, ROW])[ROW].to_numpy()
 
 
 def in_shuffled_chunks(task):

@@ -157,7 +157,7 @@ def _destinations(bundle: "Bundle") -> None:
     from doxa.adapters.hosted.provider import provider_for
 
     study, lines = bundle.prepared.study, []
-    fields = dict.fromkeys(name for design in study.arms.values() for name in design.persona)
+    fields = dict.fromkeys(study.persona_variables)
     for design in study.arms.values():
         fields |= dict.fromkeys(n for asked in design.ask for n in bundle.task.also_shown(asked))
         # A factor that counts something shows that many true answers.

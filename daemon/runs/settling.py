@@ -71,8 +71,7 @@ class Settler:
         self._large_trials = float(LARGE_TRIALS)
 
     async def begin(self, task: AnyTask) -> None:
-        asked = {name for design in task.study.arms.values() for name in design.ask}
-        options = max(len(task.measures[name].options or ()) for name in asked)
+        options = max(len(task.measures[name].options or ()) for name in task.study.questions)
         self._large_trials = LARGE_TRIALS / max(1, options / USUAL_OPTIONS) / task.most_questions
         await self._writer.write(partial(fill_in, run=self._status.run, task=task))
 

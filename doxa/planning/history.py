@@ -141,8 +141,7 @@ def _overlap(new: Prepared, old: Prepared) -> bool:
         return {prepared.audit.sha256, Path(prepared.path).parent / prepared.study.data.file}
 
     def asked(prepared: Prepared) -> set[object]:
-        arms = prepared.study.arms.values()
-        return {prepared.measures[name].column for arm in arms for name in arm.ask}
+        return {prepared.measures[name].column for name in prepared.study.questions}
 
     def models(prepared: Prepared) -> set[object]:
         # `doxa plan` may not know a model file's hash, so local models count as one.

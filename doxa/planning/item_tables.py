@@ -16,8 +16,7 @@ def items(task: AnyTask) -> pl.DataFrame:
         for item in scale.items:
             mirror = sum(limits(task.measures[item]) or ()) if item in scale.reverse else None
             rows.append((name, "scale", item, len(scale.items), mirror, varied))
-    asked = dict.fromkeys(name for design in task.arms.values() for name in design.ask)
-    for measure in (task.measures[name] for name in asked):
+    for measure in (task.measures[name] for name in task.study.questions):
         boxes = kind_of(measure).scored() if measure.several else []
         rows += [(measure.name, "selection", box, len(boxes), None, True) for box in boxes]
     return pl.DataFrame(rows, COLUMNS, orient="row")

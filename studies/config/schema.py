@@ -280,6 +280,16 @@ class Study(Settings):
         return any(variable.columns for variable in self.variables.values())
 
     @property
+    def questions(self) -> list[str]:
+        """The variables that any arm asks, each once, in the order of the study file."""
+        return list(dict.fromkeys(name for arm in self.arms.values() for name in arm.ask))
+
+    @property
+    def persona_variables(self) -> list[str]:
+        """Those that any arm's persona has, likewise."""
+        return list(dict.fromkeys(name for arm in self.arms.values() for name in arm.persona))
+
+    @property
     def reader(self) -> str | None:
         """The model that reads the replies that the rules cannot."""
         return self.design.reading_model()

@@ -38,7 +38,7 @@ def draw_population(study: Study, base: Path) -> Survey:
             pl.lit(1.0).alias(WEIGHT), pl.lit(None, pl.Boolean).alias(LABELLED)
         )
         rows = rows.with_columns(raked(rows, file.margins))
-    asked = {name for design in study.arms.values() for name in design.ask}
+    asked = set(study.questions)
     measures = {}
     for name, variable in variables.items():
         if variable.new:

@@ -98,7 +98,7 @@ def with_images(
 
     locator = Locator(data if data.is_dir() else data.parent)
     rows = in_sample_order(rows, study.seed)
-    asked = [pl.col(name).is_not_null() for arm in study.arms.values() for name in arm.ask]
+    asked = [pl.col(name).is_not_null() for name in study.questions]
     answered = rows.with_columns(_answered=pl.all_horizontal(True, *asked))["_answered"]
     # Any image may be shown as an example.
     examples = any(any(arm.examples) for arm in study.arms.values())

@@ -82,7 +82,7 @@ class _SurveyLoader:
 
     def __init__(self, study: Study, base: Path, first_id: Sequence[str] | None) -> None:
         self.study, self.data, self.first_id = study, study.data, first_id
-        self._asked = {name for arm in study.arms.values() for name in arm.ask}
+        self._asked = set(study.questions)
         self._base = base
         self.source = open_data(self.data, base)
         self.pattern = self._name_pattern()

@@ -27,7 +27,7 @@ def later(name: str) -> str:
 
 
 def with_retests(study: Study, survey: Survey, base: Path) -> Survey:
-    asked = {name for design in study.arms.values() for name in design.ask}
+    asked = set(study.questions)
     in_rows = study.data.retest
     wanted = {
         name: variable

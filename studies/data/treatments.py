@@ -72,7 +72,7 @@ def _check_keys(study: Study) -> None:
             if getattr(experiment, key):
                 raise InputError(f"design.{key}: it is for a conjoint. Add conjoint = true.")
     new = [name for name in experiment.treatments if variables[name].new]
-    answered = [name for arm in study.arms.values() for name in arm.ask if not variables[name].new]
+    answered = [name for name in study.questions if not variables[name].new]
     if new and answered:
         raise InputError(
             f'variables.{new[0]}.new: people answered "{answered[0]}" without this treatment, so '

@@ -226,7 +226,7 @@ class Task(ABC, Generic[D]):
         """The variables, alone or crossed, whose subgroups are reported."""
         if self.design.groups:
             return self.design.groups
-        shown = dict.fromkeys(name for design in self.arms.values() for name in design.persona)
+        shown = self.study.persona_variables
         # Each set of ticks would be a subgroup of its own.
         return [(name,) for name in shown if not self.measures[name].several][:MAX_OWN_GROUPINGS]
 
@@ -274,7 +274,7 @@ class Task(ABC, Generic[D]):
         """
         units = self.units.filter(pl.any_horizontal(self._audiences.values()))
         units = in_sample_order(units, self.study.seed)[: self.study.data.sample]
-        shown = dict.fromkeys(name for arm in self.study.arms.values() for name in arm.persona)
+        shown = self.study.persona_variables
         return units.with_columns(_waves(len(units))).sort([WAVE, *self._drawn, *shown, ROW])
 
     @property

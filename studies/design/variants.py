@@ -142,11 +142,7 @@ def listed_factors(study: Study) -> Iterator[Varied]:
 
 def worded_factors(study: Study) -> Iterator[Varied]:
     """Those of the variables that have a list of wordings, and that some prompt has."""
-    designs = study.arms.values()
-    uses = {
-        "says": {name for design in designs for name in design.persona},
-        "question": {name for design in designs for name in design.ask},
-    }
+    uses = {"says": set(study.persona_variables), "question": set(study.questions)}
     for key, used in uses.items():
         for name, variable in study.variables.items():
             if name in used and isinstance(texts := getattr(variable, key), tuple):

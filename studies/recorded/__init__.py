@@ -41,8 +41,7 @@ class _Loader:
         self.model, self.task, self.study = model, task, task.study
         self.sheet = Sheet(base / settings.recorded, model, settings)
         self.is_data = self.sheet.path.samefile(base / self.study.data.file)
-        designs = self.study.arms.values()
-        self.asked = {name: task.measures[name] for design in designs for name in design.ask}
+        self.asked = {name: task.measures[name] for name in self.study.questions}
         self.codes = {name: Codes(self.study, m, base) for name, m in self.asked.items()}
         self.readings: list[str] = []
         self.cautions: list[str] = []

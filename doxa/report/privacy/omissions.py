@@ -25,7 +25,7 @@ NO_RESPONDENTS = (
 
 def omissions(private: Results, public: PublicCopy, rare: RareValues) -> list[str]:
     """Sentences, of which a study with no small groups has none."""
-    asked = {name for design in public.prepared.study.arms.values() for name in design.ask}
+    asked = set(public.prepared.study.questions)
     published = Results(public, private.status)
     said = [
         *_subgroups(published, public),

@@ -80,11 +80,10 @@ def _data_sentences(report: ReportData) -> Iterator[str]:
 
 def _design_sentences(report: ReportData, usage: dict[str, Row]) -> Iterator[str]:
     study, designs = report.study, report.study.arms.values()
-    questions = {name for design in designs for name in design.ask}
     dates = [row[end] for row in usage.values() for end in ("first", "last")]
     models = [f"{name} ({_origin(study.models[name])})" for name in study.studied]
     yield (
-        f"We put {count(len(questions), 'question')} to {listed(models)}"
+        f"We put {count(len(study.questions), 'question')} to {listed(models)}"
         f"{f' in {len(designs)} arms' if len(designs) > 1 else ''}, "
         f"with Doxa {in_words(report.status.asked_by)} and seed {study.seed}."
     )

@@ -118,9 +118,9 @@ class Treatments:
                         f"variables.{name}: its question names a variable, and so cannot stand in "
                         "a persona. Give it says."
                     )
-        asked = dict.fromkeys(name for design in study.arms.values() for name in design.ask)
+        asked = study.questions
         for question in asked:
-            self._check_piped(self._measures[question], list(asked))
+            self._check_piped(self._measures[question], asked)
         self._check_images()
 
     def check_shown(self, stimuli: Stimuli | None, key: str) -> None:

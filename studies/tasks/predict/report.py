@@ -36,7 +36,7 @@ def _data(report: ReportData) -> Iterator[str]:
 
 def _design(report: ReportData) -> Iterator[str]:
     designs = cast(list[PredictDesign], list(report.study.arms.values()))
-    asked = [report.prepared.measures[name] for design in designs for name in design.ask]
+    asked = [report.prepared.measures[name] for name in report.study.questions]
     if any(model.done for model in report.status.asked) and any(m.options for m in asked):
         yield f"Choices were {' or '.join(dict.fromkeys(WAYS[d.answer] for d in designs))}."
         if all(design.counterbalance for design in designs):

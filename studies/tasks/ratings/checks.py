@@ -21,7 +21,7 @@ def check_study(
     for name, variable in study.variables.items():
         if variable.aliases:
             raise InputError(f"variables.{name}.aliases: a ratings study asks for no options.")
-    persona = {name for design in study.arms.values() for name in design.persona}
+    persona = set(study.persona_variables)
     if not persona:
         raise InputError("design.persona: list the variables whose combinations are the cells.")
     for name in (name for crossed in study.design.groups for name in crossed):
@@ -35,7 +35,7 @@ def check_study(
         _check_keys(design, key)
         for name in persona.intersection(design.ask):
             raise InputError(f'{key}.ask: "{name}" is in the persona too. Take it out of one.')
-    _check_items([measures[n] for n in {n: 0 for d in study.arms.values() for n in d.ask}])
+    _check_items([measures[name] for name in study.questions])
 
 
 def _check_keys(design: RatingsDesign, key: str) -> None:

@@ -113,11 +113,10 @@ class Ratings(Task[RatingsDesign]):
     @cached_property
     def cells(self) -> Cells:
         """All arms share them, so that arms can be compared cell by cell."""
-        designs = self.arms.values()
         return Cells(
             self.survey,
-            list(dict.fromkeys(name for design in designs for name in design.persona)),
-            list(dict.fromkeys(name for design in designs for name in design.ask)),
+            self.study.persona_variables,
+            self.study.questions,
             self.design.min_cell_size,
         )
 
