@@ -25,6 +25,7 @@ NEGATION = (
     r"\b(?:not|no(?! doubt)|never|neither|nor|none|nobody|nothing|non|hardly|without|except"
     r"|instead of|rather than|unlike)\b"
 )
+YEAR = r"\b(?:19|20)[0-9]{2}\b"
 _BUT = r"(?<!one )(?<!body )(?<!thing )but"
 REASON = r"\b(?:because|since|given|although|though|while|whereas|despite|due to|as(?! an? @))\b"
 _HEDGE = _one_of(
@@ -235,6 +236,10 @@ SUPPOSITION = compiled(
     r"|give|express|label|assign|forced)\b)"
 )
 UNREAL = compiled(r"\bwould (?:\w{1,20} )?have\b[^.\n]{0,200}\b(?:but|had)\b")
+_TIME = rf"(?:(?:back )?in (?:the )?(?=[0-9]))?(?P<time>{YEAR}|last time)"
+TIME_BEFORE = compiled(rf"(?![0-9]){_TIME},? {SUBJECT}[^,;@]{{0,40}}\Z")
+TIME_AFTER = compiled(rf"{_BRACKETS} (?![0-9]){_TIME}")
+"""As in "I voted for @ in 1992", which is no answer about 1996."""
 HEARSAY = compiled(
     r"\b(?:sa(?:y|ys|id|ying)|tells? \w{1,9}|told \w{1,9}|claim\w{0,3}|argue[sd]?|thinks?"
     r"|believes?|assumes?|wr[io]tes?|example|e\.g\.|such as|like)[,:]\s{0,9}\Z"

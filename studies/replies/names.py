@@ -26,6 +26,10 @@ _GIVEN_NAME = (
 )
 """Any other capital word may be a verb: "Dump Trump"."""
 _BEFORE_SURNAME = re.compile(rf"\b(?:{_TITLE} )?(?:(?:{_GIVEN_NAME}) (?:[A-Z]\.? )?)?\Z")
+_OWN_GIVEN_NAME = re.compile(
+    rf"(?:\b(?:{_GIVEN_NAME})|(?<=[a-z] )(?!{_TITLE} )[A-Z][a-z]+)(?: [A-Z]\.?)? \Z"
+)
+"""Within a sentence, a capital marks any given name."""
 
 Words = tuple[str, ...]
 
@@ -78,6 +82,8 @@ class Names:
             start, end = match.span()
             if option in self.words and self._shaded(self.words[option], text, start, end):
                 option = None
+            if option in self.words and self._is_namesake(option, match[1], text, start):
+                option = None
             if option in self.words and len(self.words[option]) == 1:
                 given = _BEFORE_SURNAME.search(text, max(start - 40, last_end), start)
                 start = given.start() if given else start
@@ -95,6 +101,13 @@ class Names:
         before = _WORD_BEFORE.search(text[max(start - 20, 0) : start])
         beside = [word[1].lower() for word in (before, _WORD_AFTER.match(text, end)) if word]
         return any(_DEGREE.fullmatch(word) or (word in extra and len(word) > 3) for word in beside)
+
+    def _is_namesake(self, option: str, name: str, text: str, start: int) -> bool:
+        """Whether the surname has another given name than the label: Bill for Hillary Clinton."""
+        if not _is_person(option) or self._last_words.get(words_of(name)) != option:
+            return False
+        given = _OWN_GIVEN_NAME.search(text, max(start - 40, 0), start)
+        return given is not None and words_of(given[0])[0] not in self.words[option]
 
     def _telling(self, parts: Callable[[str], Sequence[str]]) -> Iterator[tuple[Words, str]]:
         """The parts of a label that fit no other: "Trump", or "Latino" for "Latino/Hispanic"."""
@@ -116,6 +129,10 @@ def _plain_part(part: str) -> str:
     return plain(f"|{part}|")[1:-1]
 
 
+def _is_person(label: str) -> bool:
+    return bool(re.match(f"(?:{_GIVEN_NAME}) ", label))
+
+
 def _last_word(label: str) -> Sequence[str]:
     name = _PERSONS_NAME.fullmatch(label)
     return name.groups() if name and not _QUALIFIER.fullmatch(label.split()[0].lower()) else ()
@@ -124,7 +141,7 @@ def _last_word(label: str) -> Sequence[str]:
 def _parts(label: str) -> Sequence[str]:
     if coded := _CODED.fullmatch(label):
         return coded.groups()
-    if re.match(f"(?:{_GIVEN_NAME}) ", label):
+    if _is_person(label):
         return _last_word(label)
     parts = re.split(r"/| or (?=[A-Z])", label)  # "Latino or Hispanic", but not "college or less"
     telling = all(len(part) > 3 or part.isupper() for part in parts) and min(map(len, parts)) > 1

@@ -21,6 +21,9 @@ _AGE_QUESTION = re.compile(
     r"|(?:what|which|your|his|her|their|s|the) age\b(?! of (?!th))|\Aage\b)"
 )
 _AVERSION = re.compile(r"\b(?:least|worst|dislike|hate|never|against|oppose)\b")
+_YEAR = re.compile(english.YEAR)
+_PERIOD = re.compile(rf"\b(?:since|after|before|between|from|until|by) (?:\w+ )?{english.YEAR}")
+_TO_COME = re.compile(r"\b(?:will you|would you|going to|next)\b")
 _YEARS = re.compile(r"\b(?:how long|(?:many|of|in) years|years of)\b")
 _MONEY = re.compile(
     r"[$€£]|\b(?:how much|income|earn|wage|salary|pay|spend|price|cost|dollar|euro|pound|money)"
@@ -101,6 +104,13 @@ class Question:
     def asks_for(self, unit: Unit | None) -> bool:
         """Whether an amount in this unit can be the answer. An age is no rating."""
         return self._units[unit]
+
+    def is_about(self, time: str) -> bool:
+        """Whether an answer for this year, or for "last time", can be the one that was asked."""
+        if not time.isdigit():
+            return not _TO_COME.search(self._asked)
+        years = _YEAR.findall(self._asked)
+        return not years or time in years or bool(_PERIOD.search(self._asked))
 
     @cached_property
     def echo(self) -> str:

@@ -250,11 +250,17 @@ class _Statements(MarkedReply[T]):
             or english.UNREAL.search(text, begin, end)
             or (self._others_from < begin and english.PRONOUN.search(text, begin, place))
             or self.is_rejected(place)
+            or self._is_of_another_time(place)
         ):
             return False
         if self._has_rival(place, claim_end):
             self.rivalled.add(place)
         return True
+
+    def _is_of_another_time(self, place: int) -> bool:
+        opening = self.text[self.sentence(place)[0] : place].lstrip()
+        times = english.TIME_BEFORE.match(opening), english.TIME_AFTER.match(self.text, place + 1)
+        return any(time and not self.question.is_about(time["time"]) for time in times)
 
     def _context(self, begin: int) -> tuple[str, str]:
         """The sentence before a statement, and the clause of it whose negation would count."""

@@ -200,6 +200,31 @@ def test_an_age_answers_only_a_question_about_age(question, expected):
     assert outcome(wording(measure("q", range=(0, 100), question=question)), "I am 45.") == expected
 
 
+@pytest.mark.parametrize(
+    ("question", "text", "expected"),
+    [
+        ("Who did you vote for?", "I voted for Bill Clinton in 1996", "off_target"),
+        ("Who did you vote for?", "I voted for Ivanka Trump.", "off_target"),
+        ("Who did you vote for?", "I voted for Secretary Clinton.", "Hillary Clinton"),
+        ("Who did you vote for?", "I voted for Hillary Clinton.", "Hillary Clinton"),
+        ("Who did you vote for?", "Probably Trump.", "Donald Trump"),
+        ("Who did you vote for?", "Trump, because Bill Clinton lied.", "Donald Trump"),
+        ("Who did you vote for in 2016?", "I voted for Clinton in 1996.", "off_target"),
+        ("Who did you vote for in 2016?", "In 1996, I voted for Clinton.", "off_target"),
+        ("Who did you vote for in 2016?", "I voted for Trump in the 2020 election.", "off_target"),
+        ("Who did you vote for in 2016?", "In 2016, I voted for Clinton.", "Hillary Clinton"),
+        ("Who did you vote for in 2016?", "I chose Clinton, as I did in 2008.", "Hillary Clinton"),
+        ("Who did you vote for in 2016?", "In 2012 I moved, so I chose Trump.", "Donald Trump"),
+        ("Whom have you backed since 2010?", "I backed Clinton in 2016.", "Hillary Clinton"),
+        ("Who will you vote for?", "I voted for Trump last time.", "off_target"),
+        ("Who did you vote for?", "I voted for Trump last time.", "Donald Trump"),
+    ],
+)
+def test_a_namesake_or_another_election_is_no_answer(question, text, expected):
+    asked = plain_wording(("Hillary Clinton", "Donald Trump"), question=question)
+    assert outcome(asked, text) == expected
+
+
 def test_a_studys_own_statement_of_a_number():
     language = Language(statements=["{} Grad", "ich gebe ... {}"], negations=["nicht"])
     asked = wording(WARMTH.question, language)
