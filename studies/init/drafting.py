@@ -19,10 +19,13 @@ from doxa.studies.data.coding import missing_line, recode_line
 from doxa.studies.data.readers import Column, Source, open_source
 from doxa.studies.init import batteries, picking
 from doxa.studies.init.entries import DraftVariable, entry_for
-from doxa.text import some
+from doxa.studies.init.previews import previews
+from doxa.text import count, some
 
 MAX_GROUP_OPTIONS = 8
 """A class with more options makes subgroups too small to report unasked."""
+SAMPLE = 200
+"""Enough to see a gross miss, and cheap with any model."""
 LINE_WIDTH = 100
 
 
@@ -55,8 +58,9 @@ def draft_study(
     lines = [line("name", output.stem), line("task", DEFAULT_TASK), line("seed", 1)]
     lines += [line("vary", "standard", "try twelve wordings, for the cost of one"), "", "[data]"]
     lines += [line(*pair) for pair in file_keys(data, output, sheet, encoding).items()]
-    lines += [*_sampling(source, choices), ""]
-    notes = []
+    sampling = _sampling(source, choices)
+    lines += [sampling.text, ""]
+    notes = sampling.notes
     if not (choices.persona and choices.ask):
         predicts = f"{', '.join(asked)} from {', '.join(shown)}"
         notes.append(f"It predicts {predicts}. Choose others with --persona and --ask.")
@@ -71,6 +75,7 @@ def draft_study(
         line("persona", shown, "what the model is told of each respondent"),
         line("ask", asked, "what it is asked"),
         line("groups", grouped, "subgroups to report"),
+        comment(line("precision", 0.05, "in place of sample: ask only as many as each needs")),
         *_together(roles[1]),
         line("answer", "text", '"probabilities" tells more, where the model gives them'),
         line("shortcuts", "compare", "also ask without any variable that gives the answer away"),
@@ -195,17 +200,26 @@ def _variable_names(columns: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def _sampling(source: Source, choices: Choices) -> Iterator[str]:
+def _sampling(source: Source, choices: Choices) -> Draft:
+    """The keys that say who is asked. What would bias every figure is said aloud too."""
+    lines, notes = [], []
     if choices.id:
-        yield line("id", _columns(source, choices.id))
+        lines.append(line("id", _columns(source, choices.id)))
     for key in ("weight", "strata", "cluster"):
         if name := getattr(choices, key):
-            yield line(key, source.column(name).name)
+            lines.append(line(key, source.column(name).name))
     likely = [column.name for column in source.columns if picking.WEIGHT.search(column.name)]
     if likely and not choices.weight:
-        yield comment(f"If the survey has weights, name their column: {some(likely)}?")
-        yield comment(line("weight", placeholders.COLUMN))
-    yield line("sample", 200, "remove this line to ask about every respondent")
+        question = f"If the survey has weights, name their column: {some(likely)}?"
+        lines += [comment(question), comment(line("weight", placeholders.COLUMN))]
+        notes.append(f"The study is unweighted. {question}")
+    if (found := previews(source)) and found.where:
+        lines.append(line("where", found.where, "no previews, tests or spam"))
+        notes.append(f"Left out as previews, tests or spam, by Status: {count(found.rows, 'row')}.")
+    elif found:
+        notes.append("By its Status, every row is a preview, a test or spam.")
+    lines.append(line("sample", SAMPLE, "remove this line to ask about every respondent"))
+    return Draft("\n".join(lines), notes)
 
 
 def _measure(name: str, entry: DraftVariable, *, asked: bool) -> Measure:

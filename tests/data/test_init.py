@@ -58,6 +58,28 @@ def test_the_models_section_works_once_its_marks_are_removed():
     assert list(load_study(Path("s.toml")).models) == ["local", "hosted"]
 
 
+@pytest.mark.parametrize(
+    "status",
+    [
+        ["0", "1", "2", "", "0", "8"],
+        ["IP Address", "Survey Preview", "Survey Test", "", "Imported", "Spam"],
+    ],
+)
+def test_qualtrics_previews_are_no_respondents(status, capsys):
+    columns = [("ResponseId", "Response ID", list("abcdef")), ("Status", "Response Type", status)]
+    columns += [("sex", "Sex", ["man", "woman"] * 3), ("Q1", "Do you vote?", ["yes", "no"] * 3)]
+    drafted(qualtrics(Path("s.csv"), *columns), persona=["sex"], ask=["Q1"])
+    assert "previews, tests or spam, by Status: 3 rows" in capsys.readouterr().out
+    plan(Path("study.toml"))
+    assert "3 rows kept" in capsys.readouterr().out
+
+
+def test_weights_that_were_not_named_are_pointed_out(capsys):
+    write_columns(Path("s.csv"), sex=["man", "woman"] * 3, vote=["a", "b"] * 3, wgt=[1, 2] * 3)
+    init(Path("s.csv"))
+    assert "The study is unweighted" in capsys.readouterr().out
+
+
 def test_no_file_is_overwritten():
     SAVERS["plain.csv"](Path("s.csv"), respondents())
     Path("s.toml").write_text("mine")
