@@ -17,15 +17,23 @@ TONES = {"good": "green", "bad": "red", "plain": "yellow"}
 
 
 def demo(detach: Detach = False) -> None:
-    """Run the built-in study on a small local model."""
-    from doxa.studies.demo import STUDY
+    """Run the built-in study on a small local model, and write its report here."""
+    from doxa.planning.launch import launch
+    from doxa.report import write_report
+    from doxa.studies.demo import INTRODUCTION, STUDY
 
-    terminal.say(
-        "Can a very small model, SmolLM2-135M, tell how 300 Americans meant to vote in 1996, with "
-        "and without knowing their party and ideology?"
-    )
+    terminal.say(INTRODUCTION)
     terminal.say(f"The study is {STUDY}\n", "dim")
-    run(STUDY, detach=detach)
+    client = new_client()
+    number = launch(client, STUDY, fresh=False, confirm=terminal.confirm, tell=terminal.tell)
+    status = _await_end(client, number, detach=detach)
+    show_verdict(client, status, names_report=False)
+    if status.status != "complete":
+        raise typer.Exit(1)
+    terminal.say(f"\nThe report, with figures and methods, is {write_report(client, status)}")
+    terminal.say(
+        "Next, draft a study from a survey file of your own: `doxa init survey.sav`", "bold"
+    )
 
 
 def run(
@@ -55,21 +63,26 @@ def run(
 
 
 def follow(client: "Client", run: int, *, detach: bool) -> None:
-    from doxa import progress
-
-    if detach:
-        terminal.say(f"Run {run} has started. `doxa status` and `doxa tui` show how it is going.")
-        return
-    draw = _draw if terminal.console(stderr=True).is_terminal else None
-    try:
-        status = progress.follow(client, run, draw, terminal.tell, f"`doxa resume {run}`")
-    except KeyboardInterrupt:
-        raise typer.Exit(1) from None
+    status = _await_end(client, run, detach=detach)
     show_verdict(client, status)
     raise typer.Exit(0 if status.status == "complete" else 1)
 
 
-def show_verdict(client: "Client", status: "RunStatus") -> None:
+def _await_end(client: "Client", run: int, *, detach: bool) -> "RunStatus":
+    """Ends the command instead, if the user does not want to wait."""
+    from doxa import progress
+
+    if detach:
+        terminal.say(f"Run {run} has started. `doxa status` and `doxa tui` show how it is going.")
+        raise typer.Exit
+    draw = _draw if terminal.console(stderr=True).is_terminal else None
+    try:
+        return progress.follow(client, run, draw, terminal.tell, f"`doxa resume {run}`")
+    except KeyboardInterrupt:
+        raise typer.Exit(1) from None
+
+
+def show_verdict(client: "Client", status: "RunStatus", *, names_report: bool = True) -> None:
     from doxa.verdict import verdict
 
     terminal.say(status.summary(), "bold")
@@ -92,7 +105,7 @@ def show_verdict(client: "Client", status: "RunStatus") -> None:
     if found.cautions:
         terminal.heading("Take care")
         terminal.bullets(found.cautions)
-    if found.cards:
+    if found.cards and names_report:
         terminal.say(f"\n`doxa report {status.run}` has the rest, with figures and methods.", "dim")
 
 

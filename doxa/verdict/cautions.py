@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from doxa.text import count, stretch
+from doxa.text import count, figure, stretch
 from doxa.verdict.parts import ASKED, OVERALL, Results, Row, by_model, grouped, listed
+from doxa.verdict.scoreboard import NAMES
 
 MIN_ANSWER_RATE = 0.95
 MIN_OPTION_MASS = 0.5
@@ -33,11 +34,32 @@ def _shortcuts(results: Results) -> Iterator[str]:
     rows = results.rows("from shortcuts where run = $run order by cramers_v desc, question, arm")
     by_question = grouped(rows, "question")
     if len(by_question) <= MAX_SHORTCUTS:
-        yield from (shortcut_warning(name, found) for (name,), found in by_question.items())
+        falls = _falls_without_shortcuts(results) if rows else {}
+        for (question,), found in by_question.items():
+            yield shortcut_warning(question, found) + falls.get(question, "")
     else:
         (question,), found = next(iter(by_question.items()))
         rest = listed(name for (name,) in by_question if name != question)
         yield f"{shortcut_warning(question, found)} There are shortcuts to {rest} too."
+
+
+def _falls_without_shortcuts(results: Results) -> dict[str, str]:
+    """By question, a sentence on the largest sure loss in an arm that shows no shortcut."""
+    rows = results.rows(
+        f"""select comparisons.* from comparisons join questions using (run, arm, question)
+        anti join shortcuts using (run, arm, question)
+        semi join (select run, arm as other, question from shortcuts) using (run, other, question)
+        where run = $run and {OVERALL} and kind = 'arm' and outcome = 'worse'
+            and metric = if(way = 'probabilities', 'auc', headline)
+        qualify row_number() over (
+            partition by question order by abs(difference) desc, model, condition, other
+        ) = 1"""
+    )
+    return {
+        row["question"]: f" Without that help, {results.subject(row)} does worse: its "
+        f"{NAMES[row['metric']]} is {figure(row['value'])} against {figure(row['other_value'])}."
+        for row in rows
+    }
 
 
 def _constant_answers(results: Results) -> Iterator[str]:

@@ -81,7 +81,9 @@ class Wordings:
         if not flips:
             units = f"{self._results.task.unit}s"
             said.insert(0, f"too few {units} to be sure of every finding across {most} wordings")
-        return "; ".join([*said, f"findings that hold: {held}"] if held else said)
+        if held:
+            said.append(f"it does not change the finding on {held}")
+        return "; ".join(said)
 
     def _flip(self, row: Row, *, with_question: bool) -> str:
         under = f"under {row['under']} of {row['variants']} wordings"

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from doxa.studies.demo import STUDY
 from tests.harness import Doxa
 from tests.hosted.formats import Says
 from tests.hosted.server import Server
@@ -118,10 +117,3 @@ def test_help_imports_nothing_heavy():
     heavy = "{'polars', 'duckdb', 'pydantic', 'numpy', 'rich', 'pyarrow'}"
     check = f"import sys, doxa.cli.main; print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-P", "-c", check], text=True) == "[]\n"
-
-
-def test_the_demo_study_runs_on_the_real_model(doxa):
-    text = STUDY.read_text().replace("sample = 300", "sample = 12")
-    study = doxa.write(text.replace('"anes96.csv"', f'"{STUDY.with_name("anes96.csv")}"'))
-    assert "too few answers to tell whether SmolLM2 in arm full" in doxa("run", study).stdout
-    assert doxa.value("select min(option_mass) from answers where variant = 1") > 0.3

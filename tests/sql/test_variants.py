@@ -141,4 +141,4 @@ def test_too_few_people_leave_the_wording_unclear(db):
     run = add_worded(db, people, asked, "text", {"m": worded(rng, people, asked, "text")})
     (card,) = verdict_of(db, run).cards
     assert card.lines[-1][:2] == ("Wording", "unclear")
-    assert "findings that hold" not in card.lines[-1].text
+    assert "does not change" not in card.lines[-1].text
