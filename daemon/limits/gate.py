@@ -15,7 +15,7 @@ UNHINTED_WAIT, LONGEST_UNHINTED_WAIT = 0.5, 60
 """Seconds after a refusal that names no wait. They double until a request is accepted."""
 REVIEW_SECONDS = 0.1
 """How often the rate being searched for is worked out anew."""
-SHARE = 0.98
+SHARE = 0.985
 """Of a limit. The rest allows for requests that bunch up on the way."""
 PERIOD = 0.04
 """Seconds' worth that may go at once. Vendors enforce a minute's limit by the second."""
@@ -133,6 +133,11 @@ class Gate:
         if limits and limits != self._announced:
             self._announced = dict(limits)
             self._review()
+
+    @property
+    def knows_a_limit(self) -> bool:
+        """Whether a study or the service has stated one, so that none need be felt for."""
+        return bool(self._announced) or any(member.rpm or member.tpm for member in self._members)
 
     async def enter(self, tokens: float, output: float) -> float:
         """Waits for a request's turn, and returns the time. `leave` must follow."""

@@ -36,7 +36,8 @@ class Health:
     def __init__(self) -> None:
         self.ever_replied = False
         self.window = 1
-        """The most to have in flight. It starts at one, so that a bad set-up costs one request."""
+        """The most to have in flight. It starts at one, so that a bad set-up costs one request, and
+        each reply adds one."""
         self.outage: str | None = None
         """The latest error, while the service is down."""
         self.next_probe = 0.0
@@ -48,6 +49,11 @@ class Health:
     @property
     def is_new(self) -> bool:
         return self._successes < NEW_UNTIL
+
+    @property
+    def has_succeeded(self) -> bool:
+        """Since this sender began."""
+        return self._successes > 0
 
     def succeeded(self) -> None:
         self.ever_replied = True
@@ -74,7 +80,7 @@ class Health:
             self._failing_since = now
         self._streak += 1
         lasted = now - self._failing_since
-        if self._streak >= OUTAGE_FROM or not self._successes:
+        if self._streak >= OUTAGE_FROM or not self.has_succeeded:
             self.window, self.outage = 1, str(error)
             delay = min(0.1 + lasted / 4, LONGEST_PROBE_DELAY)
             self.next_probe = now + delay * random.uniform(0.5, 1)

@@ -13,6 +13,7 @@ from doxa.adapters.hosted.provider import Draft
 from doxa.adapters.hosted.service import Result, Service
 from doxa.adapters.types import CallError, PassingError, Reply, Request, RequestError, SetupError
 from doxa.client.status import Pace
+from doxa.client.terms import PETTY_DOLLARS
 from doxa.daemon.limits.budget import Held, Payer
 from doxa.daemon.limits.forecast import Expected, Forecast
 from doxa.daemon.limits.gate import Gate
@@ -193,7 +194,10 @@ class HostedSender(Sender):
             self._outcomes.erred(call, outcome, attempt.sent_at, result.cost)
             self._handle(attempt, outcome)
             return
+        is_first = not self._health.has_succeeded
         self._health.succeeded()
+        if is_first and self._gate.knows_a_limit:
+            self._widen(max(attempt.expected.worst or 0, result.cost or 0))
         self._sound = attempt.request
         if call.check:
             note = PassingError("After failures, another prompt was sent to check the service.")
@@ -205,6 +209,14 @@ class HostedSender(Sender):
             self._unfinished -= 1
             self._outcomes.replied(call, outcome, attempt.sent_at)
         self._give_up_rejected()
+
+    def _widen(self, dollars_each: float) -> None:
+        """The first reply has shown the set-up sound, and the gate keeps to the limit. But what
+        goes out before the run's real cost is known must still be a petty sum."""
+        window = self._service.provider.settings.concurrency
+        if dollars_each:
+            window = min(window, int(PETTY_DOLLARS / dollars_each))
+        self._health.window = max(self._health.window, window)
 
     def _handle(self, attempt: Attempt, error: CallError) -> None:
         call = attempt.call

@@ -196,6 +196,25 @@ async def test_limits_are_read_from_headers(server, api):
         assert (run.sender.pace().rpm, run.sender.pace().tpm) == (6000, 9_000_000)
 
 
+@pytest.mark.parametrize(
+    ("settings", "second_wave"),
+    [
+        ({}, 2),
+        ({"rpm": 60_000}, 12),
+        ({"rpm": 60_000, "price": {"input": 0, "output": 2000}, "max_tokens": 100}, 5),
+    ],
+    ids=["no limit known", "a limit known", "20 cents a request"],
+)
+async def test_how_many_requests_follow_the_first_reply(server, settings, second_wave):
+    server.fault = lambda asked: "hang" if len(server.log) > 1 else None
+    async with lane(server.url, concurrency=12, **settings) as run:
+        run.sender.submit(calls(20))
+        await until(lambda: len(server.log) > second_wave)
+        await asyncio.sleep(0.1)
+        await run.sender.stop(0)
+    assert len(server.log) == 1 + second_wave
+
+
 async def test_runs_share_a_models_limits_and_no_other_models(server):
     server.latency, accounts = 0.01, Accounts()
     shared = {"accounts": accounts, "concurrency": 3}
