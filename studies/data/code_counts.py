@@ -10,7 +10,7 @@ import polars as pl
 from doxa.errors import InputError
 from doxa.studies.data.column_names import names_code, names_quantity
 from doxa.studies.data.readers import Column, Source, canonical
-from doxa.studies.data.readers.codes import as_number, is_blank
+from doxa.studies.data.readers.codes import are_numbers, as_number, is_blank
 from doxa.studies.data.survey import name_rows
 from doxa.text import some
 
@@ -35,8 +35,29 @@ class CodeCounts:
     @cached_property
     def counts(self) -> dict[str, int]:
         """Rows by code, the commonest first."""
-        counted = self.cells.drop_nulls().alias("code").value_counts()
-        return dict(counted.sort(["count", "code"], descending=[True, False]).iter_rows())
+        return dict(commonest_first(self.distinct).iter_rows())
+
+    @cached_property
+    def distinct(self) -> pl.DataFrame:
+        """Each `code` with its `count`, in no order. Ids, weights and incomes have too many codes
+        to go through in Python."""
+        return self.cells.drop_nulls().alias("code").value_counts()
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The codes that are no numbers."""
+        return self.cells.filter(~are_numbers(self.cells)).unique().sort().to_list()
+
+    @cached_property
+    def missing(self) -> list[str]:
+        """The codes of which `is_missing` holds. A number must be declared so."""
+        declares = self.column.missing_codes or self.column.missing_ranges
+        return list(filter(self.is_missing, self.counts if declares else self.texts))
+
+    def held(self, codes: Iterable[str]) -> list[str]:
+        """Those of these codes that some row holds."""
+        own = self.distinct["code"]
+        return own.filter(own.is_in(list(codes))).sort().to_list()
 
     def is_missing(self, code: str) -> bool:
         """Whether the file itself says so."""
@@ -56,7 +77,7 @@ class CodeCounts:
 
     def with_bands_restored(self) -> "CodeCounts":
         """Undo a spreadsheet's reading of the band 3-9 as the ninth of March."""
-        if not any(map(_BAND.fullmatch, self.counts)):
+        if not any(map(_BAND.fullmatch, self.texts)):
             return self
         if dates := [code for code in self.counts if _DATE.fullmatch(code)]:
             raise InputError(
@@ -75,6 +96,10 @@ class CodeCounts:
         return replace(self, cells=self.cells.replace(bands), restored=restored)
 
 
+def commonest_first(codes: pl.DataFrame) -> pl.DataFrame:
+    return codes.sort(["count", "code"], descending=[True, False])
+
+
 def count_codes(source: Source, columns: Sequence[Column]) -> dict[str, CodeCounts]:
     """Over all of a file's rows, by column name."""
     cells = source.read([column.name for column in columns])
@@ -90,8 +115,8 @@ def padded_codes(column: Column, written: pl.Series) -> dict[str, str]:
 
     Some programs pad quantities too, as in the age 09 or the income 025000.
     """
-    held = written.drop_nulls().unique().str.strip_chars()
-    padded = held.filter(held.str.contains("^0[0-9]+$")).sort(descending=True)
+    held = written.drop_nulls().str.strip_chars()
+    padded = held.filter(held.str.contains("^0[0-9]+$")).unique().sort(descending=True)
     if padded.is_empty() or column.values or held.str.contains(r"^-?[0-9]*\.[0-9]+$").any():
         return {}
     if not names_code(column.name, column.label):

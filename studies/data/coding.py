@@ -14,9 +14,9 @@ from doxa.errors import InputError
 from doxa.studies.config import toml_text
 from doxa.studies.config.variables import Variable
 from doxa.studies.data.classes import into_bands
-from doxa.studies.data.code_counts import CodeCounts, in_order
+from doxa.studies.data.code_counts import CodeCounts, commonest_first, in_order
 from doxa.studies.data.missing_codes import is_explained, odd_labelled, odd_numbers, top_value
-from doxa.studies.data.readers.codes import as_number, canonical_codes
+from doxa.studies.data.readers.codes import as_number, as_numbers, canonical_codes
 from doxa.studies.data.readers.non_answers import non_answers
 from doxa.text import fold_answer, some
 
@@ -45,6 +45,10 @@ def recode_line(numbers: Mapping[str, float]) -> str:
     return toml_text.line("recode", plain)
 
 
+def _as_rows(labels: Mapping[str, str]) -> pl.DataFrame:
+    return pl.DataFrame(list(labels.items()), {"code": str, "label": str}, orient="row")
+
+
 class Codebook:
     """What each code of a column means under a variable's keys."""
 
@@ -55,23 +59,21 @@ class Codebook:
 
     def apply(self) -> Coded:
         variable = self.variable
-        options: tuple[str, ...] | None = None
-        meanings: Mapping[str, str | float]
+        options: tuple[str, ...] | None
         if variable.values is not None and not variable.quantiles:
             meanings, options = self._listed(variable.values)
         else:
             self._refuse_suspects()
             meanings, options = (self._numbers(), None) if self.is_number else self._found()
-        if not meanings:
+        if meanings.is_empty():
             held = (
                 f"only {self.counted.cite(self.counted.counts)}"
                 if self.counted.counts
                 else "nothing"
             )
             raise InputError(f"no row has an answer: {self.subject} holds {held}.")
-        kind = pl.Float64 if options is None else pl.String
-        cells = self.counted.cells.replace_strict(dict(meanings), default=None, return_dtype=kind)
-        missing = self._missing(meanings)
+        cells = self.counted.cells.replace_strict(*meanings, default=None)
+        missing = self._missing(cells)
         if variable.bands:
             numbers, options = cells, tuple(variable.bands)
             cells = into_bands(numbers, variable.bands, self.counted.rows)
@@ -81,42 +83,51 @@ class Codebook:
     @cached_property
     def recoded(self) -> dict[str, str]:
         """Each code that `missing` leaves, with what `recode` makes of it."""
-        missing = self._select(dict.fromkeys(canonical_codes(self.variable.missing), ""))
-        recode = self.variable.recode
-        new = self._select(dict(zip(*map(canonical_codes, (recode, recode.values())), strict=True)))
-        return {code: new.get(code, code) for code in self.counted.counts if code not in missing}
+        return dict(commonest_first(self._recoded).select("code", "new").iter_rows())
 
     @cached_property
     def answers(self) -> dict[str, str]:
         """The same, less what the file declares missing and what lies outside `range`."""
+        return dict(commonest_first(self._answers).select("code", "new").iter_rows())
+
+    @cached_property
+    def _changes(self) -> dict[str, str]:
+        recode = self.variable.recode
+        return self._select(
+            dict(zip(*map(canonical_codes, (recode, recode.values())), strict=True))
+        )
+
+    @cached_property
+    def _recoded(self) -> pl.DataFrame:
+        """As rows of `CodeCounts.distinct`, with each one's `new` code and that as a `number`."""
+        missing = self._select(dict.fromkeys(canonical_codes(self.variable.missing), ""))
+        left = self.counted.distinct.filter(~pl.col("code").is_in(list(missing)))
+        new = left["code"].replace(self._changes)
+        return left.with_columns(new=new, number=as_numbers(new))
+
+    @cached_property
+    def _answers(self) -> pl.DataFrame:
         low, high = self.variable.range or (float("-inf"), float("inf"))
-        return {
-            code: new
-            for code, new in self.recoded.items()
-            if not self.counted.is_missing(new)
-            and ((number := as_number(new)) is None or low <= number <= high)
-        }
+        missing = [*self.counted.missing, *filter(self.counted.is_missing, self._changes.values())]
+        in_range = pl.col("number").is_between(low, high).fill_null(True)
+        return self._recoded.filter(in_range, ~pl.col("new").is_in(missing))
 
     @cached_property
     def worded_non_answers(self) -> set[str]:
         """Codes, held or only labelled, whose words say that they are no answer."""
-        codes = (*self.counted.counts, *self.counted.column.levels)
+        codes = (*self.counted.texts, *self.counted.column.levels)
         words = {code: code for code in codes if as_number(code) is None} | dict(self.labels)
-        bare = [code for code in self.counted.counts if code not in words]
-        found = non_answers(set(words.values()), among_numbers=len(bare) > len(words))
+        bare = len(self.counted.distinct) - len(self.counted.held(words))
+        found = non_answers(set(words.values()), among_numbers=bare > len(words))
         return {code for code, word in words.items() if word in found}
 
     @cached_property
     def worded_suspects(self) -> set[str]:
         """Codes taken for answers whose label says that they are none."""
-        return {
-            code
-            for code, new in self.answers.items()
-            if new == code
-            and code in self.worded_non_answers
-            # Beside a range, a word can only be missing.
-            and not (self.variable.range and as_number(code) is None)
-        }
+        code = pl.col("code")
+        rows = self._answers.filter(code == pl.col("new"), code.is_in([*self.worded_non_answers]))
+        # Beside a range, a word can only be missing.
+        return set((rows.drop_nulls("number") if self.variable.range else rows)["code"])
 
     @cached_property
     def is_number(self) -> bool:
@@ -180,8 +191,11 @@ class Codebook:
         """A study's entries by the codes that they name, as codes or as the file's labels."""
         folded = {fold_answer(key): entry for key, entry in table.items()}
         worded = {key: entry for key, entry in folded.items() if as_number(key) is None}
-        found = {}
-        for code in (*self.counted.counts, *self.labels) if table else ():
+        found: dict[str, str] = {}
+        if not table:
+            return found
+        # A number with no label can be named only by itself.
+        for code in (*self.counted.texts, *self.counted.held({*table, *folded}), *self.labels):
             by_label = worded.get(fold_answer(self.labels.get(code, code)))
             if (entry := table.get(code, folded.get(fold_answer(code), by_label))) is not None:
                 found[code] = entry
@@ -204,7 +218,7 @@ class Codebook:
                 f"its code. Add {recode_line(self.top_codes)}."
             )
 
-    def _listed(self, values: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
+    def _listed(self, values: Mapping[str, str]) -> tuple[pl.DataFrame, tuple[str, ...]]:
         table = dict(zip(canonical_codes(values), values.values(), strict=True))
         entries = {fold_answer(key): label for key, label in table.items()} | self._select(table)
         meanings = self._look_up(entries)
@@ -217,7 +231,7 @@ class Codebook:
                 f"{self.counted.cite(self.counted.counts)}."
             )
         self._refuse_misspelt(table, [code for code in self.answers if code not in meanings])
-        return meanings, tuple(dict.fromkeys(values.values()))
+        return _as_rows(meanings), tuple(dict.fromkeys(values.values()))
 
     def _look_up(self, entries: Mapping[str, str]) -> dict[str, str]:
         found = {
@@ -241,19 +255,18 @@ class Codebook:
     @property
     def stray_texts(self) -> list[str]:
         """What a column of numbers holds that is neither a number nor a non-answer."""
-        texts = (code for code, new in self.answers.items() if as_number(new) is None)
+        texts = commonest_first(self._answers.filter(pl.col("number").is_null()))["code"]
         return [code for code in texts if code not in self.worded_non_answers]
 
-    def _numbers(self) -> dict[str, float]:
-        numbers = {code: as_number(new) for code, new in self.answers.items()}
+    def _numbers(self) -> pl.DataFrame:
         if texts := self.stray_texts:
             raise InputError(
                 f"{self.subject} is read as numbers, but holds {self.counted.cite(texts)}. "
                 "List such cells under missing or recode, or give values."
             )
-        return {code: number for code, number in numbers.items() if number is not None}
+        return self._answers.select("code", "number").drop_nulls()
 
-    def _found(self) -> tuple[dict[str, str], tuple[str, ...]]:
+    def _found(self) -> tuple[pl.DataFrame, tuple[str, ...]]:
         """Classes from the file's value labels, or else from the column's own words."""
         stray = [
             code
@@ -273,7 +286,7 @@ class Codebook:
                 f"{self.subject} holds {len(options):,} different texts, past the "
                 f"{MAX_FOUND_OPTIONS} that make a class by themselves. List its values."
             )
-        return {code: values[new] for code, new in self.answers.items()}, options
+        return _as_rows({code: values[new] for code, new in self.answers.items()}), options
 
     @cached_property
     def found_values(self) -> dict[str, str]:
@@ -302,8 +315,9 @@ class Codebook:
         keys = canonical_codes([*self.variable.missing, *self.variable.recode])
         return self._select(dict.fromkeys(keys, ""))
 
-    def _missing(self, meanings: Mapping[str, object]) -> dict[str, int]:
-        lost = [(code, rows) for code, rows in self.counted.counts.items() if code not in meanings]
+    def _missing(self, coded: pl.Series) -> dict[str, int]:
+        cells = self.counted.cells.filter(coded.is_null()).drop_nulls().alias("code")
+        lost = commonest_first(cells.value_counts()).rows()
         reasons = {self.counted.describe(code): rows for code, rows in lost[:MAX_REASONS]}
         reasons["other values"] = sum(rows for _, rows in lost[MAX_REASONS:])
         reasons["empty"] = self.counted.cells.null_count()

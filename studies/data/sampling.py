@@ -6,7 +6,7 @@ import polars as pl
 
 from doxa.errors import InputError
 from doxa.studies.data.code_counts import CodeCounts
-from doxa.studies.data.readers.codes import as_number
+from doxa.studies.data.readers.codes import as_numbers
 from doxa.studies.data.survey import CLUSTER, STRATUM, name_rows
 from doxa.text import some
 
@@ -20,8 +20,8 @@ def joined(parts: Sequence[CodeCounts]) -> pl.Series:
 
 def unit_ids(parts: Sequence[CodeCounts]) -> pl.Series:
     ids = joined(parts)
-    repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
-    if len(repeated):
+    if ids.n_unique() < len(ids):
+        repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
         cases = [f"{id_} on {name_rows(parts[0].rows.filter(ids == id_))}" for id_ in repeated[:3]]
         raise InputError(
             f"each row needs an id of its own, but {len(repeated):,} occur more than once: "
@@ -33,16 +33,16 @@ def unit_ids(parts: Sequence[CodeCounts]) -> pl.Series:
 
 def weights(counted: CodeCounts) -> pl.Series:
     require_filled(counted, ' To leave such rows out, add where = "{} > 0".')
-    numbers = {code: as_number(code) for code in counted.counts}
-    if bad := [code for code, number in numbers.items() if number is None or number < 0]:
+    numbers = as_numbers(counted.cells)
+    if bad := counted.cells.filter((numbers < 0).fill_null(True)).unique().to_list():
         raise InputError(
             f'column "{counted.column.name}" holds {counted.cite(bad)}. Weights must be 0 or more.'
         )
-    return counted.cells.cast(pl.Float64)
+    return numbers
 
 
 def require_filled(counted: CodeCounts, advice: str = "") -> None:
-    missing = [code for code in counted.counts if counted.is_missing(code)]
+    missing = counted.missing
     if len(rows := counted.rows.filter(counted.cells.is_in(missing).fill_null(True))):
         name = counted.column.name
         held = (
@@ -78,5 +78,5 @@ def count_clusters(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _known(counted: CodeCounts) -> pl.Series:
-    missing = [code for code in counted.counts if counted.is_missing(code)]
-    return counted.cells.set(counted.cells.is_in(missing).fill_null(False), None).str.to_lowercase()
+    is_missing = counted.cells.is_in(counted.missing).fill_null(False)
+    return counted.cells.set(is_missing, None).str.to_lowercase()

@@ -8,7 +8,7 @@ import polars as pl
 
 from doxa.settings import Settings
 from doxa.studies.config.variables import Measure
-from doxa.studies.data.draws import draw
+from doxa.studies.data.draws import draws
 
 UNIT, WEIGHT, STRATUM, CLUSTER = "_unit", "_weight", "_stratum", "_cluster"
 LABELLED, IMAGE, IMAGE_HASH = "_labelled", "_image", "_image_sha256"
@@ -68,6 +68,10 @@ def drawn_as(unit: Mapping[str, Any]) -> str:
 
 def in_sample_order(units: pl.DataFrame, seed: int) -> pl.DataFrame:
     """A sample of any size is the first rows of this."""
+    return units[sample_order(units, seed)]
+
+
+def sample_order(units: pl.DataFrame, seed: int) -> pl.Series:
+    """The rows' numbers, from 0, by their lots."""
     names = units.get_column(DRAWN_AS, default=units[UNIT])
-    lots = [draw(seed, "sample", name) for name in names]
-    return units[pl.Series(lots, dtype=pl.UInt64).arg_sort()]
+    return pl.Series(draws(seed, "sample", names.to_list())).arg_sort()

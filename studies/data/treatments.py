@@ -16,7 +16,7 @@ from doxa.studies.data.coding import MAX_FOUND_OPTIONS
 from doxa.studies.data.draws import draw
 from doxa.studies.data.readers.codes import canonical_codes
 from doxa.studies.data.readers.decoding import decode
-from doxa.studies.data.survey import CHOICE_SET, DRAWN_AS, LABELLED, UNIT, Survey, in_sample_order
+from doxa.studies.data.survey import CHOICE_SET, DRAWN_AS, LABELLED, UNIT, Survey, sample_order
 from doxa.text import count, fold_answer, some
 
 MAX_STIMULUS_BYTES = 200_000
@@ -213,7 +213,7 @@ def _with_unlabelled_assigned(rows: pl.DataFrame, names: Sequence[str], seed: in
 
 def _dealt(rows: pl.DataFrame, new: Sequence[Measure], seed: int) -> pl.DataFrame:
     """Units take the combinations in turn, in sample order, so that any sample is balanced."""
-    order = in_sample_order(rows.with_row_index(_PLACE), seed)[_PLACE].arg_sort()
+    order = sample_order(rows, seed).arg_sort()
     cells = pl.DataFrame(
         # A design with more combinations than units is refused later, and is not spelt out here.
         [cell for cell, _ in zip(product(*(m.options or () for m in new)), order, strict=False)],

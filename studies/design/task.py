@@ -13,7 +13,7 @@ import polars as pl
 from doxa.errors import InputError, suggest
 from doxa.studies.config.schema import Design, Study, Way
 from doxa.studies.config.task_type import ARM, Factor
-from doxa.studies.data.survey import UNIT, Survey, in_sample_order
+from doxa.studies.data.survey import UNIT, Survey, sample_order
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.trials import Condition, Dialogue, Slot, Traits, Trial
 from doxa.studies.design.variants import VARIANT, Variants, worded_factors
@@ -236,12 +236,20 @@ class Task(ABC, Generic[D]):
 
     @cached_property
     def units(self) -> pl.DataFrame:
-        units = self.make_units().with_row_index(ROW)
+        units = self._plain_units
         if self.variants.count == 1:
             return units
         # All units draw, asked or not, so that adding a question or an arm changes nobody's.
         drawn = self.variants.drawn(len(units), self.study.seed)
-        return in_sample_order(units, self.study.seed).with_columns(drawn).sort(ROW)
+        return units.with_columns(drawn[self._sample_order.arg_sort()])
+
+    @cached_property
+    def _plain_units(self) -> pl.DataFrame:
+        return self.make_units().with_row_index(ROW)
+
+    @cached_property
+    def _sample_order(self) -> pl.Series:
+        return sample_order(self._plain_units, self.study.seed)
 
     @property
     def factors(self) -> Sequence[Factor]:
@@ -272,10 +280,17 @@ class Task(ABC, Generic[D]):
         Waves follow the units' lots, so the first few waves are always a simple random sample.
         Within a wave, neighbours share the start of their persona, which a model evaluates once.
         """
-        units = self.units.filter(pl.any_horizontal(self._audiences.values()))
-        units = in_sample_order(units, self.study.seed)[: self.study.data.sample]
-        shown = self.study.persona_variables
-        return units.with_columns(_waves(len(units))).sort([WAVE, *self._drawn, *shown, ROW])
+        is_due = self._holds(pl.any_horizontal(self._audiences.values()))
+        rows = self._sample_order.filter(is_due[self._sample_order])[: self.study.data.sample]
+        wave = _waves(len(rows))
+        shown = self.units.select(*self._drawn, *self.study.persona_variables, ROW)
+        keys = pl.DataFrame([wave, *(_sortable(column)[rows] for column in shown)])
+        order = keys.to_struct().arg_sort()
+        return self.units[rows[order]].with_columns(wave[order])
+
+    def _holds(self, condition: pl.Expr) -> pl.Series:
+        """For each unit, even where the condition is a constant."""
+        return self.units.with_columns(_holds=condition)["_holds"]
 
     @property
     def _drawn(self) -> list[str]:
@@ -291,14 +306,12 @@ class Task(ABC, Generic[D]):
                 f"design: {len(self.asked):,} units x {width:,} conditions is past the limit of "
                 f"{MAX_TRIALS:,} trials a model. Set data.sample, or split the study."
             )
-        applies = {
-            key: self.asked.with_columns(_applies=audience)["_applies"].to_numpy()
-            for key, audience in self._audiences.items()
-        }
+        asked = self.asked[ROW]
+        applies = {key: self._holds(who)[asked].to_numpy() for key, who in self._audiences.items()}
         unit, slot = np.column_stack(
             [applies[s.condition.arm, s.question] for s in self.slots]
         ).nonzero()
-        rows = self.asked[ROW].to_numpy()[unit]
+        rows = asked.to_numpy()[unit]
         return pl.DataFrame(
             {
                 "trial": rows.astype(np.int64) * width + slot,
@@ -355,8 +368,15 @@ AnyTask = Task[Any]
 
 def waves(task: AnyTask) -> pl.DataFrame:
     """Each unit that is asked, with its wave and its number of trials."""
-    trials = task.trials.group_by(ROW).len("trials")
-    return task.asked.select(ROW, unit=UNIT, wave=WAVE).join(trials, on=ROW).drop(ROW)
+    trials = np.bincount(task.trials[ROW].to_numpy())[task.asked[ROW].to_numpy()]
+    return task.asked.select(unit=UNIT, wave=WAVE, trials=trials)
+
+
+def _sortable(column: pl.Series) -> pl.Series:
+    """Texts as their places in the alphabet, which sort several times faster."""
+    if column.dtype != pl.String:
+        return column
+    return column.cast(pl.Enum(column.unique().drop_nulls().sort())).to_physical()
 
 
 def _waves(count: int) -> pl.Series:

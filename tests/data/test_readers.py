@@ -182,3 +182,10 @@ def test_a_file_past_a_limit_is_refused(tmp_path, monkeypatch, module, limit):
 def test_real_files_open_with_no_option(reference, name, shape):
     found = open_source(reference / name)
     assert (found.read([found.columns[0].name]).height, len(found.columns)) == shape
+
+
+@given(st.lists(st.none() | st.text("0159.-+e \u2212a", max_size=6)))
+def test_the_cells_that_are_spared_respelling_need_none(written):
+    cells = pl.Series("cells", written, pl.String)
+    respelt = cells.to_frame().select(canonical(pl.col("cells")))[:, 0]
+    assert canonical(cells).to_list() == respelt.to_list()

@@ -4,8 +4,11 @@ from itertools import pairwise
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from doxa.planning.tables import waves
+from doxa.studies.data.draws import draw, draws
 from doxa.studies.data.survey import DRAWN_AS, UNIT, in_sample_order
 from doxa.studies.design.task import MAX_CHUNK_TRIALS, ROW, WAVE
 from tests.ratings import battery
@@ -27,6 +30,11 @@ def test_waves_follow_the_lots_and_are_sorted_within(task):
     asked = [(wave_of[t.unit[UNIT]], *(t.unit[name] for name in persona)) for t in trials(task)]
     assert asked == sorted(asked)
     assert waves(task)["trials"].sum() == len(asked)
+
+
+@given(st.integers(), st.lists(st.text()))
+def test_lots_drawn_together_are_those_drawn_alone(seed, names):
+    assert draws(seed, "sample", names).tolist() == [draw(seed, "sample", name) for name in names]
 
 
 def test_a_trials_number_owes_nothing_to_the_order(task):

@@ -13,6 +13,7 @@ _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)$"
 # An id such as 12e3 is text. Programs write an exponent with a sign or after a point.
 _SCIENTIFIC = r"^[+-]?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,2}$"
 _NUMBER = re.compile(f"{_DECIMAL}|{_SCIENTIFIC}")
+_PLAIN_NUMBER = r"^(?:0|-?[1-9][0-9]*|-?(?:0|[1-9][0-9]*)\.[0-9]*[1-9])$"
 # Qualtrics masks a cell with seven stars. Fewer may be a rating.
 _BLANK = re.compile(r"\.[a-z_]?|-+|\?|na|n/a|nan|null|<na>|#n/a|#null!|\\n|\*{7,}", re.IGNORECASE)
 _NUMBERED = re.compile(r"[(\[]?(-?[0-9]{1,9})(?:_|[.:)\]] | ?= ?)(.+)")
@@ -26,7 +27,7 @@ def canonical(cells: Cells) -> Cells:
     Letter case is kept, and so is every digit of a long id.
     """
     if isinstance(cells, pl.Series):
-        return cells.to_frame("cells").select(canonical(pl.col("cells")).alias(cells.name))[:, 0]
+        return _respelt(cells.cast(pl.String))
     text = cells.cast(pl.String).str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
     text = text.str.replace(r"^\u2212", "-")
     expanded = text.cast(pl.Float64, strict=False).cast(pl.String)
@@ -39,6 +40,14 @@ def canonical(cells: Cells) -> Cells:
     return pl.when(text.str.contains(_DECIMAL)).then(trimmed).otherwise(text).replace("", None)
 
 
+def _respelt(cells: pl.Series) -> pl.Series:
+    """Respelling is slow, so it is done once for each distinct cell that could need it."""
+    written = cells.filter(~cells.str.contains(_PLAIN_NUMBER)).unique()
+    if written.is_empty():
+        return cells
+    return cells.replace(written, written.to_frame("cell").select(canonical(pl.col("cell")))[:, 0])
+
+
 def canonical_codes(codes: Iterable[object]) -> list[str]:
     """The same for the few codes of a study or a codebook."""
     spelled = canonical(pl.Series([str(code) for code in codes], dtype=pl.String))
@@ -47,6 +56,15 @@ def canonical_codes(codes: Iterable[object]) -> list[str]:
 
 def as_number(code: str) -> float | None:
     return float(code) if _NUMBER.match(code) else None
+
+
+def are_numbers(codes: pl.Series) -> pl.Series:
+    return codes.str.contains(_NUMBER.pattern)
+
+
+def as_numbers(codes: pl.Series) -> pl.Series:
+    """Null for a text."""
+    return codes.set(~are_numbers(codes), None).cast(pl.Float64)
 
 
 def is_blank(code: str) -> bool:

@@ -1,0 +1,82 @@
+"""Seconds from `doxa run`, in a new home, to the first request about many different people."""
+
+import argparse
+import tempfile
+import time
+from itertools import product
+
+import numpy as np
+import polars as pl
+import psutil
+
+from tests.harness import Doxa
+from tests.hosted.server import Subprocess
+from tests.surveys import hosted, people, table, write_study
+
+OPTIONS = {"school": 5, "work": 8, "faith": 7, "state": 50, "home": 4}
+PERSONAS = {
+    "income": ["region", "party", "age", "income"],  # Nearly every income is another number.
+    "classes": ["region", "party", "age", *OPTIONS],
+}
+DESIGNS = {
+    "plain": {},
+    "vary": {"top": 'vary = "standard"\n'},
+    "precision": {"precision": 0.05},
+}
+
+
+def write_people(folder, rows):
+    random = np.random.default_rng(1)
+    classes = {name: random.integers(1, most + 1, rows) for name, most in OPTIONS.items()}
+    incomes = pl.Series(10_000 + random.permutation(rows))
+    people(rows).with_columns(**classes, income=incomes).write_csv(folder / "study.csv")
+
+
+def variable(name):
+    says = f"My {name} is {{}}."
+    if name == "income":
+        return table("variables.income", range=[0, 10**8], says=says)
+    values = {code: f"{name} {code}" for code in range(1, OPTIONS[name] + 1)}
+    return table(f"variables.{name}", values=values, says=says)
+
+
+def write(folder, server, rows, persona, design):
+    write_people(folder, rows)
+    further = "".join(map(variable, PERSONAS[persona][3:]))
+    keys = {"persona": PERSONAS[persona], "groups": ["region", "party"], **DESIGNS[design]}
+    # One request in flight leaves the time to the start alone.
+    model = hosted(server, concurrency=1)
+    return write_study(folder, further + model, rows=None, data={"weight": "weight"}, **keys)
+
+
+def measure(*case):
+    """The seconds to the first request, and the CPU seconds of the client and of the daemon."""
+    with (
+        Subprocess(latency=0.5) as server,
+        tempfile.TemporaryDirectory() as folder,
+        Doxa(folder) as doxa,
+    ):
+        study, own = write(doxa.folder, server, *case), psutil.Process()
+        before, began = sum(own.cpu_times()[2:4]), time.monotonic()
+        doxa("run", study, "--detach", "--yes")
+        while not (log := server.log()):
+            time.sleep(0.05)
+        daemon = sum(psutil.Process(doxa.daemon_pid()).cpu_times()[:2])
+        client = sum(own.cpu_times()[2:4]) - before
+    return log[0][0] - began, client, daemon
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--respondents", type=int, default=500_000)
+    parser.add_argument("--personas", nargs="+", default=list(PERSONAS), choices=PERSONAS)
+    parser.add_argument("--designs", nargs="+", default=list(DESIGNS), choices=DESIGNS)
+    args = parser.parse_args()
+    print(f"{'persona':8} {'design':10} {'first request':>14} {'CPU: client':>12} {'daemon':>7}")
+    for persona, design in product(args.personas, args.designs):
+        seconds, client, daemon = measure(args.respondents, persona, design)
+        print(f"{persona:8} {design:10} {seconds:14.1f} {client:12.1f} {daemon:7.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
