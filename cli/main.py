@@ -1,5 +1,6 @@
 """The `doxa` command. Each command imports what it needs when it runs, so that help is quick."""
 
+import gc
 import os
 import sys
 
@@ -8,6 +9,7 @@ import typer
 from doxa.cli import check, init, outputs, plan, run, service, sql, status, steering, tui, variables
 from doxa.cli.terminal import say
 from doxa.errors import DoxaError, InputError
+from doxa.startup import start_lean
 from doxa.version import __version__
 
 app = typer.Typer(
@@ -50,6 +52,7 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 
 
 def main() -> None:
+    start_lean()
     try:
         app(prog_name="doxa")
     except DoxaError as error:
@@ -57,3 +60,5 @@ def main() -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except BrokenPipeError:
         os._exit(1)
+    finally:
+        gc.freeze()  # or Python would search all the libraries for garbage, only to exit

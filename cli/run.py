@@ -86,7 +86,8 @@ def show_verdict(client: "Client", status: "RunStatus", *, names_report: bool = 
     from doxa.verdict import verdict
 
     terminal.say(status.summary(), "bold")
-    found = verdict(client, status).brief()
+    with client.many_queries():
+        found = verdict(client, status).brief()
     terminal.heading("Verdict")
     for card in found.cards:
         terminal.heading(card.headline)

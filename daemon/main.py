@@ -40,9 +40,7 @@ def main(*, on_demand: bool) -> NoReturn:
     logging.basicConfig(format=f"{stamp}%(message)s")
     logging.getLogger("doxa").setLevel(logging.INFO)
     do_without_pandas()
-    # Trials make many short-lived tuples and few cycles, so collecting often only costs time.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
     try:
         home = Home.find()
         home.make()

@@ -1,8 +1,11 @@
 """Write the reference pages from the code: `make docs`."""
 
+import ast
+import inspect
 import json
 from contextlib import closing
 from enum import EnumType
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -86,16 +89,27 @@ def study_keys():
         fields = {key: field for key, field in table.model_fields.items() if key not in others}
         if wide := [f"`{key}`" for key in getattr(table, "STUDY_WIDE", ()) if key in fields]:
             yield f"An arm can override any of these but {', '.join(wide)}."
-        yield _table(("Key", "Default", "Meaning"), [_key(*item) for item in fields.items()])
+        yield _table(("Key", "Default", "Meaning"), [_key(table, key) for key in fields])
 
 
-def _key(name, field):
+def _key(table, name):
+    field = table.model_fields[name]
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
     default = "required" if field.is_required() and name != "name" else ""
     if not field.is_required() and field.default not in (None, (), {}):
         default = f"`{json.dumps(field.default)}`"
-    return f"`{name}`", default, field.description + listed
+    return f"`{name}`", default, _meaning(table, name) + listed
+
+
+def _meaning(table, key):
+    """The docstring below the key. Pydantic could find it, but would then at every command."""
+    owner = next(c for c in table.__mro__ if key in inspect.get_annotations(c))
+    [source] = ast.parse(inspect.getsource(owner)).body
+    for line, below in pairwise(source.body):
+        if isinstance(line, ast.AnnAssign) and line.target.id == key:
+            return below.value.value
+    raise LookupError(f"{owner.__name__}.{key} has no docstring.")
 
 
 def views():

@@ -7,14 +7,14 @@ name, it is NAME with each of its calls replaced likewise, down to the files tha
 import re
 from collections.abc import Mapping
 
+from doxa.sql.names import CALL, calls_in
+
 SUFFIX = "_by_variant"
-_CALL = re.compile(r"\b\w+(?=\()")
 
 
 def copies(bodies: Mapping[str, str]) -> dict[str, str]:
     """The bodies of the copies that these macros call for, by the name of each one's original."""
-
-    calls = {name: set(_CALL.findall(re.sub("--.*", "", body))) for name, body in bodies.items()}
+    calls = {name: calls_in(body) for name, body in bodies.items()}
     varying = {name.removesuffix(SUFFIX) for name in bodies if name.endswith(SUFFIX)}
     while callers := {name for name in calls.keys() - varying if calls[name] & varying}:
         varying |= callers
@@ -27,6 +27,6 @@ def copies(bodies: Mapping[str, str]) -> dict[str, str]:
     while wanted:
         name = (called := wanted.pop()).removesuffix(SUFFIX)
         if called not in bodies and name in bodies and name not in made:
-            made[name] = _CALL.sub(replaced, bodies[name])
-            wanted += _CALL.findall(made[name])
+            made[name] = CALL.sub(replaced, bodies[name])
+            wanted += calls_in(made[name])
     return dict(sorted(made.items()))

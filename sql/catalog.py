@@ -17,7 +17,6 @@ The macros in `scores/` and in `statistics/` are also stacked in a macro named a
 `by_variant.py` explains the macros whose names end so.
 """
 
-import json
 import re
 import tomllib
 from collections.abc import Iterable
@@ -25,11 +24,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
 
 from doxa.errors import DoxaError
 from doxa.sql import by_variant
-from doxa.sql.literals import quoted
+from doxa.sql.names import calls_in, tables_in
 
 VIEWS = Path(__file__).parent / "views"
 STACKS = {"scores": "run_number", "statistics": "cases"}
@@ -77,7 +75,7 @@ class Definition:
         parts = _FIELD.split(self.header)
         return {k: " ".join(v.split()) for k, v in zip(parts[1::2], parts[2::2], strict=True)}
 
-    @property
+    @cached_property
     def table(self) -> str | None:
         return self.fields.get("Stored in") or self.fields.get("Stored once in")
 
@@ -208,16 +206,10 @@ def _direction(read: list[Definition]) -> Definition:
 @cache
 def _sources() -> dict[str, list[str]]:
     """For each definition, those that it reads, or that fill a table that it reads."""
-    import duckdb
-
     found = declared().values()
-    queries = (f"select {d.body}" if d.kind == "macro" else d.body for d in found)
-    trees = (f"json_serialize_sql({quoted(query)}, skip_empty := true)" for query in queries)
-    with duckdb.connect(config={"threads": 1}) as db:
-        [parsed] = db.execute(f"select {', '.join(trees)}").fetchall()
     sources = {}
-    for reader, tree in zip(found, parsed, strict=True):
-        called, tables = _names_in(tree)
+    for reader in found:
+        called, tables = calls_in(reader.body), tables_in(reader.body)
         if "Sliced" in reader.fields:
             called.add("workload")  # which says how many slices there must be
         if "Fitted" in reader.fields:
@@ -226,28 +218,9 @@ def _sources() -> dict[str, list[str]]:
             other.name
             for other in found
             if other.name in (tables if other.kind == "view" else called)
-            or (f"store.{other.table}" in tables and other.table != reader.table)
+            or (other.table != reader.table and f"store.{other.table}" in tables)
         ]
     return sources
-
-
-def _names_in(tree: str) -> tuple[set[str], set[str]]:
-    """The functions and the tables that DuckDB's parser found in a query, less its own steps."""
-    called: set[str] = set()
-    tables: set[str] = set()
-    steps: set[str] = set()
-
-    def note(node: dict[str, Any]) -> dict[str, Any]:
-        if "function_name" in node:
-            called.add(node["function_name"])
-        elif node.get("type") == "BASE_TABLE":
-            tables.add(".".join(filter(None, (node.get("schema_name"), node["table_name"]))))
-        elif "map" in node:
-            steps.update(step["key"] for step in node["map"])
-        return node
-
-    json.loads(tree, object_hook=note)
-    return called, tables - steps
 
 
 @cache

@@ -5,9 +5,9 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +57,7 @@ def connect(path: Path | None, *, read_only: bool = False) -> DuckDBPyConnection
     if path is None or (read_only and not path.exists()):
         db = duckdb.connect(config={**_SETTINGS, "temp_directory": ""})
         _confine(db)
-        # These take most of the time, and settling makes its own copy of each.
-        slow = {
-            d for d in declared().values() if d.folder == "families" and "Stored in" in d.fields
-        }
-        _upgrade(db, without=slow)
+        _upgrade(db)
         return db
     with _OPENING, _explaining(path), naming_damage(path), ExitStack() as on_error:
         if not path.exists():
@@ -162,7 +158,7 @@ def _installed(db: DuckDBPyConnection) -> set[_Entry]:
 def _is_current(db: DuckDBPyConnection) -> bool:
     """For a reader, which leaves other packages' macros as the last writer found them."""
     migrated = len(_applied(db)) == len(list(MIGRATIONS.glob("*.sql")))
-    return migrated and _installed(db) >= _entries(own_definitions())
+    return migrated and _installed(db) >= _own_entries()
 
 
 def _migrate(db: DuckDBPyConnection) -> None:
@@ -181,16 +177,21 @@ def _entries(found: Iterable[Definition]) -> set[_Entry]:
     return {(d.name, d.kind, hashlib.sha256(d.sql.encode()).hexdigest()) for d in lasting}
 
 
-def _upgrade(db: DuckDBPyConnection, without: Set[Definition] = frozenset()) -> None:
+@cache
+def _own_entries() -> set[_Entry]:
+    return _entries(own_definitions())
+
+
+def _upgrade(db: DuckDBPyConnection) -> None:
     """Migrate, and replace the catalog's views and macros. Those that the user made stay."""
     _migrate(db)
-    installed, wanted = _installed(db), _entries({*declared().values()} - without)
+    installed, wanted = _installed(db), _entries(declared().values())
     if installed == wanted:
         return
     with transaction(db):
         for name, kind, _ in installed:
             db.execute(f"drop {kind} if exists {name}")
-        for definition in (d for d in definitions() if d.lasting and d not in without):
+        for definition in (d for d in definitions() if d.lasting):
             try:
                 db.execute(definition.sql)
             except duckdb.ProgrammingError as error:  # as in a file of another package

@@ -106,7 +106,7 @@ def settle(
                     cursor.execute(f"delete from store.{macro.table} where run = {run}")
                     emptied.add(macro.table)
                 _store(cursor, macro, run, slice_rows)
-        _undefine(cursor, macros)
+        _undefine(cursor, macros, run)
 
 
 def evaluate(
@@ -126,7 +126,7 @@ def evaluate(
             _define(cursor, macro, run)
         listed = ", ".join(f"{number:d}" for number in (run, *arguments))
         rows = cursor.sql(f"from {name}({listed})").to_arrow_table()
-        _undefine(cursor, macros)
+        _undefine(cursor, macros, run)
     return rows
 
 
@@ -154,15 +154,17 @@ def _define(cursor: DuckDBPyConnection, macro: Definition, run: int) -> None:
     cursor.execute(macro.statement("create temp"))
     if "Shared" in macro.fields:
         name = macro.name
+        # With the argument in the table's name, DuckDB binds a caller once, not also to define it.
         cursor.execute(
-            f"create temp table {name}_rows as from {name}({run});"
-            f"create or replace temp macro {name}(run_number) as table from temp.{name}_rows"
+            f"create temp table {name}_{run} as from {name}({run});"
+            f"create or replace temp macro {name}(run_number) as table "
+            f"from query_table('temp.{name}_' || run_number)"
         )
 
 
-def _undefine(cursor: DuckDBPyConnection, macros: Iterable[Definition]) -> None:
+def _undefine(cursor: DuckDBPyConnection, macros: Iterable[Definition], run: int) -> None:
     for name in (macro.name for macro in macros):
-        cursor.execute(f"drop macro table temp.{name}; drop table if exists temp.{name}_rows")
+        cursor.execute(f"drop macro table temp.{name}; drop table if exists temp.{name}_{run}")
 
 
 def _store(cursor: DuckDBPyConnection, macro: Definition, run: int, slice_rows: int) -> None:

@@ -13,6 +13,8 @@ settings.load_profile("doxa")
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Hundreds of commands are started, and each would compile Doxa anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # No test may find a developer's own key files.
 os.environ["DOXA_KEYS"] = os.devnull
 

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -71,6 +71,7 @@ class Client:
         self._notice: str | None = None
         self._connections: set[socket.socket] = set()
         self._interrupted = False
+        self._holds_file = False
 
     def statuses(self) -> list[RunStatus]:
         def stored(db: "DuckDBPyConnection") -> list[RunStatus]:
@@ -97,9 +98,24 @@ class Client:
 
             return query(db, text)
 
-        return self._read(
-            lambda: pa.ipc.open_stream(self._call("sql", text=text)[1]).read_all(), stored
-        )
+        def served() -> "pa.Table":
+            return pa.ipc.open_stream(self._call("sql", text=text)[1]).read_all()
+
+        # A daemon may be waiting for the file that is held, and must not be waited for in turn.
+        return (self._read_file if self._holds_file else self._read)(served, stored)
+
+    @contextmanager
+    def many_queries(self) -> Iterator[None]:
+        """Keep the file open meanwhile, unless a daemon is writing it. To open it takes longer
+        than most queries do."""
+        import duckdb
+
+        with ExitStack() as held:
+            with suppress(DoxaError, duckdb.Error):  # If it is a fault, the first query meets it.
+                held.enter_context(_open_to_read(self.home.database))
+                held.callback(setattr, self, "_holds_file", self._holds_file)
+                self._holds_file = True
+            yield
 
     def copy_database(self, target: Path) -> None:
         from doxa.sql.copying import copy_database

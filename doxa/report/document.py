@@ -22,8 +22,8 @@ def write(client: Client, status: RunStatus, target: Path | None, figures: Path 
         target /= f"{stem}.html"
     if target.is_file() and not _is_report(target):
         raise InputError(f"{target} exists, and is not a Doxa report. Choose another name.")
-    report = ReportData(client, status)
-    with replacing(target) as draft:
+    with client.many_queries(), replacing(target) as draft:
+        report = ReportData(client, status)
         sections = contents(report)
         drawn = [block for part in sections for block in part.blocks if isinstance(block, Figure)]
         names = {figure: f"{stem}-figure-{number}.svg" for number, figure in enumerate(drawn, 1)}

@@ -10,6 +10,7 @@ from threading import Thread
 from typing import Any
 
 from doxa.errors import DoxaError
+from doxa.startup import start_lean
 
 LENGTH = struct.Struct("!Q")
 COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import main; main()")
@@ -34,6 +35,7 @@ def checkpoint() -> None:
 
 
 def main() -> None:
+    start_lean()
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever native code prints must not reach the channel.
     Thread(target=_listen, daemon=True).start()

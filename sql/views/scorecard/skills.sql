@@ -13,7 +13,7 @@ with sides as materialized (
     from judged(run_number) as j
     join series(run_number) as f using (condition, question)
     join store.models as m on m.run = run_number and m.model = f.model
-    cross join (values (1), (-1)) as both_sides (side)
+    cross join (values (1), (-1)) as sides (side)
     where m.baseline = 'forest' and suffix = ''
 ),
 

@@ -17,7 +17,10 @@ with asked as (
         bool_or(probabilities is not null) as stated,
         stated or repeated as graded,
         bool_or(fallback_answer is not null or fallback_value is not null) as fell_back
-    from counted_answers(run_number), (select crossed from store.runs where run = run_number)
+    -- DuckDB stops checking a new macro at a table function whose argument it cannot know. Nearly
+    -- all macros lead here, and checking each in full would add a second to making a database.
+    from (select crossed from unnest([run_number]) as wanted (run) join store.runs using (run)),
+        counted_answers(run_number)
     group by all
 ),
 
