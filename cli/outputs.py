@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,10 +11,16 @@ from doxa.cli.arguments import Run, find_run, new_client
 from doxa.errors import InputError
 from doxa.text import count
 
+if TYPE_CHECKING:
+    from doxa.client.connection import Client
+    from doxa.client.status import RunStatus
+
 
 class FileFormat(StrEnum):
     csv = "csv"
     parquet = "parquet"
+    dta = "dta"
+    sav = "sav"
     duckdb = "duckdb"
 
 
@@ -47,33 +53,48 @@ def export(
             autocompletion=completion.views,
         ),
     ] = None,
+    wide: Annotated[
+        bool,
+        typer.Option(
+            "--wide", help="One table with a row for each respondent, as dta and sav always are."
+        ),
+    ] = False,
     format_: Annotated[
         FileFormat | None,
         typer.Option(
             "--format",
-            help="duckdb copies the whole database. Default: by the output's ending, or csv.",
+            help="dta is for Stata, sav for SPSS, and duckdb copies the whole database. "
+            "Default: by the output's ending, or csv.",
         ),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A folder; or a file, for one view or the database."),
+        typer.Option("--output", "-o", help="A folder; or a file, for one table or the database."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
-    """Write views as CSV or Parquet, or copy the database. A run may be going on."""
+    """Write views, a row for each respondent, or a copy of the database. A run may be going on."""
     from doxa import exporting
-    from doxa.saving import run_stem
+    from doxa.saving import ending_of, run_stem
 
-    client, named = (
-        new_client(),
-        FileFormat.__members__.get(output.suffix[1:].lower()) if output else None,
-    )
-    kind = format_ or named or FileFormat.csv
+    client, named = new_client(), output and ending_of(output, list(FileFormat))
+    kind = format_ or FileFormat(named or "csv")
     if named not in (None, kind):
         raise InputError(f"{output} does not fit --format {kind}.")
     if run and every_run:
         raise InputError("Name a run or give --all, but not both.")
     status = client.status(run)
+    if wide or kind in (FileFormat.dta, FileFormat.sav):
+        if every_run or views or kind is FileFormat.duckdb:
+            raise InputError(
+                "A row for each respondent, as in dta and sav, holds one run and no view. "
+                "Views and --all are written as csv or parquet, without --wide."
+            )
+        name = f"{run_stem(status.study, status.run)}.{kind}"
+        _export_wide(
+            client, status, output if output and named else (output or Path()) / name, force
+        )
+        return
     if kind is FileFormat.duckdb:
         if run or views:
             raise InputError("A copy of the database holds every run and view, so name none.")
@@ -89,6 +110,18 @@ def export(
     targets = {name: folder if named else folder / f"{name}.{kind}" for name in names}
     for target, rows in exporting.write_views(client, number, targets, force=force):
         terminal.say(f"Wrote {target} ({count(rows, 'row')})")
+
+
+def _export_wide(client: "Client", status: "RunStatus", target: Path, force: bool) -> None:
+    from doxa.saving import refuse_existing
+    from doxa.wide.files import save
+    from doxa.wide.table import wide_table
+
+    refuse_existing([target], force)
+    table = wide_table(client, status)
+    rows, columns = save(table, target)
+    terminal.say(f"Wrote {target} ({count(rows, 'row')}, {count(columns, 'column')})")
+    terminal.bullets(table.cautions)
 
 
 def unread(

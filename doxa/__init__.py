@@ -3,11 +3,21 @@
 from importlib import import_module
 
 from doxa import api
-from doxa.api import Run, run, status
+from doxa.api import Run, export, run, status
 from doxa.errors import DoxaError, InputError
 from doxa.version import __version__
 
-__all__ = ["DoxaError", "InputError", "Run", "__version__", "report", "run", "sql", "status"]
+__all__ = [
+    "DoxaError",
+    "InputError",
+    "Run",
+    "__version__",
+    "export",
+    "report",
+    "run",
+    "sql",
+    "status",
+]
 
 # Two functions share their names with subpackages. Python binds a subpackage to its name only when
 # it is first imported, so that happens here, before the functions take the names.

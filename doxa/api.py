@@ -137,6 +137,31 @@ def report(
     return write_report(found._client, found.progress, target, folder)
 
 
+def export(
+    run: Run | int | str | None = None,
+    output: str | PathLike[str] | None = None,
+    *,
+    force: bool = False,
+) -> pl.DataFrame:
+    """A row for each respondent, with people's and the models' answers.
+
+    With an `output` it is also written, as .dta, .sav, .csv or .parquet by the ending.
+    """
+    from doxa.saving import refuse_existing
+    from doxa.wide.files import as_frame, save
+    from doxa.wide.table import wide_table
+
+    found = status(run)
+    targets = [] if output is None else [Path(output).expanduser()]
+    refuse_existing(targets, force, "force=True")
+    table = wide_table(found._client, found.progress)
+    for target in targets:
+        save(table, target)
+    for caution in table.cautions:
+        _tell(caution)
+    return as_frame(table)
+
+
 def _client() -> Client:
     from doxa.client.connection import Client
 

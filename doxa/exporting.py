@@ -1,6 +1,6 @@
 """Views as CSV or Parquet files, read a page at a time so that any size fits in memory."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 from doxa import tabular
 from doxa.client.connection import Client
 from doxa.errors import InputError, suggest
-from doxa.saving import replacing
+from doxa.saving import refuse_existing, replacing
 from doxa.sql import catalog
 
 PAGE_BYTES = 50_000_000
@@ -46,7 +46,7 @@ def write_views(
     client: Client, run: int | None, targets: Mapping[str, Path], *, force: bool
 ) -> Iterator[tuple[Path, int]]:
     """Gives each file, with its number of rows, once it is whole."""
-    _refuse_existing(targets.values(), force)
+    refuse_existing(targets.values(), force)
     for view, target in targets.items():
         yield target, tabular.save(_pages(client, view, run), target)
 
@@ -54,17 +54,11 @@ def write_views(
 def copy_database(client: Client, target: Path, *, force: bool) -> None:
     if target.resolve() == client.home.database:
         raise InputError(f"{target} is Doxa's own database. Choose another place for the copy.")
-    _refuse_existing([target], force)
+    refuse_existing([target], force)
     with replacing(target) as draft:
         client.copy_database(draft)
         # DuckDB would replay the log of the file that is replaced into the new one.
         Path(f"{target}.wal").unlink(missing_ok=True)
-
-
-def _refuse_existing(targets: Iterable[Path], force: bool) -> None:
-    for target in targets:
-        if target.exists() and not force:
-            raise InputError(f"{target} exists. Add --force to replace it, or choose an --output.")
 
 
 def _of(run: int | None) -> str:

@@ -2,11 +2,15 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from doxa.errors import InputError
+from doxa.text import in_words
+
+_ENDING = re.compile(r"\.[0-9]?[a-z][a-z0-9]{0,7}")
+"""Such as .xlsx, .sas7bdat or .7z, but not the end of run-0.5."""
 
 
 def slug(text: str) -> str:
@@ -16,6 +20,27 @@ def slug(text: str) -> str:
 
 def run_stem(study: str, run: int) -> str:
     return f"{slug(study) or 'study'}-run-{run}"
+
+
+def ending_of(target: Path, endings: Sequence[str]) -> str | None:
+    """Which of the endings it has, in any letter case. None if it is no file's name."""
+    suffix = target.suffix.lower()
+    if suffix[1:] in endings:
+        return suffix[1:]
+    if _ENDING.fullmatch(suffix) and not target.is_dir():
+        written = in_words([f".{ending}" for ending in endings], "or")
+        raise InputError(f"{target}: Doxa cannot write this as {suffix}. It writes {written}.")
+    return None
+
+
+def refuse_existing(targets: Iterable[Path], force: bool, override: str = "--force") -> None:
+    for target in targets:
+        if target.is_dir():
+            raise InputError(f"{target} is a folder. Remove it, or choose another name.")
+        if target.exists() and not force:
+            raise InputError(
+                f"{target} exists. Add {override} to replace it, or name another file."
+            )
 
 
 @contextmanager

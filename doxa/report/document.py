@@ -13,13 +13,14 @@ from doxa.report.page import SIGNATURE, report_page
 from doxa.report.report_data import ReportData
 from doxa.report.sections import comparisons, forecasts, scorecard, wording
 from doxa.report.sections.methods import methods
-from doxa.saving import replacing, run_stem
+from doxa.saving import ending_of, replacing, run_stem
 
 
 def write(client: Client, status: RunStatus, target: Path | None, figures: Path | None) -> Path:
     stem, target = run_stem(status.study, status.run), target or Path()
     if target.is_dir():
         target /= f"{stem}.html"
+    ending_of(target, ["html", "htm"])
     if target.is_file() and not _is_report(target):
         raise InputError(f"{target} exists, and is not a Doxa report. Choose another name.")
     with client.many_queries(), replacing(target) as draft:

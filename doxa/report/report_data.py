@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
-from doxa.planning.bundle import Bundle
+from doxa.planning.stored import stored_bundle
 from doxa.report.privacy.omissions import omissions
 from doxa.report.privacy.public_copy import PublicCopy
 from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.sample_prompt import sample_prompt
-from doxa.sql.publishing import stored_rows
 from doxa.studies.config.task_type import ARM, Factor
 from doxa.studies.design.task import SIZE
 from doxa.verdict import Verdict, verdict
@@ -43,7 +42,7 @@ class ReportData:
 
     def __init__(self, client: Client, status: RunStatus) -> None:
         private = Results(client, status)
-        bundle = _bundle(private)
+        bundle = stored_bundle(client, status.run)
         rare, task = RareValues(bundle), bundle.task
         self.status = _without_errors(status)
         self.client = PublicCopy(private, rare)
@@ -242,12 +241,6 @@ class ReportData:
             "subgroup": ((row["group_by"], row["group_value"]) for row in members),
         }
         return {(kind, name): at for kind in names for at, name in enumerate(names[kind])}
-
-
-def _bundle(private: Results) -> Bundle:
-    (run,) = private.rows("select prepared from run_records where run = $run")
-    rows = private.rows(stored_rows("inputs", "name in ('rows', 'strata')"))
-    return Bundle.unpack(run["prepared"], {row["name"]: row["parquet"] for row in rows})
 
 
 def _without_errors(status: RunStatus) -> RunStatus:

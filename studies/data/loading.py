@@ -24,7 +24,7 @@ from doxa.studies.data.joining import open_data
 from doxa.studies.data.margins import MarginsFile
 from doxa.studies.data.new_questions import check_new, declared_options, no_answers
 from doxa.studies.data.placeholders import COLUMN
-from doxa.studies.data.readers import canonical
+from doxa.studies.data.readers import Column, canonical
 from doxa.studies.data.readers.source import quoted
 from doxa.studies.data.retests import with_retests
 from doxa.studies.data.row_filters import RowCondition
@@ -41,7 +41,7 @@ from doxa.studies.data.survey import (
 )
 from doxa.studies.data.ticks import coded_ticks, columns_of
 from doxa.studies.data.treatments import with_treatments
-from doxa.text import count
+from doxa.text import count, fold_answer
 
 _NUMBER = "_number"
 """A row's number in the file, from 1."""
@@ -77,6 +77,14 @@ def _check_names(study: Study) -> None:
             raise InputError(f'data.complete: there is no variable "{name}". {hint}')
 
 
+def _labelled_codes(variable: Variable, column: Column, coded: Coded) -> dict[str, str]:
+    """The option of each code whose label in the file is that option, or a key of `values`."""
+    meanings = variable.values or {option: option for option in coded.options or ()}
+    by_label = {fold_answer(key): option for key, option in meanings.items()}
+    found = {code: by_label.get(fold_answer(label)) for code, label in column.values.items()}
+    return {code: option for code, option in found.items() if option}
+
+
 class _SurveyLoader:
     """Holds the file's `cells` whole, and in `rows` what is made of those still kept."""
 
@@ -108,6 +116,7 @@ class _SurveyLoader:
         self.bad_images: dict[str, str] = {}
         self.dropped: dict[str, int] = {}
         self.missing: dict[str, dict[str, int]] = {}
+        self.codes: dict[str, dict[str, str]] = {}
         self.options: dict[str, tuple[str, ...] | None] = {}
 
     def load(self) -> Survey:
@@ -138,6 +147,7 @@ class _SurveyLoader:
             dropped=self.dropped,
             missing=self.missing,
             bad_images=self.bad_images,
+            codes=self.codes,
             readings=tuple(dict.fromkeys(self.readings)),
         )
         measures = {name: self._measure(name, v) for name, v in self.study.variables.items()}
@@ -270,6 +280,8 @@ class _SurveyLoader:
             )
         if padded and coded.options and not (variable.values or variable.bands):
             self.readings.append(f"{place} has codes with leading zeros, so it was kept as text.")
+        if codes := _labelled_codes(variable, counted.column, coded):
+            self.codes[name] = codes
         self._add_coded(name, counted, coded)
 
     def _add_coded(self, name: str, counted: CodeCounts, coded: Coded) -> None:

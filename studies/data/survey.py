@@ -31,6 +31,8 @@ class Audit(Settings):
     """The images that were left out, by name, each with the cause."""
     readings: tuple[str, ...] = ()
     """Each decision that was taken in reading the file, as a sentence that quotes no respondent."""
+    codes: dict[str, dict[str, str]] = {}
+    """For each variable that goes by the file's value labels, its options by the file's codes."""
     origin: str | None = None
     """Where the units come from, in a sentence or two, if they are not the rows of a survey."""
 

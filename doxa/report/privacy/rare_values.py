@@ -126,11 +126,12 @@ class RareValues:
         data = prepared.study.data.model_copy(
             update={key: self._masked_sql(sql) for key, sql in conditions.items() if sql}
         )
+        counted = audit.model_copy(update={"missing": missing, "bad_images": {}, "codes": {}})
         return prepared.model_copy(
             update={
                 "measures": measures,
                 "study": prepared.study.model_copy(update={"variables": variables, "data": data}),
-                "audit": audit.model_copy(update={"missing": missing, "bad_images": {}}),
+                "audit": counted,
             }
         )
 
