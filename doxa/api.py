@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from doxa.errors import InputError
 from doxa.text import literal
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Mapping
     from os import PathLike
 
     import polars as pl
 
     from doxa.client.connection import Client
     from doxa.client.status import RunStatus
+    from doxa.preview.plan import Plan
     from doxa.report.notebook import ShownVerdict
 
 
@@ -88,20 +89,38 @@ class Run:
 
 
 def run(
-    path: str | PathLike[str], *, detach: bool = False, fresh: bool = False, yes: bool = False
+    path: str | PathLike[str] | Mapping[str, Any],
+    data: Any = None,
+    *,
+    detach: bool = False,
+    fresh: bool = False,
+    yes: bool = False,
 ) -> Run:
-    """Run a study file, or continue its run.
+    """Run a study, or continue its run. `path` is a study file, or a dict with the same keys.
 
+    `data` is a Polars or pandas DataFrame, or a file, that takes the place of the study's own.
     `detach` returns at once. `fresh` uses no stored reply, to measure drift. A costly study with no
     budget asks first, unless `yes` is true. A run that ends paused or incomplete is returned too:
     see its `status`.
     """
+    client, confirm = _client(), None if yes else _confirm
+    client.start()  # it gets ready while the rest is imported
+    from doxa.planning.given_study import given_study
     from doxa.planning.launch import launch
 
-    client = _client()
-    study, confirm = Path(path).expanduser(), None if yes else _confirm
-    number = launch(client, study, fresh=fresh, confirm=confirm, tell=_tell)
+    with given_study(path, data) as (place, keys):
+        number = launch(client, place, fresh=fresh, confirm=confirm, tell=_tell, document=keys)
     return Run(client, number) if detach else Run(client, number).wait()
+
+
+def plan(path: str | PathLike[str] | Mapping[str, Any], data: Any = None) -> Plan:
+    """What `run` would do: the study's data, a prompt, its cost and time. Nothing is sent."""
+    from doxa.planning.given_study import given_study
+    from doxa.planning.run_estimate import preview
+    from doxa.preview.plan import Plan
+
+    with given_study(path, data) as (place, keys):
+        return Plan(preview(_client(), place, keys))
 
 
 def status(run: Run | int | str | None = None) -> Run:

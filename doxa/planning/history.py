@@ -17,6 +17,7 @@ from doxa.client.connection import Client
 from doxa.client.terms import Ancestry
 from doxa.errors import InputError
 from doxa.planning.bundle import Bundle, FirstSpellings, Prepared
+from doxa.studies.config.study_file import is_gone
 from doxa.studies.config.variables import Measure
 
 
@@ -130,7 +131,7 @@ def _same_study(new: Prepared, old: Prepared) -> bool:
     named_alike = new.study.name == old.study.name
     if named_alike and new.study.name != Path(new.path).stem:
         return True
-    takes_its_place = new.path == old.path or not Path(old.path).exists()
+    takes_its_place = new.path == old.path or is_gone(Path(old.path))
     return sum([named_alike, takes_its_place, _overlap(new, old)]) >= 2
 
 

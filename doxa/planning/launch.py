@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from doxa.client.connection import Client, Tell
-from doxa.errors import InputError, blaming
+from doxa.errors import InputError
 
 if TYPE_CHECKING:
     from doxa.planning.bundle import Bundle
@@ -21,22 +21,25 @@ def launch(
     fresh: bool,
     confirm: Confirm | None,
     tell: Tell = lambda _: None,
+    document: dict[str, Any] | None = None,
 ) -> int:
+    """`document` has the study's keys, if they are not to be read from its file."""
     client.start()  # it gets ready while the study and its data are read
     from doxa.planning.history import plan_run
     from doxa.planning.preparation import prepare, with_model_files
     from doxa.planning.run_estimate import estimate_run
-    from doxa.studies.config.study_file import load_study
+    from doxa.studies.config.study_file import blaming_study, load_study
     from doxa.studies.data.placeholders import refuse_placeholders
     from doxa.studies.design.leaks import LEAK
 
-    study = load_study(path)
+    study = load_study(path, document)
     if not study.models:
-        raise InputError(f"{path}: models: there is none to ask. Add a [models.NAME] table.")
+        with blaming_study(path):
+            raise InputError("models: there is none to ask. Add a [models.NAME] table.")
 
     def prepared(first_id: tuple[str, ...] | None) -> "Bundle":
         bundle = prepare(study, path, first_id)
-        with blaming(path):
+        with blaming_study(path):
             refuse_placeholders(bundle.prepared.study, bundle.prepared.measures)
         return with_model_files(bundle)
 

@@ -13,6 +13,7 @@ from doxa.planning.bundle import Bundle, Prepared
 from doxa.planning.estimate import dry_run
 from doxa.planning.tables import find_shortcuts
 from doxa.studies.config.schema import Study
+from doxa.studies.config.study_file import blaming_study
 from doxa.studies.data.batteries import with_batteries
 from doxa.studies.data.derived import declaring
 from doxa.studies.data.loading import load_survey
@@ -26,7 +27,7 @@ from doxa.text import in_words
 def prepare(study: Study, path: Path, first_id: tuple[str, ...] | None = None) -> Bundle:
     """Read and check the data. No model file is fetched, so `doxa plan` can stop here."""
     base = path.resolve().parent
-    with blaming(path):
+    with blaming_study(path):
         study = with_batteries(study, base)
         survey = load_survey(study, base, first_id)
         study = declaring(study, survey.measures)
@@ -66,7 +67,7 @@ def with_model_files(bundle: Bundle) -> Bundle:
             for key, given in model.model_dump(
                 include={"gguf", "mmproj"}, exclude_none=True
             ).items():
-                with blaming(f"{prepared.path}: models.{name}.{key}"):
+                with blaming_study(Path(prepared.path)), blaming(f"models.{name}.{key}"):
                     paths[key] = _model_file(given, base)
             files[name] = {key: digest(path) for key, path in paths.items()}
             models[name] = model.model_copy(update={k: str(path) for k, path in paths.items()})

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -168,9 +169,9 @@ def _estimate_range(
     return replace(likely, exact=False, dollars=price, note=notes)
 
 
-def preview(client: Client, path: Path) -> RunEstimate:
+def preview(client: Client, path: Path, document: dict[str, Any] | None = None) -> RunEstimate:
     """For `doxa plan`, which starts no daemon and downloads no model."""
-    study = load_study(path)
+    study = load_study(path, document)
     local = [model for model in study.models.values() if isinstance(model, GgufModel)]
     names = [name for model in local for name in (model.gguf, model.mmproj) if name]
     # Replies are stored under a hash of the model's file, so one that is not here has none.

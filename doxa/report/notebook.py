@@ -10,9 +10,9 @@ from doxa.verdict import Verdict
 
 class ShownVerdict(Verdict):
     def __repr__(self) -> str:
-        parts = [[literal(card.headline), *_aligned(card.lines)] for card in self.cards]
+        parts = [[literal(card.headline), *aligned(card.lines)] for card in self.cards]
         if ranking := self.ranking:
-            rows = _aligned([ranking.columns, *ranking.rows])
+            rows = aligned([ranking.columns, *ranking.rows])
             parts.insert(0, [ranking.title, *rows, self.ranking_legend])
         lines = [*self.notes, *(f"Take care: {caution}" for caution in self.cautions)]
         parts.append([f"- {literal(line)}" for line in lines])
@@ -24,7 +24,7 @@ class ShownVerdict(Verdict):
         return notebook_verdict(self)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     cells = [[literal(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

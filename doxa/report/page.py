@@ -46,6 +46,10 @@ def notebook_verdict(verdict: Verdict, summary: str = "") -> str:
     return _templates().get_template("notebook.html").render(verdict=verdict, summary=summary)
 
 
+def notebook_plan(title: str, parts: Sequence[object]) -> str:
+    return _templates().get_template("plan.html").render(title=title, parts=parts)
+
+
 @cache
 def _templates() -> Environment:
     made = Environment(

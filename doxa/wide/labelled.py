@@ -103,7 +103,9 @@ class Spss(Format):
     def _write(self, columns: Columns, title: str, path: Path) -> None:
         import pyreadstat
 
-        data, labels, ranges = [], {}, {}
+        data = []
+        labels: dict[str, Any] = {}
+        ranges: dict[str, Any] = {}
         for name, column in columns.items():
             values, own = column.values, fitted_options(column.options, 120, in_bytes)
             if column.status is not None and (gaps := _gaps(column)):

@@ -2,7 +2,9 @@
 
 import shlex
 import tomllib
+import zlib
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,6 +16,7 @@ from pydantic_core import ErrorDetails
 from doxa import plugins
 from doxa.adapters.models import Price, SampledModel
 from doxa.errors import InputError, blaming, suggest
+from doxa.saving import slug
 from doxa.settings import Settings
 from doxa.studies.config import toml_text
 from doxa.studies.config.language import Language
@@ -33,6 +36,7 @@ from doxa.studies.config.variables import Variable
 
 MAX_BYTES = 5_000_000  # a larger file is data, named by mistake
 MAIN_ARM = "main"
+_DICT_ENDING = ".python-dict"
 _TABLES: dict[str, type[Settings]] = {
     "data": Data,
     "variables": Variable,
@@ -42,10 +46,38 @@ _TABLES: dict[str, type[Settings]] = {
 }
 
 
-def load_study(path: Path) -> Study:
-    """A study with batteries is `completed` later, when the columns of its data are known."""
+def dict_path(name: object) -> Path:
+    """Where a study that is a dict would lie if it were a file. Its name plays the file's part, in
+    telling an edit from another study."""
+    if name is None:
+        return Path(f"study{_DICT_ENDING}")
+    # With a checksum, since "a b" and "a-b" have one slug.
+    return Path(f"{slug(str(name))}-{zlib.crc32(ascii(name).encode()):x}{_DICT_ENDING}")
+
+
+def is_gone(path: Path) -> bool:
+    """Whether a study's file has been moved or deleted. A dict never had one."""
+    return path.suffix != _DICT_ENDING and not path.exists()
+
+
+def blaming_study(path: Path) -> AbstractContextManager[None]:
+    """A fault in a dict is known by its key alone."""
+    return nullcontext() if path.suffix == _DICT_ENDING else blaming(path)
+
+
+def read_study(path: Path) -> dict[str, Any]:
+    """Its keys, unchecked."""
     with blaming(path):
-        document = _parse(path)
+        return _parse(path)
+
+
+def load_study(path: Path, document: dict[str, Any] | None = None) -> Study:
+    """`document` has its keys, if they are not to be read from the file.
+
+    A study with batteries is `completed` later, when the columns of its data are known.
+    """
+    document = read_study(path) if document is None else document
+    with blaming_study(path):
         with blaming("task"):
             document = _with_task(document)
             task = str(document.get("task", DEFAULT_TASK))

@@ -46,8 +46,12 @@ class _Joined:
         self._added = {name: column.name for name, column in added.items()}
         columns = [*first.columns, *(replace(c, name=name) for name, c in added.items())]
         self._readings: list[str] = []
-        self.source = Source(
-            first.path, columns, self._load, self._readings, partial(self._load, as_written=True)
+        self.source = replace(
+            first,
+            columns=columns,
+            load=self._load,
+            readings=self._readings,
+            load_as_written=partial(self._load, as_written=True),
         )
 
     def _load(self, names: Sequence[str], *, as_written: bool = False) -> pl.DataFrame:

@@ -324,5 +324,4 @@ class _SurveyLoader:
     def _hash(self) -> str:
         if self.source.path.is_dir():
             return hashlib.sha256(self.cells.write_csv().encode()).hexdigest()
-        with self.source.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return self.source.sha256()

@@ -1,6 +1,5 @@
 """A small table of figures about people, such as census margins or a poll's cross-tabs."""
 
-import hashlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
@@ -80,8 +79,7 @@ class SummaryTable:
         raise InputError(f"{self.name}, data row {row[ROW]}: {cause}")
 
     def sha256(self) -> str:
-        with self.source.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return self.source.sha256()
 
     def _holds(self, where: RowCondition) -> pl.Series:
         tested = {name: self.source.column(name) for name in where.names}

@@ -8,7 +8,7 @@ import polars as pl
 from doxa.adapters.models import RecordedModel
 from doxa.adapters.recorded import KEYS, Entry
 from doxa.errors import InputError, suggest
-from doxa.studies.data.readers import canonical
+from doxa.studies.data.readers import canonical, same_table
 from doxa.studies.data.survey import UNIT
 from doxa.studies.design.reader import goes_by_order
 from doxa.studies.design.task import AnyTask
@@ -40,7 +40,7 @@ class _Loader:
     def __init__(self, base: Path, model: str, settings: RecordedModel, task: AnyTask) -> None:
         self.model, self.task, self.study = model, task, task.study
         self.sheet = Sheet(base / settings.recorded, model, settings)
-        self.is_data = self.sheet.path.samefile(base / self.study.data.file)
+        self.is_data = same_table(self.sheet.path, base / self.study.data.file)
         self.asked = {name: task.measures[name] for name in self.study.questions}
         self.codes = {name: Codes(self.study, m, base) for name, m in self.asked.items()}
         self.readings: list[str] = []

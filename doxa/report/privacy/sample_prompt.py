@@ -10,6 +10,7 @@ import polars as pl
 from doxa.adapters.models import RecordedModel
 from doxa.planning.bundle import Bundle
 from doxa.planning.estimate import dry_run
+from doxa.planning.shown_trial import fullest
 from doxa.report.blocks import Aside, Block, PromptMessage
 from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.subtraction import MIN_PEOPLE
@@ -36,10 +37,8 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
     if not prompted:
         return []
     model = prompted[0]
-    # The first condition of an experiment is its reference, which may show nothing.
     experiment = study.design.experiment()
-    slots = bundle.task.slots[:: -1 if experiment.treatments else 1]
-    slot = max(slots, key=lambda slot: _fullness(bundle.task.fullness(slot.condition)))
+    slot = fullest(bundle.task, bundle.task.slots, briefly=True)
     made, condition = _made_up(bundle, rare, slot), slot.condition
     units = made.task.units
     # Cells may be too few for the examples, where hardly any values are common.
@@ -66,11 +65,6 @@ def sample_prompt(bundle: Bundle, rare: RareValues) -> list[Block]:
             image = ", with the image" if message.image else ""
             blocks.append(PromptMessage(f"{prefix}{message.role}{image}", message.content))
     return blocks
-
-
-def _fullness(parts: tuple[int, ...]) -> tuple[object, ...]:
-    steps, *counts = parts
-    return steps, *((count > 0, -count) for count in counts)
 
 
 def _made_up(bundle: Bundle, rare: RareValues, slot: Slot) -> Bundle:

@@ -12,16 +12,19 @@ from doxa.studies.data.readers.codes import canonical
 from doxa.studies.data.readers.decoding import check_encoding
 from doxa.studies.data.readers.delimited import open_delimited
 from doxa.studies.data.readers.folder import open_folder
+from doxa.studies.data.readers.frames import stand_in
 from doxa.studies.data.readers.numerals import holds_only_numbers
 from doxa.studies.data.readers.source import Column, Source, reading
 
-__all__ = ["Column", "Source", "canonical", "open_source", "read_table"]
+__all__ = ["Column", "Source", "canonical", "open_source", "read_table", "same_table"]
 
 _DATA = (".csv", ".tsv", ".tab", *statistical.FORMATS, *excel.ENDINGS, *parquet.ENDINGS, *r.ENDINGS)
 
 
 def open_source(path: Path, sheet: str | None = None, encoding: str | None = None) -> Source:
     """A file's columns and labels. Its rows are read on request."""
+    if frame := stand_in(path):
+        return frame
     with reading(path):
         if path.is_dir():
             return open_folder(path)
@@ -32,6 +35,12 @@ def open_source(path: Path, sheet: str | None = None, encoding: str | None = Non
         if path.suffix.lower() in archive.ENDINGS:
             return archive.open_archive(path, sheet, _DATA, partial(_open_file, encoding=encoding))
         return _open_file(path, sheet, encoding)
+
+
+def same_table(first: Path, second: Path) -> bool:
+    if stand_in(first) or stand_in(second):
+        return first == second
+    return first.samefile(second)
 
 
 def read_table(path: Path, verbatim: Collection[str] = ("text", "reply")) -> pl.DataFrame:

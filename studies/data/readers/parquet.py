@@ -18,13 +18,13 @@ def open_parquet(path: Path) -> Source:
 
     def load(names: Sequence[str]) -> pl.DataFrame:
         frame = table.select(pl.nth([places[name] for name in names])).collect()
-        return frame.with_columns(_as_json(cells) for cells in frame if cells.dtype.is_nested())
+        return frame.with_columns(as_json(cells) for cells in frame if cells.dtype.is_nested())
 
     readings = ["The file was read as Parquet, with text in UTF-8."]
     return Source(path, list(map(Column, places)), load, readings)
 
 
-def _as_json(cells: pl.Series) -> pl.Series:
+def as_json(cells: pl.Series) -> pl.Series:
     """Lists and records, as an export to CSV writes them."""
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
     texts = [None if cell is None else encode(cell) for cell in cells.to_list()]

@@ -1,5 +1,6 @@
 """What every reader returns, and the limits that they share."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -49,6 +50,8 @@ class Source:
     """Each decision taken about the file, as a sentence. Reading its rows adds to them."""
     load_as_written: Callable[[Sequence[str]], pl.DataFrame] | None = None
     """For a format in which `load` respells numbers."""
+    digest: Callable[[], str] | None = None
+    """For a table that is no file, what takes the place of the file's hash."""
 
     def __post_init__(self) -> None:
         if not self.columns:
@@ -65,7 +68,8 @@ class Source:
             )
         if not found:
             hint = suggest(name, [column.name for column in self.columns])
-            raise InputError(f'{self.path.name} has no column "{name}". {hint} {_SEARCH}')
+            search = "" if self.digest else f" {_SEARCH}"
+            raise InputError(f'{self.path.name} has no column "{name}". {hint}{search}')
         return found[0]
 
     def matches(self, name: str) -> list[Column]:
@@ -85,6 +89,12 @@ class Source:
             frame = load(list(dict.fromkeys(names)))
         check_limit(self.path, frame.height, MAX_ROWS, "rows")
         return frame.select(pl.all().cast(pl.String).replace("", None))
+
+    def sha256(self) -> str:
+        if self.digest:
+            return self.digest()
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def decisions(self) -> tuple[str, ...]:
         """The readings so far, each once."""

@@ -1,34 +1,30 @@
-"""What `doxa plan` says of a study with `design.precision`."""
+"""What a plan says of a study with `design.precision`."""
 
-from typing import TYPE_CHECKING
-
-from doxa.cli import terminal
+from doxa.planning.run_estimate import RunEstimate
+from doxa.preview.parts import Heading, Items, Parts
 from doxa.text import count, first_few, plus_minus
-
-if TYPE_CHECKING:
-    from doxa.planning.run_estimate import RunEstimate
 
 MAX_LISTED = 20
 
 
-def show_precision(estimate: "RunEstimate") -> None:
+def precision_parts(estimate: RunEstimate) -> Parts:
     if (sample := estimate.sample) is None:
         return
     bundle, rule = estimate.planned.bundle, sample.rule
     unit = bundle.task.type.unit
     likely, most = (len(rule.asked(reaches)) for reaches in (sample.likely, sample.at_most))
-    terminal.heading(f"Precision: {plus_minus(rule.target)}")
+    yield Heading(f"Precision: {plus_minus(rule.target)}")
     lines = [
         f"About {likely:,} of {count(len(rule.units), unit)} will be asked"
         + (f", or up to {most:,} if the model's answers are erratic." if most > likely else ".")
     ]
     if any(model.batch for model in bundle.prepared.hosted().values()):
         lines.append("With batches, expect two to four rounds, each of up to a day.")
-    terminal.bullets(lines)
+    yield Items(lines)
     if sample.too_small.is_empty():
         return
     source = "sample" if bundle.task.study.data.sample == len(rule.units) else "file"
-    terminal.say(
+    yield (
         f"The {source} is likely too small for {count(len(sample.too_small), 'subgroup')}, of "
         f"which every {unit} is asked:"
     )
@@ -40,4 +36,4 @@ def show_precision(estimate: "RunEstimate") -> None:
             "group_by", "group_value", "available", "half_width"
         ).iter_rows()
     ]
-    terminal.bullets(first_few(named, MAX_LISTED))
+    yield Items(first_few(named, MAX_LISTED))

@@ -1,27 +1,23 @@
-"""What `doxa plan` says of a study that varies its wording."""
+"""What a plan says of a study that varies its wording."""
 
-from typing import TYPE_CHECKING
-
-from doxa.cli import terminal
+from doxa.planning.bundle import Bundle
+from doxa.preview.parts import Heading, Items, Parts
 from doxa.text import count, first_few, in_words
-
-if TYPE_CHECKING:
-    from doxa.planning.bundle import Bundle
 
 MAX_LISTED = 12
 FEW_UNITS = 10
 """To a variant. With fewer, only a very large effect of the wording can be told from noise."""
 
 
-def show_variants(bundle: "Bundle") -> None:
+def variants_parts(bundle: Bundle) -> Parts:
     task = bundle.task
     variants, unit = task.variants, task.type.unit
     if variants.count == 1:
         if task.study.vary and not task.study.is_all_recorded:
-            terminal.heading("Variants")
-            terminal.bullets(["None: the study's own prompt leaves nothing standard to vary."])
+            yield Heading("Variants")
+            yield Items(["None: the study's own prompt leaves nothing standard to vary."])
         return
-    terminal.heading(f"Variants: {variants.count}")
+    yield Heading(f"Variants: {variants.count}")
     factors = [f"{name}: {', '.join(own.levels)}" for name, own in variants.factors.items()]
     lines = first_few(factors, MAX_LISTED)
     if task.crosses_variants():
@@ -36,4 +32,4 @@ def show_variants(bundle: "Bundle") -> None:
             f"Only the first {variants.count} levels of {in_words(unused)} are used. "
             "Raise design.variants to use all."
         )
-    terminal.bullets(lines)
+    yield Items(lines)

@@ -1,20 +1,17 @@
-"""What `doxa plan` says of an experiment and of regressions."""
+"""What a plan says of an experiment and of regressions."""
 
 from math import prod
-from typing import TYPE_CHECKING
 
-from doxa.cli import terminal
+from doxa.planning.bundle import Bundle
+from doxa.preview.parts import Grid, Heading, Items, Parts
+from doxa.studies.config.variables import Measure
 from doxa.text import count, first_few, some
-
-if TYPE_CHECKING:
-    from doxa.planning.bundle import Bundle
-    from doxa.studies.config.variables import Measure
 
 MAX_LEVELS = 40
 SHOWN_CHARACTERS = 70
 
 
-def show_experiment(bundle: "Bundle") -> None:
+def experiment_parts(bundle: Bundle) -> Parts:
     task, rows = bundle.task, []
     keys = task.design.experiment()
     treatments = [task.measures[name] for name in keys.treatments]
@@ -25,14 +22,14 @@ def show_experiment(bundle: "Bundle") -> None:
             name = level + " (reference)" * (place == 0)
             rows.append([measure.name * (place == 0), name, seen, _shows(measure, level)])
     if treatments:
-        terminal.heading("Conjoint" if keys.conjoint else "Experiment")
-        terminal.table(["treatment", "level", "saw it", "shows"], rows[:MAX_LEVELS], ["saw it"])
+        yield Heading("Conjoint" if keys.conjoint else "Experiment")
+        yield Grid(["treatment", "level", "saw it", "shows"], rows[:MAX_LEVELS], ["saw it"])
         more = [f"{count(len(rows) - MAX_LEVELS, 'more level')}."] * (len(rows) > MAX_LEVELS)
-        terminal.bullets([*more, _asking(bundle, treatments)])
+        yield Items([*more, _asking(bundle, treatments)])
     if "formulas" in bundle.inputs:
-        terminal.heading("Regressions")
+        yield Heading("Regressions")
         units = bundle.inputs["regressors"]["position"]
-        terminal.bullets(
+        yield Items(
             first_few(
                 [
                     f"{row['formula']}: {row['family']}, on "
@@ -45,7 +42,7 @@ def show_experiment(bundle: "Bundle") -> None:
         )
 
 
-def _shows(measure: "Measure", level: str) -> str:
+def _shows(measure: Measure, level: str) -> str:
     if (stimulus := measure.shows.get(level)) is None:
         return ""
     text = " ".join(stimulus.text.split())
@@ -54,7 +51,7 @@ def _shows(measure: "Measure", level: str) -> str:
     return " ".join(filter(None, ["[an image]" if stimulus.image else "", text])) or "nothing"
 
 
-def _asking(bundle: "Bundle", treatments: list["Measure"]) -> str:
+def _asking(bundle: Bundle, treatments: list[Measure]) -> str:
     study = bundle.prepared.study
     if study.is_all_recorded:
         return "Each recorded reply counts under the condition that its row names in the data."

@@ -1,0 +1,1 @@
+"""What a study would do, as `doxa plan` and `doxa.plan` show it."""
