@@ -192,7 +192,7 @@ def test_a_frame_reuses_a_files_replies_and_a_dict_has_a_history(doxa, folder):
         named = [library.run(keys | {"name": name}, data=frame).number for name in "aab"]
         assert named == [2, 2, 3]
         # An edit is the same study, and another name is another.
-        edited = library.run(keys | {"name": "a", "data": {"id": "weight"}}, frame)
+        edited = library.run(keys | {"name": "a", "data": {"id": ["id", "age"]}}, frame)
         assert sum("vote for" in asked.prompt for asked in server.answered) == 12
         lineages = doxa.sql("select lineage from stored_runs() order by run")
         assert [row["lineage"] for row in lineages] == [1, 2, 3, 2]
