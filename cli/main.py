@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-from doxa.cli import check, init, outputs, plan, run, service, sql, status, steering, tui, variables
+from doxa.cli import (
+    check,
+    init,
+    outputs,
+    packages,
+    plan,
+    run,
+    service,
+    sql,
+    status,
+    steering,
+    tui,
+    variables,
+)
 from doxa.cli.terminal import say
 from doxa.errors import DoxaError, InputError
 from doxa.startup import start_lean
@@ -38,6 +51,8 @@ for command in (
     outputs.report,
     outputs.export,
     outputs.unread,
+    packages.pack,
+    packages.replay,
     service.daemon,
     service.stop,
 ):

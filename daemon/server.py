@@ -19,6 +19,7 @@ from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError, InputError
 from doxa.sql.copying import copy_database
+from doxa.sql.packing import write_log
 from doxa.sql.queries import query
 from doxa.version import __version__
 
@@ -29,7 +30,7 @@ MAX_QUERIES = 4
 """More wait their turn, so that queries cannot take every thread."""
 URGENT = ("pause", "cancel", "delete", "key_variables")
 """These work on a full disk. The last is a step of `cancel`."""
-RESCORING = ("rescore", "submit", "resume", "retry")
+RESCORING = ("rescore", "submit", "resume", "retry", "replay")
 """These may score a run again, and then say what changed."""
 STEERING = (*URGENT, *RESCORING, "adjust")
 """Each is a method of `Scheduler`."""
@@ -127,6 +128,10 @@ class Server:
             case "copy":
                 await self._read(lambda db: copy_database(db, Path(arguments["target"])), client)
                 yield messages.encode({})
+            case "log":
+                run, folder = arguments["run"], Path(arguments["folder"])
+                await self._read(lambda db: write_log(db, run, folder), client)
+                yield messages.encode({})
             case "status":
                 yield messages.encode({"runs": scheduler.statuses()})
             case _ if not self.stop_asked.is_set():  # else the client tries the next daemon
@@ -142,12 +147,16 @@ class Server:
     async def _steer(
         self, scheduler: Scheduler, operation: str, arguments: dict[str, Any], data: bytes
     ) -> dict[str, Any]:
-        run, result = arguments.get("run", 0), None
+        run = arguments.get("run", 0)
+        result: object
         async with self._writer.urgent() if operation in URGENT else nullcontext():
-            if operation == "submit":
+            if "inputs" in arguments:
                 parts, sizes = io.BytesIO(data), arguments["inputs"]
                 arguments["inputs"] = {name: parts.read(size) for name, size in sizes.items()}
+            if operation == "submit":
                 run = result = await scheduler.submit(**arguments)
+            elif operation == "replay":
+                run, _ = result = await scheduler.replay(**arguments)
             elif operation in STEERING:
                 result = await getattr(scheduler, operation)(**arguments)
             else:

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from doxa import api
-from doxa.api import Run, export, plan, run, status
+from doxa.api import Run, export, pack, plan, replay, run, status
 from doxa.errors import DoxaError, InputError
 from doxa.version import __version__
 
@@ -13,7 +13,9 @@ __all__ = [
     "Run",
     "__version__",
     "export",
+    "pack",
     "plan",
+    "replay",
     "report",
     "run",
     "sql",

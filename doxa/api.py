@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from doxa.preview.plan import Plan
     from doxa.report.notebook import ShownVerdict
 
+    Paths = str | PathLike[str] | list[str | PathLike[str]] | tuple[str | PathLike[str], ...]
+
 
 class Run:
     """One run. Its properties say how it stands now."""
@@ -86,6 +88,13 @@ class Run:
         from doxa.report.page import notebook_verdict
 
         return notebook_verdict(self.verdict, repr(self))
+
+
+class ReplayedRun(Run):
+    def __init__(self, client: Client, number: int, same: bool) -> None:
+        super().__init__(client, number)
+        self.same = same
+        """Whether its figures equal those that were packed."""
 
 
 def run(
@@ -179,6 +188,36 @@ def export(
     for caution in table.cautions:
         _tell(caution)
     return as_frame(table)
+
+
+def pack(
+    run: Run | int | str | None = None,
+    output: str | PathLike[str] | None = None,
+    *,
+    without_data: bool = False,
+    data: Paths = (),
+) -> Path:
+    """Write a run as one file, and return its path. It holds respondents' answers, unless
+    `without_data` is true. That needs the survey's file, given as `data` if it has moved."""
+    from doxa.packages.packing import pack
+
+    found, target = status(run), None if output is None else Path(output).expanduser()
+    client, files = found._client, _paths(data)
+    return pack(client, found.progress, target, without_data=without_data, data=files, tell=_tell)
+
+
+def replay(package: str | PathLike[str], *, data: Paths = ()) -> ReplayedRun:
+    """Compute a package's figures again, with no model. `data` is the survey's file, or a list of
+    its files, for a package without them."""
+    from doxa.packages.replay import replay
+
+    client = _client()
+    return ReplayedRun(client, *replay(client, Path(package).expanduser(), _paths(data), _tell))
+
+
+def _paths(given: Paths) -> list[Path]:
+    paths = given if isinstance(given, list | tuple) else [given]
+    return [Path(path).expanduser() for path in paths]
 
 
 def _client() -> Client:

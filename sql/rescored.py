@@ -10,6 +10,8 @@ from doxa.sql import catalog
 
 PAGE_ANSWERS = 10_000
 """With their replies, so many take some tens of MB. Each page costs a scan of `calls`."""
+NOISE = 1e-9
+"""A figure that moves by less was only summed in another order."""
 
 
 class TrialRange(NamedTuple):
@@ -33,8 +35,25 @@ class Headline(NamedTuple):
 
 class StoredFigures(NamedTuple):
     headlines: dict[Headline, float | None]
-    fingerprints: dict[str, int | None]
+    fingerprints: dict[str, str | None]
     """By view, a hash of all the run's rows."""
+
+    def moved(self, after: "StoredFigures") -> list[Headline]:
+        """The headlines that are otherwise there, the furthest first."""
+
+        def distance(name: Headline) -> float:
+            old, new = self.headlines.get(name), after.headlines.get(name)
+            if old is None or new is None:
+                return 0 if old is new else float("inf")
+            return abs(new - old)
+
+        moved = [name for name in self.headlines | after.headlines if distance(name) > NOISE]
+        return sorted(moved, key=distance, reverse=True)
+
+    def other_views(self, after: "StoredFigures") -> list[str]:
+        """Those whose rows are otherwise there."""
+        marks = after.fingerprints.items()
+        return [view for view, mark in marks if mark != self.fingerprints.get(view)]
 
 
 _ON_PAGE = "run = $run and model = $model and trial between $first and $last"
@@ -130,13 +149,16 @@ def figures(db: Connection, run: int) -> StoredFigures:
     )
 
 
-def _fingerprint(db: Connection, run: int, view: str) -> int | None:
-    # A sum's last digits depend on its order. The shift keeps a figure such as 1/128, which that
-    # could tip either way, off the edge of the rounding.
+def _fingerprint(db: Connection, run: int, view: str) -> str | None:
+    """The same in any home, under any number of the run and with any DuckDB."""
+    # A sum's last digits depend on its order, and asinh rounds a large one as coarsely as it needs.
+    # The shift keeps a figure such as 0, which that could tip either way, off the rounding's edge.
     columns = [
-        f'round("{name}" + pi() * 1e-8, 6) + 0' if kind == "DOUBLE" else f'"{name}"'
+        f'round(asinh("{name}") + pi() * 1e-8, 6) + 0' if kind == "DOUBLE" else f'"{name}"'
         for name, kind, *_ in db.execute(f"describe {view}").fetchall()
+        if name != "run"
     ]
-    query = f"select sum(hash({', '.join(columns)})) from {view} where run = {run:d}"
-    fingerprint: int | None = db.execute(query).fetchall()[0][0]
+    text = f"cast(row({', '.join(columns)}) as varchar)"
+    query = f"select cast(sum(md5_number_lower({text})) as varchar) from {view} where run = {run:d}"
+    fingerprint: str | None = db.execute(query).fetchall()[0][0]
     return fingerprint

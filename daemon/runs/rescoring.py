@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import IO
+from typing import IO, NamedTuple
 
 from duckdb import DuckDBPyConnection as Connection
 
@@ -23,7 +23,7 @@ from doxa.errors import DoxaError, cause_of
 from doxa.planning.bundle import Bundle
 from doxa.planning.tables import add_baseline, fill_in, replace_design
 from doxa.sql import records, rescored, versions
-from doxa.sql.rescored import Headline, StoredFigures
+from doxa.sql.rescored import StoredFigures
 from doxa.sql.results import Work, note_setback, settle_sparingly
 from doxa.studies.config.task_type import baseline_model
 from doxa.studies.replies.answer import Answer
@@ -32,12 +32,18 @@ from doxa.version import __version__
 from doxa.worker.process import Child, Crash
 
 MAX_HEADLINES = 10
-NOISE = 1e-9
-"""A figure that moves by less was only summed in another order."""
 
 
-async def rescore(writer: Writer, status: RunStatus, settling_turn: asyncio.Lock) -> list[str]:
-    """The run must not be active. Returns the lines that say what changed."""
+class Rescored(NamedTuple):
+    changes: Changes
+    before: StoredFigures
+    after: StoredFigures
+    former: str
+    """The version that had scored it."""
+
+
+async def rescore(writer: Writer, status: RunStatus, settling_turn: asyncio.Lock) -> Rescored:
+    """The run must not be active."""
     run = status.run
     stored = await writer.read(partial(records.load_run, run=run))
     inputs = await writer.read(partial(records.load_inputs, run=run))
@@ -70,11 +76,16 @@ async def rescore(writer: Writer, status: RunStatus, settling_turn: asyncio.Lock
         async with settling_turn:
             await writer.alongside(partial(settle_sparingly, run=run, final=True, first=replace))
     after = await writer.read(partial(rescored.figures, run=run))
-    former = "" if status.scored_by == __version__ else f", in place of {status.scored_by}"
+    return Rescored(changes, before, after, status.scored_by)
+
+
+def what_changed(status: RunStatus, found: Rescored) -> list[str]:
+    run, (changes, before, after, version) = status.run, found
+    former = "" if version == __version__ else f", in place of {version}"
     lines = [
         f"Run {run} is scored again by Doxa {__version__}{former}. Nothing was sent for that.",
-        *_on_answers(changes),
-        *_on_figures(before, after),
+        *on_answers(changes),
+        *on_figures(before, after),
     ]
     if any(model.left for model in status.asked) and before.fingerprints != after.fingerprints:
         lines.append(
@@ -127,7 +138,7 @@ def _unstaged(staged: IO[bytes]) -> Iterator[Work]:
         yield pickle.load(staged)
 
 
-def _on_answers(changes: Changes) -> Iterator[str]:
+def on_answers(changes: Changes) -> Iterator[str]:
     answers = count(changes.answers, "answer")
     changed = changes.moves.total()
     yield f"{changed:,} of {answers} changed:" if changed else f"None of {answers} changed."
@@ -147,20 +158,13 @@ def _on_answers(changes: Changes) -> Iterator[str]:
         )
 
 
-def _on_figures(before: StoredFigures, after: StoredFigures) -> Iterator[str]:
-    def distance(name: Headline) -> float:
-        old, new = before.headlines.get(name), after.headlines.get(name)
-        if old is None or new is None:
-            return 0 if old is new else float("inf")
-        return abs(new - old)
-
-    moved = [name for name in before.headlines | after.headlines if distance(name) > NOISE]
-    views = [view for view, mark in after.fingerprints.items() if mark != before.fingerprints[view]]
+def on_figures(before: StoredFigures, after: StoredFigures) -> Iterator[str]:
+    moved, views = before.moved(after), before.other_views(after)
     if moved:
         yield f"{count(len(moved), 'headline figure')} moved:"
     else:
         yield "No headline figure moved." if views else "No figure changed."
-    for name in sorted(moved, key=distance, reverse=True)[:MAX_HEADLINES]:
+    for name in moved[:MAX_HEADLINES]:
         old, new = before.headlines.get(name), after.headlines.get(name)
         whose = f"{name.model} ({name.levels})" if name.levels else name.model
         yield f"- {name.metric} of {whose} on {name.question}: from {_apart(old, new)}"

@@ -11,15 +11,17 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Connection
 from pydantic import ValidationError
 
+from doxa.client.record import RunRecord
 from doxa.client.status import RunStatus, pick, read_statuses
 from doxa.client.terms import Ancestry, CostTerms, allowance
-from doxa.daemon.runs.rescoring import rescore
+from doxa.daemon.runs import unpacking
+from doxa.daemon.runs.rescoring import Rescored, rescore, what_changed
 from doxa.daemon.runs.runner import Runner, Shared, save_status
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError, InputError, cause_of, suggest
 from doxa.planning.bundle import Bundle, Prepared
 from doxa.planning.tables import create_run, now
-from doxa.sql import records, spending, versions
+from doxa.sql import packing, records, spending, versions
 from doxa.sql.copying import mark_for_wiping
 from doxa.sql.spending import Costs
 from doxa.text import count
@@ -45,7 +47,8 @@ class Scheduler:
         self._keys: dict[int, dict[str, str]] = defaultdict(dict)
         self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._ending = asyncio.Event()
-        self._rescoring: dict[int, asyncio.Task[list[str]]] = {}
+        self._rescoring: dict[int, asyncio.Task[Rescored]] = {}
+        self._replaying = asyncio.Lock()
         self._news: dict[int, list[str]] = {}
         self._going_on: list[asyncio.Task[None]] = []
         writer.on_bad_row = self._halt
@@ -109,6 +112,41 @@ class Scheduler:
                 await self._go(self._statuses[run], bundle)
         return run
 
+    async def replay(
+        self,
+        prepared: str,
+        inputs: dict[str, bytes],
+        digest: str,
+        record: dict[str, Any],
+        folder: str,
+    ) -> tuple[int, bool]:
+        """Score a package's run, which is stored only the first time. Returns its number, and
+        whether it has the packed figures."""
+        packed = RunRecord.model_validate(record)
+        async with self._replaying:
+            known = await self._writer.read(partial(packing.find_replayed, package=digest))
+            run = known or await self._writer.write(records.next_run)
+            async with self._turns[run]:
+                try:
+                    if not known:
+                        with unpacking.opened_log(Path(folder)) as files:
+                            bundle = await asyncio.to_thread(Bundle.unpack, prepared, inputs)
+                            package = unpacking.Package(digest, packed, bundle, inputs, files)
+                            await self._writer.alongside(
+                                partial(unpacking.store, run=run, package=package)
+                            )
+                        await self._reload(run)
+                    found = await self._score(self._status(run))
+                except Exception as error:
+                    if not known:
+                        await self._writer.write(partial(records.delete_run, run=run))
+                        self._statuses.pop(run, None)
+                    raise _as_bad_package(error) from None
+                finally:
+                    await self._rest()
+        same, self._news[run] = unpacking.judged(packed, self._statuses[run], found)
+        return run, same
+
     async def resume(self, run: int, keys: dict[str, str]) -> None:
         """The client has asked its user first, if the run has a `cost_warning`."""
         async with self._turns[run]:
@@ -121,7 +159,7 @@ class Scheduler:
 
     async def retry(self, run: int, keys: dict[str, str]) -> int:
         async with self._turns[run]:
-            status = self._status(run)
+            status = self._own(run)
             was_running = status.status == "running"
             if not was_running and (left := sum(model.left for model in status.asked)):
                 raise InputError(
@@ -180,7 +218,7 @@ class Scheduler:
             if self._status(run).status == "running":
                 raise InputError(f"Run {run} is running. Pause or cancel it first.")
             await self._ended(run)
-            mark = await self._writer.write(partial(_delete, run))
+            mark = await self._writer.write(partial(_delete, self._status(run)))
             del self._statuses[run]
             self._keys.pop(run, None)
             if self.busy:
@@ -195,7 +233,7 @@ class Scheduler:
     async def adjust(self, run: int, changes: dict[str, Any], model: str | None = None) -> None:
         """Change the `budget`, or a hosted model's operating keys."""
         async with self._turns[run]:
-            status = self._status(run)
+            status = self._own(run)
             prepared = _adjusted(await self._prepared(run), changes, model)
             await self._writer.write(partial(_save_operation, run, prepared))
             if model is None:
@@ -208,7 +246,7 @@ class Scheduler:
         return sorted((await self._prepared(run)).key_variables())
 
     async def _prepared(self, run: int) -> Prepared:
-        self._status(run)
+        self._own(run)
         stored = await self._writer.read(partial(records.load_run, run=run))
         return Prepared.model_validate_json(stored.prepared)
 
@@ -238,8 +276,14 @@ class Scheduler:
     def _status(self, run: int) -> RunStatus:
         return self._statuses.get(run) or pick(self._statuses.values(), run)
 
+    def _own(self, run: int) -> RunStatus:
+        """For whatever could make it send."""
+        if (status := self._status(run)).replayed:
+            raise InputError(f"Run {run} was replayed from a package, and can ask no model.")
+        return status
+
     def _unfinished(self, run: int) -> RunStatus:
-        if not (status := self._status(run)).unfinished:
+        if not (status := self._own(run)).unfinished:
             raise InputError(f"Run {run} has ended: it is {status.status}.")
         return status
 
@@ -307,6 +351,18 @@ class Scheduler:
                 await self._go(status)
 
     async def _rescore(self, status: RunStatus) -> None:
+        try:
+            found = await self._score(status)
+        except _CalledOff:
+            raise
+        except DoxaError as error:
+            raise DoxaError(
+                f"Run {status.run} could not be scored again by today's rules: {error}. Its "
+                "answers and figures are as they were."
+            ) from None
+        self._news[status.run] = what_changed(status, found)
+
+    async def _score(self, status: RunStatus) -> Rescored:
         """The caller has the run's turn."""
         run = status.run
         log.info("Run %d is being scored again", run)
@@ -325,12 +381,8 @@ class Scheduler:
             raise _CalledOff(f"The rescoring of run {run} was called off.")
         if isinstance(error := job.exception(), Exception):
             log.error("Run %d could not be scored again", run, exc_info=error)
-            cause = cause_of(error).partition("\n")[0].rstrip(".")
-            raise DoxaError(
-                f"Run {run} could not be scored again by today's rules: {cause}. Its answers and "
-                "figures are as they were."
-            )
-        self._news[run] = job.result()
+            raise DoxaError(_brief(error))
+        return job.result()
 
     async def _revive(self, status: RunStatus, prepared: Prepared | None) -> bool:
         """False if the run is not active, or has just come to its end."""
@@ -398,11 +450,23 @@ def _allow_measured_cost(status: RunStatus, db: Connection) -> None:
     records.update_run(db, status.run, terms=terms.model_dump_json())
 
 
-def _delete(run: int, db: Connection) -> Path:
+def _brief(error: Exception) -> str:
+    return cause_of(error).partition("\n")[0].rstrip(".")
+
+
+def _as_bad_package(error: Exception) -> DoxaError:
+    if isinstance(error, _CalledOff):
+        return error
+    return InputError(f"it cannot be replayed: {_brief(error)}.")
+
+
+def _delete(status: RunStatus, db: Connection) -> Path:
+    run = status.run
     marks: list[str] = []
     with suppress(ValidationError):  # A run whose provider is gone can be deleted all the same.
         marks = Prepared.model_validate_json(records.load_run(db, run).prepared).marks()
-    spending.keep_cost(db, run, marks)
+    if not status.replayed:  # whose cost is another's, and must count against no budget here
+        spending.keep_cost(db, run, marks)
     records.delete_run(db, run)
     return mark_for_wiping(db)
 

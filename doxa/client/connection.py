@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
+    from doxa.client.record import RunRecord
     from doxa.client.terms import Ancestry, CostTerms
 
 T = TypeVar("T")
@@ -120,14 +121,28 @@ class Client:
     def copy_database(self, target: Path) -> None:
         from doxa.sql.copying import copy_database
 
-        self.home.make()
-        # A daemon under systemd can write to its home alone.
-        with tempfile.TemporaryDirectory(dir=self.home.folder) as folder:
-            draft = Path(folder, target.name)
+        with self.scratch() as folder:
+            draft = folder / target.name
             self._read(
                 lambda: self._call("copy", target=str(draft)), lambda db: copy_database(db, draft)
             )
             shutil.move(draft, target)
+
+    def write_log(self, run: int, folder: Path) -> None:
+        """The files of `sql.packing`, into a `scratch` folder."""
+        from doxa.sql.packing import write_log
+
+        self._read(
+            lambda: self._call("log", run=run, folder=str(folder)),
+            lambda db: write_log(db, run, folder),
+        )
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for files to or from the daemon, which under systemd has only its home."""
+        self.home.make()
+        with tempfile.TemporaryDirectory(dir=self.home.folder) as folder:
+            yield Path(folder)
 
     def interrupt(self) -> None:
         """End this client's queries and watches, from any thread. Later ones are ended too, so
@@ -141,17 +156,25 @@ class Client:
         self, bundle: PackedBundle, ancestry: "Ancestry", terms: "CostTerms", tell: Tell = log.info
     ) -> int:
         """Like `resume` and `retry`, it rescores an outdated run, and `tell`s what changed."""
-        run: int = self._steer(
+        run: int = self._hand_over(
             "submit",
-            b"".join(bundle.inputs.values()),
-            tell=tell,
-            prepared=bundle.prepared,
-            inputs={name: len(parquet) for name, parquet in bundle.inputs.items()},
+            bundle,
+            tell,
             keys=_keys(bundle.key_variables),
             ancestry=ancestry.model_dump(),
             terms=terms.model_dump(),
         )
         return run
+
+    def replay(
+        self, bundle: PackedBundle, digest: str, record: "RunRecord", folder: Path, tell: Tell
+    ) -> tuple[int, bool]:
+        """The package's run, and whether it has the packed figures. `folder` has its log."""
+        fields = record.model_dump(mode="json")
+        run, same = self._hand_over(
+            "replay", bundle, tell, digest=digest, record=fields, folder=str(folder)
+        )
+        return run, same
 
     def resume(self, run: int, tell: Tell = log.info) -> None:
         self._steer("resume", tell=tell, run=run, keys=self._keys_for(run))
@@ -220,6 +243,13 @@ class Client:
                 env=os.environ | {"DOXA_HOME": str(self.home.folder)},
                 start_new_session=True,
             )
+
+    def _hand_over(self, operation: str, bundle: PackedBundle, tell: Tell, **arguments: Any) -> Any:
+        sizes = {name: len(parquet) for name, parquet in bundle.inputs.items()}
+        data = b"".join(bundle.inputs.values())
+        return self._steer(
+            operation, data, tell, prepared=bundle.prepared, inputs=sizes, **arguments
+        )
 
     def _steer(
         self, operation: str, data: bytes = b"", tell: Tell = log.info, **arguments: Any

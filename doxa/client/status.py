@@ -90,6 +90,8 @@ class RunStatus:
     """The version that read its replies and computed its figures."""
     outdated: bool = False
     """Today's code or SQL differs from that which scored it."""
+    replayed: bool = False
+    """It came from a package, and so can send nothing."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "RunStatus":
@@ -160,7 +162,7 @@ def read_statuses(db: "DuckDBPyConnection", run: int | None = None) -> list[RunS
     statuses = {}
     for row in rows(
         f"""select run, study, task, status, reason, budget, heading, asked_by, scored_by,
-            code_digest, definitions_digest,
+            code_digest, definitions_digest, package is not null as replayed,
             strftime(created_at, '%Y-%m-%dT%H:%M:%SZ') as created_at
         from stored_runs() where {only} order by run"""
     ):
@@ -182,7 +184,9 @@ def pick(statuses: Iterable[RunStatus], name: int | str | None) -> RunStatus:
         raise InputError("There are no runs yet. Try `doxa demo`, or `doxa run STUDY`.")
     if name is None:
         return latest_first[0]
-    named = {status.study: status for status in reversed(latest_first)}
+    # A stranger's package must not take the name of the user's own study.
+    own_last = sorted(latest_first, key=lambda status: (not status.replayed, status.run))
+    named = {status.study: status for status in own_last}
     named |= {str(status.run): status for status in latest_first}
     if str(name) not in named:
         raise InputError(f'There is no run or study "{name}". {suggest(str(name), named)}')

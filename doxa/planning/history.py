@@ -104,7 +104,7 @@ def same_source(prepared: Prepared, name: str) -> dict[str, Any]:
 def _earlier_runs(client: Client) -> Iterator[EarlierRun]:
     rows = client.sql(
         """select run, identity, status, lineage, account, epoch, fresh, cap_raises, prepared
-        from stored_runs() order by submitted_at desc, run desc"""
+        from stored_runs() where package is null order by submitted_at desc, run desc"""
     )
     for row in rows.to_pylist():
         with suppress(ValidationError):  # Its provider may no longer be installed.

@@ -149,18 +149,18 @@ def _settings(model: ModelSettings) -> str:
     keys = {k: v for k, v in model.identity().items() if k not in ("api", "model", "base_url")}
     if isinstance(model, HostedModel):
         keys = {"temperature": "the vendor's default"} | keys
-        keys |= {name: _without_texts(keys[name]) for name in ("extra", "headers") if name in keys}
+        keys |= {name: without_texts(keys[name]) for name in ("extra", "headers") if name in keys}
     elif isinstance(model, GgufModel):
         keys = {"temperature": 1} | keys
     return "; ".join(f"{key} = {_value(value)}" for key, value in keys.items()) or "-"
 
 
-def _without_texts(value: Any) -> Any:
+def without_texts(value: Any) -> Any:
     """Any text in a model's `extra` or `headers` may be an API key."""
     if isinstance(value, dict):
-        return {key: _without_texts(item) for key, item in value.items()}
+        return {key: without_texts(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_texts(item) for item in value]
+        return [without_texts(item) for item in value]
     return "(withheld)" if isinstance(value, str) else value
 
 

@@ -1,0 +1,1 @@
+"""One run as one file: `packing` writes it, and `replay` computes its figures in another home."""
