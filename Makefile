@@ -8,6 +8,7 @@ BIN := $(VENV)/bin
 OLD_DUCKDB := .cache/duckdb-1.4
 comma := ,
 STAMP := $(VENV)/installed-$(subst $(comma),-,$(EXTRAS))
+QUICK_BUILD := -DCMAKE_PROJECT_llama.cpp_INCLUDE=\"$$PWD/llama-build.cmake\"
 
 .PHONY: install demo test lint docs
 
@@ -15,9 +16,10 @@ install: $(STAMP)
 
 demo: install
 	$(BIN)/doxa demo
+	@echo "To have the doxa command in this terminal, first: source $(BIN)/activate"
 
 test: lint $(OLD_DUCKDB)
-	DOXA_OLD_DUCKDB=$(abspath $(OLD_DUCKDB)) $(BIN)/pytest $(TESTS)
+	DOXA_OLD_DUCKDB="$(abspath $(OLD_DUCKDB))" $(BIN)/pytest $(TESTS)
 
 lint: $(STAMP)-dev
 	$(BIN)/ruff check .
@@ -33,17 +35,19 @@ $(BIN)/pip:
 		|| { echo "Doxa needs Python 3.11 or later. Try: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
+# With --no-compile, Python compiles the few modules that are used, when they first are.
 $(STAMP): pyproject.toml | $(BIN)/pip
 	@$(BIN)/python -c 'import llama_cpp' 2>/dev/null || printf '\n%s\n%s\n%s\n\n' \
 		"Installing Doxa into $(VENV). The long step is 'Building wheel for llama-cpp-python', which" \
 		"compiles llama.cpp, the engine for local models, for this computer's processor. It takes" \
-		"up to 10 minutes on two cores, with little output. pip keeps the result for next time."
-	$(BIN)/pip install --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+		"about 3 minutes on two cores, with little output. pip keeps the result for next time."
+	CMAKE_ARGS="$(QUICK_BUILD) $$CMAKE_ARGS" \
+		$(BIN)/pip install --no-compile --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
 	@echo "Doxa is installed. To use it in this terminal: source $(BIN)/activate"
 	@touch $@
 
 $(STAMP)-dev: $(STAMP)
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	@touch $@
 
 # The tests read every view with the oldest DuckDB that Doxa promises to work with.

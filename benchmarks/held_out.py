@@ -12,6 +12,8 @@ PERSONA = [
     "DISTRESS", "agecat", "EMPLOY", "PPINCIMP",
 ]  # fmt: skip
 GROUPS = PERSONA[3:7]
+DEMOGRAPHICS = ["agecat", "PPGENDER", "PPETHM", "PPEDUC", "PPINCIMP", "PPMARIT"]
+QUESTIONS = ["ENDSMEET", "ABSORBSHOCK", "FINGOALS", "SAVEHABIT"]
 ROWS = 6394
 ITEMS = ["SWB_1", "SWB_2", "SWB_3", "SAVEHABIT", "HOUSESAT"]
 TWELFTHS = {f"{low} to {low + 6}": [low, low + 6] for low in range(14, 98, 7)}
@@ -32,6 +34,16 @@ def predict_study(model, design=(), **data):
         + "".join(_variable(name) for name in PERSONA + asked)
         + table("variables.score", column="FWBscore", bands=TWELFTHS, question=question)
         + table("design", persona=PERSONA, ask=["score", *asked], groups=GROUPS, **dict(design))
+        + model
+    )
+
+
+def usual_study(model, design=(), **data):
+    """Personas of six sentences, and questions of three, four, two and six options."""
+    return (
+        table("data", path="survey.csv", weight="finalwt", **data)
+        + "".join(map(_variable, DEMOGRAPHICS + QUESTIONS))
+        + table("design", persona=DEMOGRAPHICS, ask=QUESTIONS, **dict(design))
         + model
     )
 
