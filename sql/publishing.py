@@ -3,14 +3,17 @@
 What may be published is decided in `doxa.report.privacy`. In each query, `$run` is a run's number.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
 
-from doxa.sql.catalog import definitions
+from doxa.sql.catalog import declared
+from doxa.sql.names import calls_in, tables_in
 
+SUBGROUP = ("group_by", "group_value")
 SERIES = ("model", "condition", "question")
 NO_BASELINE = "model not in (select model from store.models where baseline is not null)"
 _HEARD = "status not in ('failed', 'missing')"
@@ -95,18 +98,28 @@ def series_units(units: int, *, pooled: bool) -> str:
         order by model, condition, question"""
 
 
-def database_of(tables: Mapping[str, pa.Table]) -> duckdb.DuckDBPyConnection:
+class SomeTables:
     """These tables, in memory, with those of Doxa's views and macros that need no others."""
-    # One thread keeps rows in their order, and these tables are small.
-    db = duckdb.connect(
-        config={"threads": 1, "enable_external_access": False, "python_enable_replacements": False}
-    )
-    db.execute("create schema store")
-    for name, rows in tables.items():
-        db.from_arrow(rows).create(f"store.{name}")
-    for definition in definitions():
-        if definition.lasting and not definition.table:
-            # A copy may also lack a column, as its `members` lacks the units.
-            with suppress(duckdb.CatalogException, duckdb.BinderException):
-                db.execute(definition.sql)
-    return db
+
+    def __init__(self, tables: Mapping[str, pa.Table]) -> None:
+        closed = {"enable_external_access": False, "python_enable_replacements": False}
+        # One thread keeps rows in their order, and these tables are small.
+        self._db = duckdb.connect(config={"threads": 1, **closed})
+        self._db.execute("create schema store")
+        for name, rows in tables.items():
+            self._db.from_arrow(rows).create(f"store.{name}")
+        self._undefined = {name: d for name, d in declared().items() if d.lasting and not d.table}
+
+    def sql(self, text: str) -> duckdb.DuckDBPyRelation:
+        """Raises `duckdb.CatalogException` if the query reads any other table."""
+        self._define(re.findall(r"\w+", text))
+        return self._db.sql(text)
+
+    def _define(self, names: Iterable[str]) -> None:
+        """Only when a query names them, as a report reads few."""
+        for name in names:
+            if definition := self._undefined.pop(name, None):
+                self._define(calls_in(definition.body) | tables_in(definition.body))
+                # A copy may also lack a column, as its `members` lacks the units.
+                with suppress(duckdb.CatalogException, duckdb.BinderException):
+                    self._db.execute(definition.sql)

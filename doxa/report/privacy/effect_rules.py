@@ -9,10 +9,8 @@ from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.shown_groups import ShownGroups
 from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.sql import publishing
-from doxa.sql.publishing import SERIES
+from doxa.sql.publishing import SERIES, SUBGROUP
 from doxa.verdict.parts import Results, Row
-
-SUBGROUP = ("group_by", "group_value")
 
 
 def shown_effects(

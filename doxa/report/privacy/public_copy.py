@@ -16,9 +16,9 @@ import pyarrow as pa
 from doxa.client.connection import Client
 from doxa.errors import DoxaError
 from doxa.report.privacy.rare_values import RareValues
-from doxa.report.privacy.row_rules import RULES, SUBGROUP, RowRules, fetch, with_enough_people
+from doxa.report.privacy.row_rules import RULES, RowRules, fetch, with_enough_people
 from doxa.report.privacy.shown_groups import ShownGroups
-from doxa.sql.publishing import SUBGROUP_PLACES, database_of, stored_rows
+from doxa.sql.publishing import SUBGROUP, SUBGROUP_PLACES, SomeTables, stored_rows
 from doxa.verdict.parts import OVERALL, Results
 
 KEPT_BACK = "(kept back)"
@@ -138,7 +138,7 @@ class PublicCopy(Client):
         return fetch(self._private, stored_rows(name, wanted))
 
     @cached_property
-    def _empty_log(self) -> duckdb.DuckDBPyConnection:
+    def _empty_log(self) -> SomeTables:
         return _database(self._design | {name: self._stored(name, "false") for name in LOG})
 
 
@@ -152,5 +152,5 @@ def _masked(rows: pl.DataFrame, text: Collection[str]) -> pl.DataFrame:
     return rows.with_columns(masks)
 
 
-def _database(tables: Mapping[str, pl.DataFrame]) -> duckdb.DuckDBPyConnection:
-    return database_of({name: rows.to_arrow() for name, rows in tables.items()})
+def _database(tables: Mapping[str, pl.DataFrame]) -> SomeTables:
+    return SomeTables({name: rows.to_arrow() for name, rows in tables.items()})

@@ -10,10 +10,9 @@ from doxa.report.privacy.effect_rules import shown_effects
 from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.shown_groups import ShownGroups
 from doxa.report.privacy.subtraction import MIN_PEOPLE
-from doxa.sql.publishing import NO_BASELINE, SERIES, TRUE_OPTIONS, stored_rows
+from doxa.sql.publishing import NO_BASELINE, SERIES, SUBGROUP, TRUE_OPTIONS, stored_rows
 from doxa.verdict.parts import OVERALL, Results
 
-SUBGROUP = ("group_by", "group_value")
 SUBGROUP_METRICS = ("accuracy", "brier", "mae", "excess_mse", "noise_floor", "answer_rate")
 VARIANT_METRICS = ("share", "mean", "accuracy", "brier", "mae", "auc", "correlation")
 REST = "(the rest)"
