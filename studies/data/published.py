@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,23 +83,28 @@ def find_columns(table: SummaryTable, given: Mapping[str, str]) -> dict[str, str
 
 
 class PublishedTable:
-    def __init__(self, data: Data, base: Path) -> None:
-        self.table = SummaryTable(base / Path(data.file).expanduser(), data.sheet, data.encoding)
+    def __init__(self, table: SummaryTable, data: Data) -> None:
+        self.table = table
         self._columns = find_columns(self.table, data.columns)
         self._figure = "count" if "count" in self._columns else "share"
         self._spellings: dict[tuple[str, ...], str] = {}
         rows = self.table.read(self._columns, ["count", "share", "base", "position"], data.where)
         self.rows_kept = len(rows)
         by_question: dict[str, dict[Subgroup, list[Row]]] = {}
+        # Every question and option repeats the same few subgroups.
+        subgroups: dict[tuple[str | None, str | None], Subgroup] = {}
         for row in rows:
             name = self._spelt(self.table.text(row, "question"))
             row["option"] = self._spelt(self.table.text(row, "option"), "option", name)
-            by_question.setdefault(name, {}).setdefault(self._subgroup(row), []).append(row)
+            cells = row.get("group_by"), row.get("group_value")
+            if cells not in subgroups:
+                subgroups[cells] = self._subgroup(row)
+            by_question.setdefault(name, {}).setdefault(subgroups[cells], []).append(row)
         self.questions = {name: self._question(name, own) for name, own in by_question.items()}
         self.subgroups = list(dict.fromkeys(g for q in self.questions.values() for g in q.results))
         self._check()
 
-    @property
+    @cached_property
     def groupings(self) -> dict[str, list[str]]:
         """The values of each `group_by`."""
         found: dict[str, list[str]] = {}
@@ -201,3 +207,17 @@ class PublishedTable:
             raise InputError(
                 f'{name} has a question "{both}", and subgroups go by that name too. Rename one.'
             )
+
+
+_last_read: dict[tuple[Path, str, str], PublishedTable] = {}
+
+
+def read_published(data: Data, base: Path) -> PublishedTable:
+    """The last table is kept, since it gives first a study's variables and then its units."""
+    path = base / Path(data.file).expanduser()
+    table = SummaryTable(path, data.sheet, data.encoding)
+    key = path, table.sha256(), data.model_dump_json()
+    if (found := _last_read.get(key)) is None:
+        _last_read.clear()
+        found = _last_read[key] = PublishedTable(table, data)
+    return found

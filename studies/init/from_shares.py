@@ -9,7 +9,7 @@ from doxa.errors import InputError
 from doxa.studies.config.schema import Data
 from doxa.studies.config.toml_text import comment, line
 from doxa.studies.data.placeholders import default_says
-from doxa.studies.data.published import PublishedTable, find_columns
+from doxa.studies.data.published import find_columns, read_published
 from doxa.studies.data.summary_table import SummaryTable
 from doxa.studies.init.drafting import Draft, file_keys, models_section
 from doxa.text import count, in_words, some
@@ -36,13 +36,13 @@ def shares_study(data: Path, output: Path, sheet: str | None, encoding: str | No
     keys = {"shares": keys.pop("path"), **keys}
     code = SummaryTable(data, sheet, encoding).find("code", "letter")
     try:
-        published = PublishedTable(Data.model_validate(keys), output.parent)
+        published = read_published(Data.model_validate(keys), output.parent)
     except InputError:
         if code is None:
             raise
         # A benchmark's table lists, with no code, options that its models were never shown.
         keys["where"] = f'"{code}" is not null'
-        published = PublishedTable(Data.model_validate(keys), output.parent)
+        published = read_published(Data.model_validate(keys), output.parent)
     lines = [line("name", output.stem), "", "[data]", *(line(*pair) for pair in keys.items()), ""]
     for name, values in published.groupings.items():
         lines += [

@@ -2,6 +2,7 @@
 
 import re
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from doxa.planning.tables import create_run
 from doxa.sql.database import connect
 from doxa.sql.results import settle
 from doxa.studies.config.study_file import load_study
+from doxa.studies.data.published import PublishedTable
 from doxa.studies.init.from_shares import holds_shares, shares_study
 from tests.sql.runs import insert, rows, verdict_of
 from tests.studies.dialogues import conduct, text, trials
@@ -40,6 +42,15 @@ def study(folder, published=HEADER + POLL, rest="", **data):
     (folder / "poll.csv").write_text(published)
     (path := folder / "poll.toml").write_text(table("data", shares="poll.csv", **data) + rest)
     return prepare(load_study(path), path)
+
+
+def test_a_table_is_parsed_once_and_again_when_it_changes(tmp_path, monkeypatch):
+    parse = Mock(wraps=PublishedTable)
+    monkeypatch.setattr("doxa.studies.data.published.PublishedTable", parse)
+    before = study(tmp_path).task.tables()["published"]
+    assert parse.call_count == 1
+    after = study(tmp_path, HEADER + POLL.replace("300", "900")).task.tables()["published"]
+    assert (before["base"].max(), after["base"].max()) == (500, 1100)
 
 
 def truth(bundle):

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from doxa.errors import InputError, blaming, suggest
 from doxa.studies.config.schema import Data, listed
-from doxa.studies.data.published import PublishedTable
+from doxa.studies.data.published import read_published
 from doxa.studies.data.readers.codes import canonical_codes
 from doxa.text import fold_answer
 
@@ -27,20 +27,22 @@ def completed(document: Document, base: Path) -> Document:
     if not data.shares:
         raise InputError("data.shares: name the table of published results.")
     with blaming("data.shares"):
-        table = PublishedTable(data, base)
+        table = read_published(data, base)
     answered = [name for name, question in table.questions.items() if question.results]
     new = [name for name, own in declared.items() if own.get("new") and name not in answered]
     design = {"persona": list(table.groupings), "ask": [*answered, *new]} | design
     asked = [name for own in (design, *arms.values()) for name in listed(own.get("ask", []))]
+    asked = [name for name in asked if isinstance(name, str)]
+    known, used = {*answered, *declared}, {*asked, *declared}
     for name in asked:
-        if isinstance(name, str) and name not in (*answered, *declared):
+        if name not in known:
             hint = suggest(name, answered)
             raise InputError(f'design.ask: {table.table.name} has no question "{name}". {hint}')
     variables = {
         name: _variable(name, values, declared.get(name, {}))
         for name, values in table.groupings.items()
     }
-    for name in (name for name in answered if name in asked or name in declared):
+    for name in (name for name in answered if name in used):
         question = table.questions[name]
         keys = _variable(name, question.options, declared.get(name, {}))
         variables[name] = {"question": question.text or name} | keys
@@ -69,7 +71,8 @@ def _variable(name: str, found: list[str], keys: Document) -> Document:
     spellings = {fold_answer(value): value for value in found}
 
     def known(key: str, value: object) -> str:
-        (code,) = canonical_codes([value])
+        # The table's own spellings are canonical already, and there may be thousands.
+        (code,) = [str(value)] if value in found else canonical_codes([value])
         if fold_answer(code) not in spellings:
             hint = suggest(code, found)
             raise InputError(f'variables.{name}.{key}: the table has no "{value}". {hint}')

@@ -11,7 +11,7 @@ from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure, Variable
 from doxa.studies.data import sampling
 from doxa.studies.data.new_questions import declared_options, no_answers
-from doxa.studies.data.published import EVERYONE, PublishedTable, Result, Subgroup
+from doxa.studies.data.published import EVERYONE, PublishedTable, Result, Subgroup, read_published
 from doxa.studies.data.survey import LABELLED, UNIT, WEIGHT, Audit, Survey
 from doxa.text import count
 
@@ -21,14 +21,15 @@ RESULTS = "_results"
 
 def load_subgroups(study: Study, base: Path) -> Survey:
     with blaming("data.shares"):
-        published = PublishedTable(study.data, base)
+        published = read_published(study.data, base)
     variables, groupings = study.variables, _groupings(study, published)
+    relabelled = {own: _relabelled(own, study, groupings) for own in published.subgroups}
     # Values that share a label make one subgroup, or one option.
     results: dict[Subgroup, dict[str, Any]] = {EVERYONE: {}}
     missing: dict[str, dict[str, int]] = {}
     for name, question in published.questions.items():
         for subgroup, result in question.results.items() if name in variables else ():
-            if unit := _relabelled(subgroup, study, groupings):
+            if unit := relabelled[subgroup]:
                 own = results.setdefault(unit, {})
                 _add(own, name, variables[name], result)
                 for option in result.people.keys() - (variables[name].values or {}):
