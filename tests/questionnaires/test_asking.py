@@ -57,7 +57,7 @@ def test_no_prompt_depends_on_the_persons_answers_to_the_block(tmp_path, togethe
 def test_a_battery_that_the_persona_has_is_asked_apart(tmp_path):
     task = prepared(tmp_path, persona="*", ask=ALL, together="one_reply").task
     design = task.arms["main"]
-    assert list(task.blocks("main").values()) == [("t1", "t2", "t3"), ("warmth", "news")]
+    assert list(task.blocks["main"].values()) == [("t1", "t2", "t3"), ("warmth", "news")]
     assert not {"t1", "t2", "t3"} & set(task.persona(design, "t2"))
     assert task.persona(design, "warmth") == ("age", "party", "t1", "t2", "t3")
 
@@ -167,7 +167,7 @@ def test_a_stimulus_is_shown_once_and_new_questions_are_asked_of_all(tmp_path, t
 
 def test_long_lists_are_split_into_blocks(tmp_path):
     task = prepared(tmp_path, ask=ALL, together="one_reply", block_size=2).task
-    assert [len(block) for block in task.blocks("main").values()] == [2, 2, 1]
+    assert [len(block) for block in task.blocks["main"].values()] == [2, 2, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
 """Which questions are asked together, and what such a design must do without."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from doxa.errors import InputError
 from doxa.studies.config import templates
 from doxa.studies.config.variables import Measure
+from doxa.studies.design.task import Task
 from doxa.studies.design.variants import Variants
 from doxa.studies.tasks.predict.design import PredictDesign
 
 Block = tuple[str, ...]
 """Questions, in the order of `ask`. A slot goes by the first."""
+Piped = Callable[[str], Sequence[str]]
+"""The variables whose values a question's text gives."""
 
 
 def sharing_a_persona(design: PredictDesign, measures: Mapping[str, Measure]) -> list[Block]:
@@ -62,17 +65,33 @@ def check_together(design: PredictDesign, key: str) -> None:
         )
 
 
-def check_piped(design: PredictDesign, block: Block, piped: Mapping[str, Sequence[str]]) -> None:
-    """`piped` has the variables whose values each question's text gives."""
+def check_blocks(task: Task[PredictDesign], piped: Piped) -> None:
+    designs, variants = task.arms.values(), task.variants
+    together = [design for design in designs if design.together]
+    is_varied = "question_order" in variants.factors
+    if not together and (is_varied or any(own.question_order != "drawn" for own in designs)):
+        key = "vary" if is_varied else "design"
+        raise InputError(f"{key}.question_order: it needs an arm that sets together.")
+    for design in together:
+        for block in blocks_of(design, task.measures):
+            _check_piped(design, block, piped)
+            if task.design.crossed:
+                _check_crossable(f'together = "{design.together}"', block, variants)
+    if task.design.crossed:
+        for name, scale in task.study.scales.items():
+            _check_crossable(f"scales.{name}", scale.items, variants)
+
+
+def _check_piped(design: PredictDesign, block: Block, piped: Piped) -> None:
     for question in block:
-        for name in set(piped[question]).intersection(block):
+        for name in set(piped(question)).intersection(block):
             raise InputError(
                 f'variables.{question}.question: it shows the person\'s own answer to "{name}", '
                 f'which together = "{design.together}" asks beside it. Ask them in two arms.'
             )
 
 
-def check_crossable(key: str, questions: Sequence[str], variants: Variants) -> None:
+def _check_crossable(key: str, questions: Sequence[str], variants: Variants) -> None:
     """Questions that are asked or scored as one must all be asked in each variant."""
     first, *others = questions
     for other in others:

@@ -7,15 +7,31 @@ from doxa.errors import InputError, suggest
 from doxa.studies.config import templates
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
+from doxa.studies.design.task import Task
 from doxa.studies.design.wording import TEMPLATE_NAMES
 from doxa.studies.replies.marks import clashes
+from doxa.studies.tasks.predict.blocks import check_together
 from doxa.studies.tasks.predict.design import PredictDesign
 
 MAX_FALLBACK_RANGE = 200
 Measures = Mapping[str, Measure]
 
 
-def check_design(design: PredictDesign, key: str, measures: Measures) -> None:
+def check_arm(task: Task[PredictDesign], arm: str, stimuli: Sequence[str]) -> None:
+    """As it is written, and as each variant words it."""
+    design, variants = task.arms[arm], task.variants
+    keys = {design: task.study.key_of(arm)}
+    for question in design.ask:
+        for levels in variants.of(question).values():
+            keys.setdefault(variants.applied(design, levels), "vary")
+    for worded, key in keys.items():
+        check_together(worded, key)
+        _check_design(worded, key, task.measures)
+        _check_templates(worded, key, task.study, stimuli)
+        _check_labels(worded, key, task.measures)
+
+
+def _check_design(design: PredictDesign, key: str, measures: Measures) -> None:
     """`key` is where the study file gives this design, here and below."""
     if design.fallback and not clip.is_installed():
         raise InputError(
@@ -44,7 +60,7 @@ def check_design(design: PredictDesign, key: str, measures: Measures) -> None:
                 )
 
 
-def check_labels(design: PredictDesign, key: str, measures: Measures) -> None:
+def _check_labels(design: PredictDesign, key: str, measures: Measures) -> None:
     if design.labels in (None, "words"):
         return
     if design.style == "first_person" and not design.prompt:
@@ -62,7 +78,7 @@ def check_labels(design: PredictDesign, key: str, measures: Measures) -> None:
                 )
 
 
-def check_templates(design: PredictDesign, key: str, study: Study, stimuli: Sequence[str]) -> None:
+def _check_templates(design: PredictDesign, key: str, study: Study, stimuli: Sequence[str]) -> None:
     """`stimuli` are the names by which a template may show the treatments."""
     known = ["persona", *design.persona, *stimuli]
     # An export of `calls` tells Doxa's own steps by these names.

@@ -18,20 +18,8 @@ from doxa.studies.design.variants import Variants, Varied
 from doxa.studies.design.wording import Style, Wording
 from doxa.studies.replies.answer import Answer
 from doxa.studies.tasks.predict.baselines import RETEST, Problem, predictions
-from doxa.studies.tasks.predict.blocks import (
-    Block,
-    blocks_of,
-    check_crossable,
-    check_piped,
-    check_together,
-    sharing_a_persona,
-)
-from doxa.studies.tasks.predict.checks import (
-    check_aliases,
-    check_design,
-    check_labels,
-    check_templates,
-)
+from doxa.studies.tasks.predict.blocks import Block, blocks_of, check_blocks, sharing_a_persona
+from doxa.studies.tasks.predict.checks import check_aliases, check_arm
 from doxa.studies.tasks.predict.design import PredictDesign
 from doxa.studies.tasks.predict.examples import ExamplePool
 from doxa.studies.tasks.predict.experiment import Treatments
@@ -135,32 +123,39 @@ class Predict(Task[PredictDesign]):
         own = (q for q in shortcuts if any(name in asked for name in self.asked_for(q)))
         return {name for question in own for name in shortcuts[question]}
 
-    def blocks(self, arm: str) -> Mapping[str, Block]:
-        if arm not in self._blocks:
-            self._blocks[arm] = {own[0]: own for own in blocks_of(self.arms[arm], self.measures)}
-        return self._blocks[arm]
+    @cached_property
+    def blocks(self) -> dict[str, dict[str, Block]]:
+        """By arm, and then by their first questions."""
+        return {
+            arm: {block[0]: block for block in blocks_of(design, self.measures)}
+            for arm, design in self.arms.items()
+        }
+
+    def _block(self, asked: Slot | Trial) -> Block:
+        return self.blocks[asked.condition.arm][asked.question or ""]
 
     def slot_questions(self, arm: str) -> Iterable[str]:
-        return self.blocks(arm)
+        return self.blocks[arm]
 
     def scored_in(self, slot: Slot) -> list[str]:
-        block = self.blocks(slot.condition.arm)[slot.question or ""]
-        return [name for question in block for name in kind_of(self.measures[question]).scored()]
+        return self._scored_for(self._block(slot))
+
+    def _scored_for(self, asked: Iterable[str]) -> list[str]:
+        return [name for question in asked for name in kind_of(self.measures[question]).scored()]
 
     @property
     def most_questions(self) -> int:
-        return max(len(block) for arm in self.arms for block in self.blocks(arm).values())
+        return max(len(block) for own in self.blocks.values() for block in own.values())
 
     def applies(self, slot: Slot) -> pl.Expr:
-        block = self.blocks(slot.condition.arm)[slot.question or ""]
-        wordings = [self._wording(slot._replace(question=question)) for question in block]
-        return self._has_persona(wordings[0]) & pl.any_horizontal(map(self._is_due, wordings))
+        is_due = pl.any_horizontal(map(self._is_due, self._block(slot)))
+        return _has_persona(self._wording(slot)) & is_due
 
     def is_answered(self, question: Measure) -> bool:
         return bool(self.units[question.name].count())
 
     def questions(self, trial: Trial) -> Sequence[str]:
-        return [name for q in self._due(trial) for name in kind_of(self.measures[q]).scored()]
+        return self._scored_for(self._due(trial))
 
     def conduct(self, trial: Trial, traits: Traits) -> Dialogue[Sequence[Answer]]:
         if traits.recorded and not self.treatments.saw(trial.condition, trial.unit):
@@ -197,10 +192,10 @@ class Predict(Task[PredictDesign]):
 
     def _due(self, trial: Trial) -> Sequence[str]:
         """The questions of its block that its unit is asked, by the rule of `_is_due`."""
-        block, unit = self.blocks(trial.condition.arm)[trial.question or ""], trial.unit
+        block, unit = self._block(trial), trial.unit
         if len(block) == 1:
             return block
-        return [q for q in block if all(unit[name] is not None for name in self._needed(q))]
+        return [q for q in block if all(unit[name] is not None for name in self._needed[q])]
 
     def baseline_names(self) -> tuple[str, ...]:
         """A study that gives people's later answers has no other use for them."""
@@ -219,7 +214,7 @@ class Predict(Task[PredictDesign]):
             shown = [self.measures[variable] for variable in persona]
             problem = Problem(self.units, self.measures[question], shown, self.study.seed, split)
             if (predicted := predictions(name, problem)) is not None:
-                needed = {own for asked in self.asked_for(question) for own in self._needed(asked)}
+                needed = {own for asked in self.asked_for(question) for own in self._needed[asked]}
                 rows = self.units.select(ROW, *needed).drop_nulls()[ROW]
                 own = pl.col("slot").is_in(slots) & pl.col(ROW).is_in(rows.implode())
                 trials = self._seen(self.trials.filter(own))
@@ -236,14 +231,13 @@ class Predict(Task[PredictDesign]):
         all that the model is. A scale goes with its first item."""
         found: dict[tuple[str, str | None], list[tuple[str, tuple[str, ...]]]] = defaultdict(list)
         for arm, design in self.arms.items():
-            firsts = {q: first for first, block in self.blocks(arm).items() for q in block}
+            firsts = {q: first for first, block in self.blocks[arm].items() for q in block}
             for question in (q for q in self.scored(design) if not self.measures[q].new):
                 asked, shown = self.asked_for(question), set(self.persona(design, question))
                 persona = [m.name for m in self.wordings[arm, asked[0]].persona if m.name in shown]
                 others = (name for name in self.also_shown(asked[0]) if name not in asked)
-                found[arm, firsts[asked[0]]].append(
-                    (question, (*dict.fromkeys([*persona, *others]),))
-                )
+                told = tuple(dict.fromkeys([*persona, *others]))
+                found[arm, firsts[asked[0]]].append((question, told))
         return found
 
     def _seen(self, trials: pl.DataFrame) -> pl.DataFrame:
@@ -256,43 +250,29 @@ class Predict(Task[PredictDesign]):
     def notes(self) -> dict[str, int]:
         notes = {}
         for (arm, question), wording in self.wordings.items():
-            answered = self._has_answer(wording)
-            unanswered, blank = (
-                self.units.with_columns(
-                    _unanswered=~answered, _blank=answered & ~self._has_persona(wording)
-                )
-                .select(pl.col("_unanswered", "_blank").sum())
-                .row(0)
-            )
+            answered = _have_all(name for name in self._needed[question] if name == question)
+            unanswered, blank, lacking = self.units.select(
+                unanswered=(~answered).sum(),
+                blank=(answered & ~_has_persona(wording)).sum(),
+                lacking=(answered & ~self._is_due(question)).sum(),
+            ).row(0)
             notes[f'have no answer to "{question}", and are not asked it'] = unanswered
             notes[f'have an empty persona in arm "{arm}", and are not asked "{question}"'] = blank
             if piped := self.treatments.piped(question):
-                lacking = self.units.filter(answered & ~self._has_piped(wording))
-                notes[f'lack {in_words(piped, "or")}, and are not asked "{question}"'] = len(
-                    lacking
-                )
+                notes[f'lack {in_words(piped, "or")}, and are not asked "{question}"'] = lacking
         return {note: rows for note, rows in notes.items() if rows}
 
     def check(self) -> None:
         super().check()
         self.treatments.check()
         for arm, design in self.arms.items():
-            varied = (own for q in design.ask for own in self.variants.of(q).values())
-            designs = dict.fromkeys(
-                (self.variants.applied(design, levels) for levels in varied), "vary"
-            )
-            designs.pop(design, None)
-            for each, key in {design: self.study.key_of(arm), **designs}.items():
-                check_together(each, key)
-                check_design(each, key, self.measures)
-                check_templates(each, key, self.study, self.treatments.names)
-                check_labels(each, key, self.measures)
+            check_arm(self, arm, self.treatments.names)
             for measure in (self.measures[name] for name in design.ask):
                 if not (measure.new or self.is_answered(measure)):
                     key = self.study.key_of(arm)
                     raise InputError(f'{key}.ask: nobody has an answer to "{measure.name}".')
         check_crossing(self.study, self.variants)
-        self._check_blocks()
+        check_blocks(self, self.treatments.piped)
         check_aliases(self.study, self.measures)
         for slot in self.slots if self.design.treatments else ():
             for variant in self.variants.of(slot.question or "") or [None]:
@@ -303,24 +283,9 @@ class Predict(Task[PredictDesign]):
         if self.study.data.labelled:
             self._check_withheld()
 
-    def _check_blocks(self) -> None:
-        designs = self.arms.values()
-        if not any(design.together for design in designs):
-            is_varied = "question_order" in self.variants.factors
-            if is_varied or any(design.question_order != "drawn" for design in designs):
-                key = "vary" if is_varied else "design"
-                raise InputError(f"{key}.question_order: it needs an arm that sets together.")
-        for arm, design in self.arms.items():
-            for block in self.blocks(arm).values() if design.together else ():
-                check_piped(design, block, {name: self.treatments.piped(name) for name in block})
-                if self.design.crossed:
-                    check_crossable(f'together = "{design.together}"', block, self.variants)
-        for name, scale in self.study.scales.items() if self.design.crossed else ():
-            check_crossable(f"scales.{name}", scale.items, self.variants)
-
     def _check_withheld(self) -> None:
         """Prompts that told more of the labelled people would bias the corrected estimates."""
-        asked = {question for _, question in self.wordings}
+        asked = set(self.study.questions)
         for arm, question in self.wordings:
             design = self.arms[arm]
             used = {*self.persona(design, question), *self._unrelated(design.match, question)}
@@ -340,33 +305,17 @@ class Predict(Task[PredictDesign]):
             if measure.column not in columns and measure.topic not in topics
         ]
 
-    def _needed(self, question: str) -> list[str]:
-        """The variables that a unit must have a value of, to be asked this."""
-        if question not in self._needs:
+    @cached_property
+    def _needed(self) -> dict[str, list[str]]:
+        """By question, the variables that a unit must have a value of, to be asked it."""
+        needed = {}
+        for question in self.study.questions:
             is_open = self.study.data.labelled or self.measures[question].new
-            self._needs[question] = [
-                *([] if is_open else [question]),
-                *self.treatments.piped(question),
-            ]
-        return self._needs[question]
+            needed[question] = [*([] if is_open else [question]), *self.treatments.piped(question)]
+        return needed
 
-    def _is_due(self, wording: Wording) -> pl.Expr:
-        names = self._needed(wording.question.name)
-        return pl.all_horizontal(True, *(pl.col(name).is_not_null() for name in names))
-
-    def _has_answer(self, wording: Wording) -> pl.Expr:
-        if self.study.data.labelled or wording.question.new:
-            return pl.lit(True)
-        return pl.col(wording.question.name).is_not_null()
-
-    def _has_piped(self, wording: Wording) -> pl.Expr:
-        names = self.treatments.piped(wording.question.name)
-        return pl.all_horizontal(True, *(pl.col(name).is_not_null() for name in names))
-
-    def _has_persona(self, wording: Wording) -> pl.Expr:
-        if not wording.persona:
-            return pl.lit(True)
-        return pl.any_horizontal(pl.col(m.name).is_not_null() for m in wording.persona)
+    def _is_due(self, question: str) -> pl.Expr:
+        return _have_all(self._needed[question])
 
     @cached_property
     def wordings(self) -> Mapping[tuple[str, str], Wording]:
@@ -386,24 +335,25 @@ class Predict(Task[PredictDesign]):
         return Prompts(self, self.treatments, self.style)
 
     @cached_property
-    def _blocks(self) -> dict[str, dict[str, Block]]:
-        return {}
-
-    @cached_property
-    def _needs(self) -> dict[str, list[str]]:
-        return {}
-
-    @cached_property
     def _pools(self) -> dict[tuple[str, str], ExamplePool]:
         return {
             (arm, question): ExamplePool(
                 self.units,
                 self.measures[question],
                 self._unrelated(design.match, question),
-                self._has_persona(self.wordings[arm, question])
-                & self._has_piped(self.wordings[arm, question]),
+                _has_persona(self.wordings[arm, question]) & self._is_due(question),
             )
             for arm, design in self.arms.items()
             for question in design.ask
             if any(design.examples)
         }
+
+
+def _have_all(names: Iterable[str]) -> pl.Expr:
+    return pl.all_horizontal(True, *(pl.col(name).is_not_null() for name in names))
+
+
+def _has_persona(wording: Wording) -> pl.Expr:
+    if not wording.persona:
+        return pl.lit(True)
+    return pl.any_horizontal(pl.col(measure.name).is_not_null() for measure in wording.persona)
