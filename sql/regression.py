@@ -133,10 +133,12 @@ def _solved(
     fits = {side: fit(x, outcome, weight, logistic=logistic) for side, outcome in outcomes.items()}
     units, terms = x.shape
     person = cases["person"].to_numpy()
+    answered, predicted = ~np.isnan(y), ~np.isnan(f)
+    sides = [answered] if np.array_equal(answered, predicted) else [answered, predicted]
     about = {
         "series": series,
         "formula_position": position,
-        "exposing": any(exposes(x[~np.isnan(o)], person[~np.isnan(o)]) for o in (y, f)),
+        "exposing": any(exposes(x[rows], person[rows]) for rows in sides),
         # As R's svyglm counts them.
         "spent_df": terms - 1,
         "most_df": units,
