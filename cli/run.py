@@ -83,11 +83,11 @@ def _await_end(client: "Client", run: int, *, detach: bool) -> "RunStatus":
 
 
 def show_verdict(client: "Client", status: "RunStatus", *, names_report: bool = True) -> None:
-    from doxa.verdict import verdict
+    from doxa.verdict import brief_verdict
 
     terminal.say(status.summary(), "bold")
     with client.many_queries():
-        found = verdict(client, status).brief()
+        found = brief_verdict(client, status)
     terminal.heading("Verdict")
     for card in found.cards:
         terminal.heading(card.headline)

@@ -10,6 +10,7 @@ from doxa.verdict.parts import Card, Row, Table
 MAX_ROWS = 300
 MAX_FIGURES = 6
 """Of one kind."""
+INTERVALS = "Lines are 95% intervals."
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,9 +15,9 @@ from doxa.report.privacy.rare_values import RareValues
 from doxa.report.privacy.sample_prompt import sample_prompt
 from doxa.studies.config.task_type import ARM, Factor
 from doxa.studies.design.task import SIZE
-from doxa.verdict import Verdict, verdict
+from doxa.verdict import Verdict, verdict_on
 from doxa.verdict.conditions import level_name
-from doxa.verdict.parts import Results, Row, grouped
+from doxa.verdict.parts import Results, Row, grouped, subgroup_parts
 from doxa.verdict.stopping import summary
 
 SERIES = ("model", "setup", "counts")
@@ -46,9 +46,10 @@ class ReportData:
         rare, task = RareValues(bundle), bundle.task
         self.status = _without_errors(status)
         self.client = PublicCopy(private, rare)
-        self.results = Results(self.client, status)
+        hides = any(lost.group_by != "all" for lost in self.client.groups.hidden)
+        self.results = Results(self.client, self.status, hides_subgroups=hides)
         self.rows, self.conditions = self.results.rows, self.results.conditions
-        (self.record,) = self.rows("from run_records where run = $run")
+        self.record = self.results.record
         self.prepared = self.client.prepared
         self.study, self.task = self.prepared.study, private.task
         self.omissions = omissions(private, self.client, rare)
@@ -68,8 +69,7 @@ class ReportData:
 
     @cached_property
     def verdict(self) -> Verdict:
-        hides = any(lost.group_by != "all" for lost in self.client.groups.hidden)
-        return verdict(self.client, self.status, hides_subgroups=hides)
+        return verdict_on(self.results)
 
     def best_first(self, rows: Iterable[Row]) -> dict[tuple[Any, ...], list[Row]]:
         """The rows of each model and setup, in the order of the ranking."""
@@ -145,7 +145,7 @@ class ReportData:
             case "group_value" if row["group_by"] == "all":
                 return "everyone"
             case "group_value":
-                return self._subgroup(row["group_by"], value)
+                return self._subgroup(row)
         return str(value)
 
     def subgroup(self, row: Row) -> str:
@@ -175,22 +175,14 @@ class ReportData:
                 cells[heads.get(part, part)] = partial(self.spell, column=part)
         return cells
 
-    def _subgroup(self, group_by: str, group_value: str) -> str:
-        """Short names stand alone, as in "Black Republicans", unless two variables share one."""
-        names, values = self.client.groupings.get(group_by, [group_by]), group_value.split(" x ")
-        if len(names) != len(values):  # one of them has an x of its own
-            return f"{self.label(group_by)}: {self.results.shown(group_by, group_value)}"
-        shown = [self.results.shown(*part) for part in zip(names, values, strict=True)]
-        uses = Counter(s for own in self.study.variables.values() for s in set(own.short.values()))
-        if all(own != value and uses[own] == 1 for own, value in zip(shown, values, strict=True)):
-            return " ".join(shown)
-        return f"{self.label(group_by)}: {' x '.join(shown)}"
+    def _subgroup(self, row: Row) -> str:
+        values = " x ".join(self.results.shown(*part) for part in subgroup_parts(row))
+        return self.results.short_subgroup(row) or f"{self.label(row['group_by'])}: {values}"
 
     @cached_property
     def _ranked(self) -> list[tuple[Any, ...]]:
-        rows = self.view("scorecard", "question = 'all' and aspect = 'overall'", self.bare)
-        rows.sort(key=lambda row: (row["contest"], row["rank"], row["value"]))
-        return list(grouped(rows, "model", "setup"))
+        rows = self.rows(f"from ranking($run) where {self.bare} order by place")
+        return [(row["model"], self.conditions.setup(row)) for row in rows]
 
     @cached_property
     def _ways(self) -> dict[tuple[str, str], str]:

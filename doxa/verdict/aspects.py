@@ -5,10 +5,14 @@ from functools import cached_property
 
 from doxa.text import figure
 from doxa.verdict.parts import OVERALL, Line, Results, Row, listed, points
-from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.scorecard import ByEntry, Entry, Scorecard
 
 ASPECTS = ("shares", "gaps", "spread", "individuals")
-PLURAL = {"matches": "match", "differs": "differ"}
+
+
+def plural(grade: str) -> str:
+    """To follow "Shares", say."""
+    return {"matches": "match", "differs": "differ"}.get(grade, grade)
 
 
 def in_a_word(aspect: str) -> Callable[[Entry], str]:
@@ -17,7 +21,7 @@ def in_a_word(aspect: str) -> Callable[[Entry], str]:
     def word(entry: Entry) -> str:
         grade = entry.grade(aspect)
         if grade != "differs":
-            return PLURAL.get(grade or "", grade or "-")
+            return plural(grade or "-")
         row = entry.pooled[aspect]
         return f"{points(row['value'])} off" if aspect == "shares" else row["direction"] or "differ"
 
@@ -45,7 +49,7 @@ class Aspects:
         wordings = (self._shares, self._gaps, self._spread, self._individuals)
         for aspect, wording in zip(ASPECTS, wordings, strict=True):
             if grade := entry.grade(aspect):
-                word = grade if aspect == "spread" else PLURAL.get(grade, grade)
+                word = grade if aspect == "spread" else plural(grade)
                 yield Line(aspect.capitalize(), word, self._text(entry, aspect, grade, wording))
 
     def _text(
@@ -103,7 +107,7 @@ class Aspects:
         return "; ".join(said)
 
     @cached_property
-    def _extremes(self) -> dict[tuple[str, int], list[Row]]:
+    def _extremes(self) -> ByEntry:
         return self._scorecard.by_entry(
             f"""select *, count(*) over own as options from distributions
             where run = $run and {OVERALL} and difference is not null

@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator
 
-from doxa.text import count, figure, stretch
-from doxa.verdict.parts import ASKED, OVERALL, Results, Row, by_model, grouped, listed
+from doxa.text import count, figure
+from doxa.verdict.parts import (
+    ASKED,
+    MIN_ANSWER_RATE,
+    OVERALL,
+    Results,
+    Row,
+    by_model,
+    grouped,
+    listed,
+    percentages,
+)
 from doxa.verdict.scoreboard import NAMES
 
-MIN_ANSWER_RATE = 0.95
 MIN_OPTION_MASS = 0.5
 WARNINGS = {
     "answer_rate": "{models} gave a usable answer to only {share} of trials on {questions}. "
@@ -107,10 +116,9 @@ def _reply_warnings(results: Results) -> Iterator[str]:
         order by metric, model, question"""
     )
     for (metric,), found in grouped(rows, "metric").items():
-        shares = [f"{pick(row['value'] for row in found):.0%}" for pick in (min, max)]
         yield WARNINGS[metric].format(
             models=listed(row["model"] for row in found),
-            share=stretch(*shares),
+            share=percentages([row["value"] for row in found]),
             questions=listed(row["question"] + results.conditions.with_names(row) for row in found),
         )
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import prod
-from typing import Any
 
 from doxa.text import count, figure, first_few
-from doxa.verdict.aspects import PLURAL, option_name
+from doxa.verdict.aspects import option_name, plural
 from doxa.verdict.parts import OVERALL, Card, Line, Results, Row, differs, grouped, points
-from doxa.verdict.scorecard import MAX_CARDS, Entry, Scorecard, needed_units
+from doxa.verdict.scorecard import MAX_CARDS, ByEntry, Entry, Scorecard, needed_units
 
 HEADLINE = f"headline and {OVERALL}"
 """SQL: the effects on which the verdict rests."""
@@ -21,17 +20,13 @@ MAX_RANKINGS, MAX_RANKED_LEVELS = 5, 8
 NOT_VALIDATED = "not validated"
 
 
-def design_key(results: Results, key: str) -> Any:
-    return results.prepared.get("study", {}).get("design", {}).get(key)
-
-
 def unit_name(results: Results) -> str:
-    return "profile" if design_key(results, "conjoint") else results.task.unit
+    return "profile" if results.study_key("design", "conjoint") else results.task.unit
 
 
 def crossed_cells(results: Results) -> int:
     """Under how many combinations of the treatments' levels each unit is asked."""
-    if not (treatments := design_key(results, "treatments")):
+    if not (treatments := results.study_key("design", "treatments")):
         return 1
     query = "select factor, max(rank) as levels from factors where run = $run group by factor"
     return prod(row["levels"] for row in results.rows(query) if row["factor"] in treatments)
@@ -73,18 +68,14 @@ def outcome_name(results: Results, row: Row) -> str:
     return str(row["question"]) + f" ({option_name(results, row)})" * is_share(results, row)
 
 
-def level_name(results: Results, row: Row, column: str = "level") -> str:
+def treatment_level(results: Results, row: Row, column: str = "level") -> str:
     return results.shown(row["treatment"], row[column])
 
 
 def effect_name(results: Results, row: Row) -> str:
     """Such as "frame = gain against control, on trust"."""
-    levels = f"{level_name(results, row)} against {level_name(results, row, 'reference')}"
+    levels = f"{treatment_level(results, row)} against {treatment_level(results, row, 'reference')}"
     return f"{row['treatment']} = {levels}, on {outcome_name(results, row)}"
-
-
-def _plural(graded: Row) -> str:
-    return PLURAL.get(graded["grade"]) or str(graded["grade"])
 
 
 def effects_in_a_word(entry: Entry) -> str:
@@ -92,7 +83,7 @@ def effects_in_a_word(entry: Entry) -> str:
     if (row := entry.pooled.get("effects")) is None:
         return "-"
     if row["grade"] != "differs":
-        return _plural(row)
+        return plural(row["grade"])
     return str(row["direction"]).removeprefix("right sign, ")
 
 
@@ -103,7 +94,7 @@ class Effects:
         self._scorecard, self._results = scorecard, scorecard.results
 
     def added(self, entry: Entry, card: Card) -> Card:
-        if not design_key(self._results, "treatments"):
+        if not self._results.study_key("design", "treatments"):
             return card
         rows = self._effects.get(entry.key, [])
         judged = [row for row in rows if row["low"] is not None]
@@ -143,7 +134,7 @@ class Effects:
         if graded["grade"] == "unclear":
             needed = count(needed_units(graded), unit_name(self._results))
             said += f"; about {needed} over two conditions would settle it"
-        return Line("Effects", _plural(graded), said)
+        return Line("Effects", plural(graded["grade"]), said)
 
     def _worst_subgroup(self, entry: Entry, graded: Row) -> Iterator[Line]:
         """Where everyone's effects differ already, only a wrong sign is news."""
@@ -158,7 +149,7 @@ class Effects:
             yield Line("By subgroup", "differ", f"{whose}: {said}")
 
     @cached_property
-    def _subgroup_misses(self) -> dict[tuple[str, int], list[Row]]:
+    def _subgroup_misses(self) -> ByEntry:
         """Past the tolerance, and sure at 1% for all subgroups and effects together."""
         return self._scorecard.by_entry(
             f"""select *, people * predicted < 0 and people_low * people_high > 0 as is_reversed
@@ -187,14 +178,14 @@ class Effects:
         yield Line("v. no effect", grade, f"over {gain['n']:,} effects, {'; '.join(parts)}")
 
     @cached_property
-    def _effects(self) -> dict[tuple[str, int], list[Row]]:
+    def _effects(self) -> ByEntry:
         return self._scorecard.by_entry(
             f"from effects join {QUESTIONS} where {HEADLINE}",
             "question_position, position",
         )
 
     @cached_property
-    def _scores(self) -> dict[tuple[str, int], list[Row]]:
+    def _scores(self) -> ByEntry:
         return self._scorecard.by_entry("from effect_scores", "metric")
 
 
@@ -259,11 +250,12 @@ def _rankings(results: Results, rows: Sequence[Row]) -> Iterator[Line]:
     for own in grouped(rows, "question", "treatment").values():
         moved = max(own, key=lambda row: abs(row["predicted"]))
         share = is_share(results, moved)
-        ranked = [(0.0, f"{level_name(results, moved, 'reference')} (the reference)")]
+        ranked = [(0.0, f"{treatment_level(results, moved, 'reference')} (the reference)")]
         for row in (row for row in own if row["option"] == moved["option"]):
             is_faint = (row["predicted_low"] or 0) <= 0 <= (row["predicted_high"] or 0)
             size = signed(row["predicted"], is_share=share) + " points" * share
-            ranked.append((row["predicted"], f"{level_name(results, row)} {size}{' ~' * is_faint}"))
+            name = f"{treatment_level(results, row)} {size}{' ~' * is_faint}"
+            ranked.append((row["predicted"], name))
         names = [name for _, name in sorted(ranked, key=lambda pair: -pair[0])]
         names = first_few(names, MAX_RANKED_LEVELS)
         legend = " (~ is within the model's own noise)" * any(name.endswith("~") for name in names)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from doxa.text import count, first_few, stretch
 from doxa.verdict.aspects import option_name
-from doxa.verdict.cautions import MIN_ANSWER_RATE
-from doxa.verdict.effects import NOT_VALIDATED, design_key, predicted_cards
+from doxa.verdict.effects import NOT_VALIDATED, predicted_cards
 from doxa.verdict.parts import (
     ASKED,
+    MIN_ANSWER_RATE,
     OVERALL,
     Card,
     Line,
@@ -16,6 +16,7 @@ from doxa.verdict.parts import (
     Verdict,
     grouped,
     listed,
+    percentages,
     points,
 )
 from doxa.verdict.scorecard import MAX_CARDS
@@ -34,7 +35,7 @@ def with_forecasts(results: Results, verdict: Verdict) -> Verdict:
     if not has_forecasts(results):
         return verdict
     # An experiment's shares mix its conditions, and it was run for the effects.
-    own = predicted_cards(results) if design_key(results, "treatments") else _cards(results)
+    own = predicted_cards(results) if results.study_key("design", "treatments") else _cards(results)
     cards = verdict.cards
     first = [*cards[: verdict.leading], *own[:1]]
     return verdict._replace(
@@ -70,7 +71,7 @@ def _cautions(results: Results) -> Iterator[str]:
         where run = $run and {ASKED} group by all having usable < {MIN_ANSWER_RATE} order by all"""
     )
     if rows:
-        shares = stretch(*(f"{pick(row['usable'] for row in rows):.0%}" for pick in (min, max)))
+        shares = percentages([row["usable"] for row in rows])
         yield (
             f"Only {shares} of the replies of {listed(row['model'] for row in rows)} to "
             f"{listed(row['question'] for row in rows)} were usable. The forecasts are of those "

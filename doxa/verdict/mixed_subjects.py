@@ -4,19 +4,18 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import median
 
-from doxa.text import count, stretch
+from doxa.text import count
 from doxa.verdict.effects import (
     HEADLINE,
     QUESTIONS,
-    design_key,
     effect_name,
     is_share,
     unit_name,
     with_interval,
 )
-from doxa.verdict.parts import Card, Line, Row
+from doxa.verdict.parts import Card, Line, Row, percentages
 from doxa.verdict.regressions import SLOPES, term_name
-from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.scorecard import ByEntry, Entry, Scorecard
 
 SMALL_GAIN = 0.25
 """As a share of the people. It narrows an interval by a tenth."""
@@ -29,9 +28,8 @@ class MixedSubjects:
         self._scorecard, self._results = scorecard, scorecard.results
 
     def added(self, entry: Entry, card: Card) -> Card:
-        data = self._results.prepared.get("study", {}).get("data", {})
-        compares = any(design_key(self._results, key) for key in ("treatments", "regress"))
-        if not (data.get("labelled") and compares):
+        compares = any(self._results.study_key("design", key) for key in ("treatments", "regress"))
+        if not (self._results.study_key("data", "labelled") and compares):
             return card
         rows = [row for found in self._corrected for row in found.get(entry.key, ())]
         return card._replace(lines=[*card.lines, *self._lines(rows)]) if rows else card
@@ -52,8 +50,7 @@ class MixedSubjects:
         unit = unit_name(self._results)
         said = f"the predictions are worth {count(gained, unit)} beside its {first['n']:,}"
         if len(rows) > 1:
-            ends = stretch(*(f"{pick(gains):.0%}" for pick in (min, max)))
-            said += f" ({ends} more, over {len(rows):,} estimates)"
+            said += f" ({percentages(gains)} more, over {len(rows):,} estimates)"
         yield Line("Worth", "little" if median(gains) < SMALL_GAIN else "helps", said)
         yield Line("Cheapest mix", "", self._mix(first))
 
@@ -71,7 +68,7 @@ class MixedSubjects:
         return f"{said}, if an answer costs {COST_RATIO} predictions; `cheapest_mix` takes yours"
 
     @cached_property
-    def _corrected(self) -> list[dict[tuple[str, int], list[Row]]]:
+    def _corrected(self) -> list[ByEntry]:
         return [
             self._scorecard.by_entry(
                 f"from {view} join {QUESTIONS} where {wanted} and corrected_low is not null",

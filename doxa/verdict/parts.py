@@ -1,5 +1,6 @@
 """What a verdict is made from, and what it is made of."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +11,14 @@ import orjson
 from doxa.client.connection import Client
 from doxa.client.status import RunStatus
 from doxa.studies.config.task_type import TaskType, baseline_model, task_type
-from doxa.text import count, first_few, in_words
+from doxa.text import count, first_few, in_words, stretch
 from doxa.verdict.conditions import Conditions, level_name
 from doxa.verdict.conditions import Row as Row
 
 MAX_NAMED = 6
 """In one list of a sentence."""
+MIN_ANSWER_RATE = 0.95
+"""Below it, a verdict says how many replies were usable."""
 SCREEN_CARDS, SCREEN_RANKS, SCREEN_NOTES, SCREEN_CAUTIONS = 3, 10, 2, 5
 OVERALL = "group_by = 'all'"
 """SQL: the rows on everyone."""
@@ -107,6 +110,8 @@ class Results:
     status: RunStatus
     hides_subgroups: bool = False
     """Whether some are kept back, as in a report, so that a count is not of them all."""
+    is_brief: bool = False
+    """Whether only `Verdict.brief` will be shown, so that the rest need not be read."""
 
     @property
     def task(self) -> TaskType:
@@ -123,29 +128,51 @@ class Results:
         return {baseline_model(name): name for name in self.task.baselines}
 
     @cached_property
+    def record(self) -> Row:
+        (run,) = self.rows("from run_records where run = $run")
+        return run
+
+    @property
+    def tolerance(self) -> float:
+        return float(self.record["tolerance"])
+
+    @cached_property
     def prepared(self) -> dict[str, Any]:
         """The study as it was run."""
-        (run,) = self.rows("select prepared from run_records where run = $run")
-        found: dict[str, Any] = orjson.loads(run["prepared"])
+        found: dict[str, Any] = orjson.loads(self.record["prepared"])
+        return found
+
+    def study_key(self, *path: str) -> Any:
+        """Such as that of "design", "regress". None if the run is older than the key."""
+        found = self.prepared.get("study")
+        for name in path:
+            found = (found or {}).get(name)
         return found
 
     def shown(self, variable: str, value: str) -> str:
         """A value by its short name, if it has one."""
-        return self._short(variable).get(value, value)
+        return self._short_names.get(variable, {}).get(value, value)
 
     def subgroup(self, row: Row) -> str:
         """Such as "party = Red", or by short names "Black Republicans"."""
-        names, values = row["group_by"].split(" x "), row["group_value"].split(" x ")
-        if len(names) != len(values):  # one of them has an x of its own
-            names, values = [row["group_by"]], [row["group_value"]]
-        parts = list(zip(names, values, strict=True))
-        if all(value in self._short(name) for name, value in parts):
-            return " ".join(self.shown(*part) for part in parts)
-        return " & ".join(f"{name} = {self.shown(name, value)}" for name, value in parts)
+        parts = (f"{name} = {self.shown(name, value)}" for name, value in subgroup_parts(row))
+        return self.short_subgroup(row) or " & ".join(parts)
 
-    def _short(self, variable: str) -> dict[str, str]:
-        declared = self.prepared.get("study", {}).get("variables", {})
-        return dict(declared.get(variable, {}).get("short", {}))
+    def short_subgroup(self, row: Row) -> str | None:
+        """None unless each of its values has a short name that says which variable it is of."""
+        names = [self._short_names.get(name, {}).get(value) for name, value in subgroup_parts(row)]
+        telling = [name for name in names if name and self._short_name_uses[name] == 1]
+        return " ".join(telling) if len(telling) == len(names) else None
+
+    @cached_property
+    def _short_names(self) -> dict[str, dict[str, str]]:
+        variables = self.study_key("variables") or {}
+        return {name: variable.get("short", {}) for name, variable in variables.items()}
+
+    @cached_property
+    def _short_name_uses(self) -> Counter[str]:
+        """By how many variables."""
+        return Counter(name for own in self._short_names.values() for name in set(own.values()))
 
     def subject(self, row: Row) -> str:
         """Such as "gpt in arm short with 2 examples"."""
@@ -180,6 +207,14 @@ def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Ro
     return groups
 
 
+def subgroup_parts(row: Row) -> list[tuple[str, str]]:
+    """The variables that a row's subgroup crosses, each with its value."""
+    names, values = row["group_by"].split(" x "), row["group_value"].split(" x ")
+    if len(names) != len(values):  # one of them has an x of its own
+        return [(row["group_by"], row["group_value"])]
+    return list(zip(names, values, strict=True))
+
+
 def by_model(results: Results, rows: Iterable[Row]) -> list[Row]:
     """Models and their arms by name, and then in the order of the conditions."""
     return sorted(rows, key=lambda row: (row["model"], row["arm"], results.conditions.place(row)))
@@ -193,6 +228,11 @@ def listed(names: Iterable[str]) -> str:
 def differs(row: Row) -> bool:
     """Whether it has an interval, and that leaves out 0."""
     return row["low"] is not None and not row["low"] <= 0 <= row["high"]
+
+
+def percentages(shares: Sequence[float]) -> str:
+    """From the least to the greatest, such as "3% to 5%"."""
+    return stretch(f"{min(shares):.0%}", f"{max(shares):.0%}")
 
 
 def points(share: float) -> str:

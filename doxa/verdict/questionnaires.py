@@ -7,21 +7,15 @@ from statistics import fmean
 from doxa.studies.config.task_type import baseline_model
 from doxa.text import count, first_few
 from doxa.verdict.parts import OVERALL, Card, Line, Row, differs, grouped
-from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.scorecard import ByEntry, Entry, Scorecard
 
 RETEST = baseline_model("retest")
 MAX_NAMED = 2
-ByEntry = dict[tuple[str, int], list[Row]]
 
 
 class Questionnaires:
     def __init__(self, scorecard: Scorecard) -> None:
-        self._scorecard = scorecard
-        results = scorecard.results
-        self._study = results.prepared.get("study", {})
-        self._has_retest = bool(
-            results.rows(f"from models where run = $run and model = '{RETEST}'")
-        )
+        self._scorecard, self._results = scorecard, scorecard.results
 
     def added(self, entry: Entry, card: Card) -> Card:
         lines = [*self._consistency(entry), *self._ticks(entry), *self._ceiling(entry)]
@@ -76,23 +70,25 @@ class Questionnaires:
     @cached_property
     def _scales(self) -> ByEntry:
         query = "from scales where people_alpha is not null"
-        return self._rows(self._study.get("scales"), query, "abs(difference) desc, scale")
+        return self._rows(self._results.study_key("scales"), query, "abs(difference) desc, scale")
 
     @cached_property
     def _correlations(self) -> ByEntry:
-        together = any(arm.get("together") for arm in self._study.get("arms", {}).values())
+        arms = self._results.study_key("arms") or {}
+        together = any(arm.get("together") for arm in arms.values())
         return self._rows(together, "from correlations where difference is not null", "a, b")
 
     @cached_property
     def _selections(self) -> ByEntry:
-        measures = self._scorecard.results.prepared.get("measures", {}).values()
+        measures = self._results.prepared.get("measures", {}).values()
         return self._rows(any(m.get("several") for m in measures), "from selections", "question")
 
     @cached_property
     def _retests(self) -> ByEntry:
         query = f"""from comparisons where {OVERALL} and other = '{RETEST}'
             and metric in ('accuracy', 'mae') and value is not null"""
-        return self._rows(self._has_retest, query, "question")
+        has_retest = self._results.rows(f"from models where run = $run and model = '{RETEST}'")
+        return self._rows(has_retest, query, "question")
 
     def _rows(self, is_used: object, query: str, order: str) -> ByEntry:
         return self._scorecard.by_entry(query, order) if is_used else {}

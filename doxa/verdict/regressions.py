@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from doxa.text import count
-from doxa.verdict.effects import design_key, signed
+from doxa.verdict.effects import signed
 from doxa.verdict.parts import Card, Line, Row, differs, grouped, listed
-from doxa.verdict.scorecard import Entry, Scorecard
+from doxa.verdict.scorecard import ByEntry, Entry, Scorecard
 
 SLOPES = "term <> 'Intercept'"
 """SQL. An intercept is the answer of someone whose every term is 0, and often of nobody."""
@@ -30,7 +30,7 @@ class Regressions:
         self._scorecard = scorecard
 
     def added(self, entry: Entry, card: Card) -> Card:
-        if not design_key(self._scorecard.results, "regress"):
+        if not self._scorecard.results.study_key("design", "regress"):
             return card
         if not (rows := self._coefficients.get(entry.key)):
             return card
@@ -43,7 +43,7 @@ class Regressions:
         return Card(headline, [*card.lines, line])
 
     @cached_property
-    def _coefficients(self) -> dict[tuple[str, int], list[Row]]:
+    def _coefficients(self) -> ByEntry:
         return self._scorecard.by_entry(
             f"""select *, abs(difference) / greatest(se, 1e-9) as t,
                 not is_small(n) and t > t_quantile(

@@ -90,7 +90,7 @@ def _mixed_models(results: Results) -> Iterator[str]:
 
 def _one_seed(results: Results) -> Iterator[str]:
     """Replies with no record of how they were sent are from before each had a seed of its own."""
-    models = results.prepared.get("study", {}).get("models", {})
+    models = results.study_key("models") or {}
     seeded = [
         name
         for name, model in models.items()

@@ -6,6 +6,7 @@ from math import isclose
 
 from doxa.text import figure, interval, stretch
 from doxa.verdict.parts import Results, Row, Table, grouped
+from doxa.verdict.scorecard import Scorecard
 
 MAX_TABLES = 8
 """Past it, a condition's questions share one."""
@@ -66,8 +67,11 @@ def metric_name(metric: str) -> str:
     return NAMES.get(plain, plain) + ("" if plain == metric else ", with fallback")
 
 
-def scoreboard(results: Results, minor: Collection[str] = ()) -> tuple[list[Table], str]:
+def scoreboard(scorecard: Scorecard, minor: Collection[str] = ()) -> tuple[list[Table], str]:
     """Tables and their legend. A design too large for a table each omits the `minor` baselines."""
+    results = scorecard.results
+    if results.is_brief and scorecard.carded:
+        return [], ""
     rows = results.rows(
         """select metrics.*, question_position, headline, baseline
         from metrics join questions using (run, arm, question) join models using (run, model)

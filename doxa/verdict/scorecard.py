@@ -3,21 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from doxa.text import count
-from doxa.verdict.cautions import MIN_ANSWER_RATE
-from doxa.verdict.parts import ASKED, OVERALL, Results, Row, Table, grouped, points
+from doxa.verdict.parts import ASKED, MIN_ANSWER_RATE, OVERALL, Results, Row, Table, grouped, points
 
 MAX_RANKED = 100
 MAX_CARDS = 12
-FEW = 30
-"""Units, as in `is_small`."""
+FEWEST_UNITS = 30
+"""That SQL's `is_small` lets pass."""
 TIES = (
     "A rank is 1 more than the number that are surely better, allowing for all the comparisons, "
     "and = marks a tie."
 )
 CONTESTS = "Ranks start again where the questions differ."
+
+ByEntry = dict[tuple[str, int], list[Row]]
+"""Rows by `Entry.key`."""
 
 
 @dataclass
@@ -53,21 +54,15 @@ class Entry:
 class Scorecard:
     def __init__(self, results: Results, ranked: str = "true", carded: str = "true") -> None:
         """The last two are SQL, and pick the conditions that are ranked, and that get a card."""
-        self.results = results
+        self.results, self.tolerance = results, results.tolerance
         rows = results.rows(
             f"""with own as (
                 select *, {carded} as is_carded from scorecard where run = $run and {ranked}
             ),
             chosen as (
-                select model, condition, count(*) over () as entries, row_number() over (
-                    order by first_condition, rank, value, position, condition
-                ) as place
-                from (
-                    select *, min(condition) over (partition by contest) as first_condition
-                    from own where question = 'all' and aspect = 'overall'
-                )
-                join models using (run, model)
-                qualify place <= {MAX_RANKED}
+                select *, count(*) over () as entries
+                from ranking($run) semi join own using (model, condition)
+                order by place limit {MAX_RANKED}
             ),
             counts as (
                 select model, condition, aspect, count(*) filter (flagged) as faults
@@ -97,16 +92,13 @@ class Scorecard:
             by_aspect = grouped(by_entry.get(entry.key, ()), "aspect")
             entry.questions = {aspect: found for (aspect,), found in by_aspect.items()}
 
-    @cached_property
-    def tolerance(self) -> float:
-        (run,) = self.results.rows("select tolerance from run_records where run = $run")
-        return float(run["tolerance"])
-
-    def by_entry(self, query: str, order: str) -> dict[tuple[str, int], list[Row]]:
+    def by_entry(self, query: str, order: str) -> ByEntry:
         """A query's rows for each entry that gets a card."""
+        if not self.carded:
+            return {}
         conditions = sorted({entry.overall["condition"] for entry in self.carded})
         rows = self.results.rows(
-            f"""from ({query}) where run = $run and {ASKED} and condition in {conditions or [-1]}
+            f"""from ({query}) where run = $run and {ASKED} and condition in {conditions}
             order by {order}"""
         )
         return grouped(rows, "model", "condition")
@@ -130,16 +122,15 @@ class Scorecard:
             cells = {**cells, "usable": lambda entry: f"{entry.overall['usable'] or 0:.0%}"}
         entrants = Counter(row["contest"] for row in rows)
         shared = Counter((row["contest"], row["rank"]) for row in rows)
-        lines = [
-            [
-                "-" if entrants[row["contest"]] == 1
-                else f"{row['rank']}{'=' * (shared[row['contest'], row['rank']] > 1)}",
-                self.results.subject(row).replace(" in arm ", ", ", 1),
-                _error(row),
-                *(cell(entry) for cell in cells.values()),
-            ]
-            for entry, row in zip(self.entries, rows, strict=True)
-        ]  # fmt: skip
+
+        def rank(row: Row) -> str:
+            is_tied = shared[row["contest"], row["rank"]] > 1
+            return "-" if entrants[row["contest"]] == 1 else f"{row['rank']}{'=' * is_tied}"
+
+        lines = []
+        for entry, row in zip(self.entries, rows, strict=True):
+            name = self.results.subject(row).replace(" in arm ", ", ", 1)
+            lines.append([rank(row), name, _error(row), *(cell(entry) for cell in cells.values())])
         table = Table(
             f"Ranking of {rows[0]['entries']:,}", ["rank", "model", "error", *cells], lines, 2
         )
@@ -149,7 +140,8 @@ class Scorecard:
         """For a row that is `unclear`."""
         units = count(needed_units(row), self.results.task.unit)
         ideal = 1 if row["aspect"] == "spread" else 0
-        if row["low"] is not None and row["n"] >= FEW and not row["low"] <= ideal <= row["high"]:
+        is_off = row["low"] is not None and not row["low"] <= ideal <= row["high"]
+        if is_off and row["n"] >= FEWEST_UNITS:
             return f"off, but perhaps within the tolerance; about {units} would settle it"
         return f"too few to tell, about {units} would settle it"
 

@@ -9,6 +9,8 @@ from doxa.verdict.parts import Results, Row
 
 def summary(results: Results) -> Row | None:
     """None for a run with no `precision`."""
+    if not results.study_key("design", "precision"):
+        return None
     return next(iter(results.rows("from stopping_summary where run = $run")), None)
 
 

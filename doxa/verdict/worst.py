@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from doxa.text import count, first_few
 from doxa.verdict.parts import Line, Row, grouped
-from doxa.verdict.scorecard import FEW, Entry, Scorecard
+from doxa.verdict.scorecard import FEWEST_UNITS, Entry, Scorecard
 
 MAX_WORST, WITH_FIGURES = 3, 2
 TITLE = "Worst for"
@@ -36,7 +36,7 @@ class Worst:
             return None
         return (
             f"all {count(counts['subgroups'], 'subgroup')}{self._shown} are too small to judge, "
-            f"with fewer than {FEW} {self._results.task.unit}s each"
+            f"with fewer than {FEWEST_UNITS} {self._results.task.unit}s each"
         )
 
     def lines(self, entry: Entry) -> Iterator[Line]:

@@ -2,11 +2,14 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 
+from doxa.verdict.parts import Results
+from doxa.verdict.scorecard import FEWEST_UNITS
 from tests.sql import planted
 from tests.sql.planted import OPTIONS, TRAITS
 from tests.sql.runs import add_run, verdict_of
@@ -143,6 +146,24 @@ def test_values_go_by_their_short_names(db, people):
     db.execute("update store.runs set prepared = ?", [json.dumps({"study": {"variables": short}})])
     (card,) = verdict_of(db, run).cards
     assert said(card)["Worst for"].startswith(("Islanders (L. ", "Islanders (M. "))
+
+
+def test_a_short_name_that_two_variables_have_does_not_stand_alone():
+    variables = {
+        "owns": {"short": {"1": "Yes", "2": "Renters"}},
+        "votes": {"short": {"1": "Yes"}},
+        "race": {"short": {"Black": "Black"}},
+    }
+    record = {"prepared": json.dumps({"study": {"variables": variables}})}
+    client = SimpleNamespace(sql=lambda _: pl.DataFrame([record]).to_arrow())
+    subgroup = Results(client, SimpleNamespace(run=1)).subgroup
+    assert subgroup({"group_by": "owns", "group_value": "1"}) == "owns = Yes"
+    assert subgroup({"group_by": "race x owns", "group_value": "Black x 2"}) == "Black Renters"
+
+
+def test_the_verdict_names_the_limit_that_makes_a_subgroup_small(db):
+    query = f"select is_small({FEWEST_UNITS - 1}), is_small({FEWEST_UNITS})"
+    assert db.sql(query).fetchall() == [(True, False)]
 
 
 def test_images_are_judged_on_accuracy_and_for_whom(db):

@@ -18,7 +18,7 @@ from doxa.tui.results.scores import freshness_line
 from doxa.tui.widgets.styled import Label
 from doxa.tui.widgets.text_table import TableView, TextTable
 from doxa.verdict.aspects import option_name
-from doxa.verdict.effects import design_key, is_share, level_name, without_false_interval
+from doxa.verdict.effects import is_share, treatment_level, without_false_interval
 from doxa.verdict.parts import Results, Row
 from doxa.verdict.regressions import SLOPES, term_name
 
@@ -122,7 +122,9 @@ def _read(wanted: dict[str, object], results: Results) -> Shown:
         forest_table(estimates) if estimates else TextTable(),
         "Coefficients" if cases and cases[0]["formula"] else "Effects",
         LEGEND if is_compared else UNVALIDATED * bool(estimates),
-        SOON if design_key(results, "treatments") or design_key(results, "regress") else NONE,
+        SOON
+        if results.study_key("design", "treatments") or results.study_key("design", "regress")
+        else NONE,
         Freshness(**results.rows("from figures_freshness($run)")[0]),
     )
 
@@ -151,6 +153,6 @@ def _estimates(results: Results, case: Row) -> list[Estimate]:
 
 
 def _name(results: Results, row: Row) -> str:
-    name = f"{level_name(results, row)} v. {level_name(results, row, 'reference')}"
+    name = f"{treatment_level(results, row)} v. {treatment_level(results, row, 'reference')}"
     name += f", {option_name(results, row)}" * is_share(results, row)
     return f"{name} ({row['treatment']})"

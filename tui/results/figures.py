@@ -7,9 +7,8 @@ from doxa.errors import InputError
 from doxa.sql.literals import matching, quoted
 from doxa.tui.factor_levels import ConditionLevels, read_conditions
 from doxa.tui.widgets.styled import subgroup_name
-from doxa.verdict import Verdict, verdict
+from doxa.verdict import Verdict, verdict_on
 from doxa.verdict.parts import Results, Row, grouped
-from doxa.verdict.scorecard import Scorecard
 
 
 class Freshness(NamedTuple):
@@ -74,11 +73,12 @@ def read_summary(shown: object, results: Results) -> Summary | None:
     except InputError as error:  # its package was uninstalled, and the stored figures remain
         plot = "curves" if any(case.pooled for case in cases) else "shares"
         return Summary(*stored, plot, None, f"The verdict needs the run's task, but {error}")
-    return Summary(*stored, plot, verdict(results.client, status))
+    return Summary(*stored, plot, verdict_on(results))
 
 
 def _best(results: Results, cases: list[Case]) -> Case | None:
-    first = [entry.key for entry in Scorecard(results, carded="false").entries[:1]]
+    rows = results.rows("from ranking($run) where place = 1")
+    first = [(row["model"], row["condition"]) for row in rows]
     return next((case for case in cases if (case.model, case.condition) in first), None)
 
 

@@ -7,7 +7,7 @@ from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
 from doxa.report.formats import bracketed, plain, point, size, word
 from doxa.report.report_data import ReportData
-from doxa.sql.literals import matching, quoted
+from doxa.sql.literals import quoted
 from doxa.text import count
 from doxa.verdict.parts import OVERALL, Row, grouped
 from doxa.verdict.scoreboard import MANNERS, metric_name
@@ -33,23 +33,24 @@ BATCH_NOISE = (
 def comparisons(report: ReportData, chosen: str | None = None) -> Blocks:
     """At the conditions that the SQL `chosen` picks: by default, those that show the least."""
     named = {factor.name: f"Between levels of {factor.name}" for factor in report.conditions.named}
-    for kind, title in (KINDS | named).items():
-        yield from _kind(report, kind, title, chosen or report.bare)
+    yield from _of_kinds(report, KINDS | named, chosen or report.bare)
 
 
 def against_fewest(report: ReportData) -> Blocks:
     """The greatest of each count, while the others stay at their least."""
     conditions = report.conditions
-    for factor in conditions.counted:
+    for factor in filter(conditions.varies, conditions.counted):
         others = (other for other in conditions.counted if other != factor)
         chosen = f"{conditions.most(factor)} and {conditions.least(*others)}"
-        yield from _kind(report, factor.name, f"Against the fewest {factor.counts}s", chosen)
+        yield from _of_kinds(report, {factor.name: f"Against the fewest {factor.counts}s"}, chosen)
 
 
-def _kind(report: ReportData, kind: str, title: str, chosen: str) -> Blocks:
-    rows = report.view("comparisons", matching(kind=kind), OVERALL, report.headline, chosen)
-    if rows:
-        yield from _differences(report, title, rows, "comparisons")
+def _of_kinds(report: ReportData, titles: dict[str, str], chosen: str) -> Blocks:
+    kinds = f"kind in ({', '.join(map(quoted, titles))})"
+    by_kind = grouped(report.view("comparisons", kinds, OVERALL, report.headline, chosen), "kind")
+    for kind, title in titles.items():
+        if rows := by_kind.get((kind,)):
+            yield from _differences(report, title, rows, "comparisons")
 
 
 def drift(report: ReportData) -> Blocks:

@@ -1,17 +1,18 @@
 """Whether the model's answers, taken together, are distributed like people's."""
 
+from math import ceil
+
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
+from doxa.report.blocks import INTERVALS, Blocks, Figure, first, left_out, table, titled
 from doxa.report.charts import THE_MODEL, Point
 from doxa.report.formats import bracketed, plain, point, size
 from doxa.report.report_data import CASE, SERIES, ReportData
+from doxa.report.sections.diagonal import MAX_DIAGONALS, thinned
 from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 from doxa.verdict.scoreboard import metric_name
 
 MAX_QUESTIONS = 12
-MAX_POINTS = 1000
 MAX_PANELS = 12
-MAX_DIAGONALS = 6
 MAX_TOGETHER = 3
 """Models that share a panel. Past it, each has its own."""
 MAX_LINES = 36
@@ -20,7 +21,7 @@ MAX_MEANS = 8
 JUDGED = "not small and not splits_by_answer($run, distributions.group_by, distributions.question)"
 """SQL: subgroups that are large enough, and not defined by the very answer."""
 YARDSTICKS = {"uniform": "equal shares", "sampling": "sampling error alone"}
-INTERVALS = "Lines are 95% intervals. Both sides rest on the units with a usable answer."
+SAME_UNITS = f"{INTERVALS} Both sides rest on the units with a usable answer."
 
 
 def distributions(report: ReportData) -> Blocks:
@@ -52,9 +53,11 @@ def _shares(report: ReportData, rows: list[Row]) -> Blocks:
     def place(row: Row) -> str:
         return f"{report.label(row['question'])}: " * several + report.option(row)
 
-    if len(grouped(rows, "question", "position")) * -(-cases // 5) > MAX_LINES:
+    if len(grouped(rows, "question", "position")) * ceil(cases / 5) > MAX_LINES:
         points = [_against(row, name(row), place(row)) for row in rows]
-        note = f"A point is one option of one question, and the furthest off are named. {INTERVALS}"
+        note = (
+            f"A point is one option of one question, and the furthest off are named. {SAME_UNITS}"
+        )
         yield Figure(title, note, _diagonal(points))
         return
     apart = cases > MAX_TOGETHER
@@ -63,7 +66,7 @@ def _shares(report: ReportData, rows: list[Row]) -> Blocks:
         panel = name(same[0]) if apart else ""
         points.append(_truth(report, same, panel, place(same[0])))
         points += [_model(r, panel, THE_MODEL if apart else name(r), place(r)) for r in same]
-    yield Figure(title, INTERVALS, charts.dots(points, "share of answers", percent=True))
+    yield Figure(title, SAME_UNITS, charts.dots(points, "share of answers", percent=True))
 
 
 def _means(report: ReportData, rows: list[Row]) -> Blocks:
@@ -75,7 +78,7 @@ def _means(report: ReportData, rows: list[Row]) -> Blocks:
         points.append(_truth(report, own, panel, _whose(report)))
         points += [_model(row, panel, THE_MODEL, name(row)) for row in own]
     title = titled("Predicted against true means", report.shared(rows, "setup", "counts"))
-    yield Figure(title, INTERVALS, charts.dots(points))
+    yield Figure(title, SAME_UNITS, charts.dots(points))
     yield from left_out(len(questions) - MAX_MEANS, "question", "distributions")
 
 
@@ -121,7 +124,7 @@ def subgroup_shares(report: ReportData) -> Blocks:
     points = [
         _against(row, name(row), label(row))
         for own in grouped(rows, "model", "setup").values()
-        for row in _thinned(own)
+        for row in thinned(own)
     ]
     yield Figure(
         titled("Shares in subgroups", report.shared(rows, "question", *SERIES)),
@@ -130,14 +133,6 @@ def subgroup_shares(report: ReportData) -> Blocks:
         _diagonal(points),
     )
     yield from left_out(len(cases) - MAX_DIAGONALS, "model", "distributions")
-
-
-def _thinned(rows: list[Row]) -> list[Row]:
-    """The furthest off, to be named, and an even selection of the rest. The furthest alone would
-    leave the diagonal bare, as if the model were never right."""
-    rows = sorted(rows, key=lambda row: -abs(row["difference"]))
-    named, rest = rows[: charts.MAX_LABELS], rows[charts.MAX_LABELS :]
-    return named + rest[:: -(-len(rows) // MAX_POINTS)]
 
 
 def distances(report: ReportData) -> Blocks:
@@ -151,8 +146,7 @@ def distances(report: ReportData) -> Blocks:
 
 
 def estimates(report: ReportData) -> Blocks:
-    rows = report.view("estimates", OVERALL, ASKED)
-    if not rows:
+    if not (report.study.data.labelled and (rows := report.view("estimates", OVERALL, ASKED))):
         return
     yield (
         "A random subsample's own answers correct the model's predictions for everyone else "
@@ -195,6 +189,4 @@ def _estimates(report: ReportData, rows: list[Row], what: str) -> Figure:
             Point("", "model alone", place, row["model_estimate"], yardstick=True),
         ]
     title = titled(f"Corrected {what}s", report.shared(rows, *CASE))
-    return Figure(
-        title, "Lines are 95% intervals.", charts.dots(points, what, percent=what == "share")
-    )
+    return Figure(title, INTERVALS, charts.dots(points, what, percent=what == "share"))

@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Cell, Figure, figures, first, left_out, table, titled
+from doxa.report.blocks import (
+    INTERVALS,
+    Blocks,
+    Cell,
+    Figure,
+    figures,
+    first,
+    left_out,
+    table,
+    titled,
+)
 from doxa.report.charts import MAX_LINES, THE_MODEL, Point
 from doxa.report.formats import bracketed, plain, size
 from doxa.report.report_data import SERIES, ReportData
@@ -12,7 +22,7 @@ from doxa.verdict.effects import (
     FEWEST_SCORED,
     HEADLINE,
     is_share,
-    level_name,
+    treatment_level,
     without_false_interval,
 )
 from doxa.verdict.parts import Row, grouped
@@ -20,7 +30,6 @@ from doxa.verdict.regressions import SLOPES, term_name
 
 MAX_MODELS = 4
 MAX_PANELS = 8
-INTERVALS = "Lines are 95% intervals."
 UNVALIDATED = (
     "Where nobody has answered, the model's figure is not validated, and has no interval: one "
     "would show only the model's own noise."
@@ -90,7 +99,7 @@ def marginal_means(report: ReportData) -> Blocks:
     rows = _rows(report, "marginal_means", HEADLINE)
 
     def level(row: Row) -> str:
-        return f"{report.label(row['treatment'])}: {level_name(report.results, row)}"
+        return f"{report.label(row['treatment'])}: {treatment_level(report.results, row)}"
 
     def draw(own: list[Row]) -> Figure:
         axis = "share" if is_share(report.results, own[0]) else "mean"
@@ -153,7 +162,7 @@ def _rows(report: ReportData, view: str, *wanted: str) -> list[Row]:
 
 def _contrast(report: ReportData) -> Name:
     def name(row: Row) -> str:
-        levels = (level_name(report.results, row, column) for column in ("level", "reference"))
+        levels = (treatment_level(report.results, row, column) for column in ("level", "reference"))
         return f"{report.label(row['treatment'])}: {' v. '.join(levels)}"
 
     return name

@@ -4,16 +4,14 @@ from functools import partial
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
-from doxa.report.charts import Point
 from doxa.report.formats import across, bracketed, plain, point, size, spread, word
 from doxa.report.privacy.subtraction import MIN_PEOPLE
 from doxa.report.report_data import CASE, SERIES, ReportData
+from doxa.report.sections.diagonal import beside_people
 from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 from doxa.verdict.scoreboard import metric_name
 
 MAX_PANELS = 6
-MIN_POINTS = 2
-"""One is read more easily in the table."""
 MAX_MODELS = 3
 """In one panel. They are the best-ranked."""
 REPLIES = (
@@ -28,24 +26,20 @@ REPLIES = (
 
 def gaps(report: ReportData) -> Blocks:
     rows = report.view("gaps", ASKED, report.bare)
-    known = [row for row in rows if None not in (row["true_spread"], row["predicted_spread"])]
-    # Each number has its own unit, so only shares are drawn together.
-    cases = report.best_first(row for row in known if not report.is_number(row))
-    if len(grouped(drawn := first(cases, MAX_PANELS), "question", "group_by")) >= MIN_POINTS:
-        name = report.namer(drawn, "model", "setup")
-        points = [
-            Point(name(r), "", r["true_spread"], r["predicted_spread"], label=_gap(report, r))
-            for r in drawn
-        ]
-        yield Figure(
-            titled("Gaps between subgroups", report.shared(drawn, *SERIES)),
-            "A point is one question under one way of grouping people. Above the line the model "
-            "exaggerates the gaps, and below it the model flattens them.",
-            charts.agreement(
-                points, "spread of people's shares", "spread of the model's", percent=True
-            ),
-        )
-        yield from left_out(len(cases) - MAX_PANELS, "panel", "gaps")
+    spreads = [r | {"truth": r["true_spread"], "predicted": r["predicted_spread"]} for r in rows]
+    known = [row for row in spreads if None not in (row["truth"], row["predicted"])]
+    yield from beside_people(
+        report,
+        "gaps",
+        # Each number has its own unit, so only shares are drawn together.
+        [row for row in known if not report.is_number(row)],
+        partial(_gap, report),
+        title="Gaps between subgroups",
+        note="A point is one question under one way of grouping people. Above the line the model "
+        "exaggerates the gaps, and below it the model flattens them.",
+        axes=("spread of people's shares", "spread of the model's"),
+        percent=True,
+    )
     yield from table(
         "Gaps between subgroups. An exaggeration of 1 and a structure (their order) of 1 are right",
         "gaps",
@@ -71,21 +65,16 @@ def _pair(report: ReportData, row: Row) -> str:
 
 def correlations(report: ReportData) -> Blocks:
     rows = report.view("correlations", ASKED, report.bare, "difference is not null")
-    if not rows:
-        return
-    cases = report.best_first(rows)
-    if len(grouped(drawn := first(cases, MAX_PANELS), "a", "b")) >= MIN_POINTS:
-        name = report.namer(drawn, "model", "setup")
-        points = [
-            Point(name(r), "", r["truth"], r["predicted"], label=_pair(report, r)) for r in drawn
-        ]
-        yield Figure(
-            titled("Correlations between questions", report.shared(drawn, *SERIES)),
-            "A point is a pair of questions. On the line, the model's answers go together as "
-            "people's do.",
-            charts.agreement(points, "r among people's answers", "r among the model's answers"),
-        )
-        yield from left_out(len(cases) - MAX_PANELS, "panel", "correlations")
+    yield from beside_people(
+        report,
+        "correlations",
+        rows,
+        partial(_pair, report),
+        title="Correlations between questions",
+        note="A point is a pair of questions. On the line, the model's answers go together as "
+        "people's do.",
+        axes=("r among people's answers", "r among the model's answers"),
+    )
     yield from table(
         "Correlations between questions, the largest differences first",
         "correlations",

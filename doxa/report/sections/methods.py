@@ -21,7 +21,7 @@ from doxa.verdict.stopping import stopping_methods
 
 def methods(report: ReportData, own: Outline) -> Blocks:
     study, usage = report.study, _usage(report, OWN_REPLIES)
-    reader = _usage(report, "role = 'reader'", whose="''").get("")
+    reader = _usage(report, "role = 'reader'", whose="''").get("") if study.reader else None
     read, sent = reading.counts(report), sending.counts(report)
     yield " ".join([*_data_sentences(report), *own.data(report)])
     if readings := report.prepared.audit.readings:
@@ -115,7 +115,7 @@ def _inherited_draws(report: ReportData) -> Iterator[str]:
 
 
 def _analysis_sentences(report: ReportData) -> Iterator[str]:
-    tolerance = f"{100 * report.record['tolerance']:g} points"
+    tolerance = f"{100 * report.results.tolerance:g} points"
     ratio = " (0.8 to 1.25 times people's, for spread)" * (
         report.task.truth in ("answer", "shares")
     )
@@ -166,10 +166,9 @@ def without_texts(value: Any) -> Any:
 
 def _requests(report: ReportData, usage: dict[str, Row], reader: Row | None) -> Table:
     """A model's cost in the run's status takes in what the reader was paid to read its replies."""
-    rows = report.rows(
-        """select model, coalesce(sum(cost), 0) as cost from calls
+    costs = """select model, coalesce(sum(cost), 0) as cost from calls
         where run = $run and role = 'reader' group by all"""
-    )
+    rows = report.rows(costs) if report.study.reader else []
     for_reader, hosted = {row["model"]: row["cost"] for row in rows}, report.prepared.hosted()
     lines = []
     for model in report.status.asked:

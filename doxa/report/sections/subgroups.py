@@ -1,7 +1,7 @@
 """For whom a model fails."""
 
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
+from doxa.report.blocks import INTERVALS, Blocks, Figure, first, left_out, table, titled
 from doxa.report.charts import THE_MODEL, Point
 from doxa.report.formats import bracketed, plain, point, size, word
 from doxa.report.report_data import SERIES, ReportData
@@ -111,7 +111,6 @@ def _scores(report: ReportData, rows: list[Row]) -> Figure:
     points = [point(row, name(row), THE_MODEL, report.subgroup(row)) for row in rows]
     return Figure(
         titled("Scores by subgroup", report.shared(rows, "question", *SERIES)),
-        "Lines are 95% intervals."
-        + " * marks a subgroup too small to judge." * any(r["small"] for r in rows),
+        INTERVALS + " * marks a subgroup too small to judge." * any(r["small"] for r in rows),
         charts.dots(points, metric_name(metric), percent=metric == "accuracy"),
     )

@@ -31,8 +31,7 @@ TABLES = (
 
 
 def wording(report: ReportData) -> Blocks:
-    rows = _shown(report.view("robustness", report.bare))
-    if not rows:
+    if not (report.varied and (rows := _shown(report.view("robustness", report.bare)))):
         return
     cases = [row for own in report.best_first(rows).values() for row in own]
     causes = partial(_causes, _factors(report))

@@ -61,7 +61,7 @@ def judge(results: Results) -> Verdict:
         *scorecard.ranking({"shares": in_a_word("shares"), "wording": stability}, ERROR),
         list(estimates(results)),
         list(cautions(results)),
-        *scoreboard(results),
+        *scoreboard(scorecard),
     )
 
 

@@ -34,11 +34,16 @@ def _data(report: ReportData) -> Iterator[str]:
         yield f"Figures are {f'weighted by {weight}' if weight else 'unweighted'}."
 
 
+def how_chosen(report: ReportData) -> str:
+    ways = (WAYS[cast(PredictDesign, design).answer] for design in report.study.arms.values())
+    return f"Choices were {' or '.join(dict.fromkeys(ways))}."
+
+
 def _design(report: ReportData) -> Iterator[str]:
     designs = cast(list[PredictDesign], list(report.study.arms.values()))
     asked = [report.prepared.measures[name] for name in report.study.questions]
     if any(model.done for model in report.status.asked) and any(m.options for m in asked):
-        yield f"Choices were {' or '.join(dict.fromkeys(WAYS[d.answer] for d in designs))}."
+        yield how_chosen(report)
         if all(design.counterbalance for design in designs):
             yield "The order of the options was counterbalanced."
     yield from questionnaires.methods(report)

@@ -3,12 +3,11 @@
 from math import isclose
 
 from doxa.report import charts
-from doxa.report.blocks import Blocks, Figure, figures, first, left_out, table, titled
-from doxa.report.charts import THE_MODEL, Point
+from doxa.report.blocks import INTERVALS, Blocks, Figure, figures, first, left_out, table, titled
+from doxa.report.charts import THE_MODEL
 from doxa.report.formats import across, bracketed, plain, point, size, spread
-from doxa.report.report_data import CASE, SERIES, ReportData
-from doxa.report.sections.distributions import MAX_DIAGONALS, MAX_POINTS
-from doxa.sql.literals import matching
+from doxa.report.report_data import CASE, ReportData
+from doxa.report.sections.diagonal import beside_people
 from doxa.studies.config.task_type import EXAMPLES, Factor, baseline_model
 from doxa.verdict.parts import ASKED, OVERALL, Row, grouped
 from doxa.verdict.scoreboard import FALLBACK, metric_name
@@ -41,7 +40,7 @@ def headlines(report: ReportData) -> Blocks:
         for shown in (row, *guesses.get((row["question"], row["setup"]), ()))
     ]
     title = titled("Scores against the baselines", report.shared(own, "setup", "counts"))
-    yield Figure(title, "Lines are 95% intervals.", charts.dots(points))
+    yield Figure(title, INTERVALS, charts.dots(points))
     yield from left_out(len(questions) - MAX_PANELS, "question", "metrics")
 
 
@@ -112,8 +111,8 @@ def person_by_person(report: ReportData) -> Blocks:
 def by_model(report: ReportData) -> Blocks:
     """Questions against models, on the AUC. The baselines have the same kind as the models."""
     everything = report.view("metrics", OVERALL, AUCS, report.bare)
-    own = [r for r in _aucs(report, report.bare, ASKED) if not r["arm"].startswith(TOPIC_ARM)]
-    own = [row | {"manner": report.manner(row)} for row in own]
+    asked = _best_aucs([row for row in everything if not row["is_baseline"]])
+    own = [r | {"manner": report.manner(r)} for r in asked if not r["arm"].startswith(TOPIC_ARM)]
     for (setup, metric, manner), same in grouped(own, "setup", "metric", "manner").items():
         questions = grouped(same, "question")
         if len(questions) == 1:
@@ -139,12 +138,13 @@ def by_model(report: ReportData) -> Blocks:
 
 
 def by_topic(report: ReportData) -> Blocks:
-    rows = _aucs(report, report.bare, f"arm like '{TOPIC_ARM}%'")
-    fitted = [row for row in rows if not row["is_baseline"]]
+    if not any(arm.startswith(TOPIC_ARM) for arm in report.study.arms):
+        return
+    rows = report.view("metrics", OVERALL, AUCS, report.bare, f"arm like '{TOPIC_ARM}%'")
+    fitted = _best_aucs([row for row in rows if not row["is_baseline"]])
     # The forest has both kinds of AUC, and shows the models' own.
-    kinds, forest = {row["metric"] for row in fitted}, matching(model=baseline_model("forest"))
-    rows = report.view("metrics", OVERALL, AUCS, report.bare, f"arm like '{TOPIC_ARM}%'", forest)
-    fitted += [row for row in rows if row["metric"] in kinds]
+    kinds, forest = {row["metric"] for row in fitted}, baseline_model("forest")
+    fitted += [row for row in rows if row["model"] == forest and row["metric"] in kinds]
     yield from figures(
         grouped(fitted, "model", "levels", "metric"), lambda own: _topics(report, own), "metrics"
     )
@@ -179,7 +179,8 @@ def by_count(report: ReportData) -> Blocks:
             continue
         alone = report.conditions.least(*(other for other in counted if other != factor))
         errors = report.view("metrics", OVERALL, "metric = 'mae'", alone)
-        rows = [r for r in (*_aucs(report, alone), *errors) if r["arm"] in arms]
+        aucs = _best_aucs(report.view("metrics", OVERALL, AUCS, alone))
+        rows = [row for row in (*aucs, *errors) if row["arm"] in arms]
         asked = [row for row in rows if not row["is_baseline"]]
         for (metric,), own in grouped(asked, "metric").items():
             yield from _curves(report, factor, metric_name(metric), own)
@@ -221,21 +222,16 @@ def patterns(report: ReportData) -> Blocks:
     def pair(row: Row) -> str:
         return f"{report.label(row['question'])} with {report.label(row['variable'])}"
 
-    cases = report.best_first(rows)
-    if drawn := first(cases, MAX_DIAGONALS):
-        name = report.namer(drawn, "model", "setup")
-        points = [
-            Point(name(row), "", row["truth"], row["predicted"], label=pair(row))
-            for own in grouped(drawn, "model", "setup").values()
-            for row in own[:MAX_POINTS]
-        ]
-        yield Figure(
-            titled("Cramér's V, the model's beside people's", report.shared(drawn, *SERIES)),
-            "A point is a question with a variable of the persona, or with another question. Above "
-            "the line, the model ties them more closely than people do.",
-            charts.agreement(points, "V among people's answers", "V among the model's answers"),
-        )
-    yield from left_out(len(cases) - MAX_DIAGONALS, "model", "patterns")
+    yield from beside_people(
+        report,
+        "patterns",
+        rows,
+        pair,
+        title="Cramér's V, the model's beside people's",
+        note="A point is a question with a variable of the persona, or with another question. "
+        "Above the line, the model ties them more closely than people do.",
+        axes=("V among people's answers", "V among the model's answers"),
+    )
     yield from table(
         "Cramér's V, the largest differences first",
         "patterns",
@@ -270,9 +266,8 @@ def associations(report: ReportData) -> Blocks:
     )
 
 
-def _aucs(report: ReportData, *wanted: str) -> list[Row]:
+def _best_aucs(rows: list[Row]) -> list[Row]:
     """From a model's probabilities if it gave any, and otherwise from its top answers."""
-    rows = report.view("metrics", OVERALL, AUCS, *wanted)
     graded = {row["model"] for row in rows if row["metric"] == "auc"}
     return [row for row in rows if (row["metric"] == "auc") == (row["model"] in graded)]
 

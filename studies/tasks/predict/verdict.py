@@ -54,7 +54,7 @@ def judge(results: Results) -> Verdict:
         *scorecard.ranking(cells, ERROR),
         list(estimates(results)),
         [*cautions(results), *top_answers(scorecard)],
-        *scoreboard(results, minor=["random"]),
+        *scoreboard(scorecard, minor=["random"]),
     )
 
 

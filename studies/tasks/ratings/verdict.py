@@ -5,9 +5,19 @@ from collections.abc import Iterator, Sequence
 from doxa.studies.config.task_type import EXAMPLES
 from doxa.studies.tasks.ratings import KNOWN
 from doxa.text import count, figure, interval
-from doxa.verdict.aspects import PLURAL
-from doxa.verdict.cautions import MIN_ANSWER_RATE
-from doxa.verdict.parts import Card, Line, Results, Row, Table, Verdict, grouped, listed, points
+from doxa.verdict.aspects import plural
+from doxa.verdict.parts import (
+    MIN_ANSWER_RATE,
+    Card,
+    Line,
+    Results,
+    Row,
+    Table,
+    Verdict,
+    grouped,
+    listed,
+    points,
+)
 from doxa.verdict.scorecard import Entry, Scorecard
 from doxa.verdict.worst import Worst
 
@@ -143,7 +153,7 @@ def _error_line(scorecard: Scorecard, entry: Entry, fidelity: Row) -> Line:
     )
     if row["grade"] == "unclear":
         said = f"{scorecard.too_few(row)} ({said})"
-    return Line("Ratings", PLURAL.get(row["grade"], "unclear"), said)
+    return Line("Ratings", plural(row["grade"]), said)
 
 
 def _baseline_lines(results: Results, rows: Sequence[Row]) -> Iterator[Line]:

@@ -1,7 +1,6 @@
 """The sections of the report on a study of published results, and its sentences for the methods."""
 
 from collections.abc import Iterator
-from typing import cast
 
 from doxa.report import charts
 from doxa.report.blocks import Blocks, Figure, first, left_out, table, titled
@@ -10,8 +9,7 @@ from doxa.report.formats import across, bracketed, plain, size, spread, word
 from doxa.report.outline import Outline, Part
 from doxa.report.report_data import CASE, SERIES, ReportData
 from doxa.report.sections import distributions, known_failures
-from doxa.studies.tasks.predict.design import PredictDesign
-from doxa.studies.tasks.predict.report import WAYS
+from doxa.studies.tasks.predict.report import how_chosen
 from doxa.verdict.parts import Row, grouped, points
 
 MAX_PANELS, MAX_SUBGROUPS = 8, 40
@@ -23,9 +21,8 @@ def _data(report: ReportData) -> Iterator[str]:
 
 
 def _design(report: ReportData) -> Iterator[str]:
-    designs = cast(list[PredictDesign], list(report.study.arms.values()))
     if not report.study.is_all_recorded:
-        yield f"Choices were {' or '.join(dict.fromkeys(WAYS[d.answer] for d in designs))}."
+        yield how_chosen(report)
 
 
 def _analysis(report: ReportData) -> Iterator[str]:
