@@ -87,10 +87,10 @@ def _requests(results: Results, model: str, trial: int) -> Iterator[Content]:
     run = results.status.run
     own, whose = matching(run=run, model=model, trial=trial), (run, model, trial)
     links = results.rows(f"from placed_links($run) where {own} order by place")
-    calls = results.rows(f"from placed_calls() where {own} order by sent_at")
+    calls = results.rows(f"from whole_calls() where {own} order by sent_at")
     answered = {call["key"] for call in calls if call["error"] is None}
     if shared := ", ".join(quoted(link["key"]) for link in links if link["key"] not in answered):
-        calls += results.rows(f"from placed_calls() where key in ({shared}) and error is null")
+        calls += results.rows(f"from whole_calls() where key in ({shared}) and error is null")
     # The request on which a trial failed has no link.
     linked = {link["key"] for link in links}
     links += {call["key"]: call for call in calls if call["key"] not in linked}.values()

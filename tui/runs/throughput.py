@@ -74,7 +74,7 @@ def read_traffic(results: Results) -> Traffic:
     (whole,) = results.rows(
         """select epoch_ms(min(sent_at)) as first, epoch_ms(max(sent_at)) as last,
             count(*) as calls, count(error) as errors
-        from placed_calls() where run = $run"""
+        from whole_calls() where run = $run"""
     )
     if not whole["calls"]:
         return Traffic([], 0, [])
@@ -82,7 +82,7 @@ def read_traffic(results: Results) -> Traffic:
     bins = max(1, min(BINS, length // 1000))
     counts = results.rows(
         f"""select (epoch_ms(sent_at) - {whole["first"]}) * {bins} // {length} as bin, count(*) as n
-        from placed_calls() where run = $run group by bin having bin between 0 and {bins - 1}"""
+        from whole_calls() where run = $run group by bin having bin between 0 and {bins - 1}"""
     )
     rates, step = [0.0] * bins, max(1, length / bins / 1000)
     for row in counts:
@@ -93,7 +93,7 @@ def read_traffic(results: Results) -> Traffic:
 def _errors(results: Results) -> list[Row]:
     return results.rows(
         f"""select model, error, count(*) as times, epoch(max(sent_at)) as latest
-        from placed_calls() where run = $run and error is not null
+        from whole_calls() where run = $run and error is not null
         group by all order by times desc, latest desc limit {MAX_ERRORS}"""
     )
 

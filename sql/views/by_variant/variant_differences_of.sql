@@ -12,7 +12,7 @@ variant_pairs as materialized (
         a.series, b.series as other_series, kind, other
     from all_pairs as p
     join variant_series(run_number) as a on a.whole = p.series
-    join (from variant_series(run_number)) as b using (variant)
+    join variant_series(run_number) as b using (variant)
     where b.whole = p.other_series and in_slice(p.pair, places)
 )
 

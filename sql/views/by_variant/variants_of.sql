@@ -12,7 +12,7 @@ with figures as (
         -- Wilson's interval is for counts. A mean of probabilities is far more precise.
         share and not (is_new or metric = 'share' and stated) as is_count
     from variant_figures(run_number)
-    join (select series, variable, stated from series(run_number)) using (series)
+    join series(run_number) using (series)
     join (select variable, is_new from store.variables where run = run_number) using (variable)
     where pooled is null
 )
@@ -33,6 +33,5 @@ select
     end as high,
     n
 from figures
-join series(run_number) using (series, variable)
 left join option_labels(run_number) using (variable, option)
 order by series, variant;

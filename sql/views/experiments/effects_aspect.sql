@@ -111,9 +111,7 @@ select
     end as direction,
     option, ratio, predicted, reference,
     grade = 'differs' as flagged,
-    case
-        when grade = 'unclear' then cast(least(ceil(greatest(enough, n + 1, 30)), 1e9) as integer)
-    end as needed,
+    case when grade = 'unclear' then needed_units(enough, n) end as needed,
     n, across_variants
 from angled
 left join (from stabilities(run_number) where aspect = 'effects') using (model, condition, question)

@@ -25,10 +25,11 @@ widths as (
         count(*) as questions,
         -- In whole numbers, as 0.95 times 20 must be 19. Under 19 questions, it is the largest.
         least(questions, (19 * (questions + 1) + 19) // 20) as place,
-        case when questions >= 4 then least(questions / (questions + 1), 0.95) end as level,
-        case when questions >= 4 then list_sort(list(miss))[place] end as width,
-        case when questions >= 4 then list_sort(list(calibrated_miss))[place] end
-            as calibrated_width
+        -- Fewer would give a level under 80%.
+        questions >= 4 as are_enough,
+        case when are_enough then least(questions / (questions + 1), 0.95) end as level,
+        case when are_enough then list_sort(list(miss))[place] end as width,
+        case when are_enough then list_sort(list(calibrated_miss))[place] end as calibrated_width
     from largest
     group by model, condition, is_number, group_by, group_value
 ),

@@ -57,8 +57,9 @@ slopes as (
     union all
     select
         series, 'gaps', group_by, subgroup, predicted, truth, base, draws,
-        (miss - part * sum(miss) over (partition by series, group_by, option)) / with_gaps,
         (miss - part * sum(miss) over (partition by series, group_by, option)) / with_gaps
+            as on_truth,
+        on_truth as on_predicted
     from gap_terms
     union all
     -- Below a ratio of 1 these are the slopes at 1, as in share_influences().

@@ -157,10 +157,11 @@ select
     case when aspect = 'gaps' then sqrt(greatest(g.predicted, 0)) else g.predicted end as predicted,
     case when aspect = 'gaps' then sqrt(greatest(g.reference, 0)) else g.reference end as reference,
     coalesce(is_flagged, false) as flagged,
-    case when grade = 'unclear' then cast(least(ceil(if(
-        over_questions, greatest(g.needed * questions / g.n, questions + 1),
-        greatest(g.needed, g.n + 1, 30)
-    )), 1e9) as integer) end as needed,
+    case
+        when grade = 'unclear' and over_questions
+            then cast(least(ceil(greatest(g.needed * questions / g.n, questions + 1)), 1e9) as integer)
+        when grade = 'unclear' then needed_units(g.needed, g.n)
+    end as needed,
     case when aspect = 'overall' then rank end as rank,
     case when aspect = 'overall' then contest end as contest,
     if(over_questions, questions, g.n) as n
