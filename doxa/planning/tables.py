@@ -173,10 +173,9 @@ def _arms(task: AnyTask) -> pl.DataFrame:
 
 
 def _variant_levels(task: AnyTask) -> pl.DataFrame:
-    asked = dict.fromkeys(name for design in task.arms.values() for name in task.scored(design))
     rows = [
         (question, variant, factor, position, level)
-        for question in asked
+        for question in task.all_scored()
         if (like := task.worded_like(question))
         for variant, levels in task.variants.of(like).items()
         for position, (factor, level) in enumerate(levels.items())

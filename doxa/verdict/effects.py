@@ -20,6 +20,11 @@ MAX_RANKINGS, MAX_RANKED_LEVELS = 5, 8
 NOT_VALIDATED = "not validated"
 
 
+def has_estimates(results: Results) -> bool:
+    """Whether the study has effects or coefficients."""
+    return any(results.study_key("design", key) for key in ("treatments", "regress"))
+
+
 def unit_name(results: Results) -> str:
     return "profile" if results.study_key("design", "conjoint") else results.task.unit
 

@@ -9,6 +9,7 @@ from doxa.verdict.effects import (
     HEADLINE,
     QUESTIONS,
     effect_name,
+    has_estimates,
     is_share,
     unit_name,
     with_interval,
@@ -28,8 +29,7 @@ class MixedSubjects:
         self._scorecard, self._results = scorecard, scorecard.results
 
     def added(self, entry: Entry, card: Card) -> Card:
-        compares = any(self._results.study_key("design", key) for key in ("treatments", "regress"))
-        if not (self._results.study_key("data", "labelled") and compares):
+        if not (self._results.study_key("data", "labelled") and has_estimates(self._results)):
             return card
         rows = [row for found in self._corrected for row in found.get(entry.key, ())]
         return card._replace(lines=[*card.lines, *self._lines(rows)]) if rows else card

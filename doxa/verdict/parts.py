@@ -155,6 +155,8 @@ class Results:
 
     def subgroup(self, row: Row) -> str:
         """Such as "party = Red", or by short names "Black Republicans"."""
+        if row["group_by"] == "all":
+            return "everyone"
         parts = (f"{name} = {self.shown(name, value)}" for name, value in subgroup_parts(row))
         return self.short_subgroup(row) or " & ".join(parts)
 

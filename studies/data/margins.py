@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from doxa.errors import InputError, suggest
 from doxa.studies.config.variables import Variable
-from doxa.studies.data.readers.codes import as_number, canonical_codes
+from doxa.studies.data.readers.codes import as_number, labels_by_code
 from doxa.studies.data.summary_table import Row, SummaryTable, whole_of
 from doxa.text import fold_answer, fold_name, some
 
@@ -40,6 +40,8 @@ class MarginsFile:
         self.table = table = SummaryTable(path)
         self._variables, self._options = variables, options
         self._spellings: dict[tuple[str, str], str] = {}
+        self._labels: dict[str, dict[str, str]] = {}
+        """By variable, and then by a code or a label as it is compared."""
         columns = {name: table.require(name) for name in ("variable", "value")}
         figure = table.require("share", "percent", "proportion", "count", "population")
         self._are_counts = figure == table.find("count", "population")
@@ -107,11 +109,13 @@ class MarginsFile:
                     row, f'{name} is a number, and cannot be "{text}". For classes, give it bands.'
                 )
             return number
-        coded = variable.values or {}
-        known: dict[str, str] = {}
-        for spellings, labels in ((coded, coded.values()), (options, options)):
-            known |= zip(map(fold_answer, canonical_codes(spellings)), labels, strict=True)
-        if (label := known.get(fold_answer(text))) is None:
+        if name not in self._labels:
+            self._labels[name] = {
+                fold_answer(code): label
+                for values in (variable.values or {}, {option: option for option in options})
+                for code, label in labels_by_code(values).items()
+            }
+        if (label := self._labels[name].get(fold_answer(text))) is None:
             self.table.refuse(row, f'{name} has no value "{text}". {suggest(text, options)}')
         return label
 

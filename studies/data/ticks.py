@@ -9,7 +9,7 @@ from doxa.errors import InputError
 from doxa.studies.config.variables import Variable
 from doxa.studies.data.code_counts import CodeCounts
 from doxa.studies.data.coding import Coded, missing_line
-from doxa.studies.data.readers.codes import canonical_codes, is_blank
+from doxa.studies.data.readers.codes import canonical_codes, is_blank, labels_by_code
 from doxa.studies.data.readers.non_answers import non_answers
 from doxa.text import fold_answer
 
@@ -64,7 +64,7 @@ class TickList:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.options = boxes(values.values())
         named = [(label, label) for label in values.values()]
-        named += zip(canonical_codes(values), values.values(), strict=True)
+        named += labels_by_code(values).items()
         self._meanings = {_folded(text): _as_option(label) for text, label in named}
         longest_first = sorted(self._meanings, key=len, reverse=True)
         self._tick = re.compile(rf"({'|'.join(map(re.escape, longest_first))})\.?(?:{_GAP}+|\Z)")

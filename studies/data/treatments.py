@@ -14,7 +14,7 @@ from doxa.studies.config.stimulus import Shown, Stimulus
 from doxa.studies.config.variables import Measure, Variable
 from doxa.studies.data.coding import MAX_FOUND_OPTIONS
 from doxa.studies.data.draws import draw
-from doxa.studies.data.readers.codes import canonical_codes
+from doxa.studies.data.readers.codes import canonical_codes, labels_by_code
 from doxa.studies.data.readers.decoding import decode
 from doxa.studies.data.survey import CHOICE_SET, DRAWN_AS, LABELLED, UNIT, Survey, sample_order
 from doxa.text import count, fold_answer, some
@@ -129,12 +129,10 @@ def _with_stimuli(measure: Measure, variable: Variable, base: Path) -> Measure:
     if not variable.shows:
         return measure
     options, shows = measure.options or (), {}
-    codes = variable.values or {}
-    known = dict(zip(canonical_codes(codes), codes.values(), strict=True))
+    known = labels_by_code(variable.values or {})
     known |= {fold_answer(option): option for option in options}
-    for (key, shown), code in zip(
-        variable.shows.items(), canonical_codes(variable.shows), strict=True
-    ):
+    codes = canonical_codes(variable.shows)
+    for (key, shown), code in zip(variable.shows.items(), codes, strict=True):
         option = key if key in options else known.get(fold_answer(key)) or known.get(code)
         if option is None:
             raise InputError(

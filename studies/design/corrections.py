@@ -16,7 +16,7 @@ from doxa.studies.config.language import ENGLISH, filled
 from doxa.studies.config.schema import Study
 from doxa.studies.config.variables import Measure
 from doxa.studies.data.readers import open_source
-from doxa.studies.data.readers.codes import as_number, canonical_codes
+from doxa.studies.data.readers.codes import as_number, canonical_codes, labels_by_code
 from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.persona import spell_number
 from doxa.studies.design.reader import read_in_any_order
@@ -130,26 +130,20 @@ def _filled_rows(path: Path) -> Iterator[_Row]:
 def _reading(written: str, wording: Wording, values: Mapping[str, str]) -> Reading | None:
     """A label comes first, as an option may be called "None" or "2"."""
     options, (code,) = wording.kind.options, canonical_codes([written])
-    codes = dict(zip(map(fold_answer, canonical_codes(values)), values.values(), strict=True))
+    codes = {fold_answer(own): label for own, label in labels_by_code(values).items()}
     labels = {fold_answer(label): label for label in options}
-    if (
-        label := labels.get(fold_answer(written))
-        or labels.get(code)
-        or codes.get(fold_answer(code))
-    ):
+    said = fold_answer(written)
+    label = labels.get(said) or labels.get(code) or codes.get(fold_answer(code))
+    if label:
         return label, None
-    if fold_answer(written) in (
-        fold_answer(filled(wording.language.none)),
-        ENGLISH.none,
-        "no answer",
-    ):
+    if said in (fold_answer(filled(wording.language.none)), ENGLISH.none, "no answer"):
         return None, None
     # The rules know the aliases, but would find a number in the date that a spreadsheet has made
     # of "3-9" or "3.5".
     if options:
-        answer = read_in_any_order(
-            wording, Reply("" if any(map(str.isdigit, written)) else written)
-        )
+        if any(map(str.isdigit, written)):
+            return None
+        answer = read_in_any_order(wording, Reply(written))
         return (answer.answer, None) if answer.answer else None
     number, (low, high) = as_number(code), wording.question.range or (-inf, inf)
     return (None, number) if number is not None and low <= number <= high else None

@@ -55,9 +55,7 @@ def _regression(text: str, task: AnyTask) -> tuple[dict[str, Any], pl.DataFrame]
     left, tilde, right = text.partition("~")
     if not (tilde and right.strip() and (outcome := _OUTCOME.fullmatch(left))):
         raise InputError(f"this is not a formula. {_EXAMPLE}")
-    asked = list(
-        dict.fromkeys(name for design in task.arms.values() for name in task.scored(design))
-    )
+    asked = task.all_scored()
     if outcome["name"] not in asked:
         raise InputError(f'"{outcome["name"]}" is not asked. {suggest(outcome["name"], asked)}')
     question = task.measures[outcome["name"]]

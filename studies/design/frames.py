@@ -1,20 +1,17 @@
 """The fixed text of a reply, in which a local model writes only the answers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil, floor
-from typing import TypeVar
 
 from doxa.adapters.types import Blank, Choice
 
-T = TypeVar("T")
 Blanks = Sequence[Blank | Choice]
 
 
-def frame(rows: Iterable[T], blanks_of: Callable[[T], Blanks]) -> tuple[Blank | Choice, ...]:
+def frame(rows: Iterable[Blanks]) -> tuple[Blank | Choice, ...]:
     """The blanks of these rows, each row on a line of its own."""
     blanks: list[Blank | Choice] = []
-    for row in rows:
-        first, *rest = blanks_of(row)
+    for first, *rest in rows:
         blanks += [first._replace(before="\n" + first.before) if blanks else first, *rest]
     return tuple(blanks)
 

@@ -57,15 +57,13 @@ class _Copies:
             yield "is the retest of"
             return
         own, other = self._words(name), self._words(question)
-        alike = (
-            len(own & other) / len(own | other) if min(map(len, (own, other))) >= MIN_WORDS else 0
-        )
+        can_tell = min(len(own), len(other)) >= MIN_WORDS
+        alike = len(own & other) / len(own | other) if can_tell else 0
+        enough = LIKE_ANSWERS if alike >= LIKE_WORDS else SAME_ANSWERS
         # The items of two batteries may differ in one word, and that word is the point.
         if alike >= SAME_WORDS and (own <= other or other <= own):
             yield "is worded like"
-        elif self._agreement(shown, asked) >= (
-            LIKE_ANSWERS if alike >= LIKE_WORDS else SAME_ANSWERS
-        ):
+        elif self._agreement(shown, asked) >= enough:
             yield "is answered like"
 
     def _words_of(self, name: str) -> frozenset[str]:

@@ -115,6 +115,11 @@ class Task(ABC, Generic[D]):
         scales = self.study.scales.items()
         return names + [name for name, scale in scales if set(scale.items) <= set(design.ask)]
 
+    def all_scored(self) -> list[str]:
+        """Those of any arm, each once."""
+        names = (name for design in self.arms.values() for name in self.scored(design))
+        return list(dict.fromkeys(names))
+
     def scored_in(self, slot: Slot) -> list[str]:
         """Those of them that this slot's trials answer."""
         return [slot.question] if slot.question else self.scored(self.arms[slot.condition.arm])

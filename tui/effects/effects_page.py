@@ -13,12 +13,12 @@ from doxa.tui.dialogs.chooser import Picker
 from doxa.tui.effects.forest import Estimate, forest_table
 from doxa.tui.factor_levels import condition_names, read_conditions
 from doxa.tui.pages import NO_RUNS, Loader, Page
-from doxa.tui.results.figures import Freshness
+from doxa.tui.results.figures import Freshness, read_freshness
 from doxa.tui.results.scores import freshness_line
 from doxa.tui.widgets.styled import Label
 from doxa.tui.widgets.text_table import TableView, TextTable
 from doxa.verdict.aspects import option_name
-from doxa.verdict.effects import is_share, treatment_level, without_false_interval
+from doxa.verdict.effects import has_estimates, is_share, treatment_level, without_false_interval
 from doxa.verdict.parts import Results, Row
 from doxa.verdict.regressions import SLOPES, term_name
 
@@ -26,7 +26,6 @@ NONE = "This run has no treatments and no regressions."
 SOON = "There are no figures yet."
 LEGEND = "▲ differs from people at 95%"
 UNVALIDATED = "not validated: nobody has answered"
-EVERYONE = "all", "all"
 CHOICES = """
     select * exclude (place) from (
         select
@@ -122,15 +121,12 @@ def _read(wanted: dict[str, object], results: Results) -> Shown:
         forest_table(estimates) if estimates else TextTable(),
         "Coefficients" if cases and cases[0]["formula"] else "Effects",
         LEGEND if is_compared else UNVALIDATED * bool(estimates),
-        SOON
-        if results.study_key("design", "treatments") or results.study_key("design", "regress")
-        else NONE,
-        Freshness(**results.rows("from figures_freshness($run)")[0]),
+        SOON if has_estimates(results) else NONE,
+        read_freshness(results),
     )
 
 
 def _choice(results: Results, arms: dict[int, str], case: Row, noun: str) -> tuple[object, str]:
-    subgroup = case["group_by"], case["group_value"]
     match noun:
         case "model":
             return case["model"], case["model"]
@@ -138,7 +134,7 @@ def _choice(results: Results, arms: dict[int, str], case: Row, noun: str) -> tup
             return case["condition"], arms[case["condition"]]
         case "question":
             return (case["question"], case["formula"]), case["formula"] or case["question"]
-    return subgroup, "everyone" if subgroup == EVERYONE else results.subgroup(case)
+    return (case["group_by"], case["group_value"]), results.subgroup(case)
 
 
 def _estimates(results: Results, case: Row) -> list[Estimate]:

@@ -67,7 +67,8 @@ def _place(value: float, scale: tuple[float, float]) -> int:
 
 
 def _plot(ends: Sequence[float | None], scale: tuple[float, float], colour: str) -> Content:
-    low, value, high = (_place(ends[1] or 0 if end is None else end, scale) for end in ends)
+    middle = ends[1] or 0
+    low, value, high = (_place(middle if end is None else end, scale) for end in ends)
     cells = [(" ", "")] * WIDTH
     cells[_place(0, scale)] = "│", TRACK
     cells[low : high + 1] = [("─", colour)] * (high + 1 - low)

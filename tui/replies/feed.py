@@ -89,7 +89,9 @@ def truth_text(row: Row) -> Content:
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.6g}" if abs(value) < 1 else f"{round(value, 2):.15g}"
+    if value is None:
+        return ""
+    return f"{value:.6g}" if abs(value) < 1 else f"{round(value, 2):.15g}"
 
 
 def _replies(results: Results, rows: list[Row]) -> Replies:
@@ -98,7 +100,7 @@ def _replies(results: Results, rows: list[Row]) -> Replies:
     found = _texts(results, written) if written else {}
     if failed := [row for row in rows if row["status"] == "failed"]:
         errors = results.rows(
-            f"""select model, trial, arg_max(error, sent_at) as error from placed_calls()
+            f"""select model, trial, arg_max(error, sent_at) as error from whole_calls()
             where {_trials(failed)} and error is not null group by all"""
         )
         found |= {(row["model"], row["trial"]): line(row["error"], BAD) for row in errors}
@@ -114,12 +116,12 @@ def _texts(results: Results, rows: list[Row]) -> Replies:
     shown = {(row["model"], row["trial"]) for row in rows}
     keys = {trial: r["key"] for r in links if (trial := (r["model"], r["trial"])) in shown}
     texts: dict[str, str] = {}
-    (last,) = results.rows("select max(place) as place from placed_calls() where run = $run")
+    (last,) = results.rows("select max(place) as place from whole_calls() where run = $run")
     # A reply that another run paid for may lie anywhere.
     for near in (f"place > {(last['place'] or 0) - NEAR}", "true"):
         if missing := ", ".join(map(quoted, set(keys.values()) - texts.keys())):
             found = results.rows(
-                f"""select key, left(text, {MAX_LINE + 1}) as text from placed_calls()
+                f"""select key, left(text, {MAX_LINE + 1}) as text from whole_calls()
                 where {near} and key in ({missing}) and error is null"""
             )
             texts |= {row["key"]: row["text"] for row in found}

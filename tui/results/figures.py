@@ -59,10 +59,14 @@ class Figures(NamedTuple):
     """For each plot that suits the case, its rows for all subgroups."""
 
 
+def read_freshness(results: Results) -> Freshness:
+    return Freshness(**results.rows("from figures_freshness($run)")[0])
+
+
 def read_summary(shown: object, results: Results) -> Summary | None:
     """None if the results are still those of the version `shown`."""
     status = results.status
-    freshness = Freshness(**results.rows("from figures_freshness($run)")[0])
+    freshness = read_freshness(results)
     version = (freshness, status.status, status.active)
     if version == shown:
         return None

@@ -23,7 +23,7 @@ def read_closing(results: Results) -> list[Row]:
         "from stopping where run = $run order by state <> 'open', state = 'precise', position"
     )
     for row in rows[:MAX_SUBGROUPS]:
-        row["name"] = "everyone" if row["group_by"] == "all" else results.subgroup(row)
+        row["name"] = results.subgroup(row)
     return rows
 
 

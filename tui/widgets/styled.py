@@ -40,12 +40,10 @@ def word(state: str | None) -> Content:
 
 def subgroup_name(results: Results, row: Row) -> str:
     """For a row of `listed_subgroups`."""
-    if row["group_by"] == "all":
-        return "everyone"
-    name = results.subgroup(row)
-    if row["crossed"] and " = " in name:  # where the name is cut short, the values must stay
+    # Where a long name is cut short, the values must stay.
+    if row["crossed"] and not results.short_subgroup(row):
         return f"{row['group_value']} ({row['group_by']})"
-    return name
+    return results.subgroup(row)
 
 
 def hanging(lead: Content, body: Content, width: int) -> Content:

@@ -1,7 +1,7 @@
 """One spelling for each code, whichever program wrote it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from string import ascii_letters
 from typing import TypeVar
 
@@ -52,6 +52,11 @@ def canonical_codes(codes: Iterable[object]) -> list[str]:
     """The same for the few codes of a study or a codebook."""
     spelled = canonical(pl.Series([str(code) for code in codes], dtype=pl.String))
     return spelled.fill_null("").to_list()
+
+
+def labels_by_code(values: Mapping[str, str]) -> dict[str, str]:
+    """A variable's `values`, by their canonical codes."""
+    return dict(zip(canonical_codes(values), values.values(), strict=True))
 
 
 def as_number(code: str) -> float | None:

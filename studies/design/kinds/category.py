@@ -18,6 +18,8 @@ from doxa.studies.replies.answer import Answer
 
 MAX_DUMMIES = 300
 """A class with more options, such as postcodes, is one column of codes and not a column each."""
+INSTRUCTIONS = {"letters": "ask_letter", "numbers": "ask_option_number", "words": "ask_option"}
+"""The key of `[language]` that asks for each kind of label."""
 
 
 class Category(Kind):
@@ -27,12 +29,8 @@ class Category(Kind):
         return wanted
 
     def instruction(self, language: Language, way: Way, labels: Labels) -> str:
-        by_labels = {
-            "letters": language.ask_letter,
-            "numbers": language.ask_option_number,
-            "words": language.ask_option,
-        }
-        return filled(language.ask_shares if way == "distribution" else by_labels[labels])
+        key = "ask_shares" if way == "distribution" else INSTRUCTIONS[labels]
+        return filled(getattr(language, key))
 
     def schema(self, way: Way, names: list[str]) -> dict[str, Any]:
         if way == "distribution":

@@ -1,8 +1,9 @@
 """The dialogues of a trial that asks a block of questions: in one reply, or in a conversation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from doxa.adapters.recorded import RecordedAdapter
@@ -57,9 +58,9 @@ def in_order(interviews: Sequence[Interview], question_order: str) -> list[Item]
     def lots(interview: Interview) -> tuple[int, int]:
         question = interview.wording.question
         own = draw(seed, "question order", unit, question.drawn_as, repeat)
-        return draw(
-            seed, "topic order", unit, question.topic, repeat
-        ) if question.topic else own, own
+        if not question.topic:
+            return own, own
+        return draw(seed, "topic order", unit, question.topic, repeat), own
 
     orders: dict[tuple[str, ...], Sequence[str]] = {}
     for interview in interviews:
@@ -82,9 +83,10 @@ def look_up_each(
     answers: list[Answer] = []
     for interview in interviews:
         plain = interview.as_recorded(recording)
-        answers += (
-            [plain] if plain else (yield from _in_block(interview.conduct(), interview.wording))
-        )
+        if plain:
+            answers.append(plain)
+        else:
+            answers += yield from _in_block(interview.conduct(), interview.wording)
     return answers
 
 
@@ -159,12 +161,12 @@ class OneReply(Questionnaire):
             }
         )
         fields = {item_name(i.number): i.wording.fields(i.order)["answer"] for i in items}
+        room = sum(ITEM_TOKENS + item.wording.kind.answer_length() // 3 for item in items)
         return Request(
             messages,
             blanks=self._frame() if self.traits.local else (),
             schema=object_schema(fields) if self.traits.structured else None,
-            answer_tokens=64
-            + sum(ITEM_TOKENS + i.wording.kind.answer_length() // 3 for i in items),
+            answer_tokens=64 + room,
         )
 
     def _frame(self) -> tuple[Blank | Choice, ...]:
@@ -175,7 +177,7 @@ class OneReply(Questionnaire):
             )
             for item in self._open
         ]
-        return frame(rows, lambda blanks: blanks) if all(rows) else ()
+        return frame(rows) if all(rows) else ()
 
     def _read(self, reply: Reply) -> list[Answer]:
         """For all questions. Those that this try did not ask keep their earlier answers."""
@@ -214,7 +216,8 @@ class Conversation(Questionnaire):
             turn = Message("user", templates.render(ITEM, asked).strip())
             messages = (*history, turn) if history else self.opening(asked)
             request = wording.request_of(messages, item.order, structured=self.traits.structured)
-            asking = ask_until_read(request, self._reader(item), self.design.reask, self.traits)
+            read = partial(self._read, item)
+            asking = ask_until_read(request, read, self.design.reask, self.traits)
             (answer,), reply = yield from _in_block(asking, wording)
             # Its own words, read or not, so that no rule or correction changes a later prompt.
             if said := visible_text(reply.text).strip():
@@ -223,12 +226,10 @@ class Conversation(Questionnaire):
         return answers
 
     @staticmethod
-    def _reader(item: Item) -> Callable[[Reply], list[Answer]]:
-        return lambda reply: [
-            Answer(item.name, "failed")
-            if reply is NO_REPLY
-            else item.wording.read(reply, item.order)
-        ]
+    def _read(item: Item, reply: Reply) -> list[Answer]:
+        if reply is NO_REPLY:
+            return [Answer(item.name, "failed")]
+        return [item.wording.read(reply, item.order)]
 
 
 WAYS: dict[str, type[Questionnaire]] = {"one_reply": OneReply, "conversation": Conversation}

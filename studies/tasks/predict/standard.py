@@ -13,6 +13,7 @@ from doxa.studies.config import templates
 from doxa.studies.config.language import ENGLISH, Language
 from doxa.studies.config.schema import Labels
 from doxa.studies.config.variables import Measure
+from doxa.studies.design.kinds.category import INSTRUCTIONS
 from doxa.studies.design.persona import describe, in_second_person
 from doxa.studies.design.variants import Varied
 from doxa.studies.design.wording import spelt_options
@@ -78,10 +79,9 @@ def label_factor(
 ) -> Varied:
     """The first of `kinds` is the task's own."""
     asked = [(d, measures[name].options or ()) for d in designs for name in d.ask]
-    instructions = {"letters": "ask_letter", "numbers": "ask_option_number", "words": "ask_option"}
 
     def suits(labels: Labels) -> bool:
-        key = instructions[labels]
+        key = INSTRUCTIONS[labels]
         if language.is_translated and getattr(language, key) == getattr(ENGLISH, key):
             return False
         scored = (options for design, options in asked if design.answer == "probabilities")

@@ -93,7 +93,7 @@ class TableWording:
             item = self._items[index]
             return number_blanks(self._starts[index], _range(item), tenths=bool(_decimals(item)))
 
-        return frame(hidden, of_row)
+        return frame(map(of_row, hidden))
 
 
 def _range(item: Measure) -> tuple[float, float]:
