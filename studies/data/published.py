@@ -83,12 +83,11 @@ def find_columns(table: SummaryTable, given: Mapping[str, str]) -> dict[str, str
 
 
 class PublishedTable:
-    def __init__(self, table: SummaryTable, data: Data) -> None:
-        self.table = table
-        self._columns = find_columns(self.table, data.columns)
+    def __init__(self, table: SummaryTable, columns: Mapping[str, str], where: str | None) -> None:
+        self.table, self._columns = table, columns
         self._figure = "count" if "count" in self._columns else "share"
         self._spellings: dict[tuple[str, ...], str] = {}
-        rows = self.table.read(self._columns, ["count", "share", "base", "position"], data.where)
+        rows = self.table.read(self._columns, ["count", "share", "base", "position"], where)
         self.rows_kept = len(rows)
         by_question: dict[str, dict[Subgroup, list[Row]]] = {}
         # Every question and option repeats the same few subgroups.
@@ -216,8 +215,9 @@ def read_published(data: Data, base: Path) -> PublishedTable:
     """The last table is kept, since it gives first a study's variables and then its units."""
     path = base / Path(data.file).expanduser()
     table = SummaryTable(path, data.sheet, data.encoding)
+    columns = find_columns(table, data.columns)
     key = path, table.sha256(), data.model_dump_json()
     if (found := _last_read.get(key)) is None:
         _last_read.clear()
-        found = _last_read[key] = PublishedTable(table, data)
+        found = _last_read[key] = PublishedTable(table, columns, data.where)
     return found
