@@ -50,7 +50,8 @@ def commands():
     yield "# Commands"
     yield (
         "The exit status is 2 for bad input, and 1 for any other failure. "
-        "`doxa --install-completion` sets up tab completion for your shell."
+        "`doxa --install-completion` sets up tab completion in new bash, zsh and fish terminals. "
+        "In zsh, a terminal's first Tab only loads it."
     )
     for name, command in _commands("doxa", get_command(app)):
         yield f"## {name}"

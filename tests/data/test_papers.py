@@ -72,19 +72,22 @@ def test_the_social_prediction_tables(doxa):
         keys = {"style": "'interview'", "answer": "'text'\ncounterbalance = false", "sample": 12}
         keys["groups"] = "[]\nbaselines = ['random']"
         run_preset(doxa, "gallup-profile", data, hosted(server), **keys)
-    pairs, low2high, high2low, shots, matrix, shares = documented(doxa, "social-prediction.md")
+    aucs, shares = documented(doxa, "social-prediction.md")
     high = ["AL", "CE1", "CE2", "CE3", "EC1", "EC2", "IA", "SL1", "SL2"]
-    assert [row["model"] for row in low2high] == ["baseline:random", "m"]
-    assert list(low2high[0]) == ["model", *high]
-    assert len(high2low[0]) == 1 + 7
-    assert list(shots[0]) == ["model", "question", "0", "2", "4"]
-    assert [row["question"] for row in shots] == high
-    by_topic = {row["topic"]: row for row in matrix}
+    low2high = [row for row in aucs if row["arm"] == "low2high"]
+    assert [(row["examples"], row["model"]) for row in low2high] == [
+        (examples, model) for examples in (0, 2, 4) for model in ("baseline:random", "m")
+    ]
+    assert set(high) < set(low2high[0]) and len(low2high[0]) == 3 + len(high) + 7
+    by_topic = {
+        row["arm"].removeprefix("high2high:"): row
+        for row in aucs
+        if ":" in row["arm"] and (row["model"], row["examples"]) == ("m", 0)
+    }
     assert len(by_topic) == 5
     assert by_topic["economy"]["EC1"] is None  # the same topic
     assert by_topic["internet"]["AL"] is None  # never asked together
     assert by_topic["economy"]["CE1"] is not None
-    assert len(pairs) == 10
     assert sum(row["truth"] for row in shares) == pytest.approx(len(high), abs=0.01)
     said = doxa.sql(
         """select truth = 'yes' as truth, answer = 'yes' as answer from answers
@@ -103,14 +106,14 @@ def test_the_image_tables(doxa):
     write_images(doxa.folder / "faces", [f"{20 + 2 * n}_{n % 2}_{n % 3}_1.jpg" for n in range(6)])
     with Server(answer=answer) as server:
         run_preset(doxa, "utkface", doxa.folder / "faces", hosted(server), fallback=None)
-    first, second, third, effect, confusion = (
+    scores, effect = (
         [row for row in table if row["model"] == "m"] for table in documented(doxa, "images.md")
     )
-    assert [(row["arm"], row["age mae"]) for row in first] == [("plain", 15), ("chain", 5)]
-    assert [row["gender accuracy"] for row in second] == [0.5, 0.5]
-    assert [row["mae"] for row in third] == [15, 5]
+    assert [(row["arm"], row["age mae"]) for row in scores] == [("plain", 15), ("chain", 5)]
+    assert [row["gender accuracy"] for row in scores] == [0.5, 0.5]
     assert (effect[0]["question"], effect[0]["difference"]) == ("age", -10)
-    assert [row["White"] for row in confusion] == [2] * 6
+    taken_for = "select sum(answers) from confusion where model = 'm' and answer = 'White'"
+    assert doxa.value(f"{taken_for} and group_by = 'all' and not with_fallback") == 2 * 6
 
 
 def test_the_anes_vote_and_its_shortcuts(doxa, reference):

@@ -105,18 +105,13 @@ def test_a_model_that_ignores_what_it_is_shown_gains_exactly_nothing(thermometer
 def test_the_documented_queries_give_the_papers_series(thermometers):
     doxa, _ = thermometers
     queries = re.findall(r"```sql\n(.*?)```", (DOCS / "ratings.md").read_text(), re.DOTALL)
-    ranking, gains, *figures = (pl.DataFrame(doxa.sql(query)) for query in queries)
+    ranking, gains, figures = (pl.DataFrame(doxa.sql(query)) for query in queries)
     assert (len(ranking), len(gains)) == (3 * 3, 3 * 2 * 21)
-    series = [(set(figure["line"]), set(figure["x"])) for figure in figures]
-    races, parties = {"White", "Black", "Hispanic"}, {"Democrat", "Independent", "Republican"}
-    assert series == [
-        ({0, 6}, {0, 10}),
-        (races, {0, 10}),
-        (parties, {0, 10}),
-        (races, {0, 6}),
-        ({0, 10}, {0, 6}),
-    ]
-    white = figures[3].filter(model="uneven", line="White")["error"]
+    lines = {"all", "White", "Black", "Hispanic", "Democrat", "Independent", "Republican"}
+    assert set(figures["group_value"]) == lines
+    assert (set(figures["known"]), set(figures["examples"])) == ({0, 10}, {0, 6})
+    white = figures.filter(model="uneven", group_value="White")
+    white = white.group_by("examples").agg(pl.mean("error")).sort("examples")["error"]
     assert white.to_list() == pytest.approx([19.5, 0], abs=0.5)
 
 
