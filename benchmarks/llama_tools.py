@@ -1,6 +1,8 @@
-"""llama.cpp's own programs, built once from the source and with the flags of llama-cpp-python."""
+"""llama.cpp's own server, built once from the source of the installed llama-cpp-python.
 
-import json
+It gets full optimisation throughout, so it is never built for less speed than Doxa's library is.
+"""
+
 import os
 import shlex
 import subprocess
@@ -11,24 +13,19 @@ import httpx
 from tests.gguf.models import llama_cpp_source
 from tests.hosted.llama_server import running
 
+NAME = "llama-server"
 
-def program(name):
+
+def program():
     source = llama_cpp_source()
     build = source.with_name("build")
-    if not (path := build / "bin" / name).exists():
-        print(f"Building {name} in {build}, which takes up to 10 minutes.", flush=True)
+    if not (path := build / "bin" / NAME).exists():
+        print(f"Building {NAME} in {build}, which takes up to 10 minutes.", flush=True)
         flags = ["-DLLAMA_USE_PREBUILT_UI=OFF", "-DLLAMA_OPENSSL=OFF"]
         flags += shlex.split(os.environ.get("CMAKE_ARGS", ""))
         _output("cmake", "-S", source, "-B", build, *flags)
-        _output("cmake", "--build", build, "--parallel", os.cpu_count(), "--target", name)
+        _output("cmake", "--build", build, "--parallel", os.cpu_count(), "--target", NAME)
     return path
-
-
-def prompt_speed(options):
-    """Tokens a second on a prompt of 512: llama-bench's mean of five."""
-    flags = f"--n-prompt 512 --n-gen 0 --threads {options.threads} --output json".split()
-    (result,) = json.loads(_output(program("llama-bench"), "--model", options.model, *flags))
-    return result["avg_ts"]
 
 
 @contextmanager
@@ -36,7 +33,7 @@ def serving(options, slots):
     """A client of llama-server, whose prompt caches are on by default."""
     flags = f"--threads {options.threads} --parallel {slots} --ctx-size {1024 * slots} --kv-unified"
     with (
-        running(program("llama-server"), options.model, flags) as url,
+        running(program(), options.model, flags) as url,
         httpx.Client(base_url=url, timeout=600, trust_env=False) as client,
     ):
         yield client

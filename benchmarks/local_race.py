@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
+from statistics import fmean
 
 import llama_cpp
 from joblib import cpu_count
@@ -19,16 +20,18 @@ from tests.surveys import table
 
 
 def races(parser, units, studies):
-    """For each name in `studies`, a function `(size, folder, model)` of its text, and its sizes."""
+    """For each name in `studies`, a function `(size, folder, model)` of its text, and its sizes.
+    If the command names any study, only those that it names are run."""
     for name, (_, sizes) in studies.items():
-        parser.add_argument(f"--{name}", type=int, nargs="*", default=sizes, help=units)
+        parser.add_argument(f"--{name}", type=int, nargs="+", help=f"{units} (default: {sizes})")
     parser.add_argument("--slots", type=int, nargs="*", default=[1, 4, 16], help="the server's")
     parser.add_argument("--threads", type=int, default=cpu_count(only_physical_cores=True))
     parser.add_argument("--model", help="a GGUF file, by its full path (default: the demo's)")
     options = parser.parse_args()
     options.model = options.model or str(demo_model())
-    for name, (study, _) in studies.items():
-        for size in vars(options)[name]:
+    named = {name: vars(options)[name] for name in studies if vars(options)[name]}
+    for name, (study, sizes) in studies.items():
+        for size in named.get(name, ()) if named else sizes:
             yield Race(options, f"{name}, {size} {units}", partial(study, size))
 
 
@@ -48,18 +51,18 @@ class Race:
     def __init__(self, options, title, study):
         self.options = options
         model = table("models.local", gguf=options.model, threads=options.threads)
-        before = llama_tools.prompt_speed(options)
+        before = self._prompt_speed()
         self._seconds, self.calls = run_study(lambda folder: study(folder, model))
-        self._speed = (before + llama_tools.prompt_speed(options)) / 2
+        self._speed = (before + self._prompt_speed()) / 2
         given = sum(call["input_tokens"] for call in self.calls)
         print(f"\n{title}: {len(self.calls):,} prompts of {given:,} tokens")
-        print(f"llama-bench, before and after Doxa: {self._speed:,.0f} tokens a second")
+        print(f"Raw prompt speed, before and after Doxa: {self._speed:,.0f} tokens a second")
         self._report("doxa run", self.calls, self._seconds, _tokens(self.calls))
         if starts := sorted({call["sent_at"] for call in self.calls})[1:-1]:
             last = max(call["sent_at"] for call in self.calls)
             tokens = _tokens([call for call in self.calls if call["sent_at"] in starts])
             share = tokens / (last - starts[0]).total_seconds() / self._speed
-            print(f"  (from its second chunk to its last, {share:.0%} of llama-bench)")
+            print(f"  (from its second chunk to its last, {share:.0%} of raw speed)")
 
     def llama(self):
         threads = self.options.threads
@@ -67,6 +70,17 @@ class Race:
             self.options.model, n_ctx=2048, n_threads=threads, n_threads_batch=threads,
             n_gpu_layers=-1, flash_attn=True, verbose=False,
         )  # fmt: skip
+
+    def _prompt_speed(self):
+        """Tokens a second, as llama-bench has it: five prompts of 512, after one to warm up."""
+        llama, seconds = self.llama(), []
+        for _ in range(6):
+            llama.reset()
+            start = time.perf_counter()
+            llama.eval(list(range(100, 612)))
+            llama_cpp.llama_synchronize(llama.ctx)
+            seconds.append(time.perf_counter() - start)
+        return 512 / fmean(seconds[1:])
 
     def loop(self, name, calls, ask):
         """llama-cpp-python, which reuses what each prompt shares with the one before."""
@@ -96,7 +110,7 @@ class Race:
         rate, own_rate = len(calls) / seconds, len(self.calls) / self._seconds
         print(
             f"  {name:<24}{len(calls):6,} in {seconds:5.1f} s, {rate:5.1f} a second; {tokens:7,} "
-            f"tokens at {tokens / seconds / self._speed:4.0%} of llama-bench; "
+            f"tokens at {tokens / seconds / self._speed:4.0%} of raw speed; "
             f"Doxa's ratio {own_rate / rate:.2f}",
             flush=True,
         )

@@ -2,10 +2,13 @@
 
 The peers get Doxa's distinct prompts in file order. The loop of `create_completion` asks for one
 token and no probabilities, which is less than a real script needs.
+
+`--usual 150 --slots` runs one study against the loops alone, and so needs no llama-server.
 """
 
 import argparse
 import json
+from functools import partial
 from itertools import pairwise
 
 from benchmarks import held_out
@@ -56,10 +59,10 @@ def anes_study(respondents, _, model):
     )
 
 
-def held_out_study(respondents, folder, model):
+def held_out_study(study, respondents, folder, model):
     held_out.write_data(folder, held_out.ROWS)
     design = {"answer": "probabilities", "baselines": ["majority"]}  # as the peers fit no forest
-    return held_out.predict_study(model, design, sample=respondents)
+    return study(model, design, sample=respondents)
 
 
 def in_file_order(call):
@@ -91,6 +94,10 @@ def compare(race):
 
 
 if __name__ == "__main__":
-    studies = {"anes": (anes_study, [224]), "held_out": (held_out_study, [12, 120])}
+    studies = {
+        "anes": (anes_study, [224]),
+        "usual": (partial(held_out_study, held_out.usual_study), [150]),
+        "held_out": (partial(held_out_study, held_out.predict_study), [12, 120]),
+    }
     for race in races(argparse.ArgumentParser(description=__doc__), "respondents", studies):
         compare(race)

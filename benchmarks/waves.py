@@ -5,13 +5,16 @@ import os
 import re
 import tempfile
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import polars as pl
 
 from benchmarks import held_out
-from doxa.adapters.gguf.tree import KEPT_SCORED
-from doxa.adapters.gguf.vocabulary import shared_length
+from doxa.adapters.gguf.branches import Branch
+from doxa.adapters.gguf.context import SEQUENCES
+from doxa.adapters.gguf.engine import FEWEST_CELLS
+from doxa.adapters.gguf.tree import Tree
 from doxa.planning.estimate import dry_run
 from doxa.planning.preparation import prepare
 from doxa.planning.tables import waves
@@ -56,17 +59,25 @@ def show_coverage(surveys, size, shares):
             print(f"  {name}, {listed}, {done:.0%} asked, n = {units:.0f}: {figures}", flush=True)
 
 
+class NoModel:
+    """A context that does none of what it is told."""
+
+    cells, sequences, divisible = FEWEST_CELLS, SEQUENCES, True
+
+    def __getattr__(self, _):
+        return lambda *_: True
+
+
 def evaluated(prompts, chunks):
-    """Nodes of the prefix tree. It holds a chunk's prompts, and the last few of the one before."""
-    nodes, kept, seen = 0, [], set()
+    """The nodes that the prefix tree adds, with each word for a token."""
+    tree, nodes, seen = Tree(NoModel(), FEWEST_CELLS), 0, set()
     for chunk in chunks:
         # A request that has been answered is not sent again.
-        fresh = sorted({prompt for row in chunk for prompt in prompts[row]} - seen)
+        fresh = {prompt for row in chunk for prompt in prompts[row]} - seen
         seen.update(fresh)
-        for at, prompt in enumerate(fresh):
-            before = [*kept, *fresh[max(at - 1, 0) : at]]
-            nodes += len(prompt) - max((shared_length(prompt, b) for b in before), default=0)
-        kept = [*kept, *fresh][-KEPT_SCORED:]
+        branches = [Branch([crc32(word.encode()) for word in prompt]) for prompt in fresh]
+        list(tree.evaluate(branches))
+        nodes += sum(branch.evaluated for branch in branches)
     return nodes
 
 

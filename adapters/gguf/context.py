@@ -1,5 +1,6 @@
 """A llama.cpp context: one cache of evaluated tokens, shared by numbered sequences."""
 
+import ctypes
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ RECURRENT_SEQUENCES = 16
 """Few, because a recurrent model sets a whole state aside for each."""
 
 Logits = NDArray[np.float32]
+State = NDArray[np.uint8]
+"""A copy of one sequence's cells."""
 
 
 class Row(NamedTuple):
@@ -73,6 +76,19 @@ class Context:
         """Share the positions before `end`."""
         llama.llama_memory_seq_cp(self._memory, source, target, -1, end if self.divisible else -1)
 
+    def save(self, sequence: int) -> State:
+        state = np.empty(llama.llama_state_seq_get_size(self.handle, sequence), np.uint8)
+        if not llama.llama_state_seq_get_data(self.handle, _bytes(state), len(state), sequence):
+            raise failure("The model's cache could not be copied")
+        return state
+
+    def restore(self, state: State, sequence: int, start: int, end: int) -> None:
+        """Give an empty sequence these positions of it. For a moment, it needs room for all."""
+        if not llama.llama_state_seq_set_data(self.handle, _bytes(state), len(state), sequence):
+            raise failure("The model's cache could not be restored")
+        llama.llama_memory_seq_rm(self._memory, sequence, end, -1)
+        llama.llama_memory_seq_rm(self._memory, sequence, 0, start)
+
     def drop(self, sequence: int) -> None:
         llama.llama_memory_seq_rm(self._memory, sequence, -1, -1)
 
@@ -85,3 +101,7 @@ class Context:
         forgot = llama.llama_memory_seq_rm(self._memory, 0, 1, -1)
         llama.llama_memory_clear(self._memory, False)
         return bool(forgot)
+
+
+def _bytes(state: State) -> "ctypes.Array[ctypes.c_uint8]":
+    return (ctypes.c_uint8 * len(state)).from_buffer(state.data)

@@ -20,6 +20,7 @@ THINKING_TOKENS = 2048
 CACHE_BYTES = 2**30
 """Of one tree that writes replies side by side."""
 FEWEST_CELLS, MOST_CELLS = 4096, 16384
+SHELF_BYTES = 2**29
 MOST_TREES = 4
 FIRST_TOKENS = 8
 """Enough to spell any tag that opens a thought."""
@@ -81,7 +82,15 @@ class Engine:
                 return tree
             tree.context.close()
         self.keep_only(list(self._trees)[1 - MOST_TREES :])
-        return Tree(Context(self._model, size, images=self._vision is not None))
+        context = Context(self._model, size, images=self._vision is not None)
+        return Tree(context, self._shelf_cells(context))
+
+    def _shelf_cells(self, context: Context) -> int:
+        """A shelved prompt must hold all its tokens, one by one. From a GPU, copying it would take
+        about as long as evaluating it."""
+        if not context.divisible or self._model.has_window or self._model.on_gpu:
+            return 0
+        return min(SHELF_BYTES // self._model.cell_bytes(), FEWEST_CELLS)
 
     def _job(self, request: Request, sampling: SampledModel) -> Job:
         if not (request.completion or self._heard):

@@ -49,6 +49,9 @@ class Model:
         self.recurrent = llama.llama_model_is_recurrent(handle) or llama.llama_model_is_hybrid(
             handle
         )
+        self.has_window = llama.llama_model_n_swa(handle) > 0
+        """Whether some layers attend only to the latest tokens, and forget the others."""
+        self.on_gpu = settings.gpu_layers != 0 and llama.llama_supports_gpu_offload()
 
     def chat_template(self) -> str | None:
         template = llama.llama_model_chat_template(self.handle, None)

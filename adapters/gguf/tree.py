@@ -2,21 +2,26 @@
 
 The tree mirrors llama.cpp's cache. A node is an evaluated token, held by the sequences that pass
 through it. A finished sequence stays, for later branches to start from, until its room is needed.
+Those that were only scored soon go, and some are then kept on a shelf.
 """
 
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 from doxa.adapters.gguf.branches import Branch, Patch, Reader, cells
 from doxa.adapters.gguf.context import BATCH_TOKENS, Context, Row
+from doxa.adapters.gguf.shelf import Shelf
 from doxa.adapters.gguf.vocabulary import shared_length
 
 USUAL_REPLY_TOKENS = 128
 KEPT_SCORED = 4
 """Every token pays a little for each cell in the cache, and in depth-first order only the last
 few prompts that were scored share anything with the next."""
+FEWEST_RESTORED = 3
+"""Taking a prompt off the shelf costs about as much as evaluating a token or two."""
 
 
 @dataclass(slots=True, eq=False)
@@ -52,8 +57,9 @@ class Cursor:
 
 
 class Tree:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, shelf_cells: int = 0) -> None:
         self.context = context
+        self._shelf = Shelf(shelf_cells)
         self._root = Node(0, 0, 0)
         self._paths: dict[int, list[Node]] = {}
         self._idle: dict[int, None] = {}
@@ -169,22 +175,43 @@ class Tree:
         return len(self._paths) == self.context.sequences
 
     def _start(self, sequence: int, tokens: Sequence[int]) -> list[Node]:
-        """Give the sequence the longest start of these tokens that the cache can."""
-        path = [self._root]
-        for token in tokens:
-            if not (node := path[-1].children.get(token)) or node in self._batch:
-                break
-            path.append(node)
+        """Give the sequence the longest start of these tokens that the cache or the shelf can."""
+        known = self._nodes_of(tokens)
+        path = [node for node in known if node not in self._batch]
         while len(path) > 1 and (source := self._source(path[-1])) is None:
             path.pop()
+        restored = self._restore(sequence, tokens, len(path) - 1, len(known) - 1)
         if len(path) > 1:
             assert source is not None
             self.context.copy(source, sequence, path[-1].end)
             self._keep_stems(path)
+        for token in restored:
+            path.append(Node(token, path[-1].end + 1, 1))
+            path[-2].children[token] = path[-1]
         for node in path[1:]:
             node.holders.add(sequence)
         self._paths[sequence] = path
         return path
+
+    def _nodes_of(self, tokens: Sequence[int]) -> list[Node]:
+        """From the root, as far as the tree has these tokens. The last may be in the batch."""
+        nodes = [self._root]
+        for token in tokens:
+            if not (node := nodes[-1].children.get(token)):
+                break
+            nodes.append(node)
+        return nodes
+
+    def _restore(
+        self, sequence: int, tokens: Sequence[int], start: int, known: int
+    ) -> Sequence[int]:
+        """The tokens after `start` that it takes off the shelf, if that has more than are known."""
+        match = self._shelf.nearest(tokens)
+        if not match or match.shared < known + FEWEST_RESTORED or match.cells > self._free_cells:
+            return ()
+        self.context.restore(match.state, sequence, start, match.shared)
+        self._free_cells -= match.shared - start
+        return tokens[start : match.shared]
 
     def _source(self, node: Node) -> int | None:
         usable = (s for s in node.holders if self._paths[s][-1] is node or self.context.can_cut(s))
@@ -267,6 +294,8 @@ class Tree:
         self._idle[cursor.sequence] = None
         if self.context.divisible and not (cursor.branch.room or cursor.hunger):
             self._scored[cursor.sequence] = None
+            if min(cursor.branch.tokens) >= 0:  # It has no image.
+                self._shelf.offer(cursor.branch.tokens, partial(self.context.save, cursor.sequence))
             if len(self._scored) > KEPT_SCORED:
                 self._drop(next(iter(self._scored)))
 

@@ -113,6 +113,17 @@ def test_each_prefix_is_evaluated_once(toy_path, load):
     assert sum(reply.input_tokens for reply in replies) == sum(map(len, tokens))
 
 
+def test_a_later_wave_starts_from_what_an_earlier_one_scored(path, load):
+    answer, oracle = load(path), Oracle(path)
+    waves = [[f"Who? {n} a long persona. {end}" for n in range(30)] for end in ("red", "x")]
+    first = answer([completion(text, " A", " B") for text in waves[0]])
+    requests = [completion(text, " A", " B") for text in waves[1]]
+    second = answer(requests)
+    for request, reply in zip(requests, second, strict=True):
+        assert reply.probabilities == pytest.approx(oracle.probabilities(request), rel=0.05)
+    assert (evaluated(second) < evaluated(first) / 5) == (path.stem == "attention")
+
+
 def test_every_kind_of_model_shares_prefixes(path, load):
     replies = load(path)([completion("shared " * 20 + text, " A") for text in prompts(60, 6)])
     assert evaluated(replies) < sum(reply.input_tokens for reply in replies) / 3
