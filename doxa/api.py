@@ -247,12 +247,14 @@ def _draw(updates: Iterable[RunStatus]) -> RunStatus:
 
     from doxa.progress import lines
 
-    width = 0
+    width, last = 0, ""
     for status in updates:
         line = " ".join(literal("; ".join(lines(status))).split())
         line = line if _in_notebook() else line[: get_terminal_size().columns - 1]
         width = max(width, len(line))
-        _write(f"\r{line:{width}}")
+        if line != last:
+            _write(f"\r{line:{width}}")
+        last = line
     _write(f"\r{'':{width}}\r")
     return status
 

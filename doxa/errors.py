@@ -4,9 +4,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from doxa.text import literal
+
 
 class DoxaError(Exception):
     """Something the user can act on. Its message is shown as it is, with no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and Jupyter show."""
+        return [f"{type(self).__name__}: {literal(self)}"]
 
 
 class InputError(DoxaError):

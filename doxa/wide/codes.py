@@ -10,6 +10,7 @@ from doxa.studies.data.ticks import BOX
 
 _CODE = re.compile(r"-?[0-9]{1,9}")
 """Stata labels only whole numbers, and none that is much longer."""
+_BOOLEANS = {"false": "0", "true": "1"}
 
 
 def option_codes(prepared: Prepared, measure: Measure) -> dict[str, int]:
@@ -33,7 +34,8 @@ def option_codes(prepared: Prepared, measure: Measure) -> dict[str, int]:
 def _one_each(options: Sequence[str], pairs: Iterable[tuple[str, str]]) -> dict[str, int] | None:
     known = set(options)
     used = [(code, option) for code, option in pairs if option in known]
-    codes = {option: int(code) for code, option in used if _CODE.fullmatch(code)}
+    numbers = ((_BOOLEANS.get(code.lower(), code), option) for code, option in used)
+    codes = {option: int(code) for code, option in numbers if _CODE.fullmatch(code)}
     if len(used) == len(set(codes.values())) == len(options):
         return {option: codes[option] for option in options}
     return None

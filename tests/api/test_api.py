@@ -90,7 +90,8 @@ def test_a_notebook_asks_queries_interrupts_and_resumes(doxa, kernel):
         assert result(kernel(running))["text/plain"] == "True"
 
         start = "run = doxa.run('study.toml', detach=True)"
-        assert kernel(start, allow_stdin=False)[0]["ename"] == "InputError"
+        (said,) = kernel(start, allow_stdin=False)[0]["traceback"]
+        assert said.startswith("InputError: This study has no budget")
         kernel(start, allow_stdin=True, stdin_hook=lambda _: kernel.client.input("y"))
         doxa.wait(lambda status: status.asked[0].done > 0)
         during = "run.status, doxa.sql('from calls').height > 0"

@@ -248,6 +248,12 @@ def test_boxes_scales_and_retests(db, tmp_path):
     assert as_frame(exported(db, shown)[0])["news_Radio"].to_list() == ticks
 
 
+def test_true_and_false_are_1_and_0(db, tmp_path):
+    people, variables = PEOPLE | {"old": PEOPLE["y"] > 0}, VARIABLES | {"old": {}}
+    made, _ = exported(db, prepared(tmp_path, people, variables, persona=["old"], ask=["y"]))
+    assert as_frame(made)["old"].to_list() == people["old"].astype(int).tolist()
+
+
 def test_a_new_question_is_marked(db, tmp_path):
     variables = VARIABLES | {"ban": {"new": True, "values": ["Yes", "No"], "question": "Ban it?"}}
     made, _ = exported(db, prepared(tmp_path, PEOPLE, variables, persona=["party"], ask=["ban"]))
