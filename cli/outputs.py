@@ -91,9 +91,8 @@ def export(
                 "Views and --all are written as csv or parquet, without --wide."
             )
         name = f"{run_stem(status.study, status.run)}.{kind}"
-        _export_wide(
-            client, status, output if output and named else (output or Path()) / name, force
-        )
+        target = output if output and named else (output or Path()) / name
+        _export_wide(client, status, target, force)
         return
     if kind is FileFormat.duckdb:
         if run or views:

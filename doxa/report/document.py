@@ -20,9 +20,9 @@ def write(client: Client, status: RunStatus, target: Path | None, figures: Path 
     stem, target = run_stem(status.study, status.run), target or Path()
     if target.is_dir():
         target /= f"{stem}.html"
-    ending_of(target, ["html", "htm"])
     if target.is_file() and not _is_report(target):
         raise InputError(f"{target} exists, and is not a Doxa report. Choose another name.")
+    ending_of(target, ["html", "htm"])
     with client.many_queries(), replacing(target) as draft:
         report = ReportData(client, status)
         sections = contents(report)

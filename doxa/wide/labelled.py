@@ -62,8 +62,22 @@ class Stata(Format):
 
     program, name_length, max_columns = "Stata", 32, 32_767
     TAGS = dict(zip(NO_ANSWER, ascii_lowercase, strict=False))
+    NAME_BYTES = 129
+    """Each name's room in the file."""
 
     def _write(self, columns: Columns, title: str, path: Path) -> None:
+        """pyreadstat names each set of labels after its column and a running number. That is too
+        long for a long name, and would give q11 and q1 the one set q112. So it gets other names,
+        and the real ones are put in their place."""
+        numbered = {f"v{place}_": column for place, column in enumerate(columns.values(), 1)}
+        self._write_as_named(numbered, title, path)
+        names = b"".join(name.encode().ljust(self.NAME_BYTES, b"\0") for name in columns)
+        with path.open("r+b") as file:
+            head = file.read(2 * len(columns) + 1000)  # the header, and then each column's type
+            file.seek(head.index(b"<varnames>v1_\0") + len(b"<varnames>"))
+            file.write(names)
+
+    def _write_as_named(self, columns: Columns, title: str, path: Path) -> None:
         import pyreadstat
 
         data, labels, tags = [], {}, {}
@@ -131,7 +145,8 @@ class Spss(Format):
     @staticmethod
     def _missing_codes(column: Column) -> dict[str, int]:
         """-91 to -96, or -991 to -996 and so on if real values reach so low."""
-        least: Any = column.values.min()
+        # Below this no float could tell the codes apart, and only a wild reply lies there.
+        least: Any = column.values.filter(column.values > -1e14).min()
         lowest, start = min([least or 0, *column.options]), -90
         while start > lowest:
             start = start * 10 - 90

@@ -88,6 +88,8 @@ def test_a_notebook_asks_queries_interrupts_and_resumes(doxa, kernel):
         write_predict(doxa.folder, hosted(server.url, more=f"concurrency = 4\n{COSTLY}"))
         running = "import asyncio, doxa; asyncio.get_running_loop().is_running()"
         assert result(kernel(running))["text/plain"] == "True"
+        plan = "import pandas; doxa.plan('study.toml', pandas.read_csv('people.csv'))"
+        assert "Data: the DataFrame</h4>" in result(kernel(plan))["text/html"]
 
         start = "run = doxa.run('study.toml', detach=True)"
         (said,) = kernel(start, allow_stdin=False)[0]["traceback"]

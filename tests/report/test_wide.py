@@ -22,7 +22,7 @@ from doxa.sql import records
 from doxa.sql.database import connect
 from doxa.studies.config.study_file import load_study
 from doxa.wide import labelled, table
-from doxa.wide.column import NO_ANSWER
+from doxa.wide.column import NO_ANSWER, Column
 from doxa.wide.files import as_frame, save
 from doxa.wide.names import fitted_label, fitted_options, free_name, in_bytes
 from tests.experiments.studies import FRAME, RATING, prepared
@@ -177,6 +177,14 @@ def test_csv_and_parquet_hold_the_frame_and_no_formula(mixed):
     cells = pl.read_csv(mixed.folder / "x.csv")
     assert cells["party_label"][2] == "'=Red()"
     assert cells.drop("party_label").rows() == frame.drop("party_label").rows()
+
+
+def test_every_column_in_stata_keeps_its_name_and_its_own_labels(tmp_path):
+    names = ["a" * 32, "b", "q11", *(f"c{number}" for number in range(9)), "q1"]
+    codes = pl.Series([1], dtype=pl.Int32)
+    columns = [Column((name,), (name,), codes, {1: f"of {name}"}) for name in names]
+    save(table.WideTable("<varnames>", columns, []), tmp_path / "x.dta")
+    assert pd.read_stata(tmp_path / "x.dta").iloc[0].to_dict() == {n: f"of {n}" for n in names}
 
 
 def test_a_column_with_no_usable_reply_keeps_its_labels(db, tmp_path):
