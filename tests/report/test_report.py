@@ -243,6 +243,8 @@ def test_only_an_earlier_report_is_replaced(reported, tmp_path):
         write_report(client, client.status(3), data)
     with pytest.raises(InputError, match="cannot be written"):
         write_report(client, client.status(3), data / "report.html")
+    with pytest.raises(InputError, match=r"cannot write this as \.pdf"):
+        write_report(client, client.status(3), tmp_path / "report.PDF")
     assert data.read_text() == "a,b"
     assert str(reported.pages["images"]) in reported.doxa("report", "faces").stdout
 
