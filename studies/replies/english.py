@@ -236,9 +236,9 @@ SUPPOSITION = compiled(
     r"|give|express|label|assign|forced)\b)"
 )
 UNREAL = compiled(r"\bwould (?:\w{1,20} )?have\b[^.\n]{0,200}\b(?:but|had)\b")
-_TIME = rf"(?:(?:back )?in (?:the )?(?=[0-9]))?(?P<time>{YEAR}|last time)"
-TIME_BEFORE = compiled(rf"(?![0-9]){_TIME},? {SUBJECT}[^,;@]{{0,40}}\Z")
-TIME_AFTER = compiled(rf"{_BRACKETS} (?![0-9]){_TIME}")
+_TIME = rf"(?P<time>(?:back )?in (?:the )?{YEAR}|last time)"
+TIME_BEFORE = compiled(rf"{_TIME},? {SUBJECT}[^,;@]{{0,40}}\Z")
+TIME_AFTER = compiled(rf"{_BRACKETS} {_TIME}")
 """As in "I voted for @ in 1992", which is no answer about 1996."""
 HEARSAY = compiled(
     r"\b(?:sa(?:y|ys|id|ying)|tells? \w{1,9}|told \w{1,9}|claim\w{0,3}|argue[sd]?|thinks?"

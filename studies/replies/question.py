@@ -106,11 +106,12 @@ class Question:
         return self._units[unit]
 
     def is_about(self, time: str) -> bool:
-        """Whether an answer for this year, or for "last time", can be the one that was asked."""
-        if not time.isdigit():
+        """Whether an answer "in 1992", or "last time", can be the one that was asked."""
+        year = _YEAR.search(time)
+        if year is None:
             return not _TO_COME.search(self._asked)
         years = _YEAR.findall(self._asked)
-        return not years or time in years or bool(_PERIOD.search(self._asked))
+        return not years or year[0] in years or bool(_PERIOD.search(self._asked))
 
     @cached_property
     def echo(self) -> str:
