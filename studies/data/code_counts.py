@@ -103,11 +103,12 @@ def commonest_first(codes: pl.DataFrame) -> pl.DataFrame:
 def count_codes(source: Source, columns: Sequence[Column]) -> dict[str, CodeCounts]:
     """Over all of a file's rows, by column name."""
     cells = source.read([column.name for column in columns])
-    rows = pl.int_range(1, cells.height + 1, eager=True)
-    return {
-        c.name: CodeCounts(c, canonical(cells[c.name]), rows, padded_codes(c, cells[c.name]))
-        for c in columns
-    }
+    return {column.name: codes_in(column, cells[column.name]) for column in columns}
+
+
+def codes_in(column: Column, written: pl.Series) -> CodeCounts:
+    rows = pl.int_range(1, len(written) + 1, eager=True)
+    return CodeCounts(column, canonical(written), rows, padded_codes(column, written))
 
 
 def padded_codes(column: Column, written: pl.Series) -> dict[str, str]:

@@ -26,7 +26,7 @@ from doxa.studies.data.new_questions import check_new, declared_options, no_answ
 from doxa.studies.data.placeholders import COLUMN
 from doxa.studies.data.readers import Column, canonical
 from doxa.studies.data.readers.source import quoted
-from doxa.studies.data.retests import with_retests
+from doxa.studies.data.retests import later_columns, with_retests
 from doxa.studies.data.row_filters import RowCondition
 from doxa.studies.data.survey import (
     CHOICE_SET,
@@ -55,12 +55,13 @@ def load_survey(study: Study, base: Path, first_id: Sequence[str] | None = None)
     _check_names(study)
     check_new(study)
     if study.type.loads:
-        survey: Survey = resolve_name(study.type.loads)(study, base)
+        survey = with_treatments(study, resolve_name(study.type.loads)(study, base), base)
     elif study.data.path:
-        survey = _SurveyLoader(study, base, first_id).load()
+        file = _SurveyLoader(study, base, first_id)
+        survey = with_treatments(study, file.load(), base)
+        survey = with_retests(study, survey, file.source, file.written, file.meets)
     else:
-        survey = draw_population(study, base)
-    survey = with_retests(study, with_treatments(study, survey, base), base)
+        survey = with_treatments(study, draw_population(study, base), base)
     return with_derived(study, survey)
 
 
@@ -97,8 +98,8 @@ class _SurveyLoader:
         if self.pattern:
             self.source = self.pattern.extend(self.source)
         self.conditions: dict[str, RowCondition] = {}
-        for key, text in (("data.where", self.data.where), ("data.labelled", self.data.labelled)):
-            if text:
+        for key in ("data.where", "data.labelled", "data.retest"):
+            if text := getattr(self.data, key.removeprefix("data.")):
                 with blaming(key):
                     self.conditions[key] = RowCondition(text)
         names = list(self._needed_columns()) or [self.source.columns[0].name]
@@ -174,6 +175,7 @@ class _SurveyLoader:
         uses += [
             (f"variables.{n}.column", c) for n, v in answered.items() for c in columns_of(n, v)
         ]
+        uses += [(f"variables.{n}.retest", column) for n, column in later_columns(self.study)]
         for key, name in uses:
             if name == COLUMN and not self.source.matches(name):
                 raise InputError(
@@ -185,8 +187,10 @@ class _SurveyLoader:
                     yield self.source.column(name).name
 
     def _lists_of_ticks(self) -> list[str]:
-        variables = self.study.variables.items()
-        names = (v.column or n for n, v in variables if v.several and not (v.columns or v.new))
+        variables = self.study.variables
+        lists = {n: v for n, v in variables.items() if v.several and not (v.columns or v.new)}
+        names = [variable.column or name for name, variable in lists.items()]
+        names += [column for name, column in later_columns(self.study) if name in lists]
         return [self.source.column(name).name for name in names]
 
     def _counted(self, name: str, hidden: pl.Expr | None = None) -> CodeCounts:
@@ -205,11 +209,15 @@ class _SurveyLoader:
         if lost := before - self.rows.height:
             self.dropped[reason] = lost
 
-    def _holds(self, key: str) -> pl.Series:
+    def meets(self, key: str) -> pl.Series:
+        """For each row of the file, kept or not."""
         condition = self.conditions[key]
         columns = {name: self.source.column(name) for name in condition.names}
         with blaming(key):
-            return condition.holds(self.cells, columns).gather(self.rows[_NUMBER] - 1)
+            return condition.holds(self.cells, columns)
+
+    def _holds(self, key: str) -> pl.Series:
+        return self.meets(key).gather(self.rows[_NUMBER] - 1)
 
     def _add_design(self) -> pl.DataFrame:
         named = (self.data.strata, self.data.cluster)

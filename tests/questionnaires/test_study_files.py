@@ -6,6 +6,8 @@ import pytest
 from doxa.errors import InputError
 from doxa.planning.preparation import prepare
 from doxa.studies.config.study_file import load_study
+from doxa.studies.data.loading import load_survey
+from doxa.studies.data.retests import later
 from doxa.studies.init.drafting import Choices, draft_study
 from tests.questionnaires.studies import SCALE, VARIABLES, people, prepared, write
 from tests.studies.dialogues import conduct, trials
@@ -186,3 +188,26 @@ def test_two_ticks_are_never_a_decimal(tmp_path):
     (tmp_path / "people.csv").write_text("id,two\n1,2.1\n2,3.4\n")
     with pytest.raises(InputError, match=r"holds 2\.1 on row 1"):
         prepare(load_study(path), path)
+
+
+@pytest.mark.parametrize("in_rows", [False, True])
+def test_later_ticks_are_read_as_the_first_are(tmp_path, in_rows):
+    """In a file with decimal commas, "2,10" could pass for 2.1."""
+    first, again = ["2,10", "1", "3"], ["2,10", "2,10", "1"]
+    columns = {"id": [1, 2, 3], "age": ["20,5", "30,25", "40,75"], "wave": 1, "news": first}
+    rows = pl.DataFrame(columns | {"again": again})
+    if in_rows:
+        rows = pl.concat(
+            [rows, rows.with_columns(news="again", wave=pl.lit(2, rows["wave"].dtype))]
+        )
+    rows.write_csv(tmp_path / "panel.csv", separator=";")
+    data = {"where": "wave = 1", "retest": "wave = 2"} if in_rows else {}
+    retest = {} if in_rows else {"retest": "again"}
+    (path := tmp_path / "study.toml").write_text(
+        table("data", path="panel.csv", id="id", **data)
+        + table("variables.age", range=[0, 99])
+        + table("variables.news", several=True, values=list(range(1, 11)), **retest)
+        + table("design", persona="age", ask="news", answer="text")
+    )
+    survey = load_survey(load_study(path), tmp_path)
+    assert survey.rows[later("news")].to_list() == ["2; 10", "2; 10", "1"]
