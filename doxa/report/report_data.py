@@ -78,7 +78,7 @@ class ReportData:
 
     def manner(self, row: Row) -> str:
         """What a model gave each unit. Only answers of one manner can be set side by side."""
-        if not self.is_number(row) and self._ways.get((row["arm"], row["question"])) != "text":
+        if (row["model"], row["arm"], row["question"]) in self._stated:
             return "probabilities"
         return "sampled replies" if row["model"] in self._sampled else "top answers"
 
@@ -185,9 +185,8 @@ class ReportData:
         return [(row["model"], self.conditions.setup(row)) for row in rows]
 
     @cached_property
-    def _ways(self) -> dict[tuple[str, str], str]:
-        rows = self.rows("select arm, question, way from questions where run = $run")
-        return {(row["arm"], row["question"]): row["way"] for row in rows}
+    def _stated(self) -> set[tuple[Any, ...]]:
+        return set(grouped(self.rows("from stated_answers($run)"), "model", "arm", "question"))
 
     @cached_property
     def _sampled(self) -> set[str]:
