@@ -2,22 +2,21 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from typing import NamedTuple, cast
 from urllib.parse import SplitResult
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
 
 from doxa.adapters.hosted.failures import Lost, Oversized, TimedOut, Unreachable, failure
+from doxa.adapters.hosted.transport import Transport
 from doxa.adapters.types import CallError, SetupError
 
 REPLY_BYTES = 8 * 2**20
 
-_CONNECTING = {"timeout": {"connect": 20.0}}
-_FAULTS = (httpx.HTTPError, aiohttp.ClientError, OSError)
+_FAULTS = (aiohttp.ClientError, OSError)
 
 
 class Response(NamedTuple):
@@ -35,7 +34,7 @@ class Pool:
 
     def __init__(self, address: SplitResult) -> None:
         self._address = address
-        self._transport: AiohttpTransport | None = None
+        self._transport: Transport | None = None
 
     async def fetch(self, request: httpx.Request, timeout: float) -> Response:
         """The whole response within `timeout` seconds, however slowly its bytes come."""
@@ -69,33 +68,32 @@ class Pool:
         if self._transport:
             await self._transport.aclose()
 
-    async def _open(self, request: httpx.Request) -> httpx.Response:
+    def _open(self, request: httpx.Request) -> Awaitable[httpx.Response]:
         if self._transport is None:
             self._transport = _transport(self._address)
-        request.extensions = _CONNECTING
-        return await self._transport.handle_async_request(request)
+        return self._transport.handle_async_request(request)
 
     def _fault(self, error: Exception, timeout: float) -> CallError:
-        host, cause = self._address.netloc, error.__cause__ or error
+        host = self._address.netloc
+        if isinstance(error, aiohttp.ConnectionTimeoutError):
+            return Unreachable(f"Cannot connect to {host}: it does not answer.")
         if isinstance(error, TimeoutError):
             return TimedOut(f"No whole reply came from {host} within {timeout:g} s.")
-        if isinstance(cause, ssl.SSLCertVerificationError):
+        if isinstance(error, ssl.SSLCertVerificationError):
             return SetupError(
                 f"The certificate of {host} is not trusted. If your network has its own "
                 "certificate authority, name its file in SSL_CERT_FILE."
             )
-        if isinstance(cause, aiohttp.ClientHttpProxyError):
-            kind = SetupError if cause.status < 500 else Unreachable
-            return kind(f"The proxy would not connect to {host} (HTTP {cause.status}).")
-        if isinstance(cause, aiohttp.ClientConnectorError):
-            return Unreachable(f"Cannot connect to {cause.host}:{cause.port}: {cause.strerror}")
-        if isinstance(cause, aiohttp.ConnectionTimeoutError):
-            return Unreachable(f"Cannot connect to {host}: it does not answer.")
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            kind = SetupError if error.status < 500 else Unreachable
+            return kind(f"The proxy would not connect to {host} (HTTP {error.status}).")
+        if isinstance(error, aiohttp.ClientConnectorError):
+            return Unreachable(f"Cannot connect to {error.host}:{error.port}: {error.strerror}")
         # The library's own message may quote the request's headers.
-        return Lost(f"The connection to {host} broke ({type(cause).__name__}).")
+        return Lost(f"The connection to {host} broke ({type(error).__name__}).")
 
 
-def _transport(address: SplitResult) -> AiohttpTransport:
+def _transport(address: SplitResult) -> Transport:
     proxies = {} if proxy_bypass(address.netloc) else getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
     if proxy and "://" not in proxy:
@@ -103,12 +101,8 @@ def _transport(address: SplitResult) -> AiohttpTransport:
     if proxy and not proxy.startswith("http"):
         raise SetupError("The proxy named in the environment must be an http:// or https:// one.")
     try:
-        return AiohttpTransport(
-            proxy=httpx.Proxy(proxy) if proxy else None,
-            # Common servers close an idle connection after 5 s, and a request sent then is lost.
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
-        )
-    except (OSError, httpx.InvalidURL) as error:
+        return Transport(proxy)
+    except (OSError, ValueError) as error:
         raise SetupError(f"Check SSL_CERT_FILE and the proxy's address: {error}") from None
 
 

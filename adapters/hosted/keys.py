@@ -48,6 +48,7 @@ class Keys:
             except OSError as error:
                 values[name] = ""
                 self._fault = f"The key file {error.filename} cannot be read: {error.strerror}."
+        self._fault = self._fault or self._fault_in(values)
         if values == self._values:
             return
         self._values, self.version = values, self.version + 1
@@ -60,14 +61,17 @@ class Keys:
     def check(self) -> None:
         if self._fault:
             raise SetupError(self._fault)
+
+    def _fault_in(self, values: Mapping[str, str]) -> str | None:
         settings = self._provider.settings
         named = {settings.key_env, *settings.header_env.values()}
-        for name, value in self._values.items():
+        for name, value in values.items():
             # A secret header may stand in for the vendor's usual key.
             if not value and (name in named or not settings.header_env):
-                raise SetupError(f"No key: set {name} and run the study again.")
+                return f"No key: set {name} and run the study again."
             if not (value.isascii() and value.isprintable() and len(value) <= LONGEST_KEY):
-                raise SetupError(f"{name} holds characters that no key has. Copy it again.")
+                return f"{name} holds characters that no key has. Copy it again."
+        return None
 
     def headers(self) -> dict[str, str]:
         """The provider's own, and over them the study's."""

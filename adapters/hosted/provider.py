@@ -304,9 +304,8 @@ class Provider(ABC):
         )
 
     def draft(self, request: Request) -> Draft:
-        lessons = (
-            self.lessons
-        )  # First, as with an image this runs in a thread, beside the learning.
+        # Read first: with an image this runs in a thread, and a lesson may come meanwhile.
+        lessons = self.lessons
         return Draft(self.path(request), self.body(request), tuple(self.manner(request)), lessons)
 
     def check_request(self, request: Request) -> None:

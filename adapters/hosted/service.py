@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, NamedTuple
 
@@ -109,8 +108,7 @@ class Service:
             if draft and (lesson := provider.review(draft, data, headers)):
                 provider.lessons += 1
                 raise Learned(lesson)
-            content, counts = provider.content(data), usage or Usage(0, 0)
-            reply = self._reply(request, content, counts, cost)
+            reply = self._reply(request, draft, provider.content(data), usage or Usage(0, 0), cost)
         except CallError as error:
             outcome = self.failed(error).outcome
             if usage and type(outcome) is Unavailable:  # A reply that broke off, and was billed.
@@ -118,9 +116,8 @@ class Service:
             return Result(outcome, usage, cost)
         except MALFORMED:
             return Result(Unreadable("The service's reply holds no answer."), usage, cost)
-        sent_as = "; ".join(self._sent_as(request, draft, content, counts))
         provider.answered |= draft is not None
-        return Result(reply._replace(sent_as=sent_as), usage, cost)
+        return Result(reply, usage, cost)
 
     def failed(self, error: CallError) -> Result:
         return Result(failures.cleaned(self.provider.adapt(error)))
@@ -202,7 +199,7 @@ class Service:
         """All in Doxa's own words, since reports show it."""
         provider = self.provider
         path = draft.path if draft else provider.path(request)
-        said = [re.sub(r".*:", "", path)]  # Gemini's has the model's name before its method.
+        said = [path.rpartition(":")[2]]  # Gemini's has the model's name before its method.
         if draft is None:
             said.append("in a batch")
         # A batch may be from before a restart, which has lost what was learned.
@@ -227,10 +224,17 @@ class Service:
 
     def _note_limits(self, headers: Mapping[str, str]) -> None:
         for name, header in self.provider.LIMIT_HEADERS.items():
-            if limit := limit_a_minute(headers, header):
+            if header in headers and (limit := limit_a_minute(headers, header)):
                 self.limits[name] = limit
 
-    def _reply(self, request: Request, content: Content, usage: Usage, cost: float | None) -> Reply:
+    def _reply(
+        self,
+        request: Request,
+        draft: Draft | None,
+        content: Content,
+        usage: Usage,
+        cost: float | None,
+    ) -> Reply:
         text, finish, served_model = content.text, content.finish, content.served_model
         if not isinstance(text, str) or not isinstance(served_model, str | None):
             raise TypeError
@@ -242,7 +246,8 @@ class Service:
         if finish != "refusal" and (end := stop_at(text, request.stop)) is not None:
             text, finish = text[:end], "stop"
         tokens = usage.input, usage.output, usage.cache_read
-        return Reply(text, probabilities, finish, served_model, *tokens, cost)
+        sent_as = "; ".join(self._sent_as(request, draft, content, usage))
+        return Reply(text, probabilities, finish, served_model, *tokens, cost, sent_as)
 
 
 def _json(response: Response, request: Request | None = None) -> Json:

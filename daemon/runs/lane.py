@@ -1,6 +1,7 @@
 """One model of one run: start trials, find or send what they ask, and hand them the replies."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ from doxa.studies.replies.answer import Answer
 MAX_LOOKUP = 8192
 SPARE_TRIALS = 20_000
 """How many trials may wait on requests that others sent, before no more are started."""
+SHORTEST_TURN, LONGEST_TURN = 0.0002, 0.01
+"""Seconds for which it starts trials before the event loop goes round."""
 MASS_REPLIES, MIN_MASS = 20, 0.005
 """A model whose first replies put less probability on the options has been asked badly."""
 
@@ -205,17 +208,18 @@ class Lane(Outcomes):
 
     async def _start_trials(self, chunks: Iterator[list[Trial]], wanted: int) -> None:
         """Start whole chunks until so many requests are pending."""
+        turn_ends = time.monotonic() + SHORTEST_TURN
         while len(self._pending) < wanted and self._state is LaneState.STARTING_TRIALS:
             if len(self._open) - len(self._pending) > SPARE_TRIALS + 20 * len(self._claimed):
                 return
             if (chunk := next(chunks, None)) is None:
                 self._state = LaneState.FINISHING_TRIALS
                 return
-            for count, trial in enumerate(chunk):
+            for trial in chunk:
                 self._open[trial.number] = OpenTrial(trial, self._task.conduct(trial, self._traits))
                 self._advance(self._open[trial.number], None)
-                if count % 4 == 0:
-                    await asyncio.sleep(0)
+                if time.monotonic() > turn_ends:
+                    turn_ends = await _next_turn()
             if not self._open:
                 # Trials that ask nothing, as a recording's, would outrun the writer.
                 await self._writer.read(lambda _: None)
@@ -346,3 +350,15 @@ class Lane(Outcomes):
                     f"its first replies put only {mass:.2%} of their probability on the options. "
                     'Reword the prompt, or use answer = "text"; resuming goes on regardless'
                 )
+
+
+async def _next_turn() -> float:
+    """Lets all other work go first, and returns when the new turn ends.
+
+    It lasts half as long as that work took. Fixed turns would either hold up the replies of a slow
+    service, or leave a fast one with nothing to send while the next requests are looked up.
+    """
+    began = time.monotonic()
+    await asyncio.sleep(0)
+    now = time.monotonic()
+    return now + min(max((now - began) / 2, SHORTEST_TURN), LONGEST_TURN)

@@ -21,10 +21,11 @@ from doxa.daemon.senders.health import SOUND_REQUEST, Health, retry_delay
 from doxa.daemon.senders.sender import Call, Outcomes, Sender, SenderState, halt_reason
 from doxa.daemon.senders.shared_starts import SharedStarts
 
-SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 1000
+SMALLEST_TOP_UP, LARGEST_TOP_UP = 250, 2000
 FIRST_GAP_SECONDS = 0.002
-LAUNCHED_AT_ONCE = 16
-"""None of a wave of requests leaves until all of it is prepared, so waves are kept small."""
+LAUNCHED_AT_ONCE = 64
+"""None of them leaves until all are prepared. But each step is quicker when it is done for many in
+a row: with 16, a fast service takes a sixth more CPU."""
 REJECTIONS_AT_FIRST = 3
 REJECTIONS_LATER = 20
 """So many unexplained refusals in a row are the set-up's fault, not the requests'."""

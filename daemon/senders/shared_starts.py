@@ -1,5 +1,6 @@
 """Which starts of prompts recur, and so are worth writing to a vendor's cache, at a charge."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -75,13 +76,18 @@ class SharedStarts:
         return held
 
     def _shared(self, request: Request) -> list[tuple[int, Start]]:
+        if not self._starts:
+            return []
         found = ((count, self._starts.get(key)) for count, key in self._keys(request))
         return [(count, start) for count, start in found if start and start.calls > 1]
 
     def _keys(self, request: Request) -> Iterator[tuple[int, int]]:
         """For each start that is long enough to cache, its number of messages and its hash."""
         shortest, leading = self._provider.caches_from(), request.messages[:-1]
-        if guess_tokens(sum(len(message.content) for message in leading)) < shortest:
+        if (
+            shortest == math.inf
+            or guess_tokens(sum(len(message.content) for message in leading)) < shortest
+        ):
             return
         key, length = hash(orjson.dumps(request.schema)), 0
         for count, message in enumerate(leading, 1):

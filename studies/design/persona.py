@@ -29,6 +29,7 @@ _SELF = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 14)
 def spell(value: str | float) -> str:
     """A value as a prompt shows it: 35, never 35.0 or 3.5e1."""
     return value if isinstance(value, str) else _rounded(value, decimals_for(value))

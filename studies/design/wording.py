@@ -73,6 +73,7 @@ class Wording:
         self.shows_order = bool(options and used & {"choices", "options"})
         self.varies_order = self.shows_order and style.counterbalance
         self._instruction = self.kind.instruction(language, self.way, self.labels)
+        self._room = (16 if self.completion else 64) + self.kind.answer_length() // 3
         self._aliases = aliases or {}
         self._hidden = dict.fromkeys(style.names, "")
 
@@ -193,7 +194,7 @@ class Wording:
     def _answer_tokens(self, order: Sequence[str]) -> int:
         if self.way == "distribution":
             return 64 + sum(12 + len(label) // 3 for label in order)
-        return (16 if self.completion else 64) + self.kind.answer_length() // 3
+        return self._room
 
     def _schema(self, order: Sequence[str]) -> dict[str, Any] | None:
         if self.way == "probabilities":

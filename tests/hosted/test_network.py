@@ -1,6 +1,7 @@
 """Proxies and certificate authorities named in the environment."""
 
 import ssl
+from base64 import b64encode
 
 import trustme
 
@@ -27,3 +28,11 @@ async def test_a_certificate_must_come_from_a_trusted_authority(monkeypatch, tmp
         assert not server.log
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         assert (await send(server.url, calls(1))).reply.text == "A"
+
+
+async def test_a_proxy_gets_the_password_in_its_address(server, monkeypatch):
+    with Server() as proxy:
+        monkeypatch.setenv("http_proxy", f"http://ann:p%40ss@127.0.0.1:{proxy.port}")
+        monkeypatch.setenv("no_proxy", "")
+        await send(server.url, calls(1))
+    assert proxy.log[0].headers["proxy-authorization"] == f"Basic {b64encode(b'ann:p@ss').decode()}"

@@ -159,10 +159,8 @@ class Interview:
     def _explain(
         self, name: str, asked: Request, said: str, order: Sequence[str]
     ) -> Dialogue[None]:
-        step, values = (
-            self.study.steps[name],
-            self.wording.values(self.trial.unit, self.steps, order),
-        )
+        step = self.study.steps[name]
+        values = self.wording.values(self.trial.unit, self.steps, order)
         turns = [
             *asked.messages,
             Message("assistant", said),
