@@ -17,6 +17,7 @@ def precision_parts(estimate: RunEstimate) -> Parts:
     lines = [
         f"About {likely:,} of {count(len(rule.units), unit)} will be asked"
         + (f", or up to {most:,} if the model's answers are erratic." if most > likely else ".")
+        + " Replies that cannot be read add to that."
     ]
     if any(model.batch for model in bundle.prepared.hosted().values()):
         lines.append("With batches, expect two to four rounds, each of up to a day.")
@@ -37,3 +38,5 @@ def precision_parts(estimate: RunEstimate) -> Parts:
         ).iter_rows()
     ]
     yield Items(first_few(named, MAX_LISTED))
+    if source == "sample":
+        yield "Remove data.sample, and the run can ask as many as each subgroup needs."

@@ -143,7 +143,9 @@ class Aspects:
         ratio = row["value"]
         size = f"{ratio:.0%}" if ratio < 1.5 else f"{ratio:.1f} times"
         grouping = f" by {row['group_by']}" if row["group_by"] else ""
-        where = "" if row["group_by"] == "all" else f"within subgroups{grouping}, "
+        # Where no subgroup is large enough, a question's spread is everyone's.
+        is_overall = all(own["group_by"] == "all" for own in entry.questions["spread"] or [row])
+        where = "" if is_overall else f"within subgroups{grouping}, "
         said = f"{where}answers vary {size} as much as people's"
         return f"{row['direction']}: {said}" if grade == "differs" else said
 

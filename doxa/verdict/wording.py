@@ -1,5 +1,6 @@
 """Whether a card's conclusions hold across the variants of the prompt."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -47,9 +48,12 @@ class Wordings:
         if line.grade != "matters":
             return card._replace(lines=[*card.lines, line])
         subject = self._results.subject(entry.overall)
-        then = card.headline.replace(subject, "it", 1)
+        aside = self._scorecard.subject(entry).removeprefix(subject)
+        named = rf"(?<!\w){re.escape(subject)}(?:{re.escape(aside)})?(?!\w)"
+        then = re.sub(named, "it", card.headline, count=1)
         headline = (
-            f"What {subject} answers depends on the wording. Over all wordings together, "
+            f"What {subject} answers depends on the wording. "
+            f"Over all wordings together{aside or ','} "
             f"{then[0].lower()}{then[1:]}"
         )
         return Card(headline, [line, *card.lines])

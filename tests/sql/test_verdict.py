@@ -71,6 +71,17 @@ def test_it_says_when_all_subgroups_are_too_small(db):
     assert "all 500 subgroups are too small to judge" in said(card)["Gaps"]
 
 
+def test_a_spread_is_not_within_subgroups_that_are_all_too_small(db):
+    rng, towns = np.random.default_rng(3), np.arange(3000) % 300
+    people = pl.DataFrame({"town": towns, "q": tosses(rng, 3000), "r": tosses(rng, 3000)})
+    own = pl.concat(
+        pl.DataFrame({"unit": np.arange(3000), "question": question, "answer": tosses(rng, 3000)})
+        for question in "qr"
+    )
+    (card,) = judged(db, people, own, options={"q": YES_NO, "r": YES_NO}, groups=["town"]).cards
+    assert said(card)["Spread"] == "matches answers vary 100% as much as people's"
+
+
 def test_a_modest_order_effect_is_named(db):
     rng, backwards = np.random.default_rng(4), np.arange(1200) % 2 == 0
     yes = np.arange(1200) // 2 < np.where(backwards, 348, 300)

@@ -26,7 +26,7 @@ TABLES = (
     "The wording SD is the standard deviation between variants, net of sampling noise. A factor's "
     "share is the part of that variance which it explains alone, and is given where the variants "
     "differ by more than noise. The best variant was chosen on a random half of its units, and is "
-    "scored on the other half."
+    "scored on the other half. By accuracy or MAE, a caricature can be the best."
 )
 
 

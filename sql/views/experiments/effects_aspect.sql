@@ -12,7 +12,7 @@ create macro effects_aspect(run_number) as table
 with scaled as (
     select
         model, condition,
-        case when question = 'all' then '"all"' else question end as question,
+        quoted_all(question) as question,
         option, df, n, tolerance,
         people / span as e,
         people_se / span as e_se,

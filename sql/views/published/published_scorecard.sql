@@ -112,7 +112,7 @@ worst_groupings as (
         sum(predicted_gap ^ 2 - predicted_gap_noise) as own,
         sum(truth_gap ^ 2 - truth_gap_noise) as people,
         sum((predicted_gap - truth_gap) ^ 2 - predicted_gap_noise - truth_gap_noise) as apart,
-        case when people > 4 * sum(truth_gap_noise) then gap_slope(own, people, apart) end as ratio
+        sure_gap_slope(own, people, apart, sum(truth_gap_noise)) as ratio
     from published_gaps(run_number)
     where peers > 1
     group by series, group_by, peers

@@ -11,7 +11,10 @@ create macro aspect_estimates(run_number) as table
 with cells as (from gap_misses(run_number) where in_shares),
 
 by_wording as (
-    select r.* exclude (question), series, span, choices
+    select
+        r.* exclude (question), series,
+        -- Moving 5 points from one option to another is a change of 5, as in `gap_misses`.
+        if(choices is null, 1 / span ^ 2, 0.5) as scaling
     from store.robustness as r
     join judged(run_number) using (model, condition, question)
     semi join cells using (series)
@@ -75,11 +78,10 @@ select distinct
 from skills(run_number)
 left join within_variants using (series)
 union all by name
--- Moving 5 points from one option to another is a change of 5, as in `gap_misses`.
 select
     series, 'wording' as aspect, 'squares' as form, 1.0 as part,
-    sum(if(choices is null, 1 / span ^ 2, 0.5) * between_variants) as estimate,
-    sum(if(choices is null, 1 / span ^ 2, 0.5) * noise_sd ^ 2) as noise,
+    sum(scaling * between_variants) as estimate,
+    sum(scaling * noise_sd ^ 2) as noise,
     2 * sqrt(estimate * noise / (min(variants) - 1)) as wording_se,
     min(n) as wording_n
 from by_wording

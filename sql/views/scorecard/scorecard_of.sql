@@ -4,23 +4,20 @@
 create macro scorecard_of(run_number) as table
 with measured_aspects as not materialized (from aspect_figures(run_number)),
 
-graded as (from graded_aspects('measured_aspects', run_number)),
-
 -- The figure for all questions names what an only question names.
 targets as (
-    select distinct series, series as source, model, condition, question from entries(run_number)
+    select distinct
+        series, series as source, model, condition, quoted_all(question) as question
+    from entries(run_number)
     union all
     select
-        entry, case when count(distinct series) = 1 then min(series) end, model, condition, null
+        entry, case when count(distinct series) = 1 then min(series) end, model, condition, 'all'
     from entries(run_number)
     group by entry, model, condition
 )
 
 select
-    model, condition,
-    case when question is null then 'all' when question = 'all' then '"all"' else question end
-        as question,
-    aspect, value,
+    model, condition, question, aspect, value,
     case when aspect = 'individuals' then low when low is not null then greatest(low, 0) end as low,
     high, grade,
     case
@@ -37,26 +34,20 @@ select
     case when aspect = 'gaps' then sqrt(greatest(g.predicted, 0)) else g.predicted end as predicted,
     case when aspect = 'gaps' then sqrt(greatest(reference, 0)) else reference end as reference,
     coalesce(is_flagged or (aspect = 'gaps' and stands_out), false) as flagged,
-    case
-        when grade = 'unclear' then cast(least(ceil(greatest(needed, n + 1, 30)), 1e9) as integer)
-    end as needed,
+    case when grade = 'unclear' then needed_units(needed, n) end as needed,
     case when aspect = 'overall' then rank end as rank,
     case when aspect = 'overall' then contest end as contest,
     case when choices is null then span end as span,
-    n,
-    (
-        select across_variants from stabilities(run_number) as b
-        where (b.model, b.condition, b.aspect) = (targets.model, targets.condition, g.aspect)
-            and b.question = if(targets.question = 'all', '"all"', coalesce(targets.question, 'all'))
-    ) as across_variants
-from graded as g
+    n, across_variants
+from graded_aspects('measured_aspects', run_number) as g
 join targets using (series)
 left join worst_gaps(run_number) as w on w.series = source
 left join spreads(run_number) as s on s.series = source
 left join (select series as source, choices, span from judged(run_number)) using (source)
 left join ranks(run_number) on entry = g.series
+left join stabilities(run_number) using (model, condition, question, aspect)
 -- A table of ratings has only the question 'all'.
-where question is null or not (select pooled from store.runs where run = run_number)
+where question = 'all' or not (select pooled from store.runs where run = run_number)
 order by
     condition, model, g.series,
     list_position(['shares', 'gaps', 'spread', 'individuals', 'wording', 'overall'], aspect);

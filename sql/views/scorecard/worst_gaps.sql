@@ -37,7 +37,7 @@ groupings as (
 
 select
     series, group_by, stands_out,
-    case when truth > 4 * truth_noise then gap_slope(predicted, truth, apart) end as ratio,
+    sure_gap_slope(predicted, truth, apart, truth_noise) as ratio,
     gap_direction(predicted, truth, apart) as own_direction
 from groupings
 qualify row_number() over (partition by series order by stands_out desc, missed desc, group_by) = 1;

@@ -1,5 +1,6 @@
 -- One row per model's answer to an item of a scale, with what it adds to the scale: the number
 -- given, or the option's position from 1, mirrored if the item is reversed.
+--
 -- Where the answer is a set of probabilities, one option is drawn from them. Their mean would hide
 -- the spread, and make the model seem more consistent than it is.
 create macro item_scores() as table

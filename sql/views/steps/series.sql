@@ -33,7 +33,7 @@ study_kind as (
 kinds as (
     select
         asked.* exclude (fell_back),
-        case when pooled and variable = 'all' then '"all"' else variable end as question,
+        case when pooled then quoted_all(variable) else variable end as question,
         '' as suffix,
         not pooled as detailed
     from asked, study_kind

@@ -7,6 +7,6 @@ select
         as across_variants
 from store.conclusions,
     unnest([claim, 'wording']) as aspects (aspect),
-    unnest([case when question = 'all' then '"all"' else question end, 'all']) as questions (asked)
+    unnest([quoted_all(question), 'all']) as questions (asked)
 where run = run_number
 group by model, condition, asked, aspect;
