@@ -144,7 +144,8 @@ class Aspects:
         size = f"{ratio:.0%}" if ratio < 1.5 else f"{ratio:.1f} times"
         grouping = f" by {row['group_by']}" if row["group_by"] else ""
         # Where no subgroup is large enough, a question's spread is everyone's.
-        is_overall = all(own["group_by"] == "all" for own in entry.questions["spread"] or [row])
+        questions = entry.questions.get("spread", [row])
+        is_overall = all(own["group_by"] == "all" for own in questions)
         where = "" if is_overall else f"within subgroups{grouping}, "
         said = f"{where}answers vary {size} as much as people's"
         return f"{row['direction']}: {said}" if grade == "differs" else said
