@@ -34,6 +34,9 @@ CLOCK_SLACK = 3600
 
 _FINISHES: dict[str | None, Finish] = {"length": "length", "content_filter": "refusal"}
 _HAS_NO_CHAT = "v1/responses|responses api|not a chat model|chatCompletion operation"
+UNTRIMMED = {"temperature": 1, "top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1}
+"""The model's own distribution. By default llama-server and Ollama drop its unlikely tokens, and a
+verdict would blame the model for answers that vary too little."""
 
 
 class OpenAIBatches(BatchApi):
@@ -139,6 +142,7 @@ class OpenAI(Provider):
         self._has_continued = False
         self._bills_cache_writes = self._generation >= 5.6
         can_be_ollama = self.root().endswith("/v1") and not (self.is_vendor() or settings.batch)
+        self._is_llama_server = False
         self._dialect = Dialect.UNDECIDED if can_be_ollama else Dialect.OPENAI
 
     @classmethod
@@ -200,7 +204,14 @@ class OpenAI(Provider):
         if self._decides(request):
             return ["probabilities of choices, not of tokens; no sampling or reasoning settings"]
         effort = self._ollama and ollama.EFFORTS.get(self.reasoning or "")
-        return super().manner(request) + ([f"reasoning as {effort}"] if effort else [])
+        said = super().manner(request) + ([f"reasoning as {effort}"] if effort else [])
+        return said + ["without the server's own trimming of unlikely tokens"] * self._untrims(
+            request
+        )
+
+    def _untrims(self, request: Request) -> bool:
+        trims = self._ollama or self._is_llama_server
+        return trims and self.settings.temperature != 0 and not request.options
 
     def is_guessing(self, request: Request) -> bool:
         return super().is_guessing(request) or (self._plain(request) and not self._has_continued)
@@ -251,6 +262,11 @@ class OpenAI(Provider):
             self._continues = False
             return "The gateway puts plain text into a chat, so the model is told to continue it."
         self._has_continued |= draft.path == COMPLETIONS
+        if "timings" in data and not self._is_llama_server:
+            self._is_llama_server = True
+            is_drawn = self.settings.temperature != 0 and "logprobs" not in draft.body
+            if is_drawn and UNTRIMMED.keys() - draft.body.keys():
+                return "The server is llama-server, so it is asked again with its trimming off."
         return None
 
     def check_reply(self, content: Content, usage: Usage) -> None:
@@ -266,6 +282,8 @@ class OpenAI(Provider):
 
     def body(self, request: Request) -> Json:
         body = super().body(request)
+        if self._untrims(request):
+            body = UNTRIMMED | body
         if self._decides(request):
             return responses.decision_request(body, request.options)
         if self.path(request) == RESPONSES:

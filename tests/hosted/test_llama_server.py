@@ -31,6 +31,16 @@ def test_both_styles_with_probabilities_and_text(doxa, llama_server):
     assert all(0.01 < row["option_mass"] <= 1 for row in masses)
 
 
+def test_replies_are_drawn_from_the_models_own_distribution(doxa, llama_server):
+    """The server's defaults would leave at most its 40 likeliest first words."""
+    design = {"prompt": "{{ persona }} A random word:", "style": "first_person", "reask": 0}
+    design |= {"answer": "text", "repeats": 100}
+    doxa("run", write_study(doxa, llama_server, 1, design=design, max_tokens=1), "--yes")
+    replies = doxa.sql("select text, sent_as from calls where error is null")
+    assert len({row["text"] for row in replies}) > 45
+    assert all("without the server's own trimming" in row["sent_as"] for row in replies)
+
+
 def test_a_prompt_longer_than_the_context_fails_its_trial(doxa, llama_server):
     study = write_study(doxa, llama_server, 1, design={"system": "Think. " * 600}, max_tokens=8)
     doxa("run", study, "--yes", code=1)

@@ -80,10 +80,12 @@ async def test_extra_reaches_its_own_routes():
     async with ollama() as (url, bodies):
         done = await send(url, [call(ask())], max_tokens=7, reasoning="xhigh", extra=extra)
         await send(url, [call(ask())], model="gpt-4-local", extra={"think": False})
-    sampling = {"temperature": 1, "top_p": 1, "top_k": 0, "min_p": 0}
+    sampling = {"temperature": 1, "top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1}
     assert bodies[0]["options"] == sampling | {"num_ctx": 99, "num_predict": 7, "new": 1}
     assert (bodies[0]["keep_alive"], bodies[0]["think"], bodies[1]["think"]) == (-1, "max", False)
-    assert done.reply.sent_as == "/api/chat; reasoning as max"
+    assert done.reply.sent_as == (
+        "/api/chat; reasoning as max; without the server's own trimming of unlikely tokens"
+    )
 
 
 @pytest.mark.parametrize(("own_routes", "name"), [(True, "logit_bias"), (False, "top_k")])
