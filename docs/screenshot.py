@@ -1,4 +1,4 @@
-"""Make monitor.svg: the results page, while the demo runs on its real local model."""
+"""Make monitor.svg: the results page, once the demo has run on its real local model."""
 
 import asyncio
 import re
@@ -13,24 +13,12 @@ from doxa.tui.app import Monitor
 
 TARGET = Path(__file__).with_name("monitor.svg")
 SIZE = (160, 38)
-SHARE_DONE = 0.6
-
-
-def has_enough(client, run):
-    """Whether the stored metrics cover most of the run."""
-    (row,) = client.sql(
-        f"""select fewest / units as share,
-            exists (from metrics where run = {run} and model = 'baseline:forest') as fitted
-        from figures_freshness({run})"""
-    ).to_pylist()
-    return row["fitted"] and (row["share"] or 0) >= SHARE_DONE
 
 
 async def photograph(client, run):
-    while not has_enough(client, run):
-        if (status := client.status(run)).status not in ("running", "complete"):
-            raise SystemExit(status.summary())
-        await asyncio.sleep(0.5)
+    *_, (status,) = client.watch(run)
+    if status.status != "complete":
+        raise SystemExit(status.summary())
     app = Monitor(client.home, run)
     async with app.run_test(size=SIZE) as pilot:
         await pilot.press("2")
