@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 import polars as pl
-import psutil
 
+from benchmarks.hosted_speed import cpu_seconds
 from tests.harness import Doxa
 from tests.hosted.server import Subprocess
 from tests.surveys import hosted, people, table, write_study
@@ -44,26 +44,26 @@ def write(folder, server, rows, persona, design):
     write_people(folder, rows)
     further = "".join(map(variable, PERSONAS[persona][3:]))
     keys = {"persona": PERSONAS[persona], "groups": ["region", "party"], **DESIGNS[design]}
-    # One request in flight leaves the time to the start alone.
-    model = hosted(server, concurrency=1)
+    model = hosted(server)
     return write_study(folder, further + model, rows=None, data={"weight": "weight"}, **keys)
 
 
 def measure(*case):
-    """The seconds to the first request, and the CPU seconds of the client and of the daemon."""
+    """The seconds to the first request, and the client's and the daemon's CPU seconds by then."""
     with (
         Subprocess(latency=0.5) as server,
         tempfile.TemporaryDirectory() as folder,
         Doxa(folder) as doxa,
     ):
-        study, own = write(doxa.folder, server, *case), psutil.Process()
-        before, began = sum(own.cpu_times()[2:4]), time.monotonic()
-        doxa("run", study, "--detach", "--yes")
-        while not (log := server.log()):
-            time.sleep(0.05)
-        daemon = sum(psutil.Process(doxa.daemon_pid()).cpu_times()[:2])
-        client = sum(own.cpu_times()[2:4]) - before
-    return log[0][0] - began, client, daemon
+        study = write(doxa.folder, server, *case)
+        began = time.monotonic()
+        with doxa.spawn("run", study, "--yes") as client:
+            while not (log := server.log()):
+                assert client.poll() is None, client.stderr.read()
+                time.sleep(0.05)
+            used = [cpu_seconds(pid) for pid in (client.pid, doxa.daemon_pid())]
+            client.kill()
+    return log[0][0] - began, *used
 
 
 def main():

@@ -15,7 +15,7 @@ from doxa.client.status import RunStatus
 from doxa.daemon.storage.writer import Writer
 from doxa.planning.round_tables import end_round, planned_trials, save_round
 from doxa.sql import rounds
-from doxa.studies.design.stopping import ENOUGH_UNITS, StoppingRule, trials_of
+from doxa.studies.design.stopping import ENOUGH_UNITS, rule_of, trials_of
 from doxa.studies.design.task import AnyTask
 
 
@@ -27,7 +27,7 @@ class Rounds:
 
     def __init__(self, writer: Writer, status: RunStatus, task: AnyTask) -> None:
         self._writer, self._status, self._task = writer, status, task
-        self._rule = StoppingRule.of(task)
+        self._rule = rule_of(task)
         self._is_over = False
 
     @classmethod

@@ -24,8 +24,9 @@ from doxa.daemon.senders.sender import Outcomes, Sender
 from doxa.daemon.storage.writer import Writer
 from doxa.errors import DoxaError
 from doxa.planning.bundle import Bundle, Prepared
-from doxa.planning.tables import now
+from doxa.planning.tables import add_unit_values, has_many_values, now
 from doxa.sql import records, spending
+from doxa.sql.database import transaction
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,8 @@ class Runner:
         """Models that get a lane, as soon as any that they have has ended."""
         self._lane_keys: dict[str, dict[str, str]] = {}
         self._loaded, self._changed = asyncio.Event(), asyncio.Event()
+        self.stored_whole = asyncio.Event()
+        """A large run's first requests go out while its units' values are still being stored."""
 
     async def run(self, bundle: Bundle | None) -> None:
         """`bundle` saves reading what a client has only just sent."""
@@ -94,6 +97,8 @@ class Runner:
         except Exception as error:
             log.exception("Run %d failed", self.status.run)
             self.status.status, self.status.reason = "paused", _reason(error)
+        finally:
+            self.stored_whole.set()  # Nobody is to wait for what has failed.
         self._enter(RunnerPhase.ENDING)
         if self._goal is not RunnerGoal.LEAVE:
             await self._conclude()
@@ -193,10 +198,11 @@ class Runner:
 
     async def _work(self) -> None:
         baselines = asyncio.create_task(store_baselines(self._bundle, self.status, self._writer))
-        settling = asyncio.create_task(self._settler.keep_up(baselines.done))
+        settling = asyncio.create_task(self._keep_settling(baselines))
         baselines.add_done_callback(lambda _: self._changed.set())
         try:
             async with asyncio.TaskGroup() as lanes:
+                lanes.create_task(self._store_unit_values())
                 while self._lanes or self._to_start or self._awaits(baselines):
                     self._changed.clear()
                     for model in self.status.asked:
@@ -218,11 +224,25 @@ class Runner:
             await asyncio.wait([baselines, settling])
             await self._shared.budgets.leave(self._stored.account)
 
+    async def _store_unit_values(self) -> None:
+        def store(db: Connection) -> None:
+            with transaction(db):
+                add_unit_values(db, self.status.run, self._bundle.task)
+
+        if has_many_values(self._bundle.task):
+            await self._writer.alongside(store)
+        self.stored_whole.set()
+
+    async def _keep_settling(self, baselines: asyncio.Task[None]) -> None:
+        await self.stored_whole.wait()
+        await self._settler.keep_up(baselines.done)
+
     def _are_all_resting(self) -> bool:
         return bool(self._lanes) and all(lane.is_between_rounds for lane in self._lanes.values())
 
     async def _next_round(self, rounds: Rounds) -> None:
         """Models go on together or not at all, so one that has halted ends the others' lanes."""
+        await self.stored_whole.wait()
         if await rounds.advance(batched=bool(self._batched())):
             for lane in self._lanes.values():
                 lane.start_round()

@@ -110,6 +110,8 @@ class Scheduler:
             if not await self._revive(status, bundle.prepared):
                 await self._reopen(run, "failed")
                 await self._go(self._statuses[run], bundle)
+        if run in self._active:  # Its client may read it at once.
+            await self._active[run][0].stored_whole.wait()
         return run
 
     async def replay(
@@ -429,7 +431,7 @@ def _find_or_create(
         run = records.next_run(db)
         # The run's number is an epoch, a lineage and an account that no study has had.
         columns = {name: run if value is None else value for name, value in ancestry}
-        create_run(db, run, columns["epoch"], bundle)
+        create_run(db, run, columns["epoch"], bundle, whole=False)
         records.update_run(db, run, **columns)
     else:
         _save_operation(run, bundle.prepared, db)

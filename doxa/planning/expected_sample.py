@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from doxa.studies.data.survey import UNIT, WEIGHT
-from doxa.studies.design.stopping import ENOUGH_UNITS, StoppingRule, Waves
+from doxa.studies.data.survey import WEIGHT
+from doxa.studies.design.stopping import ENOUGH_UNITS, StoppingRule, Waves, rule_of
 from doxa.studies.design.task import ROW, AnyTask
 
 Z = 1.96
@@ -36,7 +36,7 @@ class ExpectedSample(NamedTuple):
 
 
 def expected_sample(task: AnyTask) -> ExpectedSample:
-    rule = StoppingRule.of(task)
+    rule = rule_of(task)
     cells = pl.concat(_cells(task, rule, *asked) for asked in _audiences(task).items())
 
     def share_needed(variance: str) -> pl.Expr:
@@ -77,13 +77,13 @@ def _cells(
     `wild` variance of one unit's miss, with the loss that unequal weights bring."""
     question, added = asked
     measure, weight = task.measures[question], pl.col(WEIGHT)
-    rows = task.trials.filter(pl.col("slot").is_in(slots))[ROW].unique()
+    rows = task.trials.filter(pl.col("slot").is_in(slots))[ROW]
     answer = pl.col(question) if question in task.units.columns else pl.lit(None, pl.Float64)
-    units = task.units[rows].select(WEIGHT, unit=UNIT, answer=answer)
-    people = rule.members.select("unit", "position").join(units, on="unit")
+    units = task.asked.select(WEIGHT, is_due=pl.col(ROW).is_in(rows.implode()), answer=answer)
+    people = units[rule.members["row"]].with_columns(rule.members["position"]).filter("is_due")
     if measure.options is None:
         answer, wild = pl.col("answer"), WILD_NUMBER
-        lowest, highest = measure.range or units.select(a=answer.min(), b=answer.max()).row(0)
+        lowest, highest = measure.range or people.select(a=answer.min(), b=answer.max()).row(0)
         span = (highest or 0) - (lowest or 0) or 1
         mean = (weight * answer).sum() / weight.sum()
         spread = (weight * ((answer - mean) / span) ** 2).sum() / weight.sum()

@@ -24,12 +24,16 @@ from doxa.studies.design.kinds import kind_of
 from doxa.studies.design.task import SIZE, AnyTask, waves
 from doxa.studies.design.trials import Condition
 
+MANY_VALUES = 200_000
+"""Of units' variables. Storing so many takes a tenth of a second."""
+
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
-def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
+def create_run(db: Connection, run: int, epoch: int, bundle: Bundle, *, whole: bool = True) -> None:
+    """If it need not be `whole`, a large run is left for `add_unit_values` to complete."""
     task, study = bundle.task, bundle.prepared.study
     row = {
         "study": study.name,
@@ -53,6 +57,8 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
     records.insert(db, "models", models, run=run)
     for table, frame in _design_tables(task).items():
         records.insert(db, table, frame, run=run)
+    if whole or not has_many_values(task):
+        add_unit_values(db, run, task)
     records.insert(db, "waves", waves(task), run=run)
     if study.design.precision:
         begin_rounds(db, run, task)
@@ -61,9 +67,20 @@ def create_run(db: Connection, run: int, epoch: int, bundle: Bundle) -> None:
     note_new_run(db, run, code_digest(study.task))
 
 
+def has_many_values(task: AnyTask) -> bool:
+    return len(task.units) * len(task.measures) > MANY_VALUES
+
+
+def add_unit_values(db: Connection, run: int, task: AnyTask) -> None:
+    """What each unit said, and its subgroups. Figures need them, and requests do not."""
+    if not (records.has_rows(db, "truths", run) or records.has_rows(db, "members", run)):
+        for table, frame in _unit_values(task).items():
+            records.insert(db, table, frame, run=run)
+
+
 def replace_design(db: Connection, run: int, task: AnyTask) -> None:
     """Write the run's units, subgroups and conditions afresh, as the task now makes them."""
-    tables = _design_tables(task)
+    tables = _design_tables(task) | _unit_values(task)
     if not task.design.precision:  # Else its waves record who was asked, which is past changing.
         tables["waves"] = waves(task)
     for table, frame in tables.items():
@@ -118,11 +135,13 @@ def _design_tables(task: AnyTask) -> dict[str, pl.DataFrame]:
             unit=UNIT, weight=WEIGHT, stratum=STRATUM, cluster=CLUSTER, size=SIZE, labelled=LABELLED
         ),
         "strata": task.strata,
-        "truths": _truths(task),
         "groupings": groupings(task),
-        "members": members(task),
         "variant_levels": _variant_levels(task),
     }
+
+
+def _unit_values(task: AnyTask) -> dict[str, pl.DataFrame]:
+    return {"truths": _truths(task), "members": members(task)}
 
 
 def factor_tables(

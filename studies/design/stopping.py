@@ -6,13 +6,12 @@ furthest of those reaches. After each round, the subgroups that are still known 
 further. The rule sees widths alone, and never which way a model misses.
 """
 
-from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from doxa.studies.data.survey import UNIT
 from doxa.studies.design.groups import members
 from doxa.studies.design.task import ROW, AnyTask, waves
 
@@ -47,17 +46,14 @@ class StoppingRule:
             .sort(pl.min("first").over("group_by"), "position", "group_value")
             .select(*SUBGROUP, "available", position=pl.int_range(pl.len()))
         )
-        self.members = own.drop("position").join(self.subgroups, on=SUBGROUP)
+        places = self.subgroups.select(*SUBGROUP, "position")
+        self.members = own.select("row", *SUBGROUP).join(places, on=SUBGROUP).drop(SUBGROUP)
         """`row` is the unit's in `units`, and `position` the subgroup's in `subgroups`."""
         self._rows, self._positions = (self.members[c].to_numpy() for c in ("row", "position"))
         self._waves = units["wave"].to_numpy()
         self._shares = np.cumsum(np.bincount(self._waves)) / len(units)
         """By wave, the share of all units that lie in it or before it."""
         self.last_wave = len(self._shares) - 1
-
-    @classmethod
-    def of(cls, task: AnyTask) -> Self:
-        return cls(waves(task), members(task), task.design.precision)
 
     def first_reaches(self) -> Waves:
         """As far as each subgroup must go in any case."""
@@ -151,7 +147,17 @@ class StoppingRule:
         return np.bincount(self._positions[is_asked[self._rows]], minlength=len(self.subgroups))
 
 
+_rules: WeakKeyDictionary[AnyTask, StoppingRule] = WeakKeyDictionary()
+
+
+def rule_of(task: AnyTask) -> StoppingRule:
+    """Its `units` have their ROW too. It is kept, as a large task's is slow to make."""
+    if task not in _rules:
+        units = waves(task).with_columns(task.asked[ROW])
+        _rules[task] = StoppingRule(units, members(task), task.design.precision)
+    return _rules[task]
+
+
 def trials_of(task: AnyTask, units: pl.DataFrame) -> pl.DataFrame:
-    """The rows of the task's `trials` for those in the column `unit`, in the order of asking."""
-    rows = task.units.filter(pl.col(UNIT).is_in(units["unit"].implode()))[ROW]
-    return task.trials.filter(pl.col(ROW).is_in(rows.implode()))
+    """The rows of the task's `trials` for these of its rule's `units`, in the order of asking."""
+    return task.trials.filter(pl.col(ROW).is_in(units[ROW].implode()))

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from doxa.adapters.markers import stop_at
-from doxa.adapters.types import Image, Message, Option, Reply, Request
+from doxa.adapters.types import Finish, Image, Message, Option, Reply, Request
 from doxa.errors import InputError
 from doxa.studies.config import templates
 from doxa.studies.config.language import ENGLISH, Language, filled
@@ -15,6 +15,7 @@ from doxa.studies.config.variables import Measure
 from doxa.studies.data.survey import IMAGE, IMAGE_HASH
 from doxa.studies.design.asking import object_schema
 from doxa.studies.design.kinds import kind_of
+from doxa.studies.design.kinds.kind import Kind
 from doxa.studies.design.persona import Form, describe, spell
 from doxa.studies.design.stimuli import Stimuli
 from doxa.studies.replies import Menu, Question
@@ -24,6 +25,8 @@ from doxa.studies.replies.marks import clashes, marks
 Unit = Mapping[str, Any]
 
 TEMPLATE_NAMES = ("persona", "question", "options", "choices", "instruction", "notes")
+RECURRING_CHARACTERS = 200
+"""Replies up to so long recur word for word, and a sentence is slow to read."""
 
 
 class Style(NamedTuple):
@@ -140,7 +143,8 @@ class Wording:
         if self.stop and reply.finish != "refusal":
             end = stop_at(reply.text, self.stop)
             reply = reply if end is None else reply._replace(text=reply.text[:end], finish="stop")
-        return self.kind.read(reply, self._menu, order, self.way)
+        read = _read if len(reply.text) > RECURRING_CHARACTERS else _read_recurring
+        return read(self.kind, self._menu, self.way, reply.text, reply.finish, tuple(order))
 
     def unread(self, reply: Reply) -> Answer:
         """Why a reply that states no answer does not."""
@@ -204,6 +208,15 @@ class Wording:
     def fields(self, order: Sequence[str]) -> dict[str, Any]:
         """Of a structured reply."""
         return self.kind.schema(self.way, list(self.marks or order))
+
+
+def _read(
+    kind: Kind, menu: Menu, way: Way, text: str, finish: Finish, order: tuple[str, ...]
+) -> Answer:
+    return kind.read(Reply(text, finish=finish), menu, order, way)
+
+
+_read_recurring = lru_cache(maxsize=4096)(_read)
 
 
 def user_turn(template: str, values: Mapping[str, Any], unit: Unit) -> Message:

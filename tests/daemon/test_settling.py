@@ -1,7 +1,9 @@
 """Figures while a run goes on, and what becomes of a run when some cannot be computed."""
 
 import asyncio
+import time
 
+import psutil
 import pytest
 
 from doxa.client.status import read_statuses
@@ -9,6 +11,7 @@ from doxa.daemon.runs import settling
 from doxa.daemon.runs.settling import Settler, Settling, is_due
 from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.daemon.storage.writer import Writer
+from doxa.planning.tables import MANY_VALUES
 from doxa.sql.database import connect
 from doxa.sql.results import Extent
 from tests.hosted.server import Server
@@ -99,3 +102,22 @@ def test_a_run_outlasts_a_failed_baseline_and_a_pause_from_before_waves(doxa):
     ]
     assert "The baseline forest is missing" in verdict
     assert "too large for dtype('float32')" in verdict
+
+
+def test_a_large_run_is_whole_when_its_client_returns_and_again_after_a_kill(doxa, server):
+    """Its units' values are stored beside its first requests."""
+    server.fault = lambda asked: "hang"
+    rows = MANY_VALUES // 5 + 1
+    study = write_study(doxa.folder, hosted(server), rows=rows, data={"sample": 20})
+    doxa("run", study, "--detach")
+    assert doxa.value("select count(*) from store.truths") == 5 * rows
+    daemon = psutil.Process(doxa.daemon_pid())
+    daemon.kill()
+    while daemon.is_running() and daemon.status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.01)
+    with connect(doxa.home.database) as db:
+        db.execute("delete from store.truths; delete from store.members")  # as if it came sooner
+    server.fault = lambda asked: None
+    doxa("run", study)
+    assert doxa.value("select count(*) from store.truths") == 5 * rows
+    assert doxa.value("select max(n) from metrics where metric = 'accuracy'") == 20
