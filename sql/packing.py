@@ -4,7 +4,8 @@ The log is what no code can make again: what was sent and said, and who was aske
 travels as a file of Arrow batches, so that neither side holds a large run in memory.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from doxa.sql.memory import with_room
 RECORD = "record.json"
 """Beside the tables' files: how the run ended, who scored it, and its figures."""
 LOG = ("calls", "links", "answers", "waves", "whole_waves", "rounds", "reaches", "chances")
-BATCH_ROWS = 2048
+PAGE_ROWS = 2048
 LEFT_OUT = "the package leaves out the text of the error"
 """A server's own words can quote a key, an address or a prompt."""
 
@@ -33,31 +34,34 @@ _KEYS = """keys as (
         union select key from store.links where run = $run
     )
 )"""
+_WHOSE = "model, trial, arm, unit, question, step, try, role"
+# All but their texts, which take far more memory, and so are read a page at a time.
 _CALLS = f"""with {_KEYS},
 -- A reply that another run paid for goes under the first trial of this one that used it.
 heirs as (
-    select distinct on (key) key, model, trial, arm, unit, question, step, try, role
+    select distinct on (key) key, {_WHOSE}
     from store.links join store.answers using (run, model, trial)
     join condition_columns using (run, condition)
     where run = $run
     order by key, trial, model, question
 ),
 used as (
-    select rowid as place, * from store.calls where run = $run
+    select rowid as place, key, thread, prompt_end, length(prompt) as added, cost, {_WHOSE}
+    from store.calls where run = $run
     union all by name
-    select c.rowid as place, c.* replace (
-        h.model as model, h.trial as trial, h.arm as arm, h.unit as unit, h.step as step,
-        h.try as try, h.role as role, 0 * cost as cost,
-        case
-            when c.question in (select variable from store.variables where run = $run)
-                and thread is not null then c.question
-            when c.question is not null then h.question
-        end as question
-    )
+    select
+        c.rowid as place, thread, prompt_end, length(prompt) as added, 0 * cost as cost,
+        -- A turn of a conversation keeps its own question.
+        h.* replace (
+            case
+                when c.question in (select variable from store.variables where run = $run)
+                    and thread is not null then c.question
+                when c.question is not null then h.question
+            end as question
+        )
     from store.calls as c join heirs as h using (key)
     where c.run <> $run and error is null
 ),
--- A turn takes over the text of any earlier ones that this run did not use.
 turns as (
     select
         place,
@@ -66,14 +70,23 @@ turns as (
     from used where thread is not null
 )
 select
-    used.* exclude (place, run, request) replace (
-        number as key,
-        conversation as thread,
-        coalesce(substr(thread_text, start + 1, prompt_end - start), prompt) as prompt,
+    place, number as key, conversation as thread, prompt_end, cost, {_WHOSE},
+    -- Such a turn takes over the text of the earlier ones that this run did not use.
+    case when start + added < prompt_end then used.thread end as gapped, start
+from used join keys using (key) left join turns using (place)
+order by place"""
+_CALLS_PAGE = f"""with gaps as (
+    select thread as gapped, string_agg(prompt, '' order by prompt_end) as thread_text
+    from store.calls where thread in (select gapped from page) group by thread
+)
+select
+    page.* exclude (place, gapped, start),
+    c.* exclude (run, request, key, thread, prompt_end, cost, {_WHOSE}) replace (
+        coalesce(substr(thread_text, start + 1, page.prompt_end - start), prompt) as prompt,
         case when error is not null then '{LEFT_OUT}' end as error
     )
-from used join keys using (key) left join turns using (place)
-left join (from threads() semi join used using (thread)) using (thread)
+from store.calls as c join page on c.rowid = place left join gaps using (gapped)
+where c.rowid between $first and $last
 order by place"""
 _QUERIES = {
     "calls": _CALLS,
@@ -110,22 +123,40 @@ def write_log(db: Connection, run: int, folder: Path) -> None:
         with transaction(db, "read only"):
             (folder / RECORD).write_bytes(orjson.dumps(_record(db, run)))
             for name in LOG:
-                whole = f"select * exclude (run) from store.{name} where run = $run"
-                # The number is written in, as a query with parameters is not streamed.
-                rows = db.sql(_QUERIES.get(name, whole).replace("$run", f"{run:d}"))
-                with (
-                    rows.to_arrow_reader(BATCH_ROWS) as batches,
-                    new_table_file(folder, name, batches.schema) as file,
-                ):
-                    for batch in batches:
-                        file.write_batch(batch)
+                write_table(folder, name, _pages(db, run, name))
 
     with_room(db, write)
 
 
-def new_table_file(folder: Path, name: str, schema: pa.Schema) -> pa.RecordBatchStreamWriter:
-    options = pa.ipc.IpcWriteOptions(compression="zstd")
-    return pa.ipc.new_stream(str(table_file(folder, name)), schema, options=options)
+def write_table(folder: Path, name: str, pages: Iterator[pa.Table]) -> None:
+    """There is at least one page, which may be empty."""
+    first, options = next(pages), pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_stream(str(table_file(folder, name)), first.schema, options=options) as file:
+        for page in chain([first], pages):
+            file.write_table(page)
+
+
+def _pages(db: Connection, run: int, name: str) -> Iterator[pa.Table]:
+    whole = f"select * exclude (run) from store.{name} where run = $run"
+    # The number is written in, as a parameter would make DuckDB import pandas.
+    rows = db.sql(_QUERIES.get(name, whole).replace("$run", f"{run:d}"))
+    if name == "calls":
+        calls = rows.to_arrow_table()
+        for start in range(0, len(calls) or 1, PAGE_ROWS):
+            yield _with_texts(db, calls.slice(start, PAGE_ROWS))
+        return
+    with rows.to_arrow_reader(PAGE_ROWS) as batches:
+        yield batches.schema.empty_table()
+        yield from (pa.Table.from_batches([batch]) for batch in batches)
+
+
+def _with_texts(db: Connection, page: pa.Table) -> pa.Table:
+    places = page["place"].to_pylist() or [0]
+    query = _CALLS_PAGE.replace("$first", f"{places[0]:d}").replace("$last", f"{places[-1]:d}")
+    db.register("page", page)
+    calls = db.sql(query).to_arrow_table()
+    db.unregister("page")
+    return calls
 
 
 def _record(db: Connection, run: int) -> dict[str, Any]:

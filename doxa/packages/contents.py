@@ -16,6 +16,8 @@ from doxa.text import literal
 STUDY, RUN, REPORT, README = "study.json", "run.json", "report.html", "README.txt"
 SEALED = "sealed.bin"
 """Without the data: a locked zip of STUDY, RUN and the tables that RUN lists."""
+MARGINS = "margins.csv"
+"""In that zip, if the survey's weights are raked. With the data, the rows have those weights."""
 NO_ADDRESS = "https://withheld.invalid"
 """No host can have a name with this ending (RFC 2606)."""
 _LOCAL_PATH = re.compile(r"[/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]|.*\.gguf$", re.DOTALL)
@@ -29,8 +31,6 @@ class Contents(Described):
     """The tables of `sql.packing.LOG`."""
     inputs: dict[str, Table]
     """Those of `Bundle.inputs`."""
-    margins: str | None = None
-    """Without the data: the file that the survey's weights are raked to."""
 
 
 def file_name(path: str) -> str:

@@ -16,6 +16,7 @@ from doxa.errors import InputError, blaming
 from doxa.packages import archive, restricted
 from doxa.packages.archive import DATA, MANIFEST, ArchiveWriter, Manifest, Seal
 from doxa.packages.contents import (
+    MARGINS,
     README,
     REPORT,
     RUN,
@@ -31,6 +32,7 @@ from doxa.report import write_report
 from doxa.saving import replacing, run_stem, slug
 from doxa.sql import packing
 from doxa.sql.publishing import stored_rows
+from doxa.studies.data.readers import read_table
 from doxa.studies.data.survey import IMAGE, IMAGE_HASH, UNIT
 from doxa.studies.design.task import ROW
 from doxa.text import count, in_words
@@ -72,7 +74,7 @@ def pack(
     failing = f"Run {status.run} cannot be packed"
     with client.scratch() as folder, replacing(target) as draft, blaming(failing):
         holds = _Packer(client, status, folder).write(draft, without_data, data)
-    tell(f"Wrote {target} ({target.stat().st_size / 10**6:,.1f} MB)")
+    tell(f"Wrote {target} ({target.stat().st_size // 1000:,} KB)")
     tell(holds)
     return target.absolute()
 
@@ -133,18 +135,22 @@ class _Packer:
         given, base = self._stored["study"]["data"], Path(self._stored["path"]).parent
         names = [given["path"], *given.get("join", ())]
         files = list(data) or [base / Path(name).expanduser() for name in names]
-        margins = base / Path(given["margins"]).expanduser() if given.get("margins") else None
         wanted = in_words([file_name(name) for name in names])
         advice = f"Name a copy of what the run read ({wanted}) with --data."
         if len(files) != len(names) or not all(path.exists() for path in files):
             raise InputError(f"a package without data is locked with the survey's file. {advice}")
+        margins = self._folder / MARGINS if given.get("margins") else None
+        if margins:
+            read_table(base / Path(given["margins"]).expanduser()).write_csv(margins)
         kept = self._kept(files, margins)
         if kept is None:
             raise InputError(f"the data have changed since the run. {advice}")
         inputs = {n: f for n, f in self._bundle.inputs.items() if n not in restricted.MADE_AGAIN}
         plain, locked = self._folder / "plain.zip", self._folder / SEALED
         with archive.writing(plain) as inner:
-            self._add_run(inner, inputs | {restricted.KEPT: kept}, anonymous=True, margins=margins)
+            self._add_run(inner, inputs | {restricted.KEPT: kept}, anonymous=True)
+            if margins:
+                inner.add_file(MARGINS, margins)
         seal = restricted.lock(plain, locked, files)
         package.add_file(SEALED, locked)
         return seal
@@ -160,22 +166,16 @@ class _Packer:
         return kept if made.equals(rows.drop(IMAGE, strict=False)) else None
 
     def _add_run(
-        self,
-        package: ArchiveWriter,
-        inputs: Mapping[str, pl.DataFrame],
-        *,
-        anonymous: bool,
-        margins: Path | None = None,
+        self, package: ArchiveWriter, inputs: Mapping[str, pl.DataFrame], *, anonymous: bool
     ) -> None:
         self._client.write_log(self._status.run, self._folder)
         record = RunRecord.model_validate_json((self._folder / packing.RECORD).read_bytes())
-        units = self._bundle.task.units
+        numbers = dict(self._bundle.task.units.select(UNIT, ROW).iter_rows())
 
         def cleaned(rows: pl.DataFrame) -> pl.DataFrame:
             if "unit" in rows.columns:  # A recorded table may have other people's rows too.
-                numbered = units.select(unit=UNIT, _number=ROW)
-                rows = rows.join(numbered, on="unit", maintain_order="left")
-                rows = (rows.with_columns(unit="_number") if anonymous else rows).drop("_number")
+                found = pl.Series("unit", map(numbers.get, rows["unit"].to_list()), pl.UInt32)
+                rows = (rows.with_columns(found) if anonymous else rows).filter(found.is_not_null())
             if anonymous and "prompt" in rows.columns:
                 nothing = pl.lit(None, pl.Int32)
                 rows = rows.with_columns(prompt=pl.lit("[]"), thread=nothing, prompt_end=nothing)
@@ -190,11 +190,8 @@ class _Packer:
             # The survey's columns have the study's own names, which may be any.
             own = _shortened(rows, IMAGE, file_name) if name == "rows" else cleaned(rows)
             tables[name] = package.add_table(f"{DATA}{number}-{slug(name)}.jsonl", _slices(own))
-        shares = f"{DATA}margins{margins.suffix}" if margins else None
-        if margins and shares:
-            package.add_file(shares, margins)
         package.add_json(STUDY, self._prepared)
-        package.add_json(RUN, Contents(record=record, log=log, inputs=tables, margins=shares))
+        package.add_json(RUN, Contents(record=record, log=log, inputs=tables))
 
     def _log(self, name: str) -> Iterator[pl.DataFrame]:
         with pa.ipc.open_stream(str(packing.table_file(self._folder, name))) as batches:

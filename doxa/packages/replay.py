@@ -4,8 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -14,7 +13,7 @@ from doxa.client.connection import Client, Tell
 from doxa.errors import DoxaError, InputError, blaming, cause_of
 from doxa.packages import archive, restricted
 from doxa.packages.archive import ArchiveReader, Damaged, Seal
-from doxa.packages.contents import RUN, SEALED, STUDY, Contents, portable
+from doxa.packages.contents import MARGINS, RUN, SEALED, STUDY, Contents, portable
 from doxa.planning.bundle import Bundle, Prepared
 from doxa.sql import packing
 from doxa.studies.data.survey import UNIT
@@ -34,13 +33,23 @@ def replay(client: Client, path: Path, data: Sequence[Path], tell: Tell) -> Repl
         if data and not seal:
             raise InputError("it holds its own data, so leave out --data.")
         files = restricted.in_order(data, seal) if seal else []
-        with client.scratch() as folder:
+        with _scratch(client) as folder:
             client.start()  # it gets ready while the package is read
             with _unlocked(package, seal, files, folder) as source:
                 contents = archive.validated(Contents, source.json(RUN), RUN)
                 bundle = _stage(source, contents, files, folder)
             digest = restricted.sha256(path)
             return Replayed(*client.replay(bundle.packed(), digest, contents.record, folder, tell))
+
+
+@contextmanager
+def _scratch(client: Client) -> Iterator[Path]:
+    try:
+        with client.scratch() as folder:
+            yield folder
+    except OSError as error:
+        home, cause = client.home.folder, error.strerror or error
+        raise DoxaError(f"The package cannot be unpacked in {home}: {cause}.") from None
 
 
 @contextmanager
@@ -66,7 +75,8 @@ def _stage(
     bundle = Bundle(prepared, {name: source.frame(t) for name, t in contents.inputs.items()})
     with _as_damage():
         if files:
-            bundle = _with_data(bundle, files, _margins(source, contents, folder))
+            margins = _unpacked_margins(source, folder) if prepared.study.data.margins else None
+            bundle = _with_data(bundle, files, margins)
         _check(prepared)
         bundle.task.check()
         if bundle.task.trials.is_empty():
@@ -75,10 +85,7 @@ def _stage(
         batches = source.batches(table)
         if files:
             batches = (_with_ids(pl.DataFrame(rows), bundle).to_arrow() for rows in batches)
-        first = next(batches)
-        with packing.new_table_file(folder, name, first.schema) as file:
-            for rows in chain([first], batches):
-                file.write_table(rows)
+        packing.write_table(folder, name, batches)
     return bundle
 
 
@@ -91,11 +98,9 @@ def _check(prepared: Prepared) -> None:
             raise Damaged(f"the variable {name} has an option twice")
 
 
-def _margins(source: ArchiveReader, contents: Contents, folder: Path) -> Path | None:
-    if not contents.margins:
-        return None
-    target = folder / f"margins{PurePath(contents.margins).suffix}"
-    with source.open(contents.margins) as packed, target.open("wb") as file:
+def _unpacked_margins(source: ArchiveReader, folder: Path) -> Path:
+    target = folder / MARGINS
+    with source.open(MARGINS) as packed, target.open("wb") as file:
         shutil.copyfileobj(packed, file)
     return target
 

@@ -1,18 +1,27 @@
 """Each kind of study gives the same figures in another home, with no model or file of its own."""
 
 import shutil
+import tarfile
 import zlib
+from contextlib import closing
 
+import orjson
 import polars as pl
+import pyarrow as pa
 import pytest
 
+from doxa.daemon.runs.threads import Threads
 from doxa.errors import InputError
 from doxa.planning.launch import launch
+from doxa.sql import packing, records
+from doxa.sql.database import connect
 from tests.daemon import test_combined as combined
+from tests.daemon.test_rescore import RELEASE
 from tests.data.files import write_images
 from tests.gguf.toys import toy
+from tests.harness import Doxa
 from tests.hosted.server import Server
-from tests.packages.exchange import everything_in, files_of
+from tests.packages.exchange import Exchange, everything_in, files_of
 from tests.ratings import battery
 from tests.surveys import hosted, table, write_study
 
@@ -133,6 +142,7 @@ def test_the_figures_are_the_same(exchange, folder, study, data):
 def test_a_paused_fresh_run_is_replayed_as_far_as_it_got(exchange, folder):
     author = exchange.author
     with Server(by_lot("A", "B"), latency=0.05) as server:
+        exchange.run(write_study(folder, hosted(server), rows=10))
         path = write_study(folder, hosted(server, concurrency=4), rows=2000, precision=0.05)
         run = launch(author.client, path, fresh=True, confirm=None)
         author.wait(lambda status: status.asked[0].done > 100, run)
@@ -140,7 +150,39 @@ def test_a_paused_fresh_run_is_replayed_as_far_as_it_got(exchange, folder):
             exchange.pack(run)
         author.client.pause(run)
         assert author.wait(run=run).status == "paused"
-    replayed = exchange.replay(exchange.pack(run))
+    package = exchange.pack(run)
+    assert author.sql(f"from earlier_run({run})") and "Drift" not in everything_in(package)
+    replayed = exchange.replay(package)
     exchange.assert_alike(run, replayed)
     status = exchange.reviewer.client.status(replayed.run)
-    assert (status.status, status.asked) == ("cancelled", author.client.status(run).asked)
+    assert status.status == "cancelled"
+    assert status.asked[0].left == author.client.status(run).asked[0].left > 0
+
+
+def test_a_run_of_an_older_release_says_what_todays_rules_change(exchange, folder):
+    with tarfile.open(RELEASE) as archive:
+        archive.extractall(folder, filter="data")
+    with Doxa(folder) as old:
+        package = Exchange(old, None).pack(1)
+    assert not exchange.replay(package).same
+    *_, headlines, views, end = exchange.told
+    assert headlines == "No headline figure moved." and "scorecard" in views
+    assert end.endswith("differ from the packed ones. Those were made by the rules of Doxa 0.1.0.")
+
+
+def test_turns_stay_whole_where_another_run_holds_their_start(monkeypatch):
+    turns = [{"role": "user", "content": f"Frage {n}: größer"} for n in range(12)]
+    prompts = [orjson.dumps(turns[: n + 1]).decode() for n in range(12)]
+    threads = Threads()
+    whose = {"model": "m", "trial": 0, "arm": "main", "unit": "1", "step": "s", "try": 1}
+    calls = [
+        whose | {"run": 1 + bool(n % 3), "key": str(n), "sent_at": n} | threads.columns(0, prompt)
+        for n, prompt in enumerate(prompts)
+    ]
+    monkeypatch.setattr(packing, "PAGE_ROWS", 3)
+    with closing(connect(None)) as db:
+        records.append(db, "calls", calls)
+        packed = pa.concat_tables(packing._pages(db, 2, "calls"))
+        packing.store_log(db, 3, {"calls": packed.to_reader()})
+        replayed = db.sql("select prompt from calls where run = 3 order by sent_at").fetchall()
+    assert replayed == [(prompt,) for n, prompt in enumerate(prompts) if n % 3]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import doxa
 from doxa.errors import InputError
@@ -139,7 +140,12 @@ def test_the_reviewer_supplies_the_very_files_in_any_order(exchange, packed, tmp
     for given, lacking in (([], "people"), ([other, joined], "people"), ([first], "wave2")):
         with pytest.raises(InputError, match=rf"needs {lacking}\.csv, with the SHA-256 \w{{64}}"):
             exchange.replay(packed.bare, *given)
-    exchange.assert_alike(packed.run, exchange.replay(packed.bare, joined, first))
+    replayed = exchange.replay(packed.bare, joined, first)
+    exchange.assert_alike(packed.run, replayed)
+    for run, side in ((packed.run, exchange.author), (replayed.run, exchange.reviewer)):
+        side("export", run, "--output", tmp_path / f"{side.folder.name}.csv", "--wide")
+    own, again = (pl.read_csv(path) for path in tmp_path.glob("*0.csv"))
+    assert_frame_equal(own, again)
 
 
 def test_data_that_have_changed_since_the_run_cannot_lock_it(exchange, packed, tmp_path):
