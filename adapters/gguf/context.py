@@ -83,7 +83,7 @@ class Context:
         return state
 
     def restore(self, state: State, sequence: int, start: int, end: int) -> None:
-        """Give an empty sequence these positions of it. For a moment, it needs room for all."""
+        """Make the sequence these positions of it. For a moment, it needs room for all."""
         if not llama.llama_state_seq_set_data(self.handle, _bytes(state), len(state), sequence):
             raise failure("The model's cache could not be restored")
         llama.llama_memory_seq_rm(self._memory, sequence, end, -1)

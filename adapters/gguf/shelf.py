@@ -36,6 +36,10 @@ class Shelf:
         self._shared: list[int] = []
         """How many tokens each shares with the one before."""
 
+    def takes(self, tokens: Sequence[int]) -> bool:
+        """Whether a prompt is worth copying. It must have no image, whose tokens are negative."""
+        return 0 < len(tokens) <= self._cells // FEWEST_PROMPTS and min(tokens) >= 0
+
     def nearest(self, tokens: Sequence[int]) -> Match | None:
         place = bisect_left(self._prompts, tuple(tokens))
         matches = [
@@ -47,7 +51,7 @@ class Shelf:
     def offer(self, tokens: Sequence[int], save: Callable[[], State]) -> None:
         """`save` is called only if the prompt is kept."""
         prompt = tuple(tokens)
-        if prompt in self._states or len(prompt) > self._cells // FEWEST_PROMPTS:
+        if prompt in self._states or not self.takes(prompt):
             return
         self._insert(prompt)
         while self._free_cells < 0:

@@ -89,6 +89,7 @@ class Tree:
                     self._running.append(cursor)
                 else:
                     self._retire(cursor)
+            self._close_up()
             yield
 
     def _feed_prompts(self) -> list[Cursor]:
@@ -294,10 +295,25 @@ class Tree:
         self._idle[cursor.sequence] = None
         if self.context.divisible and not (cursor.branch.room or cursor.hunger):
             self._scored[cursor.sequence] = None
-            if min(cursor.branch.tokens) >= 0:  # It has no image.
-                self._shelf.offer(cursor.branch.tokens, partial(self.context.save, cursor.sequence))
+            self._shelf.offer(cursor.branch.tokens, partial(self.context.save, cursor.sequence))
             if len(self._scored) > KEPT_SCORED:
                 self._drop(next(iter(self._scored)))
+
+    def _close_up(self) -> None:
+        """Between batches of scoring, keep the latest prompt alone, in the cache's first cells.
+
+        Attention skips blocks of cells that a token cannot see, and a prompt that lies scattered
+        among the next batch's cells leaves few such blocks.
+        """
+        sequences = [*self._scored, *([self._unfed.sequence] if self._unfed else [])]
+        if not sequences or len(sequences) < len(self._paths):
+            return
+        *earlier, latest = sequences
+        path = self._paths[latest]
+        if self._shelf.takes([node.token for node in path[1:]]):
+            for sequence in earlier:
+                self._drop(sequence)
+            self.context.restore(self.context.save(latest), latest, 0, path[-1].end)
 
     def _drop(self, sequence: int) -> None:
         self._idle.pop(sequence, None)
