@@ -8,6 +8,8 @@ BIN := $(VENV)/bin
 OLD_DUCKDB := .cache/duckdb-1.4
 comma := ,
 STAMP := $(VENV)/installed-$(subst $(comma),-,$(EXTRAS))
+# Python compiles the few modules that are used when they first are, unless it may not keep them.
+LAZY := $(if $(PYTHONDONTWRITEBYTECODE),,--no-compile)
 QUICK_BUILD := -DCMAKE_PROJECT_llama.cpp_INCLUDE=\"$$PWD/llama-build.cmake\"
 
 .PHONY: install demo test lint docs
@@ -35,19 +37,18 @@ $(BIN)/pip:
 		|| { echo "Doxa needs Python 3.11 or later. Try: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
-# With --no-compile, Python compiles the few modules that are used, when they first are.
 $(STAMP): pyproject.toml | $(BIN)/pip
 	@$(BIN)/python -c 'import llama_cpp' 2>/dev/null || printf '\n%s\n%s\n%s\n\n' \
 		"Installing Doxa into $(VENV). The long step is 'Building wheel for llama-cpp-python', which" \
 		"compiles llama.cpp, the engine for local models, for this computer's processor. It takes" \
 		"about 3 minutes on two cores, with little output. pip keeps the result for next time."
 	CMAKE_ARGS="$(QUICK_BUILD) $$CMAKE_ARGS" \
-		$(BIN)/pip install --no-compile --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+		$(BIN)/pip install $(LAZY) --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
 	@echo "Doxa is installed. To use it in this terminal: source $(BIN)/activate"
 	@touch $@
 
 $(STAMP)-dev: $(STAMP)
-	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/pip install --quiet $(LAZY) --editable ".[dev]"
 	@touch $@
 
 # The tests read every view with the oldest DuckDB that Doxa promises to work with.

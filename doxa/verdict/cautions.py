@@ -17,6 +17,8 @@ from doxa.verdict.parts import (
 from doxa.verdict.scoreboard import NAMES
 
 MIN_OPTION_MASS = 0.5
+ODD_MASS = 10
+"""A variant is named if its options get so many times less probability than is usual."""
 WARNINGS = {
     "answer_rate": "{models} gave a usable answer to only {share} of trials on {questions}. "
     "Accuracy counts the rest as wrong, and other figures leave them out.",
@@ -34,6 +36,7 @@ def cautions(results: Results) -> Iterator[str]:
     """The weightiest first. Each kind takes a few sentences at most, however large the study."""
     yield from _shortcuts(results)
     yield from _reply_warnings(results)
+    yield from _unfollowed_variants(results)
     yield from _unread_bounds(results)
     yield from _unreached_reader(results)
     yield from _constant_answers(results)
@@ -120,6 +123,23 @@ def _reply_warnings(results: Results) -> Iterator[str]:
             models=listed(row["model"] for row in found),
             share=percentages([row["value"] for row in found]),
             questions=listed(row["question"] + results.conditions.with_names(row) for row in found),
+        )
+
+
+def _unfollowed_variants(results: Results) -> Iterator[str]:
+    """A mean over variants would hide those in which the model says something else altogether."""
+    rows = results.rows(
+        f"""from variant_masses($run) where mass < least({MIN_OPTION_MASS}, usual_mass / {ODD_MASS})
+        order by variant, model, question"""
+    )
+    if rows:
+        variants = grouped(rows, "variant")
+        yield (
+            f"In {'variants' if len(variants) > 1 else 'variant'} "
+            f"{listed(str(number) for (number,) in variants)}, "
+            f"{listed(row['model'] for row in rows)} put only "
+            f"{percentages([row['mass'] for row in rows])} of the probability on the options of "
+            f"{listed(row['question'] for row in rows)}. Reword those before you blame the wording."
         )
 
 

@@ -12,7 +12,7 @@ from doxa.verdict.parts import Results
 from doxa.verdict.scorecard import FEWEST_UNITS
 from tests.sql import planted
 from tests.sql.planted import OPTIONS, TRAITS
-from tests.sql.runs import add_run, verdict_of
+from tests.sql.runs import add_run, graded, verdict_of
 
 YES_NO = ["yes", "no"]
 
@@ -80,6 +80,17 @@ def test_a_spread_is_not_within_subgroups_that_are_all_too_small(db):
     )
     (card,) = judged(db, people, own, options={"q": YES_NO, "r": YES_NO}, groups=["town"]).cards
     assert said(card)["Spread"] == "matches answers vary 100% as much as people's"
+
+
+@pytest.mark.parametrize(("mass", "named"), [(1e-7, True), (0.6, False)])
+def test_a_variant_that_the_model_cannot_follow_is_named(db, mass, named):
+    variant = np.arange(120) % 4 + 1
+    own = graded(np.tile([0.6, 0.4], (120, 1)), YES_NO).with_columns(
+        variant=variant, option_mass=np.where(variant == 3, mass, 0.9)
+    )
+    people = {"q": tosses(np.random.default_rng(5), 120)}
+    cautions = " ".join(judged(db, people, own, options={"q": YES_NO}, groups=[]).cautions)
+    assert ("In variant 3, m put only 0% of the probability" in cautions) == named
 
 
 def test_a_modest_order_effect_is_named(db):
