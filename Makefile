@@ -4,6 +4,9 @@ EXTRAS ?=
 VENV ?= .venv
 # Arguments for pytest: make test TESTS=tests/sql
 TESTS ?=
+# To run them one by one: make test WORKERS=0
+WORKERS ?= logical
+SIDE_BY_SIDE := --numprocesses $(WORKERS) --maxprocesses 8 --dist loadgroup
 BIN := $(VENV)/bin
 OLD_DUCKDB := .cache/duckdb-1.4
 comma := ,
@@ -21,7 +24,7 @@ demo: install
 	@echo "To have the doxa command in this terminal, first: source $(BIN)/activate"
 
 test: lint $(OLD_DUCKDB)
-	DOXA_OLD_DUCKDB="$(abspath $(OLD_DUCKDB))" $(BIN)/pytest $(TESTS)
+	DOXA_OLD_DUCKDB="$(abspath $(OLD_DUCKDB))" $(BIN)/pytest $(SIDE_BY_SIDE) $(TESTS)
 
 lint: $(STAMP)-dev
 	$(BIN)/ruff check .

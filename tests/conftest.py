@@ -20,10 +20,20 @@ os.environ["DOXA_KEYS"] = os.devnull
 
 EXTRAS = {"clip": "open_clip", "ray": "ray"}
 """A module that each extra installs. torch, which llama.cpp's converter needs, comes with clip."""
+COSTLY_FIXTURES = ("reported", "finished", "exchange")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "extra(name): needs one of Doxa's optional parts")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A worker gets a whole file, or all that share a costly fixture, so that each is made once."""
+    for item in items:
+        shared = (name for name in COSTLY_FIXTURES if name in item.fixturenames)
+        own = "extra" if item.get_closest_marker("extra") else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(next(shared, own)))
 
 
 def pytest_runtest_setup(item):
