@@ -27,7 +27,7 @@ def offered(doxa, line, shell="bash"):
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_each_shell_gets_commands_presets_and_its_own_file_names(doxa, shell):
-    assert offered(doxa, "doxa rep", shell) == ["report"]
+    assert offered(doxa, "doxa rep", shell) == ["report", "replay"]
     assert offered(doxa, "doxa init --preset anes-v", shell) == ["anes-vote"]
     assert offered(doxa, "doxa init surv", shell) == []
 

@@ -108,8 +108,8 @@ def test_replies_drawn_with_one_seed_for_all_get_a_caution():
         def rows(query):
             return db.sql(query.replace("$run", "1")).to_arrow_table().to_pylist()
 
-        prepared = {"study": {"models": {"m": model}}}
-        return list(_one_seed(SimpleNamespace(prepared=prepared, rows=rows)))
+        study = {"models": {"m": model}}
+        return list(_one_seed(SimpleNamespace(study_key=study.get, rows=rows)))
 
     assert "drew 2 of the replies of m with one seed" in cautions(extra={"seed": 7})[0]
     assert cautions(extra={"seed": 7}, temperature=0) == cautions(extra={"store": False}) == []
