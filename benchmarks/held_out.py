@@ -20,9 +20,10 @@ TWELFTHS = {f"{low} to {low + 6}": [low, low + 6] for low in range(14, 98, 7)}
 
 
 def write_data(folder, rows):
-    """The survey's rows, repeated as often as it takes."""
+    """The survey's rows, repeated as often as it takes, and a treatment that does nothing."""
     survey = pl.read_csv(reference_data() / "cfpb" / "nfwbs_2016_demo.csv").drop("PUF_ID")
-    pl.concat([survey] * -(-rows // len(survey))).head(rows).write_csv(folder / "survey.csv")
+    survey = pl.concat([survey] * -(-rows // len(survey))).head(rows)
+    survey.with_columns(frame=pl.int_range(rows) % 2).write_csv(folder / "survey.csv")
 
 
 def predict_study(model, design=(), **data):
@@ -43,8 +44,28 @@ def usual_study(model, design=(), **data):
     return (
         table("data", path="survey.csv", weight="finalwt", **data)
         + "".join(map(_variable, DEMOGRAPHICS + QUESTIONS))
-        + table("design", persona=DEMOGRAPHICS, ask=QUESTIONS, **dict(design))
+        + table("design", **{"persona": DEMOGRAPHICS, "ask": QUESTIONS, **dict(design)})
         + model
+    )
+
+
+def precision_study(model):
+    return 'vary = "standard"\n' + usual_study(model, {"precision": 0.05, "groups": ["PPETHM"]})
+
+
+def experiment_study(model):
+    design = {"ask": ["FINGOALS"], "treatments": ["frame"], "regress": ["FINGOALS ~ PPEDUC"]}
+    shows = {"control": "", "news": "Prices are expected to rise next year."}
+    return usual_study(model, design) + table(
+        "variables.frame", values={"0": "control", "1": "news"}, shows=shows
+    )
+
+
+def forecast_study(model, **data):
+    """Four answered questions and a new one, in a conversation."""
+    design = {"ask": [*QUESTIONS, "loan"], "together": "conversation"}
+    return usual_study(model, design, **data) + table(
+        "variables.loan", new=True, values=["Yes", "No"], question="Would you lend to a friend?"
     )
 
 

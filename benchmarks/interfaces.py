@@ -5,6 +5,7 @@ import asyncio
 import os
 import tempfile
 import time
+import tomllib
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +15,7 @@ from benchmarks import held_out
 from benchmarks.local_runs import reference_data
 from doxa.sql import catalog
 from doxa.tui.app import Monitor
+from doxa.tui.bars import PAGES
 from tests.harness import Doxa
 from tests.hosted.server import Subprocess
 from tests.surveys import hosted, table
@@ -26,11 +28,15 @@ def features(doxa, server, rows):
     study = doxa.write(held_out.predict_study(model))
     doxa.write(held_out.ratings_study(model), "ratings.toml")
     doxa.write(images_study(doxa.folder, model, rows // 100), "images.toml")
+    doxa.write(held_out.precision_study(model), "precision.toml")
+    doxa.write(held_out.experiment_study(model), "experiment.toml")
+    doxa.write(held_out.forecast_study(model, sample=rows // 5), "forecast.toml")
     commands = [
         "--help",
         "variables survey.csv",
         "init survey.csv --persona PPGENDER --ask FINGOALS",
         "plan study.toml",
+        "check study.toml",
         "run study.toml",
         "run study.toml (finished)",
         "status",
@@ -42,6 +48,12 @@ def features(doxa, server, rows):
         "export 1",
         "export 1 --format parquet",
         "export --format duckdb",
+        "export 1 --output x.dta",
+        "export 1 --output x.sav",
+        "unread 1",
+        "rescore 1",
+        "pack 1 --output x.zip",
+        "pack 1 --without-data --output restricted.zip",
         "plan ratings.toml",
         "run ratings.toml",
         "report 2",
@@ -49,9 +61,7 @@ def features(doxa, server, rows):
         "report 3",
         "delete 2 --yes",
     ]
-    for line in commands:
-        words = line.partition(" (")[0].split(" ")
-        yield f"doxa {line.expandtabs(1)}", lambda words=words: doxa(*words)
+    yield from _commands(doxa, commands)
     yield "Python: doxa.run(fresh=True)", lambda: api.run(study, fresh=True)
     yield "Python: run.verdict", lambda: api.status(1).verdict
     yield "Python: doxa.report", lambda: api.report(1, doxa.folder / "api.html")
@@ -62,8 +72,19 @@ def features(doxa, server, rows):
     yield f"Python: doxa.sql on {len(views)} other views", lambda: [_read(name) for name in views]
     yield "SQL: compare_runs", lambda: api.sql("from compare_runs(4, 1)")
     yield "doxa report 4 (with drift)", lambda: doxa("report", 4)
+    keys, frame = tomllib.loads(study.read_text()), pl.read_csv(doxa.folder / "survey.csv")
+    yield "Python: doxa.plan of a dict and a frame", lambda: api.plan(keys, frame)
+    yield "Python: doxa.export", lambda: api.export(1)
+    for name in ("precision", "experiment", "forecast"):
+        yield from _commands(doxa, [f"plan {name}.toml", f"run {name}.toml", f"report {name}"])
     yield "Monitor: open, and visit each tab", lambda: asyncio.run(_browse(doxa.home))
-    yield "doxa demo", lambda: doxa("demo")
+    yield from _commands(doxa, ["replay x.zip", "demo"])
+
+
+def _commands(doxa, lines):
+    for line in lines:
+        words = line.partition(" (")[0].split(" ")
+        yield f"doxa {line.expandtabs(1)}", lambda words=words: doxa(*words)
 
 
 def images_study(folder, model, rows):
@@ -87,8 +108,8 @@ def _read(view):
 
 async def _browse(home):
     async with Monitor(home).run_test(size=(160, 50)) as pilot:
-        for key in "1234":
-            await pilot.press(key)
+        for key in range(1, len(PAGES) + 1):
+            await pilot.press(str(key))
             await pilot.pause()
 
 
