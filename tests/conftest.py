@@ -17,6 +17,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # No test may find a developer's own key files.
 os.environ["DOXA_KEYS"] = os.devnull
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # A local model takes a thread a core, and all of them wait for the one that shares its core.
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 EXTRAS = {"clip": "open_clip", "ray": "ray"}
 """A module that each extra installs. torch, which llama.cpp's converter needs, comes with clip."""

@@ -111,9 +111,8 @@ def test_a_large_run_is_whole_when_its_client_returns_and_again_after_a_kill(dox
     study = write_study(doxa.folder, hosted(server), rows=rows, data={"sample": 20})
     doxa("run", study, "--detach")
     assert doxa.value("select count(*) from store.truths") == 5 * rows
-    daemon = psutil.Process(doxa.daemon_pid())
-    daemon.kill()
-    while daemon.is_running() and daemon.status() != psutil.STATUS_ZOMBIE:
+    psutil.Process(doxa.daemon_pid()).kill()
+    while doxa.home.has_daemon():  # it shows as dead before its last thread lets go of the file
         time.sleep(0.01)
     with connect(doxa.home.database) as db:
         db.execute("delete from store.truths; delete from store.members")  # as if it came sooner
