@@ -21,6 +21,13 @@ def show_coverage(rng, surveys):
             print(f"  {name}: {share:.1%}")
 
 
+def show_coverage_against_draws(rng, surveys):
+    print(f"Of differences from the mean baseline's draws, in {surveys:,} surveys of 200:")
+    with connect(None) as db:
+        for name, share in simulation.coverage_against_draws(db, rng, surveys).items():
+            print(f"  {name}: {share:.1%}")
+
+
 def show_false_flags(rng, studies):
     with connect(None) as db:
         flagging = sum(bool(simulation.flagged_groups(db, rng)) for _ in range(studies))
@@ -71,6 +78,7 @@ def main():
     show_false_flags(rng, arguments.studies)
     show_r()
     show_ppi_py(rng)
+    show_coverage_against_draws(np.random.default_rng(1), arguments.surveys)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from scipy.stats import foldnorm, norm
 
 from tests.sql.oracles import class_metrics
 from tests.sql.runs import add_run, graded, rows
@@ -69,6 +70,41 @@ def coverage(db, rng, truths, surveys, clusters=60, size=10):
         name: ((found["low"] <= truths[name]) & (found["high"] >= truths[name])).sum() / surveys
         for name, found in intervals.items()
     }
+
+
+def coverage_against_draws(db, rng, surveys, size=200):
+    """The same for a sampler's difference from the draws of the mean baseline.
+
+    The truth is how the baseline that this survey fitted would do in the population, where
+    answers have a mean of 0 and a variance of 1. Each survey is a question.
+    """
+    names, truths = [f"q{survey}" for survey in range(surveys)], rng.normal(size=(surveys, size))
+    centres, said = truths.mean(axis=1), rng.normal(0.2, 1, truths.size)
+    asked = pl.DataFrame(
+        {"question": np.repeat(names, size), "unit": np.tile(range(size), surveys)}
+    )
+    answers = pl.concat(
+        asked.with_columns(model=pl.lit(model), value=value)
+        for model, value in (("m", said), ("baseline:mean", centres.repeat(size)))
+    )
+    people = pl.DataFrame(truths.T, schema=names)
+    run = add_run(db, people, answers, options=dict.fromkeys(names))
+    found = rows(db, "comparisons", run).sort(pl.col("question").str.slice(1).cast(int))
+    differences = {
+        "bias": 0.2 - centres,
+        "mse": 1 + 0.2**2 - (truths**2).mean(axis=1),
+        "mae": foldnorm.mean(0.2 / 2**0.5, scale=2**0.5) - _distance(truths).mean(axis=1),
+    }
+    shares = {}
+    for name, truth in differences.items():
+        low, high = found.filter(metric=name).select("low", "high").to_numpy().T
+        shares[name] = ((low <= truth) & (truth <= high)).mean()
+    return shares
+
+
+def _distance(values):
+    """From each value to a standard normal draw, on average."""
+    return 2 * norm.pdf(values) + values * (2 * norm.cdf(values) - 1)
 
 
 def flagged_groups(db, rng, size=2000, harm=0.0):

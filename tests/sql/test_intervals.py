@@ -23,6 +23,11 @@ def test_intervals_cover_the_truth_in_weighted_clustered_surveys(db):
     assert covered == approx(dict.fromkeys(truths, 0.95), abs=0.04)
 
 
+def test_intervals_against_draws_cover_the_difference_from_the_baseline_as_fitted(db):
+    covered = simulation.coverage_against_draws(db, np.random.default_rng(1), surveys=250, size=60)
+    assert covered == approx(dict.fromkeys(("bias", "mse", "mae"), 0.95), abs=0.04)
+
+
 @pytest.mark.parametrize("df", [1, 2, 3, 10, 29, 5000])
 def test_the_critical_value_is_students(db, df):
     [(reach,)] = db.execute(f"select t95({df})").fetchall()
