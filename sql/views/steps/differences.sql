@@ -21,10 +21,14 @@ my_scores as (
     where series > 0
 ),
 
+their_draws as (
+    from drawn_scores(other_run) union all from drawn_errors(other_run) where baselines
+),
+
 their_scores as (
     from scores(other_run)
     semi join theirs using (series)
-    left join (from drawn_scores(other_run) semi join (from theirs where draws) using (series))
+    left join (from their_draws semi join (from theirs where draws) using (series))
         using (series, unit, metric)
     where baselines or series > 0
 ),
