@@ -14,8 +14,11 @@ from duckdb import DuckDBPyConnection
 
 T = TypeVar("T")
 
-LEAN_LIMIT = "160MB"
-"""DuckDB fills whatever it is given before it spills, so work that can do with less gets less."""
+LEAN_LIMIT = "240MB"
+"""DuckDB fills whatever it is given before it spills, so work that can do with less gets less.
+
+The largest statements of an ordinary study need about 200 MB that cannot spill.
+"""
 USUAL_LIMIT = "400MB"
 """Beyond this DuckDB spills to disk, as far as it can."""
 HIGHEST_LIMIT = "50%"

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 SLICE_ROWS = 1_500_000
 """How many rows a family works through at once. It goes with the database's usual memory."""
 LEAN_SLICE_ROWS = 450_000
-MAX_LEAN_ANSWERS = 1_000_000
-"""With more, settling in lean memory would mostly spill, or fail and begin again."""
+MAX_LEAN_ANSWERS = 300_000
+"""With more, settling in lean memory would mostly spill, and take half as long again."""
 MAX_CAUSE = 300
 """Characters of an error that the verdict shows. The daemon's log has all of it."""
 

@@ -13,7 +13,8 @@ from doxa.daemon.storage.database_file import DatabaseFile
 from doxa.daemon.storage.writer import Writer
 from doxa.planning.tables import MANY_VALUES
 from doxa.sql.database import connect
-from doxa.sql.results import Extent
+from doxa.sql.memory import LEAN_LIMIT, limited
+from doxa.sql.results import LEAN_SLICE_ROWS, Extent, settle
 from tests.hosted.server import Server
 from tests.sql.runs import add_run
 from tests.surveys import hosted, people, table, write_study
@@ -102,6 +103,18 @@ def test_a_run_outlasts_a_failed_baseline_and_a_pause_from_before_waves(doxa):
     ]
     assert "The baseline forest is missing" in verdict
     assert "too large for dtype('float32')" in verdict
+
+
+def test_an_ordinary_study_settles_in_lean_memory(doxa, server):
+    """Otherwise every run would be settled twice."""
+    design = {"ask": ["vote", "trust"], "baselines": ["random", "majority"]}
+    study = write_study(doxa.folder, hosted(server), rows=1000, top='vary = "standard"', **design)
+    doxa("run", study)
+    doxa.client.stop()
+    with connect(doxa.home.database) as db, limited(db, LEAN_LIMIT):
+        db.execute("delete from store.metrics")
+        settle(db, 1, LEAN_SLICE_ROWS)
+        assert db.sql("select max(n) from metrics").fetchall() == [(1000,)]
 
 
 def test_a_large_run_is_whole_when_its_client_returns_and_again_after_a_kill(doxa, server):
