@@ -120,6 +120,10 @@ def test_a_package_has_no_secret_path_address_other_study_or_unused_data(exchang
     assert "It holds respondents' own answers" in packed.told[1]
 
 
+def test_only_its_owner_can_read_a_package(packed):
+    assert packed.whole.stat().st_mode & 0o777 == 0o600
+
+
 def test_without_data_nothing_of_a_respondent_can_be_read(packed):
     assert set(files_of(packed.bare)) == {MANIFEST, "README.txt", "report.html", "sealed.bin"}
     text = everything_in(packed.bare)
