@@ -104,7 +104,10 @@ def export(
     number = None if every_run else status.run
     names = exporting.chosen_views(client, views or (), number)
     if output and named and len(names) > 1:
-        raise InputError(f"{output} can hold one view. Name it with --view, or give a folder.")
+        raise InputError(
+            f"{output} can hold one table. Add --wide for a row for each respondent, "
+            "name a view with --view, or give a folder."
+        )
     folder = output or Path("doxa-results" if every_run else run_stem(status.study, status.run))
     targets = {name: folder if named else folder / f"{name}.{kind}" for name in names}
     for target, rows in exporting.write_views(client, number, targets, force=force):

@@ -46,7 +46,7 @@ def test_pages_lose_and_repeat_no_row(reported, tmp_path, monkeypatch, view):
     [
         (["--view", "metric"], 'Did you mean "metrics"'),
         (["9"], "no run or study"),
-        (["--output", "all.csv"], "can hold one view"),
+        (["--output", "all.csv"], "can hold one table. Add --wide"),
         (["--output", "x.XLSX"], "It writes .csv, .parquet, .dta, .sav or .duckdb"),
         (["--output", "x.sav", "--view", "answers"], "one run and no view"),
         (["1", "--format", "duckdb"], "every run"),
