@@ -53,12 +53,18 @@ def staged(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """The same for a target that the user named, and so may have named badly."""
+def replacing(target: Path, *, private: bool = False) -> Iterator[Path]:
+    """The same for a target that the user named, and so may have named badly.
+
+    Only its owner can read a `private` file. That is for answers, prompts and replies, which may
+    repeat a persona: all are people's data.
+    """
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"{target} cannot be written: it is not an ordinary file.")
         with staged(target) as draft:
+            if private:
+                draft.touch(0o600)
             yield draft
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror or error}.") from None

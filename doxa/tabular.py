@@ -29,8 +29,7 @@ def save(pages: Iterable[pa.Table], target: Path) -> int:
             rows += len(page)
             yield page
 
-    with replacing(target) as draft:
-        draft.touch(0o600)  # answers and prompts are people's data
+    with replacing(target, private=True) as draft:
         if (suffix := target.suffix.lower()) == ".parquet":
             _write_parquet(counted(), draft)
         else:

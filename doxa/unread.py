@@ -92,11 +92,12 @@ def write_unread(rows: Sequence[UnreadReply], target: Path) -> None:
             "Choose another file with --output."
         )
     table = pa.Table.from_pylist([row._asdict() for row in rows])
-    with replacing(target) as draft:
-        draft.touch(0o600)  # a reply may repeat its persona
+    with (
+        replacing(target, private=True) as draft,
         # Without the byte-order mark, Excel reads UTF-8 as the computer's own encoding.
-        with draft.open("w", encoding="utf-8-sig", newline="") as file:
-            tabular.write_csv([table], file)
+        draft.open("w", encoding="utf-8-sig", newline="") as file,
+    ):
+        tabular.write_csv([table], file)
 
 
 def _is_untouched(path: Path) -> bool:

@@ -72,8 +72,7 @@ def pack(
     if target.is_file() and not _is_package(target):
         raise InputError(f"{target} exists, and is not a Doxa package. Choose another name.")
     failing = f"Run {status.run} cannot be packed"
-    with client.scratch() as folder, replacing(target) as draft, blaming(failing):
-        draft.touch(0o600)  # it may hold people's data
+    with client.scratch() as folder, replacing(target, private=True) as draft, blaming(failing):
         holds = _Packer(client, status, folder).write(draft, without_data, data)
     tell(f"Wrote {target} ({target.stat().st_size // 1000:,} KB)")
     tell(holds)

@@ -31,8 +31,7 @@ class Format(ABC):
         self._check(table, target)
         taken: set[str] = set()
         columns = {free_name(c.name, taken, self.name_length): c for c in table.columns}
-        with replacing(target) as draft:
-            draft.touch(0o600)  # these are people's data
+        with replacing(target, private=True) as draft:
             try:
                 self._write(columns, table.title, draft)
             except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
